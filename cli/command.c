@@ -1,0 +1,86 @@
+#include "cli/command.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const struct setting *find(const struct call *call, const struct option_spec *spec, size_t index)
+{
+    const struct setting *last = NULL;
+    for (size_t i = 0; i < call->setting_count; i++)
+        if (call->settings[i].spec == spec && (!last || call->settings[i].rank >= last->rank))
+            last = &call->settings[i];
+    if (!last || spec->kind != OPTION_LIST)
+        return last;
+    for (size_t i = 0; i < call->setting_count; i++)
+        if (call->settings[i].spec == spec && call->settings[i].rank == last->rank && index-- == 0)
+            return &call->settings[i];
+    return NULL;
+}
+
+const char *call_item(const struct call *call, const struct option_spec *spec, size_t index)
+{
+    const struct setting *setting = find(call, spec, index);
+    return setting ? setting->text : NULL;
+}
+
+const char *call_text(const struct call *call, const struct option_spec *spec)
+{
+    return call_item(call, spec, 0);
+}
+
+double call_number(const struct call *call, const struct option_spec *spec)
+{
+    const struct setting *setting = find(call, spec, 0);
+    return setting ? setting->number : NAN;
+}
+
+bool call_flag(const struct call *call, const struct option_spec *spec)
+{
+    return call_number(call, spec) == 1;
+}
+
+static bool parse_flag(struct setting *setting, struct error *err)
+{
+    static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (strcasecmp(setting->text, words[i]) == 0) {
+            setting->number = (double)(i % 2);
+            return true;
+        }
+    return error_set(err, "%s is '%s'; it must be yes or no", setting->spec->name, setting->text);
+}
+
+static bool parse_number(struct setting *setting, struct error *err)
+{
+    const struct option_spec *spec = setting->spec;
+    char *end;
+    const double number = setting->number = strtod(setting->text, &end);
+    const bool whole = spec->kind == OPTION_INTEGER;
+    if (!*end && number >= spec->lowest && number <= spec->highest && (!whole || number == floor(number)))
+        return true;
+    return error_set(err, "%s is '%s'; it must be a %snumber from %.10g to %.10g", spec->name, setting->text,
+                     whole ? "whole " : "", spec->lowest, spec->highest);
+}
+
+bool call_set(struct call *call, const struct option_spec *spec, const char *text, int rank, struct error *err)
+{
+    if (!*text)
+        return error_set(err, "%s has no value", spec->name);
+    const size_t bytes = strlen(text) + 1;
+    char *copy = POOL_NEW(&call->pool, char, bytes);
+    if (!pool_ok(&call->pool, err))
+        return false;
+    struct setting setting = {.spec = spec, .text = memcpy(copy, text, bytes), .number = NAN, .rank = rank};
+    if (spec->kind == OPTION_FLAG && !parse_flag(&setting, err))
+        return false;
+    if ((spec->kind == OPTION_NUMBER || spec->kind == OPTION_INTEGER) && !parse_number(&setting, err))
+        return false;
+    struct setting *settings = memory_resize(call->settings, call->setting_count + 1, sizeof setting, err);
+    if (!settings)
+        return false;
+    call->settings = settings;
+    call->settings[call->setting_count++] = setting;
+    return true;
+}

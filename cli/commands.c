@@ -1,0 +1,23 @@
+#include "cli/commands.h"
+
+#include <strings.h>
+
+const struct command *const commands[] = {
+    /* Calibrating */
+
+    /* Locating */
+
+    /* Keeping the store */
+
+    /* Other uses of the core */
+
+    NULL,
+};
+
+const struct command *commands_find(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++)
+        if (strcasecmp((*command)->name, name) == 0)
+            return *command;
+    return NULL;
+}

@@ -1,0 +1,13 @@
+/* All commands. Each is defined in the file of its name. */
+#ifndef CLI_COMMANDS_H
+#define CLI_COMMANDS_H
+
+#include "cli/command.h"
+
+/* In the order of the help; ends with NULL. */
+extern const struct command *const commands[];
+
+/* NULL if there is none of that name. */
+const struct command *commands_find(const char *name);
+
+#endif

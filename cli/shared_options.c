@@ -1,0 +1,9 @@
+#include "cli/shared_options.h"
+
+const struct option_spec db_option = {"db", OPTION_TEXT, "FILE", "The store of takes and models", .required = true};
+const struct option_spec json_option = {"json", OPTION_FLAG, .help = "Print JSON in place of a table"};
+const struct option_spec offset_option = {
+    "offset", OPTION_NUMBER,  "DEGREES",     "Where the labels' zero lies in the robot's frame",
+    "0",      .lowest = -360, .highest = 360};
+const struct option_spec clockwise_option = {"clockwise", OPTION_FLAG,
+                                             .help = "The labels grow clockwise; report counter-clockwise angles"};

@@ -1,0 +1,15 @@
+/* The sizes past which input is refused. Each is well above what a lab brings; docs/limits.md lists them. */
+#ifndef CORE_LIMITS_H
+#define CORE_LIMITS_H
+
+enum {
+    LIMIT_TAKES = 50000,
+    LIMIT_CLOUDS = 2000,
+    LIMIT_TAKE_SECONDS = 60,
+    LIMIT_SHORTEST_MS = 200, /* of a take or a recording to locate */
+    LIMIT_LOWEST_RATE_HZ = 4000,
+    LIMIT_HIGHEST_RATE_HZ = 384000,
+    LIMIT_CHANNELS = 64,
+};
+
+#endif

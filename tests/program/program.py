@@ -1,0 +1,24 @@
+"""Running pinna."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("PINNA_BUILD", ROOT / "build"))
+PINNA = BUILD / "check" / "pinna"
+
+
+def pinna(*arguments, status=0, **options):
+    """The finished process, which must have exited with the given status."""
+    options = {"capture_output": True, "text": True} | options
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    done = subprocess.run([PINNA, *map(str, arguments)], **options)
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def json_lines(*arguments, **options):
+    return [json.loads(line) for line in pinna(*arguments, **options).stdout.splitlines()]
