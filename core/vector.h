@@ -56,6 +56,31 @@ static inline float vector_dot(const float *a, const float *b, size_t count)
     return sum;
 }
 
+/* direction . (a - b) */
+static inline float vector_dot_difference(const float *direction, const float *a, const float *b, size_t count)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++)
+        sum += direction[i] * (a[i] - b[i]);
+    return sum;
+}
+
+static inline float vector_squared_distance(const float *a, const float *b, size_t count)
+{
+    float sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++)
+        sum += (a[i] - b[i]) * (a[i] - b[i]);
+    return sum;
+}
+
+static inline void vector_subtract(float *restrict difference, const float *a, const float *b, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        difference[i] = a[i] - b[i];
+}
+
 static inline float vector_sum(const float *values, size_t count)
 {
     float sum = 0;
