@@ -1,0 +1,30 @@
+/* What the audio thread hands over at each beat, and the line of JSON that is made of it. */
+#ifndef LOCATE_LIVE_READING_H
+#define LOCATE_LIVE_READING_H
+
+#include "core/error.h"
+#include "locate/estimate.h"
+
+enum {
+    READING_LIKELIHOOD_STEPS = 360,
+    LINE_ROOM_BYTES = 1000, /* a line with four candidates takes under 700 */
+};
+
+struct reading {
+    uint64_t seq;  /* from 1 */
+    double time_s; /* since 1970, of the newest sample heard */
+    struct estimate estimate;
+    bool other_mic;                                       /* than the model was calibrated with */
+    uint8_t likelihood_percent[READING_LIKELIHOOD_STEPS]; /* of the likeliest; a step per degree of the labels */
+};
+
+struct line {
+    enum estimate_status status;
+    size_t bytes; /* with the final newline */
+    char text[LINE_ROOM_BYTES];
+};
+
+/* False if out of memory. */
+bool reading_to_line(const struct reading *reading, struct frame frame, struct line *line);
+
+#endif
