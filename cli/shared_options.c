@@ -12,6 +12,10 @@ const struct option_spec clockwise_option = {"clockwise", OPTION_FLAG,
 const struct option_spec channel_option = {
     "channel", OPTION_INTEGER, "N", "The microphone's channel, counted from 0 (default: the first that is not dead)",
     .highest = LIMIT_CHANNELS - 1};
+const struct option_spec mic_option = {"mic", OPTION_TEXT, "PCM", "The microphone, as 'pinna doctor' names it",
+                                       .preset = "default"};
+const struct option_spec speaker_option = {"speaker", OPTION_TEXT, "PCM", "The loudspeaker, as 'pinna doctor' names it",
+                                           .preset = "default"};
 
 int call_channel(const struct call *call)
 {

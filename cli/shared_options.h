@@ -9,6 +9,8 @@ extern const struct option_spec json_option;
 extern const struct option_spec offset_option;
 extern const struct option_spec clockwise_option;
 extern const struct option_spec channel_option;
+extern const struct option_spec mic_option;
+extern const struct option_spec speaker_option;
 
 /* The channel that the call chose, or CHANNEL_LIVE. */
 int call_channel(const struct call *call);

@@ -1,0 +1,191 @@
+/* A stand-in sound card: an ALSA PCM plugin of type "room". tests/program/card.py sets it up.
+ *
+ * Captured sound is made when it is read, so no delay of the reader's ever loses any. */
+#define PIC /* makes ALSA's headers version the entry points as for a shared object */
+
+#include "acquire/pcm_format.h"
+#include "core/clock.h"
+#include "core/memory.h"
+#include "tests/aids/card_settings.h"
+#include "tests/aids/world.h"
+
+#include <alsa/pcm_external.h>
+#include <pthread.h>
+#include <sys/timerfd.h>
+
+enum { MOST_FRAMES = 256, MOST_CHANNELS = 8 };
+
+struct device {
+    snd_pcm_ioplug_t io;
+    double speed; /* times real time; 0 for as fast as it is read */
+    double started_s;
+    unsigned live_channel;
+    FILE *sink; /* of all that is played */
+};
+
+static pthread_mutex_t world_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static long enter_fault(snd_pcm_ioplug_t *io, long fault)
+{
+    snd_pcm_ioplug_set_state(io, fault == -ENODEV     ? SND_PCM_STATE_DISCONNECTED
+                                 : fault == -ESTRPIPE ? SND_PCM_STATE_SUSPENDED
+                                                      : SND_PCM_STATE_XRUN);
+    return fault;
+}
+
+static int start(snd_pcm_ioplug_t *io)
+{
+    struct device *device = io->private_data;
+    device->started_s = clock_now_s();
+    pthread_mutex_lock(&world_lock);
+    if (io->stream == SND_PCM_STREAM_PLAYBACK)
+        world_start_speaker();
+    pthread_mutex_unlock(&world_lock);
+    return 0;
+}
+
+static int stop(snd_pcm_ioplug_t *io)
+{
+    pthread_mutex_lock(&world_lock);
+    const bool reset = io->stream == SND_PCM_STREAM_CAPTURE || world_reset_speaker(io->rate);
+    pthread_mutex_unlock(&world_lock);
+    return reset ? 0 : -ENOMEM;
+}
+
+static snd_pcm_sframes_t pointer(snd_pcm_ioplug_t *io)
+{
+    const struct device *device = io->private_data;
+    if (io->state != SND_PCM_STATE_RUNNING && io->state != SND_PCM_STATE_DRAINING)
+        return (snd_pcm_sframes_t)io->hw_ptr;
+    if (io->stream == SND_PCM_STREAM_CAPTURE) {
+        const snd_pcm_uframes_t due =
+            (snd_pcm_uframes_t)((clock_now_s() - device->started_s) * device->speed * io->rate);
+        return (snd_pcm_sframes_t)(device->speed ? MIN(due, io->appl_ptr + io->buffer_size / 2)
+                                                 : io->appl_ptr + io->period_size);
+    }
+    pthread_mutex_lock(&world_lock);
+    const long played = world_played();
+    pthread_mutex_unlock(&world_lock);
+    return played;
+}
+
+static int capture(const struct device *device, unsigned char *bytes, size_t frames)
+{
+    const size_t channels = device->io.channels;
+    float mono[MOST_FRAMES], interleaved[MOST_FRAMES * MOST_CHANNELS] = {0};
+    const int fault = world_capture(mono, frames);
+    for (size_t n = 0; n < frames && !fault; n++)
+        interleaved[n * channels + device->live_channel] = mono[n];
+    pcm_format_encode(device->io.format, interleaved, bytes, frames * channels);
+    return fault;
+}
+
+static int play(const struct device *device, const unsigned char *bytes, size_t frames)
+{
+    const size_t channels = device->io.channels;
+    float mono[MOST_FRAMES], interleaved[MOST_FRAMES * MOST_CHANNELS];
+    pcm_format_decode(device->io.format, bytes, interleaved, frames * channels);
+    for (size_t n = 0; n < frames; n++)
+        mono[n] = interleaved[n * channels + device->live_channel];
+    world_queue(mono, frames);
+    return !device->sink || fwrite(mono, sizeof *mono, frames, device->sink) == frames ? 0 : -EIO;
+}
+
+static snd_pcm_sframes_t transfer(snd_pcm_ioplug_t *io, const snd_pcm_channel_area_t *areas, snd_pcm_uframes_t offset,
+                                  snd_pcm_uframes_t frames)
+{
+    int fault = 0;
+    pthread_mutex_lock(&world_lock);
+    for (size_t done = 0; done < frames && !fault; done += MOST_FRAMES) {
+        unsigned char *bytes = (unsigned char *)areas->addr + (areas->first + areas->step * (offset + done)) / 8;
+        const size_t count = MIN(frames - done, MOST_FRAMES);
+        fault = io->stream == SND_PCM_STREAM_CAPTURE ? capture(io->private_data, bytes, count)
+                                                     : play(io->private_data, bytes, count);
+    }
+    pthread_mutex_unlock(&world_lock);
+    return fault ? enter_fault(io, fault) : (snd_pcm_sframes_t)frames;
+}
+
+static int poll_revents(snd_pcm_ioplug_t *io, struct pollfd *descriptors, unsigned count, unsigned short *events)
+{
+    (void)descriptors, (void)count;
+    uint64_t ticks;
+    const bool ticked = read(io->poll_fd, &ticks, sizeof ticks) > 0;
+    *events = !ticked ? 0 : io->stream == SND_PCM_STREAM_CAPTURE ? POLLIN : POLLOUT;
+    return 0;
+}
+
+static int close_device(snd_pcm_ioplug_t *io)
+{
+    struct device *device = io->private_data;
+    if (device->sink)
+        fclose(device->sink);
+    close(io->poll_fd);
+    free(device);
+    return 0;
+}
+
+static int insist(snd_pcm_ioplug_t *io, snd_config_t *config)
+{
+    const unsigned access = SND_PCM_ACCESS_RW_INTERLEAVED,
+                   format = snd_pcm_format_value(setting_text(config, "format"));
+    const unsigned rate = (unsigned)setting_number(config, "rate"),
+                   channels = (unsigned)setting_number(config, "channels");
+    const bool set = snd_pcm_ioplug_set_param_list(io, SND_PCM_IOPLUG_HW_ACCESS, 1, &access) == 0 &&
+                     snd_pcm_ioplug_set_param_list(io, SND_PCM_IOPLUG_HW_FORMAT, 1, &format) == 0 &&
+                     snd_pcm_ioplug_set_param_minmax(io, SND_PCM_IOPLUG_HW_RATE, rate, rate) == 0 &&
+                     snd_pcm_ioplug_set_param_minmax(io, SND_PCM_IOPLUG_HW_CHANNELS, channels, channels) == 0 &&
+                     snd_pcm_ioplug_set_param_minmax(io, SND_PCM_IOPLUG_HW_PERIODS, 2, 1024) == 0 &&
+                     snd_pcm_ioplug_set_param_minmax(io, SND_PCM_IOPLUG_HW_PERIOD_BYTES, 64, 1 << 18) == 0;
+    return set ? 0 : -EINVAL;
+}
+
+static bool plugged_in(snd_config_t *config)
+{
+    const struct world_settings settings = {setting_text(config, "script"),     setting_text(config, "source"),
+                                            setting_text(config, "file"),       setting_number(config, "seed"),
+                                            setting_number(config, "mic_rate"), setting_number(config, "ppm"),
+                                            setting_number(config, "latency_s")};
+    pthread_mutex_lock(&world_lock);
+    const bool there = world_create(&settings) && world_try_to_open();
+    pthread_mutex_unlock(&world_lock);
+    return there;
+}
+
+SND_PCM_PLUGIN_DEFINE_FUNC(room);
+SND_PCM_PLUGIN_DEFINE_FUNC(room)
+{
+    static const snd_pcm_ioplug_callback_t callbacks = {.start = start,
+                                                        .stop = stop,
+                                                        .prepare = stop,
+                                                        .pointer = pointer,
+                                                        .transfer = transfer,
+                                                        .poll_revents = poll_revents,
+                                                        .close = close_device};
+    (void)root;
+    if (setting_number(conf, "busy"))
+        return -EBUSY;
+    struct device *device = plugged_in(conf) ? calloc(1, sizeof *device) : NULL;
+    if (!device)
+        return -ENODEV;
+    device->speed = setting_number(conf, "speed");
+    device->live_channel = (unsigned)setting_number(conf, "live_channel");
+    device->sink = setting_text(conf, "sink") ? fopen(setting_text(conf, "sink"), "we") : NULL;
+    device->io = (snd_pcm_ioplug_t){.version = SND_PCM_IOPLUG_VERSION,
+                                    .name = "Simulated room",
+                                    .flags = SND_PCM_IOPLUG_FLAG_BOUNDARY_WA,
+                                    .poll_fd = timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC),
+                                    .poll_events = POLLIN,
+                                    .callback = &callbacks,
+                                    .private_data = device};
+    const struct timespec tick = {.tv_nsec = (long)(2e7 / MAX(device->speed, 1))};
+    timerfd_settime(device->io.poll_fd, 0, &(struct itimerspec){tick, tick}, NULL);
+    const int status = snd_pcm_ioplug_create(&device->io, name, stream, mode);
+    if (status < 0) {
+        close_device(&device->io);
+        return status;
+    }
+    *pcmp = device->io.pcm;
+    return insist(&device->io, conf);
+}
+SND_PCM_PLUGIN_SYMBOL(room)

@@ -1,0 +1,211 @@
+#include "tests/aids/world.h"
+
+#include "acquire/simulated_rig.h"
+#include "core/memory.h"
+#include "core/random.h"
+
+#include <err.h>
+#include <errno.h>
+#include <math.h>
+#include <sndfile.h>
+#include <soxr.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROOM_HZ = 16000, BLOCK = 320, MOST_EVENTS = 4096, QUEUE = 1 << 18, LONGEST_DELAY = 2 * ROOM_HZ };
+
+struct event {
+    double time_s, value;
+    char name[16];
+};
+
+static struct {
+    struct simulated_rig *rig;
+    struct random random;
+    double rate_hz, time_s; /* before the microphone's converter */
+    FILE *script;
+    struct event events[MOST_EVENTS];
+    size_t event_count;
+    SNDFILE *file; /* the source, or with `direct` all that is heard */
+    bool direct, noise_source, unplugged;
+    double azimuth_deg, turn_deg_s, gain, background, knock;
+    size_t dropped; /* frames that are about to go missing */
+    int fault;
+    soxr_t microphone;
+    float block[BLOCK];
+} world = {.gain = 1, .rate_hz = ROOM_HZ};
+
+static struct {
+    soxr_t converter;
+    bool running, underrun;
+    float queue[QUEUE], block[BLOCK], delay[LONGEST_DELAY];
+    size_t queued, played, delay_frames, delay_at;
+} speaker;
+
+static void apply(const char *name, double value)
+{
+    if (strcmp(name, "azimuth") == 0)
+        simulated_rig_place(world.rig, world.azimuth_deg = value);
+    else if (strcmp(name, "turn") == 0)
+        world.turn_deg_s = value;
+    else if (strcmp(name, "gain") == 0)
+        world.gain = value;
+    else if (strcmp(name, "background") == 0)
+        world.background = value;
+    else if (strcmp(name, "knock") == 0)
+        world.knock = value;
+    else if (strcmp(name, "drop") == 0)
+        world.dropped = (size_t)value;
+    else if (strcmp(name, "overrun") == 0)
+        world.fault = -EPIPE;
+    else if (strcmp(name, "suspend") == 0)
+        world.fault = -ESTRPIPE;
+    else if (strcmp(name, "underrun") == 0)
+        speaker.underrun = true;
+    else if (strcmp(name, "unplug") == 0 || strcmp(name, "plug") == 0)
+        world.unplugged = name[0] == 'u';
+    else
+        errx(98, "the stand-in card has no event '%s'", name);
+}
+
+/* Each line of the script is a time, a value and a name. The test may add lines at any moment. */
+static void follow_script(void)
+{
+    clearerr(world.script);
+    for (char line[128], *rest; world.event_count < MOST_EVENTS && fgets(line, sizeof line, world.script);) {
+        struct event *event = &world.events[world.event_count++];
+        event->time_s = strtod(line, &rest);
+        event->value = strtod(rest, &rest);
+        sscanf(rest, "%15s", event->name);
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < world.event_count; i++)
+        if (world.events[i].time_s <= world.time_s + 1e-6)
+            apply(world.events[i].name, world.events[i].value);
+        else
+            world.events[kept++] = world.events[i];
+    world.event_count = kept;
+}
+
+static size_t next_played(void *context, soxr_in_t *samples, size_t wanted)
+{
+    (void)context, (void)wanted;
+    speaker.underrun = speaker.underrun || speaker.played + BLOCK > speaker.queued;
+    for (size_t n = 0; n < BLOCK; n++)
+        speaker.block[n] = speaker.underrun ? 0 : speaker.queue[speaker.played++ % QUEUE];
+    *samples = speaker.block;
+    return BLOCK;
+}
+
+static void emit(float *block)
+{
+    memset(block, 0, BLOCK * sizeof *block);
+    if (world.file) {
+        const sf_count_t got = sf_readf_float(world.file, block, BLOCK);
+        if (got < BLOCK && sf_seek(world.file, 0, SEEK_SET) == 0)
+            sf_readf_float(world.file, block + got, BLOCK - got);
+    } else if (world.noise_source) {
+        random_noise(&world.random, SIMULATED_RIG_LEVEL, block, BLOCK);
+    } else if (speaker.running) {
+        soxr_output(speaker.converter, block, BLOCK);
+    }
+    for (size_t n = 0; n < BLOCK; n++) {
+        speaker.delay[(speaker.delay_at + speaker.delay_frames) % LONGEST_DELAY] = block[n];
+        block[n] = (float)world.gain * speaker.delay[speaker.delay_at++ % LONGEST_DELAY];
+    }
+}
+
+static size_t next_heard(void *context, soxr_in_t *samples, size_t wanted)
+{
+    (void)context, (void)wanted;
+    follow_script();
+    if (world.turn_deg_s != 0)
+        apply("azimuth", world.azimuth_deg + world.turn_deg_s * BLOCK / world.rate_hz);
+    emit(world.block);
+    if (!world.direct)
+        simulated_rig_stream(world.rig, world.block, world.block, BLOCK);
+    const double disturbance = hypot(world.background, world.knock);
+    for (size_t n = 0; n < BLOCK && disturbance > 0; n++)
+        world.block[n] += (float)(disturbance * random_gaussian(&world.random));
+    const size_t dropped = MIN(world.dropped, BLOCK - 1);
+    world.dropped -= dropped;
+    world.knock = 0;
+    world.time_s += BLOCK / world.rate_hz;
+    *samples = world.block + dropped;
+    return BLOCK - dropped;
+}
+
+static soxr_t create_converter(double from_hz, double to_hz, soxr_input_fn_t next)
+{
+    soxr_t converter = soxr_create(from_hz, to_hz, 1, NULL, NULL, NULL, NULL);
+    if (converter)
+        soxr_set_input_fn(converter, next, NULL, BLOCK);
+    return converter;
+}
+
+bool world_create(const struct world_settings *settings)
+{
+    if (world.microphone)
+        return true;
+    world.direct = settings->file;
+    world.noise_source = settings->source && strcmp(settings->source, "noise") == 0;
+    if (settings->file || (settings->source && !world.noise_source)) {
+        SF_INFO info = {0};
+        world.file = sf_open(world.direct ? settings->file : settings->source, SFM_READ, &info);
+        if (!world.file || info.channels != 1 || (!world.direct && info.samplerate != ROOM_HZ))
+            errx(98, "the stand-in card needs a mono file, and a source at %d Hz", ROOM_HZ);
+        world.rate_hz = info.samplerate;
+    }
+    const struct simulated_rig_config config = simulated_rig_defaults((uint64_t)settings->seed, ROOM_HZ);
+    struct error error;
+    world.rig = simulated_rig_create(&config, &error);
+    world.script = fopen(settings->script, "re");
+    speaker.delay_frames = (size_t)(settings->latency_s * ROOM_HZ);
+    if (world.rig && world.script)
+        world.microphone = create_converter(world.rate_hz, settings->rate_hz * (1 + 1e-6 * settings->ppm), next_heard);
+    return world.microphone;
+}
+
+bool world_try_to_open(void)
+{
+    follow_script();
+    world.time_s += world.unplugged ? 1 : 0;
+    return !world.unplugged;
+}
+
+int world_capture(float *samples, size_t frames)
+{
+    if (!world.unplugged)
+        soxr_output(world.microphone, samples, frames);
+    const int fault = world.unplugged ? -ENODEV : world.fault;
+    world.fault = 0;
+    return fault;
+}
+
+bool world_reset_speaker(double rate_hz)
+{
+    soxr_delete(speaker.converter);
+    speaker.converter = create_converter(rate_hz, ROOM_HZ, next_played);
+    speaker.running = speaker.underrun = false;
+    speaker.queued = speaker.played = 0;
+    return speaker.converter;
+}
+
+void world_start_speaker(void)
+{
+    speaker.running = true;
+}
+
+void world_queue(const float *samples, size_t frames)
+{
+    for (size_t n = 0; n < frames; n++)
+        speaker.queue[speaker.queued++ % QUEUE] = samples[n];
+}
+
+long world_played(void)
+{
+    if (world.unplugged || speaker.underrun)
+        return world.unplugged ? -ENODEV : -EPIPE;
+    return (long)(world.file || world.noise_source ? speaker.queued : speaker.played);
+}

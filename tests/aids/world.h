@@ -1,0 +1,32 @@
+/* What the stand-in sound card hears: its loudspeaker or a scripted source through the simulated room, or a file.
+ * There is one world in a process, and its time moves only as sound is captured. tests/program/card.py describes the
+ * settings and the script. */
+#ifndef TESTS_AIDS_WORLD_H
+#define TESTS_AIDS_WORLD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct world_settings {
+    const char *script, *source, *file;
+    double seed, rate_hz, ppm, latency_s;
+};
+
+/* Only the first call in a process counts. */
+bool world_create(const struct world_settings *settings);
+
+/* A refusal stands for a second of waiting. */
+bool world_try_to_open(void);
+
+/* The next frames at the microphone. Returns 0, or the negative errno of a scripted fault. */
+int world_capture(float *samples, size_t frames);
+
+/* Discards what the loudspeaker had queued. It plays nothing until it is started. */
+bool world_reset_speaker(double rate_hz);
+void world_start_speaker(void);
+void world_queue(const float *samples, size_t frames);
+
+/* How many frames the loudspeaker has played since it was reset, or a negative errno. */
+long world_played(void);
+
+#endif
