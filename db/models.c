@@ -1,0 +1,96 @@
+#include "db/models.h"
+
+#include "core/memory.h"
+#include "db/sql.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+static bool make_current(struct store *store, int64_t id, struct error *err)
+{
+    return sql_run(store, "UPDATE models SET in_use = 0 WHERE in_use", NULL, err) &&
+           sql_run(store, "UPDATE models SET in_use = 1 WHERE id = ?", SQL_VALUES(SQL_INTEGER(id)), err) &&
+           (sqlite3_changes(store->db) || error_set(err, "%s has no model %lld", store->path, (long long)id));
+}
+
+bool models_add(struct store *store, const void *bytes, size_t size, const struct training_set *set, double error_deg,
+                int64_t *id, struct error *err)
+{
+    if (!store_begin_writing(store, err))
+        return false;
+    const bool added =
+        sql_integer(store,
+                    "INSERT INTO models (sweeps, microphone, takes, clouds, pivots, error_deg, checksum) "
+                    "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
+                    SQL_VALUES(SQL_TEXT(set->sweeps), SQL_TEXT(set->microphone), SQL_INTEGER(set->takes),
+                               SQL_INTEGER(set->clouds), SQL_INTEGER(set->pivots), SQL_REAL(error_deg),
+                               SQL_INTEGER(XXH3_64bits(bytes, size))),
+                    id, err) &&
+        sql_run(store, "INSERT INTO model_data VALUES (?, ?)", SQL_VALUES(SQL_INTEGER(*id), SQL_BLOB(bytes, size)),
+                err) &&
+        make_current(store, *id, err);
+    return store_end(store, added, err);
+}
+
+bool models_current(struct store *store, struct stored_model *model, struct error *err)
+{
+    struct query query = query_start(store, "SELECT id, checksum, microphone FROM models WHERE in_use", NULL);
+    *model = (struct stored_model){0};
+    if (query_next(&query)) {
+        model->id = query_integer(&query, 0);
+        model->checksum = query_integer(&query, 1);
+        snprintf(model->microphone, sizeof model->microphone, "%s", query_text(&query, 2));
+    }
+    return query_finish(&query, err);
+}
+
+/* Through SQLite's blob interface, which does not make a second copy of a large model. */
+static void *read_bytes(struct store *store, int64_t id, size_t *size, struct error *err)
+{
+    sqlite3_blob *blob;
+    int result = sqlite3_blob_open(store->db, "main", "model_data", "bytes", id, false, &blob);
+    *size = result == SQLITE_OK ? (size_t)sqlite3_blob_bytes(blob) : 0;
+    void *bytes = result == SQLITE_OK ? memory_resize(NULL, *size, 1, err) : NULL;
+    if (bytes)
+        result = sqlite3_blob_read(blob, bytes, (int)*size, 0);
+    sqlite3_blob_close(blob);
+    if (result == SQLITE_OK)
+        return bytes;
+    free(bytes);
+    sql_fail(store, result == SQLITE_ERROR ? SQLITE_CORRUPT : result, err); /* the row is missing */
+    return NULL;
+}
+
+static bool load(struct store *store, struct stored_model *model, void **bytes, size_t *size, struct error *err)
+{
+    if (!models_current(store, model, err))
+        return false;
+    if (!model->id)
+        return error_set(err, "%s has no model yet; 'pinna train' makes one", store->path);
+    *bytes = read_bytes(store, model->id, size, err);
+    return *bytes && ((int64_t)XXH3_64bits(*bytes, *size) == model->checksum ||
+                      error_set(err, "%s: model %lld is damaged; train again, or 'pinna use' another", store->path,
+                                (long long)model->id));
+}
+
+void *models_load_current(struct store *store, struct stored_model *model, size_t *size, struct error *err)
+{
+    void *bytes = NULL;
+    if (store_begin_reading(store, err) && store_end(store, load(store, model, &bytes, size, err), err))
+        return bytes;
+    free(bytes);
+    return NULL;
+}
+
+bool models_use(struct store *store, int64_t id, struct error *err)
+{
+    if (!store_begin_writing(store, err))
+        return false;
+    struct stored_model model;
+    void *bytes = NULL;
+    size_t size;
+    const bool usable = make_current(store, id, err) && load(store, &model, &bytes, &size, err);
+    free(bytes);
+    return store_end(store, usable, err);
+}

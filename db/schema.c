@@ -1,0 +1,106 @@
+#include "db/schema.h"
+
+#include "core/memory.h"
+#include "db/sql.h"
+
+#include <stdio.h>
+
+enum { APPLICATION_ID = 0x70696e61 }; /* "pina" */
+
+#define ID "id INTEGER PRIMARY KEY AUTOINCREMENT" /* never used again after a drop */
+#define CREATED "created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))"
+
+/* Step n leads from version n to n + 1. A released step is never changed. docs/store.md explains the columns.
+ * Sounds and the models' bytes have tables of their own, so that listing the rest reads few pages. */
+static const char *const migrations[] = {
+    "CREATE TABLE sweeps (" ID ", " CREATED ",\n"
+    "  kind TEXT NOT NULL CHECK (kind IN ('acquired', 'imported')),\n"
+    "  plan TEXT NOT NULL,\n"
+    "  microphone TEXT,\n"
+    "  rate_hz INTEGER,\n"
+    "  mixer TEXT,\n"
+    "  finished INTEGER NOT NULL DEFAULT 0,\n"
+    "  chosen INTEGER NOT NULL DEFAULT 0) STRICT;"
+
+    "CREATE TABLE clouds (" ID ",\n"
+    "  sweep INTEGER NOT NULL REFERENCES sweeps ON DELETE CASCADE,\n"
+    "  name TEXT NOT NULL,\n"
+    "  azimuth_deg REAL,\n"
+    "  UNIQUE (sweep, name)) STRICT;"
+
+    "CREATE TABLE takes (" ID ", " CREATED ",\n"
+    "  cloud INTEGER NOT NULL REFERENCES clouds ON DELETE CASCADE,\n"
+    "  pass INTEGER,\n"
+    "  origin TEXT NOT NULL,\n"
+    "  rate_hz INTEGER NOT NULL,\n"
+    "  frames INTEGER NOT NULL,\n"
+    "  bits INTEGER NOT NULL CHECK (bits IN (16, 24, 32)),\n"
+    "  checksum INTEGER NOT NULL,\n"
+    "  UNIQUE (cloud, pass)) STRICT;"
+    "CREATE INDEX takes_by_checksum ON takes (checksum);"
+
+    "CREATE TABLE sounds (take INTEGER PRIMARY KEY REFERENCES takes ON DELETE CASCADE, bytes BLOB NOT NULL) STRICT;"
+
+    "CREATE TABLE models (" ID ", " CREATED ",\n"
+    "  sweeps TEXT NOT NULL,\n"
+    "  microphone TEXT NOT NULL,\n"
+    "  takes INTEGER NOT NULL,\n"
+    "  clouds INTEGER NOT NULL,\n"
+    "  pivots INTEGER NOT NULL,\n"
+    "  error_deg REAL,\n"
+    "  checksum INTEGER NOT NULL,\n"
+    "  in_use INTEGER NOT NULL DEFAULT 0) STRICT;"
+    "CREATE UNIQUE INDEX one_model_in_use ON models (in_use) WHERE in_use;"
+
+    "CREATE TABLE model_data (model INTEGER PRIMARY KEY REFERENCES models ON DELETE CASCADE,\n"
+    "  bytes BLOB NOT NULL) STRICT;"
+
+    "CREATE VIEW training_sweeps AS SELECT * FROM sweeps WHERE chosen OR (\n"
+    "  NOT EXISTS (SELECT * FROM sweeps WHERE chosen) AND id = (SELECT max(sweep) FROM clouds));"
+
+    "CREATE VIEW training_clouds AS\n"
+    "  SELECT *, min(id) OVER (PARTITION BY name, azimuth_deg, iif(azimuth_deg IS NULL, id, 0)) AS place\n"
+    "  FROM clouds WHERE sweep IN (SELECT id FROM training_sweeps);",
+};
+
+static const int64_t VERSION = COUNT_OF(migrations);
+
+static bool read_version(struct store *store, int64_t *version, struct error *err)
+{
+    struct query query = query_start(store,
+                                     "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
+                                     "FROM pragma_application_id, pragma_user_version",
+                                     NULL);
+    query_next(&query);
+    const int64_t application = query_integer(&query, 0), tables = query_integer(&query, 2);
+    *version = query_integer(&query, 1);
+    if (!query_finish(&query, err))
+        return false;
+    if (application != APPLICATION_ID ? application || *version || tables : *version < 1)
+        return error_set(err, "%s is another program's database, not a pinna store", store->path);
+    return *version <= VERSION ||
+           error_set(err, "%s is from a newer pinna: its version is %lld, and this one reads up to %lld", store->path,
+                     (long long)*version, (long long)VERSION);
+}
+
+bool schema_inspect(struct store *store, enum schema_state *state, struct error *err)
+{
+    int64_t version;
+    if (!read_version(store, &version, err))
+        return false;
+    *state = version == VERSION ? SCHEMA_CURRENT : version ? SCHEMA_OLDER : SCHEMA_BLANK;
+    return true;
+}
+
+bool schema_migrate(struct store *store, struct error *err)
+{
+    char stamp[96];
+    snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, (int)VERSION);
+    if (!store_begin_writing(store, err))
+        return false;
+    int64_t version; /* read again under the lock, as another process may have been quicker */
+    bool migrated = read_version(store, &version, err);
+    for (; migrated && version < VERSION; version++)
+        migrated = sql_script(store, migrations[version], err);
+    return store_end(store, migrated && sql_script(store, stamp, err), err);
+}

@@ -1,0 +1,127 @@
+#include "db/sql.h"
+
+#include <math.h>
+#include <string.h>
+
+bool sql_fail(const struct store *store, int result, struct error *err)
+{
+    const int system_cause = sqlite3_system_errno(store->db);
+    switch (result & 0xff) {
+    case SQLITE_NOMEM:
+        return error_set(err, "out of memory");
+    case SQLITE_NOTADB:
+        return error_set(err, "%s is not a pinna store", store->path);
+    case SQLITE_CORRUPT:
+        return error_set(err, "%s is damaged; restore it from a backup", store->path);
+    case SQLITE_FULL:
+        return error_set(err, "cannot write %s: the disk is full", store->path);
+    case SQLITE_READONLY:
+        return error_set(err, "cannot write %s: it is read-only", store->path);
+    case SQLITE_BUSY:
+        return error_set(err, "%s is busy: another program keeps it locked", store->path);
+    case SQLITE_IOERR:
+    case SQLITE_CANTOPEN:
+        if (system_cause)
+            return error_set(err, "%s: %s (%s)", store->path, sqlite3_errstr(result), strerror(system_cause));
+        break;
+    default:
+        break;
+    }
+    const bool latest = sqlite3_errcode(store->db) == result;
+    return error_set(err, "%s: %s", store->path, latest ? sqlite3_errmsg(store->db) : sqlite3_errstr(result));
+}
+
+static int bind(sqlite3_stmt *statement, int place, const struct sql_value *value)
+{
+    switch (value->type) {
+    case SQLITE_INTEGER:
+        return sqlite3_bind_int64(statement, place, value->integer);
+    case SQLITE_FLOAT:
+        return sqlite3_bind_double(statement, place, value->real);
+    case SQLITE_TEXT:
+        return sqlite3_bind_text(statement, place, value->bytes, -1, SQLITE_STATIC);
+    default:
+        return sqlite3_bind_blob64(statement, place, value->bytes, (sqlite3_uint64)value->integer, SQLITE_STATIC);
+    }
+}
+
+struct query query_start(struct store *store, const char *sql, const struct sql_value *values)
+{
+    struct query query = {.store = store};
+    query.result = sqlite3_prepare_v2(store->db, sql, -1, &query.statement, NULL);
+    for (int i = 0; query.result == SQLITE_OK && values && values[i].type; i++)
+        query.result = bind(query.statement, i + 1, &values[i]);
+    return query;
+}
+
+bool query_ok(const struct query *query)
+{
+    return query->result == SQLITE_OK || query->result == SQLITE_ROW || query->result == SQLITE_DONE;
+}
+
+bool query_next(struct query *query)
+{
+    if (query->result == SQLITE_OK || query->result == SQLITE_ROW)
+        query->result = sqlite3_step(query->statement);
+    return query->result == SQLITE_ROW;
+}
+
+bool query_finish(struct query *query, struct error *err)
+{
+    const bool succeeded = query_ok(query) || sql_fail(query->store, query->result, err);
+    const int result = sqlite3_finalize(query->statement); /* which commits a change that is in no transaction */
+    return succeeded && (result == SQLITE_OK || sql_fail(query->store, result, err));
+}
+
+int64_t query_integer(struct query *query, int column)
+{
+    return sqlite3_column_int64(query->statement, column);
+}
+
+double query_real(struct query *query, int column)
+{
+    const bool null = sqlite3_column_type(query->statement, column) == SQLITE_NULL;
+    return null ? NAN : sqlite3_column_double(query->statement, column);
+}
+
+/* SQLite gives a null pointer both for an empty value and when it is out of memory. */
+static const void *or_empty(struct query *query, const void *value)
+{
+    if (!value && sqlite3_errcode(query->store->db) == SQLITE_NOMEM)
+        query->result = SQLITE_NOMEM;
+    return value ? value : "";
+}
+
+const char *query_text(struct query *query, int column)
+{
+    return or_empty(query, sqlite3_column_text(query->statement, column));
+}
+
+const void *query_bytes(struct query *query, int column, size_t *size)
+{
+    const void *bytes = or_empty(query, sqlite3_column_blob(query->statement, column));
+    *size = query_ok(query) ? (size_t)sqlite3_column_bytes(query->statement, column) : 0;
+    return bytes;
+}
+
+bool sql_integer(struct store *store, const char *sql, const struct sql_value *values, int64_t *integer,
+                 struct error *err)
+{
+    struct query query = query_start(store, sql, values);
+    *integer = query_next(&query) ? query_integer(&query, 0) : 0;
+    while (query_next(&query))
+        continue;
+    return query_finish(&query, err);
+}
+
+bool sql_run(struct store *store, const char *sql, const struct sql_value *values, struct error *err)
+{
+    int64_t unused;
+    return sql_integer(store, sql, values, &unused, err);
+}
+
+bool sql_script(struct store *store, const char *sql, struct error *err)
+{
+    const int result = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
+    return result == SQLITE_OK || sql_fail(store, result, err);
+}

@@ -1,0 +1,186 @@
+#include "db/store.h"
+
+#include "core/memory.h"
+#include "db/schema.h"
+#include "db/sql.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+/* A sweep waits this long for a large import to let go of the store. */
+enum { BUSY_TIMEOUT_MS = 60000, RETRY_MS = 20 };
+
+/* The size of the write-ahead log, which lies beside the file that any link leads to; -1 if there is none. */
+static off_t log_bytes(const char *path)
+{
+    char log[PATH_MAX + 4];
+    struct stat status;
+    if (!realpath(path, log))
+        return -1;
+    memcpy(log + strlen(log), "-wal", sizeof "-wal");
+    return stat(log, &status) == 0 ? status.st_size : -1;
+}
+
+/* SQLite makes its log beside the store, so the folder counts too. */
+static bool is_writable(const char *path)
+{
+    char real[PATH_MAX];
+    return realpath(path, real) && eaccess(real, W_OK) == 0 && eaccess(dirname(real), W_OK) == 0;
+}
+
+static bool check_path(const char *path, enum store_access access, struct error *err)
+{
+    struct stat status;
+    if (stat(path, &status) != 0) {
+        if (errno != ENOENT)
+            return error_set_errno(err, "%s", path);
+        return access == STORE_CREATE ||
+               error_set(err, "there is no store at %s; 'pinna import' or 'pinna acquire' makes one", path);
+    }
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, "%s is %s, not a pinna store", path, S_ISDIR(status.st_mode) ? "a folder" : "a device");
+    if (status.st_size == 1) /* which SQLite would take for an empty database */
+        return error_set(err, "%s is not a pinna store", path);
+    if (eaccess(path, R_OK) != 0)
+        return error_set_errno(err, "cannot read %s", path);
+    return access == STORE_READ || is_writable(path) ||
+           error_set_errno(err, "cannot write %s: it or its folder is read-only", path);
+}
+
+/* Always through a URI with every byte escaped, so that no name has a special meaning to SQLite. */
+static bool connect(struct store *store, enum store_access access, struct error *err)
+{
+    sqlite3_str *uri = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(uri, *store->path == '/' ? "file:" : "file:./");
+    for (const char *byte = store->path; *byte; byte++)
+        sqlite3_str_appendf(uri, "%%%02x", (unsigned char)*byte);
+    /* A reader that may not write cannot make the log, or would leave one that locks the owner out. With no log there
+     * is no writer, so it can do without. */
+    if (access == STORE_READ && !is_writable(store->path) && log_bytes(store->path) < 0)
+        sqlite3_str_appendall(uri, "?immutable=1");
+    char *name = sqlite3_str_finish(uri);
+    /* A reader asks for writing too, since the last connection to close folds the log into the file. */
+    const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
+    const int result = name ? sqlite3_open_v2(name, &store->db, flags, NULL) : SQLITE_NOMEM;
+    sqlite3_free(name);
+    if (result != SQLITE_OK)
+        return sql_fail(store, result, err);
+    sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
+    return true;
+}
+
+/* SQLite does not wait for a lock when it changes the journal mode. */
+static bool enter_wal_mode(struct store *store, struct error *err)
+{
+    for (int waited_ms = 0; !sql_script(store, "PRAGMA journal_mode = WAL", err); waited_ms += sqlite3_sleep(RETRY_MS))
+        if (sqlite3_errcode(store->db) != SQLITE_BUSY || waited_ms >= BUSY_TIMEOUT_MS)
+            return false;
+    return true;
+}
+
+static bool prepare(struct store *store, enum store_access access, struct error *err)
+{
+    enum schema_state state;
+    if (!schema_inspect(store, &state, err)) {
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_bytes(store->path) > 0, NULL);
+        return false;
+    }
+    if (state == SCHEMA_BLANK && access != STORE_CREATE)
+        return error_set(err, "%s is empty; 'pinna import' or 'pinna acquire' fills it", store->path);
+    return sql_script(store,
+                      "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
+                      "PRAGMA cell_size_check = ON; PRAGMA journal_size_limit = 16777216",
+                      err) &&
+           (state != SCHEMA_BLANK ||
+            sql_script(store, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+           (state == SCHEMA_CURRENT || schema_migrate(store, err)) &&
+           (access == STORE_READ || enter_wal_mode(store, err));
+}
+
+struct store *store_open(const char *path, enum store_access access, struct error *err)
+{
+    const size_t path_bytes = strlen(path) + 1;
+    struct store *store = memory_new(1, sizeof *store + path_bytes, err);
+    if (!store)
+        return NULL;
+    store->claim = -1;
+    memcpy(store->path, path, path_bytes);
+    if (check_path(path, access, err) && connect(store, access, err) && prepare(store, access, err))
+        return store;
+    store_close(store);
+    return NULL;
+}
+
+void store_close(struct store *store)
+{
+    if (!store)
+        return;
+    sqlite3_close(store->db);
+    if (store->claim >= 0)
+        close(store->claim); /* only now: closing any descriptor of a file drops SQLite's locks on it */
+    free(store);
+}
+
+const char *store_path(const struct store *store)
+{
+    return store->path;
+}
+
+static bool begin(struct store *store, const char *outermost, struct error *err)
+{
+    const bool begun = sql_script(store, store->depth ? "SAVEPOINT inner" : outermost, err);
+    store->depth += begun;
+    return begun;
+}
+
+bool store_begin_reading(struct store *store, struct error *err)
+{
+    return begin(store, "BEGIN", err);
+}
+
+/* Takes the lock at once: a transaction that has read cannot wait for it later. */
+bool store_begin_writing(struct store *store, struct error *err)
+{
+    return begin(store, "BEGIN IMMEDIATE", err);
+}
+
+bool store_end(struct store *store, bool succeeded, struct error *err)
+{
+    const bool nested = --store->depth > 0;
+    if (succeeded && sql_script(store, nested ? "RELEASE inner" : "COMMIT", err))
+        return true;
+    /* After some failures, such as a full disk, SQLite has rolled back already, and this finds nothing to undo. */
+    sqlite3_exec(store->db, nested ? "ROLLBACK TO inner; RELEASE inner" : "ROLLBACK", NULL, NULL, NULL);
+    return false;
+}
+
+bool store_claim(struct store *store, struct error *err)
+{
+    if (store->claim < 0)
+        store->claim = open(store->path, O_RDONLY | O_CLOEXEC);
+    if (store->claim >= 0 && flock(store->claim, LOCK_EX | LOCK_NB) == 0)
+        return true;
+    return errno == EWOULDBLOCK ? error_set(err, "another sweep is running on %s", store->path)
+                                : error_set_errno(err, "cannot lock %s", store->path);
+}
+
+bool store_may_have_changed(const char *path, uint64_t *stamp)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        status = (struct stat){0};
+    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                             status.st_mtim.tv_nsec, status.st_mode, status.st_uid};
+    const uint64_t former = *stamp;
+    *stamp = XXH3_64bits(facts, sizeof facts);
+    return *stamp != former || log_bytes(path) > 0;
+}

@@ -1,0 +1,67 @@
+#include "db/sweeps.h"
+
+#include "core/limits.h"
+#include "db/sql.h"
+
+#include <stdio.h>
+
+bool sweeps_add(struct store *store, const struct sweep *sweep, int64_t *id, struct error *err)
+{
+    if (!store_begin_writing(store, err))
+        return false;
+    const bool added =
+        sql_run(store, "UPDATE sweeps SET chosen = 0", NULL, err) &&
+        sql_integer(store,
+                    "INSERT INTO sweeps (kind, plan, microphone, mixer, rate_hz) VALUES (?, ?, ?, ?, nullif(?, 0)) "
+                    "RETURNING id",
+                    SQL_VALUES(SQL_TEXT(sweep->imported ? "imported" : "acquired"), SQL_TEXT(sweep->plan),
+                               SQL_TEXT(sweep->microphone), SQL_TEXT(sweep->mixer), SQL_INTEGER(sweep->rate_hz)),
+                    id, err);
+    return store_end(store, added, err);
+}
+
+bool sweeps_finish(struct store *store, int64_t id, struct error *err)
+{
+    return sql_run(store, "UPDATE sweeps SET finished = 1 WHERE id = ?", SQL_VALUES(SQL_INTEGER(id)), err);
+}
+
+static bool choose(struct store *store, int64_t id, struct error *err)
+{
+    return sql_run(store, "UPDATE sweeps SET chosen = 1 WHERE id = ?", SQL_VALUES(SQL_INTEGER(id)), err) &&
+           (sqlite3_changes(store->db) || error_set(err, "%s has no sweep %lld", store->path, (long long)id));
+}
+
+bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct error *err)
+{
+    if (!store_begin_writing(store, err))
+        return false;
+    bool chosen = sql_run(store, "UPDATE sweeps SET chosen = 0", NULL, err);
+    for (size_t i = 0; chosen && i < count; i++)
+        chosen = choose(store, ids[i], err);
+    return store_end(store, chosen, err);
+}
+
+bool sweeps_training_set(struct store *store, struct training_set *set, struct error *err)
+{
+    struct query query =
+        query_start(store,
+                    "SELECT count(*), count(DISTINCT place), count(DISTINCT iif(azimuth_deg IS NULL, NULL, place)),"
+                    " (SELECT count(DISTINCT sweep) FROM clouds WHERE sweep NOT IN (SELECT id FROM training_sweeps)),"
+                    " (SELECT group_concat(id, ', ') FROM training_sweeps),"
+                    " (SELECT microphone FROM training_sweeps WHERE microphone IS NOT NULL ORDER BY id DESC) "
+                    "FROM training_clouds AS clouds JOIN takes ON cloud = clouds.id",
+                    NULL);
+    *set = (struct training_set){0};
+    if (query_next(&query)) {
+        set->takes = (size_t)query_integer(&query, 0);
+        set->clouds = (size_t)query_integer(&query, 1);
+        set->pivots = (size_t)query_integer(&query, 2);
+        set->sweeps_left_out = (size_t)query_integer(&query, 3);
+        snprintf(set->sweeps, sizeof set->sweeps, "%s", query_text(&query, 4));
+        snprintf(set->microphone, sizeof set->microphone, "%s", query_text(&query, 5));
+    }
+    return query_finish(&query, err) &&
+           ((set->takes <= LIMIT_TAKES && set->clouds <= LIMIT_CLOUDS) ||
+            error_set(err, "%zu takes in %zu clouds are too many to train on; the limits are %d and %d", set->takes,
+                      set->clouds, LIMIT_TAKES, LIMIT_CLOUDS));
+}

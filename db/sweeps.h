@@ -1,0 +1,35 @@
+/* Sweeps. A sweep is a set of takes made in one room with one microphone: a run of the rig, or an import.
+ * Training uses the newest sweep alone, unless others have been chosen since it was added. */
+#ifndef DB_SWEEPS_H
+#define DB_SWEEPS_H
+
+#include "db/store.h"
+
+#include <stddef.h>
+
+struct sweep {
+    bool imported;
+    const char *plan;       /* the settings that a resumed sweep must share, or the manifest's name */
+    const char *microphone; /* NULL if not known; so too the mixer */
+    const char *mixer;
+    int rate_hz; /* the card's; 0 if not known */
+};
+
+bool sweeps_add(struct store *store, const struct sweep *sweep, int64_t *id, struct error *err);
+bool sweeps_finish(struct store *store, int64_t id, struct error *err);
+
+/* Has training use exactly these sweeps. */
+bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct error *err);
+
+/* What training would use. */
+struct training_set {
+    size_t takes, clouds, pivots;
+    size_t sweeps_left_out; /* that have takes */
+    char sweeps[128];       /* their numbers, as in "1, 3" */
+    char microphone[256];   /* the newest one known, or "" */
+};
+
+/* Fails if the set is past the limits on takes or clouds. */
+bool sweeps_training_set(struct store *store, struct training_set *set, struct error *err);
+
+#endif

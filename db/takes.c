@@ -1,0 +1,158 @@
+#include "db/takes.h"
+
+#include "core/limits.h"
+#include "core/memory.h"
+#include "db/packed_sound.h"
+#include "db/sql.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { NAME_BYTES = 32 };
+
+static const char *cloud_name(const struct take *take, char room[NAME_BYTES])
+{
+    snprintf(room, NAME_BYTES, "az%.10g", take->azimuth_deg + 0); /* adding zero turns -0 into 0 */
+    return take->cloud ? take->cloud : room;
+}
+
+bool takes_check_sound(struct sound sound, struct error *err)
+{
+    const double seconds = (double)sound.frames / sound.rate_hz;
+    if (sound.rate_hz < LIMIT_LOWEST_RATE_HZ || sound.rate_hz > LIMIT_HIGHEST_RATE_HZ)
+        return error_set(err, "has a rate of %d Hz, which is outside the limits", sound.rate_hz);
+    if (seconds < LIMIT_SHORTEST_MS / 1000.)
+        return error_set(err, "is too short: %.3g s, where a take needs %g s", seconds, LIMIT_SHORTEST_MS / 1000.);
+    return seconds <= LIMIT_TAKE_SECONDS || error_set(err, "is longer than the limit of %d s", LIMIT_TAKE_SECONDS);
+}
+
+static bool add_cloud(struct store *store, struct take *take, const char *name, struct error *err)
+{
+    const struct sql_value *sweep = SQL_VALUES(SQL_INTEGER(take->sweep_id));
+    int64_t clouds;
+    if (!sql_integer(store, "SELECT count(*) FROM clouds WHERE sweep = ?", sweep, &clouds, err))
+        return false;
+    if (clouds >= LIMIT_CLOUDS)
+        return error_set(err, "a sweep may have at most %d clouds", LIMIT_CLOUDS);
+    return sql_integer(store, "INSERT INTO clouds (sweep, name, azimuth_deg) VALUES (?, ?, ?) RETURNING id",
+                       SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name), SQL_REAL(take->azimuth_deg)),
+                       &take->cloud_id, err);
+}
+
+static bool join_cloud(struct store *store, struct take *take, struct error *err)
+{
+    if (!take->cloud && isnan(take->azimuth_deg))
+        return error_set(err, "a take needs a cloud or an azimuth");
+    char room[NAME_BYTES];
+    const char *name = cloud_name(take, room);
+    struct query query = query_start(store, "SELECT id, azimuth_deg FROM clouds WHERE sweep = ? AND name = ?",
+                                     SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
+    const bool known = query_next(&query);
+    const double known_deg = known ? query_real(&query, 1) : NAN;
+    take->cloud_id = known ? query_integer(&query, 0) : 0;
+    if (!query_finish(&query, err))
+        return false;
+    if (!known)
+        return add_cloud(store, take, name, err);
+    if (isnan(known_deg))
+        return sql_run(store, "UPDATE clouds SET azimuth_deg = ? WHERE id = ?",
+                       SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_INTEGER(take->cloud_id)), err);
+    if (fabs(take->azimuth_deg - known_deg) > 1e-6)
+        return error_set(err, "cloud '%s' has two azimuths: %.10g in sweep %lld, and now %.10g", name, known_deg,
+                         (long long)take->sweep_id, take->azimuth_deg);
+    return true;
+}
+
+static bool insert(struct store *store, struct take *take, struct packed_sound packed, struct error *err)
+{
+    return sql_integer(store,
+                       "INSERT INTO takes (cloud, pass, origin, rate_hz, frames, bits, checksum) "
+                       "VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?) RETURNING id",
+                       SQL_VALUES(SQL_INTEGER(take->cloud_id), SQL_INTEGER(take->pass), SQL_TEXT(take->origin),
+                                  SQL_INTEGER(packed.rate_hz), SQL_INTEGER(take->sound.frames),
+                                  SQL_INTEGER(packed.bits), SQL_INTEGER(packed_sound_checksum(packed))),
+                       &take->id, err) &&
+           sql_run(store, "INSERT INTO sounds VALUES (?, ?)",
+                   SQL_VALUES(SQL_INTEGER(take->id), SQL_BLOB(packed.bytes, packed.size)), err);
+}
+
+bool takes_add(struct store *store, struct take *take, struct error *err)
+{
+    if (!takes_check_sound(take->sound, err))
+        return error_prefix(err, "%s", take->origin);
+    uint8_t *room = memory_resize(NULL, take->sound.frames, sizeof(float), err);
+    const bool added =
+        room && store_begin_writing(store, err) &&
+        store_end(store, join_cloud(store, take, err) && insert(store, take, packed_sound_make(take->sound, room), err),
+                  err);
+    free(room);
+    return added;
+}
+
+bool takes_has_pass(struct store *store, const struct take *take, bool *has, struct error *err)
+{
+    char room[NAME_BYTES];
+    int64_t count;
+    const bool asked = sql_integer(
+        store, "SELECT count(*) FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = ? AND name = ? AND pass = ?",
+        SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(cloud_name(take, room)), SQL_INTEGER(take->pass)), &count,
+        err);
+    *has = count > 0;
+    return asked;
+}
+
+/* Sounds are fetched one by one, and not in the query for the takes, which would have to sort them. */
+static bool load_sound(struct store *store, struct take *take, int bits, int64_t checksum, struct error *err)
+{
+    struct query query =
+        query_start(store, "SELECT bytes FROM sounds WHERE take = ?", SQL_VALUES(SQL_INTEGER(take->id)));
+    struct packed_sound packed = {.bits = bits, .rate_hz = take->sound.rate_hz};
+    if (query_next(&query))
+        packed.bytes = query_bytes(&query, 0, &packed.size);
+    const bool intact = packed.size && (bits == 16 || bits == 24 || bits == 32) &&
+                        packed.size % (size_t)(bits / 8) == 0 && packed_sound_checksum(packed) == checksum;
+    take->sound.frames = intact ? packed.size / (size_t)(bits / 8) : 0;
+    take->sound.samples = intact ? memory_resize(NULL, take->sound.frames, sizeof(float), err) : NULL;
+    if (take->sound.samples)
+        packed_sound_unpack(packed, take->sound.samples);
+    if (!query_finish(&query, err))
+        return false;
+    if (!intact)
+        return error_set(err, "%s: take %lld (%s) is damaged; 'pinna drop take %lld' removes it", store->path,
+                         (long long)take->id, take->origin, (long long)take->id);
+    return take->sound.samples != NULL;
+}
+
+static bool visit_row(struct query *query, take_visitor *visit, void *context, struct error *err)
+{
+    struct take take = {.cloud_id = query_integer(query, 0),
+                        .id = query_integer(query, 1),
+                        .sweep_id = query_integer(query, 2),
+                        .cloud = query_text(query, 3),
+                        .azimuth_deg = query_real(query, 4),
+                        .pass = (int)query_integer(query, 5),
+                        .origin = query_text(query, 6),
+                        .sound.rate_hz = (int)query_integer(query, 7)};
+    const bool visited = query_ok(query) &&
+                         load_sound(query->store, &take, (int)query_integer(query, 8), query_integer(query, 9), err) &&
+                         visit(context, &take, err);
+    free(take.sound.samples);
+    return visited;
+}
+
+#define TAKES_OF(cloud_id, clouds)                                                                                     \
+    "SELECT " cloud_id ", takes.id, sweep, name, azimuth_deg, pass, origin, rate_hz, bits, checksum FROM " clouds      \
+    " AS clouds JOIN takes ON cloud = clouds.id ORDER BY 1, 2"
+
+bool takes_visit(struct store *store, enum take_choice choice, take_visitor *visit, void *context, struct error *err)
+{
+    if (!store_begin_reading(store, err))
+        return false;
+    struct query query = query_start(
+        store, choice == TAKES_ALL ? TAKES_OF("clouds.id", "clouds") : TAKES_OF("place", "training_clouds"), NULL);
+    bool visited = true;
+    while (visited && query_next(&query))
+        visited = visit_row(&query, visit, context, err);
+    return store_end(store, query_finish(&query, err) && visited, err);
+}

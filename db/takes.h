@@ -1,0 +1,40 @@
+/* Takes, and the clouds that they form. */
+#ifndef DB_TAKES_H
+#define DB_TAKES_H
+
+#include "core/sound.h"
+#include "db/store.h"
+
+struct take {
+    int64_t id, cloud_id; /* given by the store */
+    int64_t sweep_id;
+    const char *cloud;  /* its name within the sweep; NULL names it after the azimuth, as in "az12.5" */
+    double azimuth_deg; /* NaN unless the cloud is a pivot */
+    int pass;           /* from 1; a cloud has one take of each. 0 if the take belongs to no pass */
+    const char *origin; /* the file or device that it came from */
+    struct sound sound;
+};
+
+/* Whether a sound is within the limits for a take. The message has no subject: "is only 0.1 s long; ...". */
+bool takes_check_sound(struct sound sound, struct error *err);
+
+/* Stores the take, and its cloud if that is new; sets id and cloud_id. Outside a transaction the take is on the disk
+ * when this returns. Refuses a second azimuth for one cloud, and more clouds than a sweep may have. */
+bool takes_add(struct store *store, struct take *take, struct error *err);
+
+/* Whether the store has a take with this one's sweep, cloud and pass. */
+bool takes_has_pass(struct store *store, const struct take *take, bool *has, struct error *err);
+
+enum take_choice {
+    TAKES_FOR_TRAINING, /* pivots of several sweeps that share a name and an azimuth come as one cloud */
+    TAKES_ALL,
+};
+
+/* The take is borrowed, but its samples may be changed. Returning false, with err filled, ends the visit. */
+typedef bool take_visitor(void *context, const struct take *take, struct error *err);
+
+/* Visits takes cloud by cloud, in the order of storing, holding one at a time. Fails on a take that does not match
+ * its checksum. To have several visits or sweeps_training_set agree, put them inside store_begin_reading. */
+bool takes_visit(struct store *store, enum take_choice choice, take_visitor *visit, void *context, struct error *err);
+
+#endif

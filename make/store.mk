@@ -1,0 +1,1 @@
+LIBS += $(shell $(PKG_CONFIG) --libs libxxhash 2>/dev/null)
