@@ -1,0 +1,154 @@
+#include "report/page.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+static const char HEAD[] = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                           "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                           "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
+                           "style-src 'unsafe-inline'\">\n<link rel=\"icon\" href=\"data:,\">\n";
+
+static const char STYLE[] =
+    "body{max-width:62rem;margin:2.2rem auto;padding:0 1.2rem;font:15px/1.5 system-ui,sans-serif;color:#1d2733;"
+    "background:#fff;overflow-wrap:anywhere;print-color-adjust:exact;-webkit-print-color-adjust:exact}\n"
+    "main{display:flex;flex-wrap:wrap;gap:1.1rem 1.6rem}\n"
+    "main>*{flex:0 0 100%;box-sizing:border-box;margin:0;min-width:0}\n"
+    "h1{font-size:1.7rem;line-height:1.2;margin:0}\n"
+    "h2{font-size:1.2rem;margin-top:.9rem;border-bottom:1px solid #d9dee5;break-after:avoid}\n"
+    "header p{margin:.2rem 0 1.2rem}\n"
+    "header p,figcaption,.fact span,th{color:#566272}\n"
+    ".verdict{padding:.8rem 1.1rem;border-left:6px solid;border-radius:4px}\n"
+    ".verdict>strong{font-size:1.25rem}.verdict p{margin:.3rem 0 0}\n"
+    ".good{border-color:#1c8554;background:#eaf6ef}.doubtful{border-color:#c98200;background:#fdf5e2}"
+    ".bad{border-color:#c0392b;background:#fcecea}\n"
+    ".fact{flex:1 1 7rem}.fact b{display:block;font-size:1.35rem}.fact span{font-size:.85rem}\n"
+    "figure{flex:0 0 calc(50% - .8rem);break-inside:avoid}figure.wide{flex-basis:100%}\n"
+    "h3{font-size:1rem;margin:0}figcaption{font-size:.85rem}\n"
+    ".key{font-size:.8rem;margin-right:.9rem;white-space:nowrap}"
+    ".key i{display:inline-block;width:.7em;height:.7em;margin-right:.35em;border-radius:50%}\n"
+    "svg{display:block;width:100%;font-size:12px;fill:#566272}\n"
+    ".grid{stroke:#e8ebf0;fill:none}.frame{stroke:#aab3bf;fill:none}image{image-rendering:pixelated}\n"
+    "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}tr{break-inside:avoid}\n"
+    "th,td{text-align:left;padding:.3rem .9rem .3rem 0;border-bottom:1px solid #e8ebf0}\n"
+    "@media screen and (max-width:44rem){figure{flex-basis:100%}}\n"
+    "@media print{body{margin:0;padding:0;font-size:10pt}html{font-size:10pt}}\n";
+
+void page_markup(struct page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vfprintf(page->file.stream, format, arguments);
+    va_end(arguments);
+}
+
+void page_text(struct page *page, const char *text)
+{
+    for (; *text; text++)
+        if (*text == '<' || *text == '>' || *text == '&' || *text == '"' || *text == '\'')
+            page_markup(page, "&#%d;", *text);
+        else
+            fputc(*text, page->file.stream);
+}
+
+static void enclose(struct page *page, const char *before, const char *text, const char *after)
+{
+    page_markup(page, "%s", before);
+    page_text(page, text);
+    page_markup(page, "%s", after);
+}
+
+PRINTF_LIKE(4, 0)
+static void enclose_formatted(struct page *page, const char *before, const char *after, const char *format,
+                              va_list arguments)
+{
+    char *text;
+    if (vasprintf(&text, format, arguments) < 0) {
+        page->failed = !error_set(&page->failure, "out of memory");
+        return;
+    }
+    enclose(page, before, text, after);
+    free(text);
+}
+
+bool page_begin(struct page *page, const char *path, const char *title, const char *subtitle, struct error *err)
+{
+    *page = (struct page){0};
+    if (!whole_file_begin(&page->file, path, err))
+        return false;
+    page_markup(page, "%s<style>\n%s</style>\n", HEAD, STYLE);
+    enclose(page, "<title>", title, "</title>\n");
+    enclose(page, "<header><h1>", title, "</h1>");
+    enclose(page, "<p>", subtitle, "</p></header>\n<main>\n");
+    return true;
+}
+
+bool page_finish(struct page *page, struct error *err)
+{
+    if (page->failed) {
+        whole_file_abandon(&page->file);
+        *err = page->failure;
+        return false;
+    }
+    page_markup(page, "</main>\n</html>\n");
+    return whole_file_commit(&page->file, err);
+}
+
+void page_heading(struct page *page, const char *text)
+{
+    enclose(page, "<h2>", text, "</h2>\n");
+}
+
+void page_paragraph(struct page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    enclose_formatted(page, "<p>", "</p>\n", format, arguments);
+    va_end(arguments);
+}
+
+void page_verdict_begin(struct page *page, enum page_tone tone, const char *headline)
+{
+    static const char *const classes[] = {[TONE_GOOD] = "good", [TONE_DOUBTFUL] = "doubtful", [TONE_BAD] = "bad"};
+    page_markup(page, "<section class=\"verdict %s\">", classes[tone]);
+    enclose(page, "<strong>", headline, "</strong>\n");
+}
+
+void page_verdict_end(struct page *page)
+{
+    page_markup(page, "</section>\n");
+}
+
+void page_fact(struct page *page, const char *label, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    enclose_formatted(page, "<div class=\"fact\"><b>", "</b>", format, arguments);
+    va_end(arguments);
+    enclose(page, "<span>", label, "</span></div>\n");
+}
+
+void page_table_begin(struct page *page, const char *const *headers)
+{
+    page_markup(page, "<table><thead><tr>");
+    for (; *headers; headers++)
+        enclose(page, "<th>", *headers, "</th>");
+    page_markup(page, "</thead><tbody>");
+}
+
+void page_table_row(struct page *page)
+{
+    page_markup(page, "\n<tr>");
+}
+
+void page_table_cell(struct page *page, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    enclose_formatted(page, "<td>", "</td>", format, arguments);
+    va_end(arguments);
+}
+
+void page_table_end(struct page *page)
+{
+    page_markup(page, "</tbody></table>\n");
+}
