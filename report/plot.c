@@ -95,11 +95,11 @@ static void draw_picture(struct page *page, struct frame frame, struct matrix va
 static void draw_colour_bar(struct page *page, const struct plot *plot, struct frame frame)
 {
     const struct frame bar = {frame.left + frame.width + 10, frame.top, 10, frame.height};
-    float ramp[64];
-    for (size_t i = 0; i < COUNT_OF(ramp); i++)
+    enum { STEPS = 64 };
+    float ramp[STEPS];
+    for (size_t i = 0; i < STEPS; i++)
         ramp[i] = (float)i;
-    draw_picture(page, bar, matrix_view(ramp, 1, COUNT_OF(ramp)), &(struct axis){.high = COUNT_OF(ramp) - 1},
-                 plot->palette);
+    draw_picture(page, bar, matrix_view(ramp, 1, STEPS), &(struct axis){.high = STEPS - 1}, plot->palette);
     struct tick ticks[AXIS_MOST_TICKS];
     for (size_t i = 0, count = axis_ticks(&plot->shade, 6, ticks); i < count; i++)
         write_label(page, bar.left + 14, frame_y(bar, &plot->shade, ticks[i].value), 0, "start", ticks[i].text);

@@ -19,9 +19,9 @@ enum mark {
 /* A point that is not finite is left out, and breaks a line. */
 struct series {
     enum mark mark;
+    uint32_t colour; /* 0 for blue */
     size_t count;
     const float *x, *y;
-    uint32_t colour;          /* 0 for blue */
     const float *shade;       /* may be NULL; else colours each dot or bar by the plot's shade axis */
     const char *const *names; /* may be NULL; else shown when the pointer rests on a dot, ring or bar */
     const char *key;          /* may be NULL; else its entry in the legend */

@@ -49,7 +49,7 @@ static void every_text_stays_text(void **state)
 {
     const char *const names[] = {MARKUP, NULL};
     const struct axis axis = {.label = MARKUP};
-    const struct series dot = {MARK_DOTS, 1, (float[]){1}, (float[]){1}, .names = names, .key = MARKUP};
+    const struct series dot = {MARK_DOTS, COLOUR_RED, 1, (float[]){1}, (float[]){1}, .names = names, .key = MARKUP};
     struct page page;
     struct error err;
     assert_ok(page_begin(&page, "page.html", MARKUP, MARKUP, &err), &err);
@@ -74,7 +74,7 @@ static void values_without_a_place_are_left_out(void **state)
     float values[] = {1, NAN, 10, INFINITY, 0, -1, 100, 100};
     struct series series[MARK_LEVELS + 1];
     for (enum mark mark = MARK_DOTS; mark <= MARK_LEVELS; mark++)
-        series[mark] = (struct series){mark, COUNT_OF(values), values, values, .shade = values};
+        series[mark] = (struct series){mark, COLOUR_RED, COUNT_OF(values), values, values, .shade = values};
     const struct axis axis = {.kind = AXIS_LOG, .low = 1, .high = 100};
     struct page page;
     struct error err;
