@@ -10,6 +10,8 @@ enum {
     LIMIT_LOWEST_RATE_HZ = 4000,
     LIMIT_HIGHEST_RATE_HZ = 384000,
     LIMIT_CHANNELS = 64,
+    LIMIT_LINE_BYTES = 1 << 20, /* of a table */
+    LIMIT_COLUMNS = 1 << 15,
     LIMIT_CLIENTS = 200, /* of each socket that serve listens on */
     LIMIT_VIEWERS = 32,  /* of the live page */
 };
