@@ -1,7 +1,8 @@
 #include "cli/command.h"
 
+#include "core/text.h"
+
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -55,10 +56,15 @@ static bool parse_flag(struct setting *setting, struct error *err)
 static bool parse_number(struct setting *setting, struct error *err)
 {
     const struct option_spec *spec = setting->spec;
-    char *end;
-    const double number = setting->number = strtod(setting->text, &end);
+    const char *rest = text_read_number(setting->text, &setting->number);
+    const double number = setting->number;
     const bool whole = spec->kind == OPTION_INTEGER;
-    if (!*end && number >= spec->lowest && number <= spec->highest && (!whole || number == floor(number)))
+    const char *mark = strpbrk(setting->text, whole ? ",." : ",");
+    if (rest && mark && strlen(mark) == 4 && fabs(number) >= 1 && 1000 * fabs(number) <= spec->highest)
+        return error_set(err, "%s is '%s', which may mean %.10g or %.10g; write one of those", spec->name,
+                         setting->text, number, 1000 * number);
+    const bool bare = rest && (!*rest || (strcmp(rest, "\u00b0") == 0 && strcmp(spec->argument, "DEGREES") == 0));
+    if (bare && number >= spec->lowest && number <= spec->highest && (!whole || number == floor(number)))
         return true;
     return error_set(err, "%s is '%s'; it must be a %snumber from %.10g to %.10g", spec->name, setting->text,
                      whole ? "whole " : "", spec->lowest, spec->highest);

@@ -8,6 +8,12 @@ const struct command *const commands[] = {
     /* Locating */
 
     /* Keeping the store */
+    &import_command,
+    &export_command,
+    &list_command,
+    &drop_command,
+    &use_command,
+    &backup_command,
 
     /* Other uses of the core */
 

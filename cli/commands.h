@@ -4,6 +4,8 @@
 
 #include "cli/command.h"
 
+extern const struct command import_command, export_command, list_command, drop_command, use_command, backup_command;
+
 /* In the order of the help; ends with NULL. */
 extern const struct command *const commands[];
 

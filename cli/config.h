@@ -8,7 +8,7 @@
 #define CONFIG_SYSTEM_PATH "/etc/pinna/pinna.conf"
 
 /* Adds the file's settings to the call. With path NULL it reads $PINNA_CONFIG, or else the system's file if there is
- * one. Every line is checked, whichever command it is for. */
+ * one. Every key is checked, whichever command it is for. */
 bool config_read(struct call *call, const char *path, struct error *err);
 
 #endif

@@ -12,6 +12,8 @@ enum {
     LIMIT_CHANNELS = 64,
     LIMIT_LINE_BYTES = 1 << 20, /* of a table */
     LIMIT_COLUMNS = 1 << 15,
+    LIMIT_NAME_BYTES = 200, /* of a cloud */
+    LIMIT_CONFIG_LINE_BYTES = 8192,
     LIMIT_CLIENTS = 200, /* of each socket that serve listens on */
     LIMIT_VIEWERS = 32,  /* of the live page */
 };

@@ -62,16 +62,23 @@ static void *read_bytes(struct store *store, int64_t id, size_t *size, struct er
     return NULL;
 }
 
+/* The caller frees the bytes, also after a failure. */
+static bool load_checked(struct store *store, int64_t id, int64_t checksum, void **bytes, size_t *size,
+                         struct error *err)
+{
+    *bytes = read_bytes(store, id, size, err);
+    return *bytes && ((int64_t)XXH3_64bits(*bytes, *size) == checksum ||
+                      error_set(err, "%s: model %lld is damaged; train again or 'pinna use' another, then drop it",
+                                store->path, (long long)id));
+}
+
 static bool load(struct store *store, struct stored_model *model, void **bytes, size_t *size, struct error *err)
 {
     if (!models_current(store, model, err))
         return false;
     if (!model->id)
         return error_set(err, "%s has no model yet; 'pinna train' makes one", store->path);
-    *bytes = read_bytes(store, model->id, size, err);
-    return *bytes && ((int64_t)XXH3_64bits(*bytes, *size) == model->checksum ||
-                      error_set(err, "%s: model %lld is damaged; train again, or 'pinna use' another", store->path,
-                                (long long)model->id));
+    return load_checked(store, model->id, model->checksum, bytes, size, err);
 }
 
 void *models_load_current(struct store *store, struct stored_model *model, size_t *size, struct error *err)
@@ -93,4 +100,17 @@ bool models_use(struct store *store, int64_t id, struct error *err)
     const bool usable = make_current(store, id, err) && load(store, &model, &bytes, &size, err);
     free(bytes);
     return store_end(store, usable, err);
+}
+
+bool models_check_all(struct store *store, struct error *err)
+{
+    struct query query = query_start(store, "SELECT id, checksum FROM models", NULL);
+    bool intact = true;
+    while (intact && query_next(&query)) {
+        void *bytes;
+        size_t size;
+        intact = load_checked(store, query_integer(&query, 0), query_integer(&query, 1), &bytes, &size, err);
+        free(bytes);
+    }
+    return query_finish(&query, err) && intact;
 }

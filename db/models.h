@@ -23,4 +23,7 @@ void *models_load_current(struct store *store, struct stored_model *model, size_
 /* Makes a model current, unless it is damaged. */
 bool models_use(struct store *store, int64_t id, struct error *err);
 
+/* Fails on the first model that does not match its checksum. */
+bool models_check_all(struct store *store, struct error *err);
+
 #endif

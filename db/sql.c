@@ -125,3 +125,13 @@ bool sql_script(struct store *store, const char *sql, struct error *err)
     const int result = sqlite3_exec(store->db, sql, NULL, NULL, NULL);
     return result == SQLITE_OK || sql_fail(store, result, err);
 }
+
+char *sql_uri(const char *path, const char *parameters)
+{
+    sqlite3_str *uri = sqlite3_str_new(NULL);
+    sqlite3_str_appendall(uri, *path == '/' ? "file:" : "file:./");
+    for (; *path; path++)
+        sqlite3_str_appendf(uri, "%%%02x", (unsigned char)*path);
+    sqlite3_str_appendall(uri, parameters);
+    return sqlite3_str_finish(uri);
+}

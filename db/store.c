@@ -19,14 +19,12 @@
 /* A sweep waits this long for a large import to let go of the store. */
 enum { BUSY_TIMEOUT_MS = 60000, RETRY_MS = 20 };
 
-/* The size of the write-ahead log, which lies beside the file that any link leads to; -1 if there is none. */
-static off_t log_bytes(const char *path)
+/* The log lies beside the file that any link leads to. */
+long long store_log_bytes(const char *path)
 {
-    char log[PATH_MAX + 4];
+    char real[PATH_MAX], log[PATH_MAX + 4];
     struct stat status;
-    if (!realpath(path, log))
-        return -1;
-    memcpy(log + strlen(log), "-wal", sizeof "-wal");
+    snprintf(log, sizeof log, "%s-wal", realpath(path, real) ? real : path);
     return stat(log, &status) == 0 ? status.st_size : -1;
 }
 
@@ -56,18 +54,12 @@ static bool check_path(const char *path, enum store_access access, struct error 
            error_set_errno(err, "cannot write %s: it or its folder is read-only", path);
 }
 
-/* Always through a URI with every byte escaped, so that no name has a special meaning to SQLite. */
 static bool connect(struct store *store, enum store_access access, struct error *err)
 {
-    sqlite3_str *uri = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(uri, *store->path == '/' ? "file:" : "file:./");
-    for (const char *byte = store->path; *byte; byte++)
-        sqlite3_str_appendf(uri, "%%%02x", (unsigned char)*byte);
     /* A reader that may not write cannot make the log, or would leave one that locks the owner out. With no log there
      * is no writer, so it can do without. */
-    if (access == STORE_READ && !is_writable(store->path) && log_bytes(store->path) < 0)
-        sqlite3_str_appendall(uri, "?immutable=1");
-    char *name = sqlite3_str_finish(uri);
+    const bool frozen = access == STORE_READ && !is_writable(store->path) && store_log_bytes(store->path) < 0;
+    char *name = sql_uri(store->path, frozen ? "?immutable=1" : "");
     /* A reader asks for writing too, since the last connection to close folds the log into the file. */
     const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
     const int result = name ? sqlite3_open_v2(name, &store->db, flags, NULL) : SQLITE_NOMEM;
@@ -91,7 +83,7 @@ static bool prepare(struct store *store, enum store_access access, struct error 
 {
     enum schema_state state;
     if (!schema_inspect(store, &state, err)) {
-        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_bytes(store->path) > 0, NULL);
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, store_log_bytes(store->path) > 0, NULL);
         return false;
     }
     if (state == SCHEMA_BLANK && access != STORE_CREATE)
@@ -182,5 +174,5 @@ bool store_may_have_changed(const char *path, uint64_t *stamp)
                              status.st_mtim.tv_nsec, status.st_mode, status.st_uid};
     const uint64_t former = *stamp;
     *stamp = XXH3_64bits(facts, sizeof facts);
-    return *stamp != former || log_bytes(path) > 0;
+    return *stamp != former || store_log_bytes(path) > 0;
 }

@@ -8,23 +8,32 @@
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { NAME_BYTES = 32 };
-
-static const char *cloud_name(const struct take *take, char room[NAME_BYTES])
+const char *takes_name_for(double azimuth_deg, char room[TAKES_NAME_BYTES])
 {
-    snprintf(room, NAME_BYTES, "az%.10g", take->azimuth_deg + 0); /* adding zero turns -0 into 0 */
-    return take->cloud ? take->cloud : room;
+    snprintf(room, TAKES_NAME_BYTES, "az%.10g", azimuth_deg + 0); /* adding zero turns -0 into 0 */
+    return room;
+}
+
+static const char *cloud_name(const struct take *take, char room[TAKES_NAME_BYTES])
+{
+    return take->cloud ? take->cloud : takes_name_for(take->azimuth_deg, room);
+}
+
+bool takes_azimuths_differ(double a_deg, double b_deg)
+{
+    return fabs(remainder(a_deg - b_deg, 360)) > 1e-6;
 }
 
 bool takes_check_sound(struct sound sound, struct error *err)
 {
     const double seconds = (double)sound.frames / sound.rate_hz;
     if (sound.rate_hz < LIMIT_LOWEST_RATE_HZ || sound.rate_hz > LIMIT_HIGHEST_RATE_HZ)
-        return error_set(err, "has a rate of %d Hz, which is outside the limits", sound.rate_hz);
+        return error_set(err, "its rate of %d Hz is outside the limits", sound.rate_hz);
     if (seconds < LIMIT_SHORTEST_MS / 1000.)
-        return error_set(err, "is too short: %.3g s, where a take needs %g s", seconds, LIMIT_SHORTEST_MS / 1000.);
-    return seconds <= LIMIT_TAKE_SECONDS || error_set(err, "is longer than the limit of %d s", LIMIT_TAKE_SECONDS);
+        return error_set(err, "too short: it lasts %.3g s, and a take needs %g s", seconds, LIMIT_SHORTEST_MS / 1000.);
+    return seconds <= LIMIT_TAKE_SECONDS || error_set(err, "longer than the limit of %d s", LIMIT_TAKE_SECONDS);
 }
 
 static bool add_cloud(struct store *store, struct take *take, const char *name, struct error *err)
@@ -40,11 +49,17 @@ static bool add_cloud(struct store *store, struct take *take, const char *name, 
                        &take->cloud_id, err);
 }
 
+static bool label_cloud(struct store *store, const struct take *take, struct error *err)
+{
+    return sql_run(store, "UPDATE clouds SET azimuth_deg = ? WHERE id = ? AND azimuth_deg IS NULL",
+                   SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_INTEGER(take->cloud_id)), err);
+}
+
 static bool join_cloud(struct store *store, struct take *take, struct error *err)
 {
     if (!take->cloud && isnan(take->azimuth_deg))
         return error_set(err, "a take needs a cloud or an azimuth");
-    char room[NAME_BYTES];
+    char room[TAKES_NAME_BYTES];
     const char *name = cloud_name(take, room);
     struct query query = query_start(store, "SELECT id, azimuth_deg FROM clouds WHERE sweep = ? AND name = ?",
                                      SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
@@ -56,9 +71,8 @@ static bool join_cloud(struct store *store, struct take *take, struct error *err
     if (!known)
         return add_cloud(store, take, name, err);
     if (isnan(known_deg))
-        return sql_run(store, "UPDATE clouds SET azimuth_deg = ? WHERE id = ?",
-                       SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_INTEGER(take->cloud_id)), err);
-    if (fabs(take->azimuth_deg - known_deg) > 1e-6)
+        return label_cloud(store, take, err);
+    if (takes_azimuths_differ(take->azimuth_deg, known_deg))
         return error_set(err, "cloud '%s' has two azimuths: %.10g in sweep %lld, and now %.10g", name, known_deg,
                          (long long)take->sweep_id, take->azimuth_deg);
     return true;
@@ -92,7 +106,7 @@ bool takes_add(struct store *store, struct take *take, struct error *err)
 
 bool takes_has_pass(struct store *store, const struct take *take, bool *has, struct error *err)
 {
-    char room[NAME_BYTES];
+    char room[TAKES_NAME_BYTES];
     int64_t count;
     const bool asked = sql_integer(
         store, "SELECT count(*) FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = ? AND name = ? AND pass = ?",
@@ -100,6 +114,51 @@ bool takes_has_pass(struct store *store, const struct take *take, bool *has, str
         err);
     *has = count > 0;
     return asked;
+}
+
+bool takes_checksum(struct sound sound, int64_t *checksum, struct error *err)
+{
+    uint8_t *room = memory_resize(NULL, sound.frames, sizeof(float), err);
+    if (!room)
+        return false;
+    *checksum = packed_sound_checksum(packed_sound_make(sound, room));
+    free(room);
+    return true;
+}
+
+bool takes_find_sweep(struct store *store, int64_t checksum, int64_t *sweep_id, struct error *err)
+{
+    return sql_integer(store, "SELECT max(sweep) FROM takes JOIN clouds ON cloud = clouds.id WHERE checksum = ?",
+                       SQL_VALUES(SQL_INTEGER(checksum)), sweep_id, err);
+}
+
+/* The row is a stored take's id, cloud id, cloud name, azimuth and sweep. */
+static bool labels_agree(struct query *row, const struct take *take, struct error *err)
+{
+    char room[TAKES_NAME_BYTES], place[48] = "no azimuth";
+    const char *name = query_text(row, 2);
+    const double stored_deg = query_real(row, 3);
+    if (isnan(stored_deg) ? strcmp(name, cloud_name(take, room)) == 0
+                          : !isnan(take->azimuth_deg) && !takes_azimuths_differ(stored_deg, take->azimuth_deg))
+        return true;
+    if (!isnan(stored_deg))
+        snprintf(place, sizeof place, "azimuth %.10g", stored_deg);
+    return error_set(err,
+                     "%s is take %lld already, in cloud '%s' with %s; to label it anew, first 'pinna drop' that cloud "
+                     "or sweep %lld",
+                     take->origin, (long long)query_integer(row, 0), name, place, (long long)query_integer(row, 4));
+}
+
+bool takes_recognise(struct store *store, int64_t checksum, struct take *take, struct error *err)
+{
+    struct query query = query_start(store,
+                                     "SELECT takes.id, cloud, name, azimuth_deg, sweep FROM takes "
+                                     "JOIN clouds ON cloud = clouds.id WHERE checksum = ? ORDER BY sweep DESC",
+                                     SQL_VALUES(SQL_INTEGER(checksum)));
+    const bool known = query_next(&query), agreed = !known || labels_agree(&query, take, err);
+    take->id = known ? query_integer(&query, 0) : 0;
+    take->cloud_id = known ? query_integer(&query, 1) : 0;
+    return query_finish(&query, err) && agreed && (!known || label_cloud(store, take, err));
 }
 
 /* Sounds are fetched one by one, and not in the query for the takes, which would have to sort them. */

@@ -15,7 +15,14 @@ struct take {
     struct sound sound;
 };
 
-/* Whether a sound is within the limits for a take. The message has no subject: "is only 0.1 s long; ...". */
+/* The name of a cloud that was given only an azimuth. Returns room. */
+enum { TAKES_NAME_BYTES = 32 };
+const char *takes_name_for(double azimuth_deg, char room[TAKES_NAME_BYTES]);
+
+/* Whether both are known, and are not the same direction. */
+bool takes_azimuths_differ(double a_deg, double b_deg);
+
+/* Whether a sound is within the limits for a take. The caller puts its name before the message. */
 bool takes_check_sound(struct sound sound, struct error *err);
 
 /* Stores the take, and its cloud if that is new; sets id and cloud_id. Outside a transaction the take is on the disk
@@ -24,6 +31,16 @@ bool takes_add(struct store *store, struct take *take, struct error *err);
 
 /* Whether the store has a take with this one's sweep, cloud and pass. */
 bool takes_has_pass(struct store *store, const struct take *take, bool *has, struct error *err);
+
+/* What the store knows a sound by, whatever kind of file it came in. */
+bool takes_checksum(struct sound sound, int64_t *checksum, struct error *err);
+
+/* The newest sweep that holds the sound, or 0. */
+bool takes_find_sweep(struct store *store, int64_t checksum, int64_t *sweep_id, struct error *err);
+
+/* Sets take->id to that of the stored take with this sound, or to 0. A stored cloud that lacks an azimuth gets the
+ * take's; any other difference in their labels is refused. */
+bool takes_recognise(struct store *store, int64_t checksum, struct take *take, struct error *err);
 
 enum take_choice {
     TAKES_FOR_TRAINING, /* pivots of several sweeps that share a name and an azimuth come as one cloud */

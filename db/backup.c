@@ -1,0 +1,52 @@
+#include "db/backup.h"
+
+#include "db/models.h"
+#include "db/sql.h"
+#include "db/takes.h"
+#include "db/whole_file.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+static bool check_target(const struct store *store, const char *path, bool replace, struct error *err)
+{
+    struct stat source, target;
+    const bool exists = stat(path, &target) == 0;
+    if (strcmp(path, "-") == 0 || (exists && !S_ISREG(target.st_mode)))
+        return error_set(err, "a backup needs the name of a file, which %s is not", path);
+    if (exists && stat(store->path, &source) == 0 && source.st_dev == target.st_dev && source.st_ino == target.st_ino)
+        return error_set(err, "%s is the store itself", path);
+    if (exists && !replace)
+        return error_set(err, "%s exists already; choose another name, or give --replace", path);
+    return store_log_bytes(path) < 0 || /* SQLite would apply it to the new file */
+           error_set(err, "%s is in use, or was not closed: %s-wal lies beside it", path, path);
+}
+
+static bool copy(struct store *store, const char *path, struct error *err)
+{
+    char *uri = sql_uri(path, "");
+    const bool copied =
+        uri ? sql_run(store, "VACUUM INTO ?", SQL_VALUES(SQL_TEXT(uri)), err) : error_set(err, "out of memory");
+    if (!copied && sqlite3_errcode(store->db) == SQLITE_FULL)
+        error_set(err, "the disk is full");
+    sqlite3_free(uri);
+    return copied;
+}
+
+static bool accept_take(void *context, const struct take *take, struct error *err)
+{
+    (void)context, (void)take, (void)err;
+    return true;
+}
+
+bool backup_write(struct store *store, const char *path, bool replace, struct error *err)
+{
+    struct whole_file file;
+    if (!check_target(store, path, replace, err) || !takes_visit(store, TAKES_ALL, accept_take, NULL, err) ||
+        !models_check_all(store, err) || !whole_file_begin(&file, path, err))
+        return false;
+    if (copy(store, file.partial_path, err))
+        return whole_file_commit(&file, err);
+    whole_file_abandon(&file);
+    return error_prefix(err, "cannot back up to %s", path);
+}

@@ -1,0 +1,34 @@
+/* Looking into a store, and taking things out of it. */
+#ifndef DB_UPKEEP_H
+#define DB_UPKEEP_H
+
+#include "db/store.h"
+
+#include <cjson/cJSON.h>
+
+enum stored_kind { STORED_SWEEP, STORED_CLOUD, STORED_TAKE, STORED_MODEL, STORED_KINDS };
+
+/* "sweep" and so on. */
+const char *upkeep_kind_name(enum stored_kind kind);
+
+struct store_counts {
+    size_t sweeps; /* that have takes */
+    size_t takes, models;
+};
+
+bool upkeep_count(struct store *store, struct store_counts *counts, struct error *err);
+
+/* Adds an array named "sweeps" and so on to the object, with a flat object for each thing of the kind. */
+bool upkeep_list(struct store *store, enum stored_kind kind, cJSON *object, struct error *err);
+
+/* The cloud of that name among the sweeps that training uses. Fails if there are none or several. */
+bool upkeep_find_cloud(struct store *store, const char *name, int64_t *id, struct error *err);
+
+/* Removes a thing with all that it holds, and a cloud that is left without takes. Models keep working without their
+ * takes. The current model is refused while there are others, since one of them must take its place. */
+bool upkeep_drop(struct store *store, enum stored_kind kind, int64_t id, struct error *err);
+
+/* Gives the room of what was dropped back to the disk. */
+bool upkeep_shrink(struct store *store, struct error *err);
+
+#endif

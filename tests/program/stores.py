@@ -1,0 +1,48 @@
+"""Small stores, and reading them without pinna."""
+
+import sqlite3
+from contextlib import closing
+
+import numpy as np
+import soundfile as sf
+from program import json_lines, pinna
+
+RATE = 8000
+HEADER = "file,azimuth_deg,cloud\n"
+
+
+def noise(seed, seconds=0.25):
+    return np.random.default_rng(seed).uniform(-0.5, 0.5, int(seconds * RATE))
+
+
+def recordings(folder, count, first_seed=0, seconds=0.25):
+    """Writes N.wav for each seed, two to a cloud, and returns their manifest."""
+    folder.mkdir(exist_ok=True)
+    seeds = range(first_seed, first_seed + count)
+    for seed in seeds:
+        sf.write(folder / f"{seed}.wav", noise(seed, seconds), RATE, "PCM_24")
+    manifest = folder / f"from{first_seed}.csv"
+    manifest.write_text(HEADER + "".join(f"{seed}.wav,{seed // 2 * 2.5},c{seed // 2}\n" for seed in seeds))
+    return manifest
+
+
+def small_store(folder):
+    pinna("import", "--db", folder / "s.db", recordings(folder, 4))
+    return folder / "s.db"
+
+
+def listed(db, kind, *columns):
+    rows = json_lines("list", "--db", db, "--json", kind)[0][kind]
+    return [tuple(row[column] for column in columns) for row in rows]
+
+
+def sql(db, statement, *values):
+    with closing(sqlite3.connect(db)) as connection, connection:
+        return connection.execute(statement, values).fetchall()
+
+
+def flip_bit_within(db, blob, seed=0):
+    """Damages the file where it holds the blob's start, behind SQLite's back."""
+    content = bytearray(db.read_bytes())
+    content[content.index(blob[:64]) + seed % 64] ^= 1 << seed % 8
+    db.write_bytes(content)

@@ -1,0 +1,158 @@
+"""Manifests and sound files as people have them, going in and coming out."""
+
+import csv
+
+import numpy as np
+import pytest
+import soundfile as sf
+from program import pinna
+from stores import HEADER, RATE, listed, noise, recordings, small_store, sql
+
+CLEAN = [("dir é/0.wav", -12.5, "Tür"), ("dir é/1.wav", -12.5, "Tür"), ("dir é/2.wav", None, "b, c")]
+
+
+def import_text(folder, text, status=0):
+    (folder / "m.csv").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return pinna("import", "--db", folder / "s.db", folder / "m.csv", status=status)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        HEADER + 'dir é/0.wav,-12.5,Tür\ndir é/1.wav,,Tür\ndir é/2.wav,,"b, c"',
+        "\ufeffFile;Azimuth (°);CLOUD\r\ndir é\\0.wav;-12,5°;Tür\r\n;;\r\n\r\n"
+        "dir é\\1.wav;−12,50 deg;Tür\r\ndir é\\2.wav;;b, c\r\n",
+        "Sweep, in March\n\n\tcloud\tnote\tFile name\tazimuth\n\tTür\t5\" horn\tdir é/0.wav\t-12.5\n"
+        "# a remark\n\tTür\t\t dir é/1.wav \t-1.25e1\n\tb, c\t\tdir é/2.wav\n",
+        'sep=,\r"file","azimuth_deg","cloud"\r"dir é/0.wav","-12,5","Tür",\r'
+        'cloud,file,azimuth\rTür,dir é/1.wav,-12.5\r"b, c",dir é/2.wav,\r',
+    ],
+)
+def test_every_way_of_saving_gives_the_same_takes(tmp_path, text):
+    recordings(tmp_path / "dir é", 3)
+    import_text(tmp_path, text)
+    assert listed(tmp_path / "s.db", "takes", "origin", "azimuth_deg", "cloud") == CLEAN
+
+
+def test_without_a_cloud_column_equal_azimuths_form_a_cloud(tmp_path):
+    recordings(tmp_path, 3)
+    done = import_text(tmp_path, "file,azimuth_deg,clowd\n0.wav,10,a\n1.wav,-5,b\n2.wav,10.0,c\n")
+    assert "does not read: clowd" in done.stderr
+    assert listed(tmp_path / "s.db", "clouds", "cloud", "takes") == [("az-5", 1), ("az10", 2)]
+
+
+@pytest.fixture(scope="module")
+def spoilt(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("spoilt")
+    small_store(folder)
+    recordings(folder, 2, first_seed=8)
+    (folder / "empty.wav").touch()
+    (folder / "text.wav").write_text("not sound\n" * 20)
+    (folder / "cut.wav").write_bytes((folder / "0.wav").read_bytes()[:-300])
+    sf.write(folder / "nan.wav", np.append(noise(0), np.nan), RATE, "FLOAT")
+    sf.write(folder / "short.wav", noise(0, 0.1), RATE)
+    sf.write(folder / "long.flac", np.zeros(61 * RATE), RATE)
+    sf.write(folder / "wide.wav", np.zeros((RATE, 65)), RATE)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "row, cause",
+    [
+        ("gone.wav,1,b", "gone.wav: No such file"),
+        ("empty.wav,1,b", "empty.wav is empty"),
+        ("text.wav,1,b", "text.wav is not a sound file"),
+        ("cut.wav,1,b", "cut.wav is truncated"),
+        ("nan.wav,1,b", "nan.wav has a sample that is NaN"),
+        ("short.wav,1,b", "short.wav: too short"),
+        ("long.flac,1,b", "long.flac is longer than the limit of 60 s"),
+        ("wide.wav,1,b", "wide.wav has 65 channels"),
+        ("9.wav,north,b", "the azimuth is 'north'"),
+        ("9.wav,nan,b", "the azimuth is 'nan'"),
+        ("9.wav,1250,b", "the azimuth is '1250'"),
+        ("9.wav,12,5,", "if 12,5 is one azimuth"),
+        ("9.wav,12", "the header has 3 cells, but this row has 2"),
+        ("9.wav,12,b,c", "the header has 3 cells, but this row has 4"),
+        ("9.wav,,", "neither an azimuth nor a cloud"),
+        (",1,b", "no file is named"),
+        ("9.wav,1," + "b" * 201, "longer than 200 bytes"),
+        ("9.wav,1,T\udcfcr", "not UTF-8"),
+        ("9.wav,31,a", "cloud 'a' has two azimuths: 31 here, and 30 on line 2"),
+        ("8.wav,1,b", "the same sound as 8.wav on line 2"),
+        ("0.wav,7,c0", "is take 1 already, in cloud 'c0' with azimuth 0"),
+    ],
+    ids=lambda text: ascii(text[:20]),
+)
+def test_a_bad_row_is_named_and_nothing_is_stored(spoilt, row, cause):
+    before = (spoilt / "s.db").read_bytes()
+    message = import_text(spoilt, f"{HEADER}8.wav,30,a\n\n{row}\n".encode(errors="surrogateescape"), status=1).stderr
+    assert "m.csv, line 4: " in message and cause in message
+    assert (spoilt / "s.db").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [
+        ("", "is empty"),
+        (HEADER, "lists no takes"),
+        ("0.wav,1,a\n", "no header"),
+        ("file,azimuth,Azimuth_deg\n", "columns 2 and 3"),
+        (HEADER.encode("utf-16"), "save the table as CSV UTF-8"),
+        (HEADER + "gone.wav,1,a\n", "No such file"),
+        (HEADER + "0.wav,1,a\n" * 50001, "limit of 50000 takes"),
+        (HEADER + "".join(f"0.wav,,{i}\n" for i in range(2001)), "limit of 2000 clouds"),
+    ],
+    ids=range(8),
+)
+def test_a_bad_manifest_makes_no_store(tmp_path, text, cause):
+    assert cause in import_text(tmp_path, text, status=1).stderr
+    assert not (tmp_path / "s.db").exists()
+
+
+def test_a_manifest_may_be_imported_again_and_may_grow(tmp_path):
+    recordings(tmp_path, 3)
+    import_text(tmp_path, HEADER + "0.wav,,a\n1.wav,5,b\n")
+    assert "Added 0 takes; the store had 2" in import_text(tmp_path, HEADER + "0.wav,,a\n1.wav,5,b\n").stdout
+    assert "Added 1 take to sweep 1" in import_text(tmp_path, HEADER + "2.wav,5,b\n0.wav,9,a\n").stdout
+    assert listed(tmp_path / "s.db", "clouds", "sweep", "cloud", "azimuth_deg", "takes") == [
+        (1, "b", 5, 2),
+        (1, "a", 9, 1),
+    ]
+
+
+def test_every_format_is_exported_as_it_was_recorded(tmp_path):
+    kinds = [("WAV", subtype) for subtype in ("PCM_U8", "PCM_16", "PCM_24", "PCM_32", "FLOAT", "DOUBLE", "ULAW")]
+    kinds += [("WAVEX", "PCM_24"), ("RF64", "PCM_16"), ("FLAC", "PCM_24"), ("AIFF", "PCM_16"), ("OGG", "VORBIS")]
+    for i, (kind, subtype) in enumerate(kinds):
+        sf.write(tmp_path / str(i), np.c_[0 * noise(i, 2), noise(i, 2)], 44100, subtype, format=kind)
+    import_text(tmp_path, "file,azimuth\n" + "".join(f"{i},{i}\n" for i in range(len(kinds))))
+    pinna("export", "--db", tmp_path / "s.db", tmp_path / "out")
+    for i in range(len(kinds)):
+        sound, rate = sf.read(tmp_path / f"out/take-{i + 1:06}.wav", dtype="float32")
+        assert rate == 44100 and np.array_equal(sound, sf.read(tmp_path / str(i), dtype="float32")[0][:, 1]), kinds[i]
+
+
+def test_a_channel_can_be_chosen(tmp_path):
+    sf.write(tmp_path / "0.wav", np.c_[noise(0), noise(1)], RATE, "FLOAT")
+    manifest = "file,azimuth\n0.wav,1\n"
+    done = pinna("import", "--db=s.db", "--channel=2", "-", input=manifest, cwd=tmp_path, status=1)
+    assert "0.wav has no channel 2" in done.stderr
+    pinna("import", "--db=s.db", "--channel=1", "-", input=manifest, cwd=tmp_path)
+    assert sql(tmp_path / "s.db", "SELECT bytes FROM sounds") == [(noise(1).astype("<f4").tobytes(),)]
+
+
+def test_an_export_is_safe_in_a_spreadsheet_and_keeps_sweeps_apart(tmp_path):
+    db, names = small_store(tmp_path), ["=1+1", "@a", '-x,"y"', "+", "''q"]
+    recordings(tmp_path, 5, first_seed=10)
+    with open(tmp_path / "odd.csv", "w") as file:
+        csv.writer(file).writerows([("file", "cloud")] + [(f"{10 + i}.wav", name) for i, name in enumerate(names)])
+    pinna("import", "--db", db, tmp_path / "odd.csv")
+    pinna("export", "--db", db, tmp_path / "out")
+    with open(tmp_path / "out/takes.csv") as file:
+        assert not any(cell.startswith(tuple("=+-@")) for row in csv.reader(file) for cell in row)
+    pinna("import", "--db", tmp_path / "copy.db", tmp_path / "out/takes.csv")
+    everything = """SELECT sweep, name, azimuth_deg, bytes FROM takes
+        JOIN clouds ON cloud = clouds.id JOIN sounds ON take = takes.id"""
+    assert sql(tmp_path / "copy.db", everything) == sql(db, everything)
+    assert "Added 0 takes" in pinna("import", "--db", db, tmp_path / "out/takes.csv").stdout
+    assert "exists already" in pinna("export", "--db", db, tmp_path / "out", status=1).stderr
