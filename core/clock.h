@@ -12,4 +12,12 @@ static inline double clock_now_s(void)
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
+/* The date. A Pi has no clock of its own, so this jumps when the network comes up. */
+static inline struct timespec clock_date(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    return now;
+}
+
 #endif

@@ -16,6 +16,9 @@ enum {
     LIMIT_CONFIG_LINE_BYTES = 8192,
     LIMIT_CLIENTS = 200, /* of each socket that serve listens on */
     LIMIT_VIEWERS = 32,  /* of the live page */
+    LIMIT_CLIENTS = 200,  /* of each socket that serve listens on */
+    LIMIT_VIEWERS = 32,   /* of the live page */
+    LIMIT_ADDRESSES = 16, /* that serve listens on; likewise those that it sends datagrams to */
 };
 
 #endif

@@ -1,19 +1,15 @@
 #include "locate/live/reading.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
 
 /* RFC 3339, to the millisecond. */
-static bool add_time(cJSON *json, double time_s)
+static bool add_time(cJSON *json, struct timespec time)
 {
-    const long long time_ms = llround(1e3 * time_s);
-    const time_t whole_s = (time_t)(time_ms / 1000);
     struct tm utc;
     char text[48];
-    const size_t used = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&whole_s, &utc));
-    snprintf(text + used, sizeof text - used, ".%03dZ", (int)(time_ms % 1000));
+    const size_t used = strftime(text, sizeof text, "%Y-%m-%dT%H:%M:%S", gmtime_r(&time.tv_sec, &utc));
+    snprintf(text + used, sizeof text - used, ".%03dZ", (int)(time.tv_nsec / 1000000));
     return cJSON_AddStringToObject(json, "time", text);
 }
 
@@ -22,7 +18,7 @@ bool reading_to_line(const struct reading *reading, struct frame frame, struct l
     *line = (struct line){.status = reading->estimate.status};
     cJSON *json = cJSON_CreateObject();
     const bool made = json && cJSON_AddNumberToObject(json, "seq", (double)reading->seq) &&
-                      add_time(json, reading->time_s) && estimate_add_to_json(&reading->estimate, frame, json) &&
+                      add_time(json, reading->time) && estimate_add_to_json(&reading->estimate, frame, json) &&
                       (!reading->other_mic || cJSON_AddTrueToObject(json, "other_mic")) &&
                       cJSON_PrintPreallocated(json, line->text, sizeof line->text - 1, false);
     cJSON_Delete(json);

@@ -5,14 +5,16 @@
 #include "core/error.h"
 #include "locate/estimate.h"
 
+#include <time.h>
+
 enum {
     READING_LIKELIHOOD_STEPS = 360,
     LINE_ROOM_BYTES = 1000, /* a line with four candidates takes under 700 */
 };
 
 struct reading {
-    uint64_t seq;  /* from 1 */
-    double time_s; /* since 1970, of the newest sample heard */
+    uint64_t seq;         /* from 1 */
+    struct timespec time; /* when the newest sample was captured */
     struct estimate estimate;
     bool other_mic;                                       /* than the model was calibrated with */
     uint8_t likelihood_percent[READING_LIKELIHOOD_STEPS]; /* of the likeliest; a step per degree of the labels */

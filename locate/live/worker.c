@@ -1,14 +1,13 @@
 #include "locate/live/worker.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
-#include "locate/live/clock.h"
 
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
 
 enum { INTERRUPT_SIGNAL = SIGURG }; /* ignored by default, so catching it changes nothing else */
-static const double PATIENCE_S = 0.3;
 
 static void on_interrupt(int number)
 {
@@ -56,9 +55,10 @@ bool worker_await(const struct worker *worker, int other_fd, int timeout_ms)
     return wait_for(worker, POLLIN, other_fd, timeout_ms);
 }
 
-static bool join_soon(pthread_t thread)
+static bool join_within_a_second(pthread_t thread)
 {
-    const struct timespec deadline = clock_timespec(clock_utc_s() + PATIENCE_S);
+    struct timespec deadline = clock_date();
+    deadline.tv_sec++;
     return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
 }
 
@@ -66,7 +66,7 @@ void worker_stop(struct worker *worker)
 {
     if (worker->started) {
         mailbox_hang_up(&worker->inbox);
-        while (!join_soon(worker->thread))
+        while (!join_within_a_second(worker->thread))
             pthread_kill(worker->thread, INTERRUPT_SIGNAL);
     }
     worker->started = false;

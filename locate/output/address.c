@@ -16,6 +16,11 @@ static bool all_digits(const char *text)
     return *text && !text[strspn(text, "0123456789")];
 }
 
+bool address_is_path(const char *text)
+{
+    return strchr(text, '/') && !strstr(text, "://");
+}
+
 bool address_parse(struct address *address, const char *text, int usual_port, struct error *err)
 {
     const bool bracketed = *text == '[';

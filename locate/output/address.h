@@ -18,6 +18,9 @@ struct endpoint {
     socklen_t bytes;
 };
 
+/* Whether it names a Unix socket: it has a slash, and is no URL. */
+bool address_is_path(const char *text);
+
 /* HOST:PORT or [IPV6]:PORT; PORT or :PORT, which mean 127.0.0.1; and HOST, unless usual_port is ADDRESS_PORT_REQUIRED.
  * Port 0 is accepted: to listen there is to let the system choose. */
 bool address_parse(struct address *address, const char *text, int usual_port, struct error *err);

@@ -170,7 +170,7 @@ struct output *listener_open(const char *address, struct health *health, struct 
     if (!listener)
         return NULL;
     struct address parsed;
-    if (strchr(address, '/') && !strstr(address, "://")) {
+    if (address_is_path(address)) {
         listener->fd = address_listen_unix(address, err);
         listener->path = listener->fd >= 0 ? address : NULL;
     } else if (address_parse(&parsed, address, ADDRESS_PORT_REQUIRED, err)) {

@@ -4,7 +4,7 @@
 
 #include "locate/output/output.h"
 
-/* address is a path, which has a slash in it, or else as for address_parse. It must outlive the output. */
+/* address is a path, or else as for address_parse. It must outlive the output. */
 struct output *listener_open(const char *address, struct health *health, struct error *err);
 
 /* Takes over a socket that the service manager has opened. */

@@ -2,9 +2,9 @@
  * stalled. So one worker owns the client, and uses the blocking calls. */
 #include "locate/output/mqtt.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
 #include "core/random.h"
-#include "locate/live/clock.h"
 #include "locate/live/worker.h"
 #include "locate/output/address.h"
 
@@ -158,7 +158,7 @@ static bool set_tls(struct mqtt *mqtt, const struct mqtt_config *config, struct 
  * after the new one's status. It differs between processes, as two Pis often have the same host name. */
 static bool create_client(struct mqtt *mqtt, struct error *err)
 {
-    struct random random = {(uint64_t)(1e6 * clock_utc_s()) ^ (uint64_t)getpid() << 40};
+    struct random random = {(uint64_t)clock_date().tv_nsec ^ (uint64_t)getpid() << 40};
     char id[24];
     snprintf(id, sizeof id, "pinna%016" PRIx64, random_bits(&random));
     mqtt->client = mosquitto_new(id, true, mqtt);

@@ -9,7 +9,8 @@ struct output {
     /* Never waits: a reader that is not ready loses the whole line. */
     void (*publish)(struct output *output, const struct reading *reading, const struct line *line);
     void (*destroy)(struct output *output);
-    bool ended; /* it will never deliver a line again */
+    int ended_by; /* the errno after which it will never deliver a line again; 0 until then */
+    struct output *next;
 };
 
 /* For an open function to return: the output if it is ready, or else NULL, having destroyed what there was of it. */

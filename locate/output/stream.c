@@ -32,9 +32,9 @@ static void publish(struct output *output, const struct reading *reading, const 
     (void)reading;
     struct stream *stream = (struct stream *)output;
     struct pollfd room = {.fd = stream->fd, .events = POLLOUT};
-    if (output->ended || poll(&room, 1, 0) <= 0 || write_whole(stream->fd, line))
+    if (output->ended_by || poll(&room, 1, 0) <= 0 || write_whole(stream->fd, line))
         return;
-    output->ended = true;
+    output->ended_by = errno;
     if (errno != EPIPE)
         condition_report(stream->condition, false, "%s", strerror(errno));
 }

@@ -1,7 +1,7 @@
 #include "locate/output/udp.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
-#include "locate/live/clock.h"
 #include "locate/live/worker.h"
 #include "locate/output/address.h"
 
@@ -41,8 +41,8 @@ static bool send_lines(struct udp *udp, struct error *err)
     setsockopt(fd, SOL_SOCKET, SO_BROADCAST, &yes, sizeof yes);
     struct line line;
     bool sent = true;
-    for (const double end_s = clock_steady_s() + LOOKUP_LIFE_S;
-         sent && clock_steady_s() < end_s && worker_await(&udp->worker, -1, -1);)
+    for (const double end_s = clock_now_s() + LOOKUP_LIFE_S;
+         sent && clock_now_s() < end_s && worker_await(&udp->worker, -1, -1);)
         sent = !mailbox_take(&udp->worker.inbox, &line) || send_line(udp, fd, &line, err);
     close(fd);
     return sent;

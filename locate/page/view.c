@@ -1,7 +1,7 @@
 #include "locate/page/view.h"
 
 #include "core/angle.h"
-#include "locate/live/clock.h"
+#include "core/clock.h"
 
 #include <stdio.h>
 
@@ -17,7 +17,7 @@ void view_update(struct view *view, const struct reading *reading, const struct 
     view->reading = *reading;
     view->line = *line;
     view->line.text[--view->line.bytes] = '\0';
-    view->updated_s = clock_steady_s();
+    view->updated_s = clock_now_s();
     if (reading->estimate.status == ESTIMATE_OK)
         view->track[track_index(view->updated_s)] = (struct track_point){
             view->updated_s, frame_azimuth_deg(view->frame, reading->estimate.candidates[0].azimuth_deg)};
@@ -25,7 +25,7 @@ void view_update(struct view *view, const struct reading *reading, const struct 
 
 bool view_is_fresh(const struct view *view)
 {
-    return view->reading.seq && clock_steady_s() - view->updated_s < FRESH_S;
+    return view->reading.seq && clock_now_s() - view->updated_s < FRESH_S;
 }
 
 bool view_is_healthy(const struct view *view)
@@ -74,7 +74,7 @@ cJSON *view_event(const struct view *view)
 
 cJSON *view_track(const struct view *view)
 {
-    const double now_s = clock_steady_s();
+    const double now_s = clock_now_s();
     cJSON *json = cJSON_CreateArray();
     bool complete = json;
     for (size_t i = 1; complete && i <= VIEW_TRACK_POINTS; i++) {

@@ -6,6 +6,7 @@
 #include "locate/output/stream.h"
 #include "tests/check.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
 #include <unistd.h>
@@ -163,24 +164,25 @@ static void a_full_pipe_loses_whole_lines_and_a_closed_one_ends_quietly(void **s
         read_up_to(&reader, 20);
     }
     read_up_to(&reader, SIZE_MAX);
-    assert_true(reader.lines < reader.seq && reader.held_bytes == 0 && !fixture.output->ended);
+    assert_true(reader.lines < reader.seq && reader.held_bytes == 0 && !fixture.output->ended_by);
     close(ends[0]);
     publish(&fixture);
     health_update(fixture.health);
-    assert_true(fixture.output->ended && health_ok(fixture.health));
+    assert_true(fixture.output->ended_by == EPIPE && health_ok(fixture.health));
     close(ends[1]);
     finish(&fixture);
 }
 
 static void the_longest_line_fits_and_has_the_time_in_utc(void **state)
 {
-    struct reading reading = {(1ULL << 49), 1e9 + 59.9996, estimate_blank(ESTIMATE_AMBIGUOUS, INT32_MAX), true, {0}};
+    struct reading reading = {
+        (1ULL << 49), {1000000060, 7999999}, estimate_blank(ESTIMATE_AMBIGUOUS, INT32_MAX), true, {0}};
     for (; reading.estimate.candidate_count < ESTIMATE_MOST_CANDIDATES; reading.estimate.candidate_count++)
         reading.estimate.candidates[reading.estimate.candidate_count] = (struct candidate){-179.1234, 111.1111, 0.1234};
     struct line line;
     assert_true(reading_to_line(&reading, (struct frame){0}, &line));
     assert_true(line.bytes < 700);
-    assert_non_null(strstr(line.text, "\"time\":\"2001-09-09T01:47:40.000Z\"")); /* date -ud @1000000060 */
+    assert_non_null(strstr(line.text, "\"time\":\"2001-09-09T01:47:40.007Z\"")); /* date -ud @1000000060 */
 }
 
 int main(void)
