@@ -93,6 +93,13 @@ static int converse(struct mqtt *mqtt)
     return failure;
 }
 
+static const char *explain(const struct mqtt *mqtt, int failure)
+{
+    if (*mqtt->reason.message)
+        return mqtt->reason.message;
+    return failure == MOSQ_ERR_KEEPALIVE ? "the broker does not answer" : mosquitto_strerror(failure);
+}
+
 static void *run(void *context)
 {
     struct mqtt *mqtt = context;
@@ -101,7 +108,7 @@ static void *run(void *context)
         mqtt->status = NULL;
         *mqtt->reason.message = '\0';
         const int failure = converse(mqtt);
-        const char *reason = *mqtt->reason.message ? mqtt->reason.message : mosquitto_strerror(failure);
+        const char *reason = explain(mqtt, failure);
         if (failure && worker_rest(&mqtt->worker, 0))
             condition_report(mqtt->condition, false, "port %d of %s: %s", mqtt->broker.port, mqtt->broker.host, reason);
     } while (worker_rest(&mqtt->worker, RETRY_MS));
@@ -145,10 +152,17 @@ static bool set_login(struct mqtt *mqtt, const struct mqtt_config *config, struc
            checked(mosquitto_username_pw_set(mqtt->client, config->user, *password ? password : NULL), "user", err);
 }
 
+/* The option alone should do, but libmosquitto 2.0.11 then refuses to connect a second time. */
+static bool trust_the_system(struct mqtt *mqtt, struct error *err)
+{
+    return checked(mosquitto_int_option(mqtt->client, MOSQ_OPT_TLS_USE_OS_CERTS, 1), "TLS", err) &&
+           checked(mosquitto_tls_set(mqtt->client, NULL, "/etc/ssl/certs", NULL, NULL, NULL), "TLS", err);
+}
+
 static bool set_tls(struct mqtt *mqtt, const struct mqtt_config *config, struct error *err)
 {
     if (!config->ca_path)
-        return !config->tls || checked(mosquitto_int_option(mqtt->client, MOSQ_OPT_TLS_USE_OS_CERTS, 1), "TLS", err);
+        return !config->tls || trust_the_system(mqtt, err);
     if (access(config->ca_path, R_OK) != 0)
         return error_set_errno(err, "%s", config->ca_path);
     return checked(mosquitto_tls_set(mqtt->client, config->ca_path, NULL, NULL, NULL, NULL), "TLS", err);
