@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+#include <systemd/sd-daemon.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -47,6 +48,15 @@ bool console_print_json(cJSON *json, struct error *err)
     return written;
 }
 
+/* For systemctl status. Outside a unit it does nothing. */
+static void tell_service_manager(const char *stage, size_t done, size_t total)
+{
+    if (total)
+        sd_notifyf(false, "STATUS=%s: %zu of %zu", stage, done, total);
+    else
+        sd_notifyf(false, "STATUS=%s", stage);
+}
+
 static void show_progress(void *context, const char *stage, size_t done, size_t total)
 {
     (void)context;
@@ -59,6 +69,7 @@ static void show_progress(void *context, const char *stage, size_t done, size_t 
         return;
     snprintf(meter.stage, sizeof meter.stage, "%s", stage);
     meter.shown_s = now_s;
+    tell_service_manager(stage, done, total);
     fprintf(stderr, "%s%s", terminal ? "\r\033[K" : "", stage);
     if (total && (terminal || !new_stage))
         fprintf(stderr, ": %.0f%%", 100 * (double)done / (double)total);
