@@ -39,7 +39,9 @@ static bool header_promises_more(SNDFILE *file)
     sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         char *at = strstr(log, lengths[i]);
-        const double promised = at ? strtod(at + strlen(lengths[i]), &at) : 0;
+        if (!at)
+            continue;
+        const double promised = strtod(at + strlen(lengths[i]), &at);
         static const char remark[] = " (should be ";
         if (promised > 0 && promised < MADE_UP_BYTES && strncmp(at, remark, strlen(remark)) == 0 &&
             promised > strtod(at + strlen(remark), NULL))

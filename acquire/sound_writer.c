@@ -42,16 +42,21 @@ static void choose_encoding(SF_INFO *info, int kind, int wanted)
         info->format = kind | encodings[i];
 }
 
+static uint32_t sample_bytes(int encoding)
+{
+    if (encoding == SF_FORMAT_PCM_U8 || encoding == SF_FORMAT_DOUBLE)
+        return encoding == SF_FORMAT_DOUBLE ? 8 : 1;
+    return encoding == SF_FORMAT_PCM_16 ? 2 : encoding == SF_FORMAT_PCM_24 ? 3 : 4;
+}
+
 /* libsndfile writes no WAV to a pipe, so there it writes bare samples behind this header, of unknown length. */
 static void write_stream_header(FILE *stream, const SF_INFO *info)
 {
-    static const uint32_t sample_bytes[] = {[SF_FORMAT_PCM_16] = 2, [SF_FORMAT_PCM_24] = 3, [SF_FORMAT_PCM_32] = 4,
-                                            [SF_FORMAT_PCM_U8] = 1, [SF_FORMAT_FLOAT] = 4,  [SF_FORMAT_DOUBLE] = 8};
     const int encoding = info->format & SF_FORMAT_SUBMASK;
     const uint32_t channels = (uint32_t)info->channels, rate_hz = (uint32_t)info->samplerate;
-    const uint32_t tag = encoding >= SF_FORMAT_FLOAT ? 3 : 1, frame_bytes = channels * sample_bytes[encoding];
+    const uint32_t tag = encoding >= SF_FORMAT_FLOAT ? 3 : 1, frame_bytes = channels * sample_bytes(encoding);
     const uint32_t format[] = {htole32(16), htole32(tag | channels << 16), htole32(rate_hz),
-                               htole32(rate_hz * frame_bytes), htole32(frame_bytes | 8 * sample_bytes[encoding] << 16)};
+                               htole32(rate_hz * frame_bytes), htole32(frame_bytes | 8 * sample_bytes(encoding) << 16)};
     fputs("RIFF\xff\xff\xff\xffWAVEfmt ", stream);
     fwrite(format, sizeof format, 1, stream);
     fputs("data\xff\xff\xff\xff", stream);

@@ -8,6 +8,9 @@ static void print_result(const struct manifest *manifest, const struct import_re
 {
     if (*manifest->ignored_columns)
         console_say("Columns that pinna does not read: %s", manifest->ignored_columns);
+    if (manifest->lone.line)
+        console_say("%s, line %zu: no other row is in cloud '%s'. Is it mistyped?", manifest->name, manifest->lone.line,
+                    manifest->lone.cloud);
     printf("Added %zu take%s", result->added, plural(result->added));
     if (result->added && manifest->rows[0].part == manifest->rows[manifest->count - 1].part)
         printf(" to sweep %lld", (long long)result->sweep_id);

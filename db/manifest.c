@@ -212,11 +212,23 @@ static int by_part_and_line(const void *a, const void *b)
     return (first->line > second->line) - (first->line < second->line);
 }
 
+/* Names that differ only in case come next to each other. */
 static int by_part_and_cloud(const void *a, const void *b)
 {
     const struct manifest_row *first = a, *second = b;
-    const int order = first->part == second->part ? strcmp(first->cloud, second->cloud) : 0;
-    return order ? order : by_part_and_line(a, b);
+    const int loose = strcasecmp(first->cloud, second->cloud),
+              order = loose ? loose : strcmp(first->cloud, second->cloud);
+    return order && first->part == second->part ? order : by_part_and_line(a, b);
+}
+
+static bool check_names(const char *name, const struct manifest_row *row, const struct manifest_row *other,
+                        struct error *err)
+{
+    return strcasecmp(row->cloud, other->cloud) != 0 || takes_azimuths_differ(row->azimuth_deg, other->azimuth_deg) ||
+           error_set(err,
+                     "%s, line %zu: cloud '%s' differs only in case from '%s' on line %zu; spell them alike, or "
+                     "rename one",
+                     name, row->line, row->cloud, other->cloud, other->line);
 }
 
 /* Gives all rows of one cloud the azimuth that any of them has. */
@@ -234,8 +246,12 @@ static bool share_azimuth(const char *name, struct manifest_row *rows, size_t co
     return true;
 }
 
-static bool settle_clouds(const char *name, struct manifest_row *rows, size_t count, struct error *err)
+static bool settle_clouds(struct manifest *manifest, struct error *err)
 {
+    const char *name = manifest->name;
+    struct manifest_row *rows = manifest->rows;
+    const size_t count = manifest->count;
+    size_t lone_clouds = 0;
     qsort(rows, count, sizeof *rows, by_part_and_cloud);
     for (size_t first = 0, end = 0, clouds = 0; first < count; first = end) {
         while (end < count && rows[end].part == rows[first].part && strcmp(rows[end].cloud, rows[first].cloud) == 0)
@@ -244,9 +260,14 @@ static bool settle_clouds(const char *name, struct manifest_row *rows, size_t co
         if (clouds > LIMIT_CLOUDS)
             return error_set(err, "%s, line %zu: there are more than the limit of %d clouds", name, rows[first].line,
                              LIMIT_CLOUDS);
-        if (!share_azimuth(name, rows + first, end - first, err))
+        if (!share_azimuth(name, rows + first, end - first, err) ||
+            (clouds > 1 && !check_names(name, rows + first - 1, rows + first, err)))
             return false;
+        lone_clouds += end - first == 1;
+        manifest->lone = end - first == 1 ? rows[first] : manifest->lone;
     }
+    if (2 * lone_clouds > count)
+        manifest->lone.line = 0;
     qsort(rows, count, sizeof *rows, by_part_and_line);
     return true;
 }
@@ -261,7 +282,7 @@ bool manifest_read(const char *path, struct manifest *manifest, struct error *er
         return refuse_without_header(err) || error_prefix(err, "%s", manifest->name);
     if (!manifest->count)
         return error_set(err, "%s is empty: it lists no takes", manifest->name);
-    return settle_clouds(manifest->name, manifest->rows, manifest->count, err);
+    return settle_clouds(manifest, err);
 }
 
 void manifest_release(struct manifest *manifest)

@@ -21,6 +21,7 @@ struct manifest {
     struct manifest_row *rows; /* by part, then by line */
     size_t count;
     char ignored_columns[128]; /* their names, or "" */
+    struct manifest_row lone;  /* alone in its cloud where most rows are not, so perhaps mistyped; or line 0 */
     struct pool pool;
 };
 

@@ -1,12 +1,13 @@
 #include "db/sql.h"
 
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
 bool sql_fail(const struct store *store, int result, struct error *err)
 {
     const int system_cause = sqlite3_system_errno(store->db);
-    switch (result & 0xff) {
+    switch ((result & 0xff) == SQLITE_IOERR && system_cause == ENOSPC ? SQLITE_FULL : result & 0xff) {
     case SQLITE_NOMEM:
         return error_set(err, "out of memory");
     case SQLITE_NOTADB:

@@ -13,11 +13,13 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 /* A sweep waits this long for a large import to let go of the store. */
 enum { BUSY_TIMEOUT_MS = 60000, RETRY_MS = 20 };
+enum { LOG_INDEX_BYTES = 1 << 16 }; /* with room to spare */
 
 /* The log lies beside the file that any link leads to. */
 long long store_log_bytes(const char *path)
@@ -54,12 +56,18 @@ static bool check_path(const char *path, enum store_access access, struct error 
            error_set_errno(err, "cannot write %s: it or its folder is read-only", path);
 }
 
+/* A reader must make the log's index. It cannot on a full disk or without the right to write, or it would leave one
+ * that locks the owner out. While the log is empty the file alone holds everything, so it can do without. */
+static bool must_read_without_log(const char *path)
+{
+    struct statvfs disk;
+    const bool full = statvfs(path, &disk) == 0 && (uint64_t)disk.f_bavail * disk.f_frsize < LOG_INDEX_BYTES;
+    return (full || !is_writable(path)) && store_log_bytes(path) <= 0;
+}
+
 static bool connect(struct store *store, enum store_access access, struct error *err)
 {
-    /* A reader that may not write cannot make the log, or would leave one that locks the owner out. With no log there
-     * is no writer, so it can do without. */
-    const bool frozen = access == STORE_READ && !is_writable(store->path) && store_log_bytes(store->path) < 0;
-    char *name = sql_uri(store->path, frozen ? "?immutable=1" : "");
+    char *name = sql_uri(store->path, access == STORE_READ && must_read_without_log(store->path) ? "?immutable=1" : "");
     /* A reader asks for writing too, since the last connection to close folds the log into the file. */
     const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
     const int result = name ? sqlite3_open_v2(name, &store->db, flags, NULL) : SQLITE_NOMEM;

@@ -37,7 +37,7 @@ def test_every_way_of_saving_gives_the_same_takes(tmp_path, text):
 def test_without_a_cloud_column_equal_azimuths_form_a_cloud(tmp_path):
     recordings(tmp_path, 3)
     done = import_text(tmp_path, "file,azimuth_deg,clowd\n0.wav,10,a\n1.wav,-5,b\n2.wav,10.0,c\n")
-    assert "does not read: clowd" in done.stderr
+    assert "does not read: clowd" in done.stderr and "line 3: no other row is in cloud 'az-5'" in done.stderr
     assert listed(tmp_path / "s.db", "clouds", "cloud", "takes") == [("az-5", 1), ("az10", 2)]
 
 
@@ -78,6 +78,7 @@ def spoilt(tmp_path_factory):
         ("9.wav,1," + "b" * 201, "longer than 200 bytes"),
         ("9.wav,1,T\udcfcr", "not UTF-8"),
         ("9.wav,31,a", "cloud 'a' has two azimuths: 31 here, and 30 on line 2"),
+        ("9.wav,,A", "cloud 'A' differs only in case from 'a'"),
         ("8.wav,1,b", "the same sound as 8.wav on line 2"),
         ("0.wav,7,c0", "is take 1 already, in cloud 'c0' with azimuth 0"),
     ],

@@ -1,0 +1,151 @@
+"""Kills, full disks, write protection and damage: the store ends in its old state or its new one."""
+
+import os
+import random
+import resource
+import shutil
+import signal
+import sqlite3
+import subprocess
+from contextlib import closing
+
+import pytest
+from program import BUILD, PINNA, pinna
+from stores import flip_bit_within, listed, recordings, small_store, sql
+
+MOMENTS = int(os.environ.get("PINNA_FAULT_MOMENTS", 5))  # of each fault in each command
+
+
+def on_failing_disk(folder, arguments, **settings):
+    preload = {
+        "LD_PRELOAD": str(BUILD / "aids/failing_disk.so"),
+        "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+    }
+    environment = os.environ | preload | {name: str(value) for name, value in settings.items()}
+    return subprocess.run([PINNA, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def contents(db):
+    """All that a sound store holds, but for the times. A store that was never filled is as good as none."""
+    if not db.exists() or not sql(db, "SELECT * FROM sqlite_schema") or not sql(db, "SELECT * FROM sweeps"):
+        return None
+    assert sql(db, "PRAGMA integrity_check") == [("ok",)] and sql(db, "PRAGMA foreign_key_check") == []
+    tables = ["id FROM sweeps", "* FROM clouds", "id, cloud FROM takes", "* FROM sounds", "id, in_use FROM models"]
+    return [sql(db, f"SELECT {table}") for table in tables + ["model, length(bytes) FROM model_data"]]
+
+
+@pytest.fixture(scope="module")
+def start(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("start")
+    shutil.copy(small_store(folder), folder / "old.db")
+    pinna("import", "--db", folder / "s.db", recordings(folder, 4, first_seed=10, seconds=1))
+    recordings(folder, 6, first_seed=20, seconds=1)
+    return folder
+
+
+@pytest.mark.parametrize("fault", ["DISK_KILLS_AT", "DISK_FULL_AT"])
+@pytest.mark.parametrize(
+    "command, changed",
+    [
+        ("import --db new.db from20.csv", "new.db"),
+        ("import --db s.db from20.csv", "s.db"),
+        ("drop --db s.db sweep 1", "s.db"),
+        ("backup --db s.db --replace old.db", "old.db"),
+    ],
+)
+def test_a_fault_leaves_the_old_state_or_the_new(start, tmp_path, command, changed, fault):
+    folder = shutil.copytree(start, tmp_path / "whole")
+    old = contents(folder / changed)
+    assert on_failing_disk(folder, command.split(), DISK_COUNT="count").returncode == 0
+    new, calls = contents(folder / changed), int((folder / "count").read_text())
+    assert new != old
+    failures = 0
+    for moment in random.Random(1).sample(range(1, calls + 1), min(MOMENTS, calls)):
+        folder = shutil.copytree(start, tmp_path / str(moment))
+        done = on_failing_disk(folder, command.split(), **{fault: moment})
+        state = contents(shutil.copytree(folder, tmp_path / f"{moment}-seen") / changed)
+        if fault == "DISK_KILLS_AT":
+            assert done.returncode == -signal.SIGKILL and state in (old, new)
+        elif done.returncode:
+            assert done.returncode == 1 and "the disk is full" in done.stderr and state == old, done.stderr
+        else:
+            assert state == new
+        if state == old:
+            failures += 1
+            pinna(*command.split(), cwd=folder)
+            assert contents(folder / changed) == new and not list(folder.glob("*.db?*"))
+    assert failures
+
+
+def test_a_store_on_a_full_disk_can_still_be_read(start):
+    assert "13.wav" in on_failing_disk(start, ["list", "--db=s.db", "takes"], DISK_FULL_AT=0).stdout
+
+
+def test_an_export_that_does_not_fit_leaves_no_manifest(tmp_path):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (40000, 40000))
+
+    pinna("import", "--db", tmp_path / "s.db", recordings(tmp_path, 2, seconds=2))
+    arguments = "export", "--db", tmp_path / "s.db", tmp_path / "out"
+    done = pinna(*arguments, preexec_fn=limit_files, restore_signals=False, status=1)  # Python ignores SIGXFSZ
+    assert "take-000001.wav: File too large" in done.stderr and not list((tmp_path / "out").iterdir())
+
+
+def unprivileged(*arguments):
+    """Root keeps its identity, but loses the right to pass over permissions."""
+    drop = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
+    return subprocess.run([*drop, PINNA, *arguments], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("protected", ["file", "folder"])
+def test_a_read_only_store_can_be_read_and_stays_as_it_is(start, tmp_path, protected):
+    (tmp_path / "kept").mkdir()
+    db = shutil.copy(start / "s.db", tmp_path / "kept/s.db")
+    (db if protected == "file" else db.parent).chmod(0o555)
+    assert "13.wav" in unprivileged("list", "--db", db, "takes").stdout
+    assert unprivileged("backup", "--db", db, tmp_path / "copy.db").returncode == 0
+    done = unprivileged("import", "--db", db, start / "from20.csv")
+    assert done.returncode == 1 and "read-only" in done.stderr
+    assert list(db.parent.iterdir()) == [db] and db.read_bytes() == (start / "s.db").read_bytes()
+    assert len(listed(tmp_path / "copy.db", "takes")) == 8
+
+
+def test_a_damaged_take_is_named_and_can_be_dropped(tmp_path):
+    db = small_store(tmp_path)
+    flip_bit_within(db, sql(db, "SELECT bytes FROM sounds WHERE take = 3")[0][0])
+    for command in "export", "backup":
+        assert "take 3 (2.wav) is damaged" in pinna(command, "--db", db, tmp_path / command, status=1).stderr
+    assert not (tmp_path / "backup").exists() and not (tmp_path / "export/takes.csv").exists()
+    pinna("drop", "--db", db, "take", 3)
+    assert "Added 1 take to sweep 1" in pinna("import", "--db", db, tmp_path / "from0.csv").stdout
+    pinna("backup", "--db", db, tmp_path / "backup")
+
+
+@pytest.mark.parametrize(
+    "script, cause",
+    [
+        ("CREATE TABLE notes (text)", "another program's database"),
+        ("PRAGMA journal_mode = WAL; CREATE TABLE notes (text)", "another program's database"),
+        ("PRAGMA application_id = 7", "another program's database"),
+        ("PRAGMA application_id = 0x70696e61; PRAGMA user_version = 99", "from a newer pinna"),
+        (None, "is not a pinna store"),
+    ],
+)
+def test_what_is_not_our_store_is_refused_untouched(start, tmp_path, script, cause):
+    db = tmp_path / "other.db"
+    if script:
+        with closing(sqlite3.connect(db)) as connection:
+            connection.executescript(script)
+    else:
+        shutil.copy(start / "0.wav", db)
+    before = db.read_bytes()
+    for arguments in ["import", start / "from0.csv"], ["list"]:
+        assert cause in pinna(*arguments, "--db", db, status=1).stderr
+    assert db.read_bytes() == before and list(tmp_path.iterdir()) == [db]
+
+
+def test_imports_that_race_for_a_new_store_all_arrive(start, tmp_path):
+    manifests = ["from0.csv", "from10.csv", "from20.csv", "from20.csv"]
+    runs = [subprocess.Popen([PINNA, "import", "--db", tmp_path / "s.db", start / name]) for name in manifests]
+    assert [run.wait() for run in runs] == [0] * 4
+    assert sorted(listed(tmp_path / "s.db", "sweeps", "takes")) == [(4,), (4,), (6,)]
