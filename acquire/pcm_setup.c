@@ -4,17 +4,21 @@
 
 static const double USUAL_BUFFER_S = 0.5, LONGEST_PERIOD_S = 0.02;
 
-/* ALSA would print its own account of each failure; ours go through struct error. */
 static void say_nothing(const char *file, int line, const char *function, int code, const char *format, ...)
 {
     (void)file, (void)line, (void)function, (void)code, (void)format;
 }
 
-static bool open_device(const struct pcm_config *config, snd_pcm_t **handle, struct error *err)
+void pcm_setup_silence(void)
 {
     snd_lib_error_set_handler(say_nothing);
-    const snd_pcm_stream_t stream = config->direction == PCM_CAPTURE ? SND_PCM_STREAM_CAPTURE : SND_PCM_STREAM_PLAYBACK;
-    const int status = snd_pcm_open(handle, config->name, stream, SND_PCM_NONBLOCK);
+}
+
+bool pcm_setup_open(const char *name, enum pcm_direction direction, snd_pcm_t **handle, struct error *err)
+{
+    pcm_setup_silence();
+    const snd_pcm_stream_t stream = direction == PCM_CAPTURE ? SND_PCM_STREAM_CAPTURE : SND_PCM_STREAM_PLAYBACK;
+    const int status = snd_pcm_open(handle, name, stream, SND_PCM_NONBLOCK);
     if (status >= 0)
         return true;
     *handle = NULL;
@@ -111,7 +115,7 @@ bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_form
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
     const int channel = config->direction == PCM_CAPTURE ? config->channel : 0;
-    if (!open_device(config, handle, err) || !choose_format(*handle, offer, format, err) ||
+    if (!pcm_setup_open(config->name, config->direction, handle, err) || !choose_format(*handle, offer, format, err) ||
         !choose_channels(*handle, offer, channel, &info->channels, err) ||
         !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) || !install(*handle, offer, config, err))
         return false;

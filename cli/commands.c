@@ -4,6 +4,8 @@
 
 const struct command *const commands[] = {
     /* Calibrating */
+    &doctor_command,
+    &acquire_command,
 
     /* Locating */
 

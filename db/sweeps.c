@@ -25,6 +25,26 @@ bool sweeps_finish(struct store *store, int64_t id, struct error *err)
     return sql_run(store, "UPDATE sweeps SET finished = 1 WHERE id = ?", SQL_VALUES(SQL_INTEGER(id)), err);
 }
 
+bool sweeps_find_unfinished(struct store *store, struct unfinished_sweep *sweep, struct error *err)
+{
+    struct query query = query_start(
+        store,
+        "SELECT sweeps.id, max(takes.id), count(takes.id), plan, microphone, sweeps.rate_hz "
+        "FROM sweeps JOIN clouds ON sweep = sweeps.id JOIN takes ON cloud = clouds.id "
+        "WHERE NOT finished AND sweeps.id = (SELECT max(id) FROM sweeps WHERE kind = 'acquired') GROUP BY 1",
+        NULL);
+    *sweep = (struct unfinished_sweep){0};
+    if (query_next(&query)) {
+        sweep->id = query_integer(&query, 0);
+        sweep->last_take_id = query_integer(&query, 1);
+        sweep->takes = (size_t)query_integer(&query, 2);
+        snprintf(sweep->plan, sizeof sweep->plan, "%s", query_text(&query, 3));
+        snprintf(sweep->microphone, sizeof sweep->microphone, "%s", query_text(&query, 4));
+        sweep->rate_hz = (int)query_integer(&query, 5);
+    }
+    return query_finish(&query, err);
+}
+
 static bool choose(struct store *store, int64_t id, struct error *err)
 {
     return sql_run(store, "UPDATE sweeps SET chosen = 1 WHERE id = ?", SQL_VALUES(SQL_INTEGER(id)), err) &&

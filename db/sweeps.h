@@ -18,6 +18,16 @@ struct sweep {
 bool sweeps_add(struct store *store, const struct sweep *sweep, int64_t *id, struct error *err);
 bool sweeps_finish(struct store *store, int64_t id, struct error *err);
 
+struct unfinished_sweep {
+    int64_t id, last_take_id;
+    size_t takes;
+    char plan[160], microphone[80];
+    int rate_hz;
+};
+
+/* The newest sweep of the rig's, or all zeros if that is finished or there is none. */
+bool sweeps_find_unfinished(struct store *store, struct unfinished_sweep *sweep, struct error *err);
+
 /* Has training use exactly these sweeps. */
 bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct error *err);
 

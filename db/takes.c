@@ -202,16 +202,32 @@ static bool visit_row(struct query *query, take_visitor *visit, void *context, s
 
 #define TAKES_OF(cloud_id, clouds)                                                                                     \
     "SELECT " cloud_id ", takes.id, sweep, name, azimuth_deg, pass, origin, rate_hz, bits, checksum FROM " clouds      \
-    " AS clouds JOIN takes ON cloud = clouds.id ORDER BY 1, 2"
+    " AS clouds JOIN takes ON cloud = clouds.id "
 
-bool takes_visit(struct store *store, enum take_choice choice, take_visitor *visit, void *context, struct error *err)
+static bool visit_all(struct store *store, const char *sql, const struct sql_value *values, take_visitor *visit,
+                      void *context, struct error *err)
 {
     if (!store_begin_reading(store, err))
         return false;
-    struct query query = query_start(
-        store, choice == TAKES_ALL ? TAKES_OF("clouds.id", "clouds") : TAKES_OF("place", "training_clouds"), NULL);
+    struct query query = query_start(store, sql, values);
     bool visited = true;
     while (visited && query_next(&query))
         visited = visit_row(&query, visit, context, err);
     return store_end(store, query_finish(&query, err) && visited, err);
+}
+
+bool takes_visit(struct store *store, enum take_choice choice, take_visitor *visit, void *context, struct error *err)
+{
+    const char *sql = choice == TAKES_ALL ? TAKES_OF("clouds.id", "clouds") "ORDER BY 1, 2"
+                                          : TAKES_OF("place", "training_clouds") "ORDER BY 1, 2";
+    return visit_all(store, sql, NULL, visit, context, err);
+}
+
+bool takes_visit_ends(struct store *store, int64_t sweep_id, take_visitor *visit, void *context, struct error *err)
+{
+    const char *sql =
+        "WITH own AS (SELECT takes.id FROM takes JOIN clouds ON cloud = clouds.id WHERE sweep = ?) " TAKES_OF(
+            "clouds.id",
+            "clouds") "WHERE takes.id IN (SELECT min(id) FROM own UNION SELECT max(id) FROM own) ORDER BY 2";
+    return visit_all(store, sql, SQL_VALUES(SQL_INTEGER(sweep_id)), visit, context, err);
 }

@@ -54,4 +54,7 @@ typedef bool take_visitor(void *context, const struct take *take, struct error *
  * its checksum. To have several visits or sweeps_training_set agree, put them inside store_begin_reading. */
 bool takes_visit(struct store *store, enum take_choice choice, take_visitor *visit, void *context, struct error *err);
 
+/* Visits the take of a sweep that was stored first, and then, if that is another, the last. */
+bool takes_visit_ends(struct store *store, int64_t sweep_id, take_visitor *visit, void *context, struct error *err);
+
 #endif

@@ -38,6 +38,10 @@ class Card:
             "pcm.speaker": {"type": "room"} | speaker,
             "ctl.mic": {"type": "room", "card": mic["card"], "gain_control": self.gain_control},
         }
+        # A listing shows a device's name; opening that name calls the definition before the colon with the rest.
+        sections["pcm.'hw:CARD=Room'"] = {"type": "room"}
+        sections["pcm.hw"] = {"type": "room", "@args.0": "CARD", "@args.CARD.type": "string"} | mic
+        sections["pcm.hw"]["hint.description"] = "Simulated card"
         config = folder / "asound.conf"
         lines = (f'{section}.{key} "{value}"\n' for section, keys in sections.items() for key, value in keys.items())
         config.write_text("".join(lines))

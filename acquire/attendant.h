@@ -1,0 +1,25 @@
+/* Whoever runs the rig: they are told what happens, can be asked, and may call a halt. */
+#ifndef ACQUIRE_ATTENDANT_H
+#define ACQUIRE_ATTENDANT_H
+
+#include "core/error.h"
+
+#include <signal.h>
+#include <stddef.h>
+
+struct attendant {
+    void (*tell)(const char *format, ...) PRINTF_LIKE(1, 2);
+
+    /* Waits for a line, which comes without the white space around it. */
+    bool (*ask)(const char *question, char *answer, size_t size, struct error *err);
+
+    const volatile sig_atomic_t *stop; /* looked at ten times a second or more */
+};
+
+/* False, with err filled, once a halt has been called. */
+static inline bool attendant_lets_go_on(const struct attendant *attendant, struct error *err)
+{
+    return !*attendant->stop || error_set(err, "interrupted");
+}
+
+#endif

@@ -1,0 +1,146 @@
+/* Both searches are cross-correlations with the phase transform (Knapp and Carter 1976): all frequencies count alike,
+ * so that neither the loudspeaker's colour nor a hum matters. */
+#include "acquire/sweep/probe.h"
+
+#include "core/memory.h"
+#include "core/stft.h"
+#include "core/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    EDGE_FRAMES = 160,
+    SOUGHT_FRAMES = 8192, /* short enough for 300 ppm of drift to stay within a few samples */
+    SEARCH_FRAMES = 32768,
+    PIECE_FRAMES = 2048,
+    PIECE_TRANSFORM = 2 * PIECE_FRAMES,
+    PIECE_BINS = PIECE_FRAMES + 1,
+    DRIFT_FRAMES = 3, /* over two pieces, 700 ppm; the least that USB loses is 1 ms, or 16 frames */
+};
+_Static_assert(SOUGHT_FRAMES + PROBE_LATEST_FRAMES <= SEARCH_FRAMES, "the search would wrap");
+
+static const float CLEAR_PEAK = 7;      /* deviations; the highest of 24000 chance values is about 4.3 */
+static const float BROKEN_SHARE = 0.4F; /* of the best agreement between two pieces */
+
+struct probe {
+    size_t frames;
+    float *samples;
+    float *padded;
+    float complex *product, *pieces[3];
+    struct stft *search, *piece;
+    struct pool pool;
+};
+
+struct probe *probe_create(double steady_s, struct error *err)
+{
+    struct probe *probe = NEW(struct probe, 1, err);
+    if (!probe)
+        return NULL;
+    probe->frames = PROBE_FILL_FRAMES + (size_t)lround(steady_s * PROBE_RATE_HZ) + PROBE_TAIL_FRAMES;
+    probe->samples = POOL_NEW(&probe->pool, float, probe->frames);
+    probe->padded = POOL_NEW(&probe->pool, float, SEARCH_FRAMES);
+    probe->product = POOL_NEW(&probe->pool, float complex, SEARCH_FRAMES / 2 + 1);
+    for (size_t i = 0; i < COUNT_OF(probe->pieces); i++)
+        probe->pieces[i] = POOL_NEW(&probe->pool, float complex, PIECE_BINS);
+    probe->search = stft_create(&(struct stft_config){SEARCH_FRAMES, SEARCH_FRAMES, STFT_RECTANGLE}, err);
+    probe->piece = stft_create(&(struct stft_config){PIECE_TRANSFORM, PIECE_TRANSFORM, STFT_RECTANGLE}, err);
+    if (probe->search && probe->piece && pool_ok(&probe->pool, err))
+        return probe;
+    probe_destroy(probe);
+    return NULL;
+}
+
+struct sound probe_draw(struct probe *probe, struct random *random, double level_dbfs)
+{
+    random_noise(random, (float)pow(10, level_dbfs / 20), probe->samples, probe->frames);
+    for (size_t n = 0; n < EDGE_FRAMES; n++) {
+        const float rise = 0.5F - 0.5F * cosf((float)M_PI * (float)n / EDGE_FRAMES);
+        probe->samples[n] *= rise;
+        probe->samples[probe->frames - 1 - n] *= rise;
+    }
+    return (struct sound){probe->samples, probe->frames, PROBE_RATE_HZ};
+}
+
+static size_t transform_frames(const struct stft *stft)
+{
+    return 2 * (stft_bins(stft) - 1);
+}
+
+static const float complex *padded_spectrum(struct probe *probe, struct stft *stft, const float *samples, size_t frames)
+{
+    memset(probe->padded, 0, transform_frames(stft) * sizeof(float));
+    memcpy(probe->padded, samples, MIN(frames, transform_frames(stft)) * sizeof(float));
+    return stft_forward(stft, probe->padded);
+}
+
+/* The phase of heard's spectrum over played's, as numbers of magnitude 1. */
+static void cross_phase(struct probe *probe, struct stft *stft, const float *played, size_t played_frames,
+                        const float *heard, size_t heard_frames, float complex *phase)
+{
+    memcpy(phase, padded_spectrum(probe, stft, played, played_frames), stft_bins(stft) * sizeof *phase);
+    const float complex *spectrum = padded_spectrum(probe, stft, heard, heard_frames);
+    for (size_t k = 0, bins = stft_bins(stft); k < bins; k++) {
+        const float complex product = spectrum[k] * conjf(phase[k]);
+        phase[k] = product / sqrtf(crealf(product) * crealf(product) + cimagf(product) * cimagf(product) + 1e-30F);
+    }
+}
+
+/* From probe->product into probe->padded; negative lags lie at the end. */
+static const float *correlation(struct probe *probe, struct stft *stft)
+{
+    memset(probe->padded, 0, transform_frames(stft) * sizeof(float));
+    stft_add_inverse(stft, probe->product, probe->padded);
+    return probe->padded;
+}
+
+bool probe_find(struct probe *probe, const float *heard, size_t frames, size_t *arrival)
+{
+    cross_phase(probe, probe->search, probe->samples, MIN(probe->frames, SOUGHT_FRAMES), heard, frames, probe->product);
+    const float *by_lag = correlation(probe, probe->search);
+    const size_t lags = MIN(frames, PROBE_LATEST_FRAMES);
+    *arrival = 0;
+    for (size_t lag = 0; lag < lags; lag++)
+        if (fabsf(by_lag[lag]) > fabsf(by_lag[*arrival]))
+            *arrival = lag;
+    return fabsf(by_lag[*arrival]) > CLEAR_PEAK / sqrtf((float)MIN(frames, SEARCH_FRAMES));
+}
+
+/* How well the impulse responses that two pieces show agree, at about the same delay. */
+static float agreement(struct probe *probe, const float complex *earlier, const float complex *later)
+{
+    for (size_t k = 0; k < PIECE_BINS; k++)
+        probe->product[k] = later[k] * conjf(earlier[k]);
+    const float *by_lag = correlation(probe, probe->piece);
+    float best = 0;
+    for (size_t lag = 0; lag <= 2 * DRIFT_FRAMES; lag++)
+        best = larger(best, by_lag[(lag + PIECE_TRANSFORM - DRIFT_FRAMES) % PIECE_TRANSFORM]);
+    return best;
+}
+
+/* Each piece is compared with the next but one, since a piece with a break in it agrees with both its neighbours.
+ * The pieces end with the probe, so that the last one is nearly all tail. */
+bool probe_is_unbroken(struct probe *probe, const float *heard)
+{
+    float worst = INFINITY, best = 0;
+    for (size_t i = 0, at = probe->frames % PIECE_FRAMES; at < probe->frames; i++, at += PIECE_FRAMES) {
+        cross_phase(probe, probe->piece, probe->samples + at, PIECE_FRAMES, heard + at, PIECE_FRAMES,
+                    probe->pieces[i % 3]);
+        if (i < 2)
+            continue;
+        const float value = agreement(probe, probe->pieces[(i - 2) % 3], probe->pieces[i % 3]);
+        worst = smaller(worst, value);
+        best = larger(best, value);
+    }
+    return worst > BROKEN_SHARE * best;
+}
+
+void probe_destroy(struct probe *probe)
+{
+    if (!probe)
+        return;
+    stft_destroy(probe->search);
+    stft_destroy(probe->piece);
+    pool_release(&probe->pool);
+    free(probe);
+}

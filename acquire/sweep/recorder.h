@@ -1,0 +1,49 @@
+/* One take: plays the probe, records it, cuts out its steady part and checks it. */
+#ifndef ACQUIRE_SWEEP_RECORDER_H
+#define ACQUIRE_SWEEP_RECORDER_H
+
+#include "acquire/attendant.h"
+#include "acquire/pcm.h"
+#include "acquire/sweep/gauge.h"
+#include "core/random.h"
+#include "core/sound.h"
+
+struct recorder_config {
+    double seconds;    /* of a take; at least 0.2 */
+    double settle_s;   /* of silence before the probe. The background is measured in the last 0.2 s of at least 0.25. */
+    double level_dbfs; /* of the probe, RMS */
+    double least_snr_db;
+    const struct attendant *attendant;
+};
+
+enum take_verdict {
+    TAKE_GOOD,
+    TAKE_FLAWED, /* another try may do */
+    TAKE_FAILED, /* a device is lost, or a halt was called */
+};
+
+struct recording {
+    struct sound sound; /* as the microphone gave it; the recorder's, and valid until its next call */
+    struct ripple ripple;
+    double level_dbfs, background_dbfs, latency_s; /* NaN where a flaw kept them from being measured */
+};
+
+struct recorder;
+
+/* Opens a device as the recorder needs it. */
+struct pcm *recorder_open_device(const char *name, enum pcm_direction direction, int channel, struct error *err);
+
+/* Borrows the devices. */
+struct recorder *recorder_create(const struct recorder_config *config, struct pcm *mic, struct pcm *speaker,
+                                 struct error *err);
+
+/* The loudspeaker is silent when this returns. Unless the take is good, err says what was wrong and what to do. */
+enum take_verdict recorder_take(struct recorder *recorder, struct random *random, struct recording *recording,
+                                struct error *err);
+
+/* The ripple of a stored take, to compare with a recording's. */
+bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct ripple *ripple, struct error *err);
+
+void recorder_destroy(struct recorder *recorder);
+
+#endif

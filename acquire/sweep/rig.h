@@ -1,0 +1,32 @@
+/* The microphone, the loudspeaker and the turntable together. */
+#ifndef ACQUIRE_SWEEP_RIG_H
+#define ACQUIRE_SWEEP_RIG_H
+
+#include "acquire/sweep/recorder.h"
+#include "acquire/turntable/turntable.h"
+
+struct rig_config {
+    const char *mic, *speaker;
+    int channel;
+    struct recorder_config recorder;
+    struct turntable_config turntable;
+};
+
+struct rig {
+    struct rig_config config;
+    const struct attendant *attendant;
+    struct pcm *mic, *speaker;
+    struct recorder *recorder;
+    struct turntable *table;
+    struct random random; /* of the probes */
+};
+
+/* Close the rig even after a failure. */
+bool rig_open(struct rig *rig, const struct rig_config *config, struct error *err);
+
+/* Records where the table stands, trying again after a flaw. A take is good only if the table has kept its place. */
+enum take_verdict rig_take(struct rig *rig, struct recording *recording, struct error *err);
+
+void rig_close(struct rig *rig);
+
+#endif

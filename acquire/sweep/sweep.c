@@ -1,0 +1,197 @@
+#include "acquire/sweep/sweep.h"
+
+#include "acquire/sweep/homing.h"
+#include "core/clock.h"
+#include "core/memory.h"
+
+#include <libgen.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/statvfs.h>
+
+enum {
+    ROUNDS = 2,               /* the second is for what the first had to skip */
+    MOST_SKIPS_IN_A_ROW = 10, /* past that, the cause will not go away by itself */
+};
+
+struct run {
+    struct session *session;
+    const struct plan *plan;
+    struct rig *rig;
+    bool *stored; /* by stop */
+    size_t skips_in_a_row;
+    size_t stops_made; /* since started_s */
+    double started_s;
+};
+
+static struct take take_at(struct stop stop)
+{
+    return (struct take){.azimuth_deg = stop.azimuth_deg, .pass = stop.pass};
+}
+
+bool sweep_check_disk(const char *path, double seconds, int rate_hz, double *free_mb, struct error *err)
+{
+    char folder[PATH_MAX];
+    snprintf(folder, sizeof folder, "%s", path);
+    struct statvfs disk;
+    if (statvfs(dirname(folder), &disk) != 0)
+        return error_set_errno(err, "the folder of %s", path);
+    *free_mb = (double)disk.f_bavail * (double)disk.f_frsize / 1e6;
+    const double needed_mb = 10 + seconds * rate_hz * sizeof(float) / 1e6; /* 10 for the store's log and a model */
+    return *free_mb >= needed_mb || error_set(err,
+                                              "the disk of %s has %.0f MB free and the sweep may need %.0f MB; make "
+                                              "room, or give --db a path on another disk",
+                                              path, *free_mb, needed_mb);
+}
+
+static bool take_stock(struct run *run, struct error *err)
+{
+    size_t lacking = 0;
+    for (size_t i = 0; i < plan_stops(run->plan); i++) {
+        if (!session_has(run->session, take_at(plan_stop(run->plan, i)), &run->stored[i], err))
+            return false;
+        lacking += !run->stored[i];
+    }
+    double free_mb;
+    return sweep_check_disk(store_path(run->session->store), (double)lacking * run->rig->config.recorder.seconds,
+                            pcm_info(run->rig->mic)->rate_hz, &free_mb, err);
+}
+
+struct survey {
+    const struct run *run;
+    struct landmarks landmarks;
+    bool has_first;
+};
+
+/* The angle of the stop that follows a take's in the plan, or its own at the end. */
+static double angle_after(const struct plan *plan, const struct take *take)
+{
+    for (size_t i = 0; i + 1 < plan_stops(plan); i++)
+        if (plan_stop(plan, i).pass == take->pass && plan_stop(plan, i).azimuth_deg == take->azimuth_deg)
+            return plan_stop(plan, i + 1).azimuth_deg;
+    return take->azimuth_deg;
+}
+
+static bool note_landmark(void *context, const struct take *take, struct error *err)
+{
+    struct survey *survey = context;
+    struct landmarks *landmarks = &survey->landmarks;
+    landmarks->last.azimuth_deg = take->azimuth_deg;
+    landmarks->next_deg = angle_after(survey->run->plan, take);
+    if (!recorder_ripple_of(survey->run->rig->recorder, take->sound, &landmarks->last.ripple, err))
+        return false;
+    if (!survey->has_first)
+        landmarks->first = landmarks->last;
+    return survey->has_first = true;
+}
+
+static bool find_arm(const struct run *run, struct error *err)
+{
+    struct survey survey = {.run = run};
+    if (run->session->sweep_id)
+        return takes_visit_ends(run->session->store, run->session->sweep_id, note_landmark, &survey, err) &&
+               homing_find_arm(run->rig, &survey.landmarks, err);
+    if (turntable_kind(run->rig->table) == TURNTABLE_GCODE) {
+        turntable_declare(run->rig->table, run->plan->first_deg);
+        run->rig->attendant->tell("Starting a new sweep; where the arm stands now is %g degrees", run->plan->first_deg);
+    }
+    return true;
+}
+
+static void tell_progress(const struct run *run, struct stop stop, const struct recording *recording)
+{
+    const size_t takes = run->session->takes, planned = plan_stops(run->plan);
+    const double each_s = (clock_now_s() - run->started_s) / (double)run->stops_made;
+    run->rig->attendant->tell(
+        "Stored take %zu of %zu: %g degrees, pass %d, %.0f dB above the background; %.0f min left", takes, planned,
+        stop.azimuth_deg, stop.pass, recording->level_dbfs - recording->background_dbfs,
+        ceil(each_s * (double)(planned - MIN(takes, planned)) / 60));
+}
+
+/* A sweep that cannot make its very first take stops there, so that the arm is still at the start for the next try. */
+static bool skip(struct run *run, struct stop stop, struct error *err)
+{
+    if (!run->session->takes)
+        return error_prefix(err, "no first take");
+    if (++run->skips_in_a_row == MOST_SKIPS_IN_A_ROW)
+        return error_prefix(err, "%d takes in a row have failed", MOST_SKIPS_IN_A_ROW);
+    run->rig->attendant->tell("Skipping %g degrees, pass %d: %s", stop.azimuth_deg, stop.pass, err->message);
+    return true;
+}
+
+static bool make_stop(struct run *run, size_t index, struct error *err)
+{
+    const struct stop stop = plan_stop(run->plan, index);
+    struct recording recording;
+    if (!turntable_move(run->rig->table, stop.azimuth_deg, err))
+        return false;
+    const enum take_verdict verdict = rig_take(run->rig, &recording, err);
+    run->stops_made++;
+    if (verdict != TAKE_GOOD)
+        return verdict == TAKE_FLAWED && skip(run, stop, err);
+    if (!session_add(run->session, take_at(stop), recording.sound, err))
+        return false;
+    run->stored[index] = true;
+    run->skips_in_a_row = 0;
+    tell_progress(run, stop, &recording);
+    return true;
+}
+
+static bool make_stops(struct run *run, struct error *err)
+{
+    run->started_s = clock_now_s();
+    for (int round = 0; round < ROUNDS; round++) {
+        run->skips_in_a_row = 0;
+        for (size_t i = 0; i < plan_stops(run->plan); i++)
+            if (!run->stored[i] && !make_stop(run, i, err))
+                return false;
+    }
+    return true;
+}
+
+static bool return_to_start(const struct run *run, struct error *err)
+{
+    return turntable_kind(run->rig->table) == TURNTABLE_MANUAL ||
+           turntable_move(run->rig->table, run->plan->first_deg, err);
+}
+
+static void list_missing(const struct run *run, struct sweep_outcome *outcome)
+{
+    const struct plan *plan = run->plan;
+    for (size_t angle = 0; angle < plan->angles; angle++) {
+        size_t missing = 0;
+        for (size_t pass = 0; pass < plan->passes; pass++) {
+            const size_t index = plan_index(plan, angle, pass);
+            missing += !run->stored[index];
+            if (!run->stored[index])
+                run->rig->attendant->tell("Missing: %g degrees, pass %zu", plan_stop(plan, index).azimuth_deg,
+                                          pass + 1);
+        }
+        outcome->missing_takes += missing;
+        outcome->missing_angles += missing == plan->passes;
+    }
+}
+
+static bool sweep_and_return(struct run *run, struct sweep_outcome *outcome, struct error *err)
+{
+    if (!make_stops(run, err)) {
+        struct error ignored; /* the first failure is the one to report */
+        return_to_start(run, &ignored);
+        return false;
+    }
+    list_missing(run, outcome);
+    return return_to_start(run, err) && (outcome->missing_takes || session_finish(run->session, err));
+}
+
+bool sweep_run(struct session *session, const struct plan *plan, struct sweep_outcome *outcome, struct error *err)
+{
+    *outcome = (struct sweep_outcome){0};
+    struct run run = {
+        .session = session, .plan = plan, .rig = session->rig, .stored = NEW(bool, plan_stops(plan), err)};
+    const bool swept =
+        run.stored && take_stock(&run, err) && find_arm(&run, err) && sweep_and_return(&run, outcome, err);
+    free(run.stored);
+    return swept;
+}

@@ -1,0 +1,169 @@
+#include "acquire/turntable/gcode.h"
+
+#include "acquire/turntable/reply.h"
+#include "acquire/turntable/serial.h"
+#include "core/clock.h"
+#include "core/memory.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* Lines end with LF alone: GRBL answers CRLF twice. */
+struct dialect {
+    const char *await_motion; /* whose ok comes only once the motion has ended */
+    const char *ask_position;
+    bool position_has_ok;
+    const char *halt;
+};
+static const struct dialect GRBL = {"G4 P0.01\n", "?", false, "!"}, MARLIN = {"M400\n", "M114\n", true, "M410\n"};
+
+static const double BOOT_S = 2.5;         /* an Arduino's boot loader runs for up to 2 s after the port is opened */
+static const double QUIET_S = 0.1;        /* ends the lines that follow a greeting */
+static const double PRINTED_STEP = 0.006; /* Marlin rounds positions to two decimals */
+
+struct gcode {
+    struct serial serial;
+    const struct dialect *dialect;
+    char firmware[48];
+    bool started; /* until then Marlin may complain of things such as a missing SD card */
+    double patience_s;
+    double reported_origin; /* GRBL may report machine coordinates, which G92 does not shift */
+    double x, tolerance;
+};
+
+/* Reads up to a line of the wanted kind. Whatever casts doubt on the position is a failure. */
+static bool await(struct gcode *gcode, enum reply_kind wanted, double seconds, struct reply *reply, struct error *err)
+{
+    const char *line = gcode->serial.line;
+    const double deadline_s = clock_now_s() + seconds;
+    enum serial_result result;
+    while ((result = serial_read(&gcode->serial, deadline_s, err)) == SERIAL_LINE) {
+        *reply = reply_parse(line);
+        if (reply->kind == wanted)
+            return true;
+        if (reply->kind == REPLY_REFUSAL && gcode->started)
+            return error_set(err, "the controller answered '%s'", line);
+        if (reply->kind == REPLY_ALARM)
+            return error_set(err, "the controller raised an alarm, '%s'; see that the arm is free", line);
+        if (reply->kind == REPLY_GRBL || reply->kind == REPLY_MARLIN)
+            return error_set(err, "the controller was reset; check its power and its cable");
+        if (clock_now_s() > deadline_s + gcode->patience_s) /* it chatters without end */
+            break;
+    }
+    return result != SERIAL_FAILED && error_set(err, "timed out: no answer within %.3g s", seconds);
+}
+
+static bool command(struct gcode *gcode, const char *line, double seconds, struct error *err)
+{
+    struct reply reply;
+    return serial_write(&gcode->serial, line, err) && await(gcode, REPLY_OK, seconds, &reply, err);
+}
+
+static bool ask_position(struct gcode *gcode, struct reply *position, struct error *err)
+{
+    struct reply ok;
+    return serial_write(&gcode->serial, gcode->dialect->ask_position, err) &&
+           await(gcode, REPLY_POSITION, gcode->patience_s, position, err) &&
+           (!gcode->dialect->position_has_ok || await(gcode, REPLY_OK, gcode->patience_s, &ok, err));
+}
+
+/* Sets the dialect if a greeting comes in time, and then reads on until the port falls quiet. */
+static bool listen_for_greeting(struct gcode *gcode, struct error *err)
+{
+    const char *line = gcode->serial.line;
+    const double end_s = clock_now_s() + BOOT_S;
+    enum serial_result result = SERIAL_LINE;
+    while (result == SERIAL_LINE && clock_now_s() < end_s + BOOT_S) {
+        result = serial_read(&gcode->serial, gcode->dialect ? clock_now_s() + QUIET_S : end_s, err);
+        const enum reply_kind kind = result == SERIAL_LINE ? reply_parse(line).kind : REPLY_CHATTER;
+        const char *grbl = kind == REPLY_GRBL ? strstr(line, "Grbl") : NULL, *help = grbl ? strstr(grbl, " [") : NULL;
+        if (grbl || kind == REPLY_MARLIN) {
+            gcode->dialect = grbl ? &GRBL : &MARLIN;
+            snprintf(gcode->firmware, sizeof gcode->firmware, "%.*s", help ? (int)(help - grbl) : 40,
+                     grbl ? grbl : "Marlin");
+        }
+    }
+    return result != SERIAL_FAILED;
+}
+
+/* Most boards restart when the port is opened. One that does not gets GRBL's soft reset, then Marlin's question. */
+static bool identify(struct gcode *gcode, int baud, struct error *err)
+{
+    static const char *const prompts[] = {"", "\x18", "\nM115\n"};
+    for (size_t i = 0; i < COUNT_OF(prompts) && !gcode->dialect; i++)
+        if (!serial_write(&gcode->serial, prompts[i], err) || !listen_for_greeting(gcode, err))
+            return false;
+    return gcode->dialect ||
+           error_set(err, "neither GRBL nor Marlin answers at %d baud; check the port and --baud", baud);
+}
+
+/* An alarm says that the controller has lost its own zero, on which nothing here relies. */
+static bool set_origin(struct gcode *gcode, struct error *err)
+{
+    const double seconds = gcode->patience_s;
+    struct reply position;
+    gcode->started = ask_position(gcode, &position, err);
+    if (!gcode->started || (position.state == REPLY_LOCKED && !command(gcode, "$X\n", seconds, err)))
+        return false;
+    if (!command(gcode, "G21\n", seconds, err) || !command(gcode, "G90\n", seconds, err) ||
+        !command(gcode, "G92 X0\n", seconds, err) || !ask_position(gcode, &position, err))
+        return false;
+    gcode->reported_origin = position.x;
+    return position.state == REPLY_STILL || error_set(err, "the controller is not idle: %s", gcode->serial.line);
+}
+
+struct gcode *gcode_open(const char *port, int baud, double patience_s, const struct attendant *attendant,
+                         struct error *err)
+{
+    struct gcode *gcode = NEW(struct gcode, 1, err);
+    if (!gcode)
+        return NULL;
+    gcode->patience_s = patience_s;
+    if (serial_open(&gcode->serial, port, baud, attendant, err) && identify(gcode, baud, err) && set_origin(gcode, err))
+        return gcode;
+    gcode_close(gcode);
+    return NULL;
+}
+
+const char *gcode_firmware(const struct gcode *gcode)
+{
+    return gcode->firmware;
+}
+
+bool gcode_confirm(struct gcode *gcode, struct error *err)
+{
+    struct reply position;
+    if (!ask_position(gcode, &position, err))
+        return false;
+    if (position.state != REPLY_STILL)
+        return error_set(err, "the controller is not idle: %s", gcode->serial.line);
+    const double x = position.x - gcode->reported_origin;
+    return fabs(x - gcode->x) <= gcode->tolerance + PRINTED_STEP ||
+           error_set(err,
+                     "the controller stands at X%.3f, not X%.3f; check its limits, that it reports millimetres, "
+                     "and that a motor step is under 0.2 degrees",
+                     x, gcode->x);
+}
+
+bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err)
+{
+    char line[64];
+    snprintf(line, sizeof line, "G1 X%.4f F%.3f\n", move->x, move->feed_per_min);
+    gcode->x = move->x;
+    gcode->tolerance = move->tolerance;
+    if (command(gcode, line, move->longest_s, err) &&
+        command(gcode, gcode->dialect->await_motion, move->longest_s, err) && gcode_confirm(gcode, err))
+        return true;
+    struct error ignored; /* the first failure is the one to report */
+    serial_write(&gcode->serial, gcode->dialect->halt, &ignored);
+    return false;
+}
+
+void gcode_close(struct gcode *gcode)
+{
+    if (gcode)
+        serial_close(&gcode->serial);
+    free(gcode);
+}

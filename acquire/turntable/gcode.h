@@ -1,0 +1,29 @@
+/* The X axis of a GRBL or Marlin controller on a serial port. Messages do not name the port. */
+#ifndef ACQUIRE_TURNTABLE_GCODE_H
+#define ACQUIRE_TURNTABLE_GCODE_H
+
+#include "acquire/attendant.h"
+
+struct gcode;
+
+struct gcode_move {
+    double x, tolerance, feed_per_min;
+    double longest_s;
+};
+
+/* Finds out which firmware answers, clears an earlier alarm and makes the present place X = 0. An answer that involves
+ * no motion may take patience_s. */
+struct gcode *gcode_open(const char *port, int baud, double patience_s, const struct attendant *attendant,
+                         struct error *err);
+
+const char *gcode_firmware(const struct gcode *gcode);
+
+/* Succeeds only when the controller reports that it stands at x. Otherwise it is told to stop. */
+bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err);
+
+/* Whether it still stands there, with no alarm or reset since. */
+bool gcode_confirm(struct gcode *gcode, struct error *err);
+
+void gcode_close(struct gcode *gcode);
+
+#endif

@@ -1,0 +1,140 @@
+#include "acquire/turntable/turntable.h"
+
+#include "acquire/turntable/gcode.h"
+#include "acquire/turntable/program.h"
+#include "core/memory.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+struct turntable {
+    struct turntable_config config;
+    enum turntable_kind kind;
+    const char *target; /* the port or the program */
+    struct gcode *gcode;
+    double azimuth_deg; /* NaN while unknown */
+    double origin_deg;  /* the angle at X = 0 */
+    bool lost;
+};
+
+bool turntable_kind_of(const char *spec, enum turntable_kind *kind, struct error *err)
+{
+    static const char *const prefixes[] = {[TURNTABLE_GCODE] = "gcode:", [TURNTABLE_COMMAND] = "command:"};
+    for (*kind = 0; *kind < COUNT_OF(prefixes); (*kind)++)
+        if (strncasecmp(spec, prefixes[*kind], strlen(prefixes[*kind])) == 0 && spec[strlen(prefixes[*kind])])
+            return true;
+    *kind = TURNTABLE_MANUAL;
+    return strcasecmp(spec, "manual") == 0 ||
+           error_set(err, "turntable is '%s'; it must be gcode:PORT, command:PROGRAM or manual", spec);
+}
+
+static bool lose(struct turntable *table, struct error *err)
+{
+    table->lost = true;
+    if (!*table->config.attendant->stop)
+        error_prefix(err, "turntable %s", table->config.spec);
+    return false;
+}
+
+static bool connect(struct turntable *table, struct error *err)
+{
+    const struct turntable_config *config = &table->config;
+    if (table->kind == TURNTABLE_MANUAL)
+        return true;
+    table->target = strchr(config->spec, ':') + 1;
+    table->target += strspn(table->target, " ");
+    if (table->kind == TURNTABLE_COMMAND)
+        return program_check(table->target, err);
+    table->azimuth_deg = 0;
+    table->gcode = gcode_open(table->target, config->baud, config->patience_s, config->attendant, err);
+    return table->gcode;
+}
+
+struct turntable *turntable_open(const struct turntable_config *config, struct error *err)
+{
+    enum turntable_kind kind;
+    struct turntable *table = turntable_kind_of(config->spec, &kind, err) ? NEW(struct turntable, 1, err) : NULL;
+    if (!table)
+        return NULL;
+    *table = (struct turntable){.config = *config, .kind = kind, .azimuth_deg = NAN};
+    if (connect(table, err))
+        return table;
+    lose(table, err);
+    turntable_close(table);
+    return NULL;
+}
+
+enum turntable_kind turntable_kind(const struct turntable *table)
+{
+    return table->kind;
+}
+
+const char *turntable_name(const struct turntable *table)
+{
+    return table->gcode ? gcode_firmware(table->gcode) : table->config.spec;
+}
+
+void turntable_declare(struct turntable *table, double azimuth_deg)
+{
+    table->origin_deg += azimuth_deg - table->azimuth_deg;
+    table->azimuth_deg = azimuth_deg;
+}
+
+static bool move_by_hand(const struct attendant *attendant, double azimuth_deg, struct error *err)
+{
+    char question[96], answer[8];
+    snprintf(question, sizeof question, "Put the loudspeaker at %g degrees, step back and press Enter:", azimuth_deg);
+    return attendant->ask(question, answer, sizeof answer, err);
+}
+
+static bool move(struct turntable *table, double azimuth_deg, struct error *err)
+{
+    const struct turntable_config *config = &table->config;
+    const double travel_deg = isnan(table->azimuth_deg) ? 360 : fabs(azimuth_deg - table->azimuth_deg);
+    const double longest_s = 2 * travel_deg / config->speed_deg_s + config->patience_s;
+    if (table->kind == TURNTABLE_MANUAL)
+        return move_by_hand(config->attendant, azimuth_deg, err);
+    if (table->kind == TURNTABLE_COMMAND)
+        return program_run(table->target, azimuth_deg, longest_s, config->attendant, err);
+    const double scale = fabs(config->units_per_deg);
+    const struct gcode_move order = {.x = (azimuth_deg - table->origin_deg) * config->units_per_deg,
+                                     .tolerance = 0.1 * scale, /* a controller stops on the nearest motor step */
+                                     .feed_per_min = 60 * config->speed_deg_s * scale,
+                                     .longest_s = longest_s};
+    return gcode_move(table->gcode, &order, err);
+}
+
+static bool check_not_lost(const struct turntable *table, struct error *err)
+{
+    return !table->lost || error_set(err, "turntable %s: its place is unknown", table->config.spec);
+}
+
+bool turntable_move(struct turntable *table, double azimuth_deg, struct error *err)
+{
+    if (!check_not_lost(table, err) || !attendant_lets_go_on(table->config.attendant, err))
+        return false;
+    if (!move(table, azimuth_deg, err))
+        return lose(table, err);
+    table->azimuth_deg = azimuth_deg;
+    return true;
+}
+
+bool turntable_confirm(struct turntable *table, struct error *err)
+{
+    return check_not_lost(table, err) && (!table->gcode || gcode_confirm(table->gcode, err) || lose(table, err));
+}
+
+bool turntable_is_lost(const struct turntable *table)
+{
+    return table->lost;
+}
+
+void turntable_close(struct turntable *table)
+{
+    if (table)
+        gcode_close(table->gcode);
+    free(table);
+}

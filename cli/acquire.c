@@ -1,0 +1,115 @@
+#include "acquire/sweep/by_hand.h"
+#include "acquire/sweep/sweep.h"
+#include "cli/attendant.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/rig_options.h"
+
+#include <stdio.h>
+
+static const struct option_spec angles_option = {"angles", OPTION_TEXT, "FIRST:LAST:STEP",
+                                                 .help = "The angles in degrees, such as 0:358:2"};
+static const struct option_spec passes_option = {
+    "passes", OPTION_INTEGER, "N", "How often each angle is recorded", "4", .lowest = 1, .highest = 100};
+static const struct option_spec new_option = {"new", OPTION_FLAG,
+                                              .help = "Start a new sweep even if the last one is unfinished"};
+
+struct job {
+    struct rig_config rig;
+    struct plan plan; /* without angles for a loudspeaker that is carried about */
+    char description[160];
+    bool start_over;
+};
+
+/* Names all that a resumed sweep must share with its start. */
+static void describe(struct job *job, enum turntable_kind kind)
+{
+    const struct plan *plan = &job->plan;
+    char angles[80] = "by hand", units[48] = "";
+    if (plan->angles)
+        snprintf(angles, sizeof angles, "angles %.10g:%.10g:%.10g", plan->first_deg,
+                 plan_stop(plan, plan->angles - 1).azimuth_deg, plan->step_deg);
+    if (kind == TURNTABLE_GCODE && job->rig.turntable.units_per_deg != 1)
+        snprintf(units, sizeof units, ", units-per-degree %.10g", job->rig.turntable.units_per_deg);
+    snprintf(job->description, sizeof job->description, "%s, passes %d, seconds %g%s", angles, (int)plan->passes,
+             job->rig.recorder.seconds, units);
+}
+
+static bool read_job(const struct call *call, struct job *job, struct error *err)
+{
+    const char *angles = call_text(call, &angles_option);
+    *job = (struct job){.plan.passes = (size_t)call_number(call, &passes_option),
+                        .start_over = call_flag(call, &new_option)};
+    enum turntable_kind kind;
+    if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
+        return false;
+    if (!job->rig.turntable.spec)
+        return error_set(err, "--turntable is required: gcode:PORT, command:PROGRAM or manual");
+    if (!turntable_kind_of(job->rig.turntable.spec, &kind, err))
+        return false;
+    describe(job, kind);
+    return angles || kind == TURNTABLE_MANUAL || error_set(err, "--angles is required, unless the turntable is manual");
+}
+
+static bool record(const struct job *job, struct session *session, struct error *err)
+{
+    struct sweep_outcome outcome = {0};
+    if (!(job->plan.angles ? sweep_run(session, &job->plan, &outcome, err)
+                           : by_hand_run(session, job->plan.passes, err)))
+        return false;
+    if (!session->takes)
+        return error_set(err, "nothing was recorded");
+    if (outcome.missing_angles)
+        return error_set(err, "%zu of the angles have no take", outcome.missing_angles);
+    if (outcome.missing_takes)
+        terminal_attendant.tell(
+            "Sweep %lld lacks %zu of its takes; the same command tries them again, and --new starts "
+            "another sweep",
+            (long long)session->sweep_id, outcome.missing_takes);
+    else
+        terminal_attendant.tell("Sweep %lld is complete, with %zu takes", (long long)session->sweep_id, session->takes);
+    return true;
+}
+
+static bool acquire(const struct job *job, const char *db_path, struct session *session, struct error *err)
+{
+    struct rig rig = {0};
+    struct store *store = store_open(db_path, STORE_CREATE, err);
+    attendant_catch_signals(true);
+    const bool recorded = store && store_claim(store, err) && rig_open(&rig, &job->rig, err) &&
+                          session_begin(session, store, &rig, job->description, job->start_over, err) &&
+                          record(job, session, err);
+    rig_close(&rig);
+    store_close(store);
+    attendant_catch_signals(false);
+    return recorded;
+}
+
+static enum status run(const struct call *call)
+{
+    struct error err;
+    struct job job;
+    struct session session = {0};
+    if (!read_job(call, &job, &err))
+        return console_wrong_call(&err);
+    if (acquire(&job, call_text(call, &db_option), &session, &err))
+        return STATUS_OK;
+    console_fail(&err);
+    if (session.takes)
+        console_say(
+            "Sweep %lld keeps its takes, %zu so far. The same command resumes it. To start another, put the arm "
+            "at the first angle and add --new.",
+            (long long)session.sweep_id, session.takes);
+    return STATUS_FAILED;
+}
+
+const struct command acquire_command = {
+    .name = "acquire",
+    .summary = "Record a calibration sweep with a loudspeaker on a turntable",
+    .details = "Put the arm at the first angle before a new sweep. Each take is stored as it is made, and the same "
+               "command resumes a sweep that was cut short. With '--turntable manual' and no --angles, you carry the "
+               "loudspeaker from place to place and type the angles that you know.",
+    .options =
+        (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &new_option, RIG_OPTIONS, NULL},
+    .run = run,
+};

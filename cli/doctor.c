@@ -1,0 +1,190 @@
+#include "acquire/devices.h"
+#include "acquire/sweep/sweep.h"
+#include "cli/attendant.h"
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/rig_options.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static const struct option_spec store_option = {"db", OPTION_TEXT, "FILE", "The store, whose disk is checked",
+                                                .preset = "./pinna.db"};
+
+enum grade { FINE, WARNING, PROBLEM };
+
+enum { USUAL_TAKES = 720, USUAL_RATE_HZ = 48000 };
+static const double DEAD_DBFS = -130; /* below the noise of any converter */
+static const double AMPLE_SNR_DB = 25;
+static const double NEAR_CLIPPING_DBFS = -15; /* the peaks of Gaussian noise are 13 dB above its level */
+
+struct examination {
+    bool json, has_problem, unwritten;
+    size_t devices;
+    struct error output_err;
+};
+
+PRINTF_LIKE(4, 5)
+static void report(struct examination *exam, enum grade grade, const char *subject, const char *format, ...)
+{
+    static const char *const grades[] = {"ok", "warning", "problem"};
+    char finding[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(finding, sizeof finding, format, arguments);
+    va_end(arguments);
+    exam->has_problem = exam->has_problem || grade == PROBLEM;
+    if (!exam->json) {
+        printf("%-8s %-12s %s\n", grades[grade], subject, finding);
+        fflush(stdout);
+        return;
+    }
+    cJSON *line = cJSON_CreateObject();
+    if (!cJSON_AddStringToObject(line, "status", grades[grade]) || !cJSON_AddStringToObject(line, "subject", subject) ||
+        !cJSON_AddStringToObject(line, "finding", finding)) {
+        cJSON_Delete(line);
+        line = NULL;
+    }
+    exam->unwritten = !console_print_json(line, &exam->output_err) || exam->unwritten;
+}
+
+static void report_device(void *context, const struct device *device)
+{
+    struct examination *exam = context;
+    exam->devices++;
+    report(exam, FINE, "card", "--%s %s is %s: %s", device->direction == PCM_CAPTURE ? "mic" : "speaker", device->name,
+           device->description, device->offer);
+}
+
+/* Such as hw:1,0 or plughw:CARD=1. */
+static bool is_numbered(const char *name)
+{
+    char digit[2];
+    return sscanf(name, "%*[a-z]:CARD=%1[0-9]", digit) == 1 || sscanf(name, "%*[a-z]:%1[0-9]", digit) == 1;
+}
+
+static struct pcm *examine_device(struct examination *exam, const char *name, enum pcm_direction direction, int channel)
+{
+    const char *subject = direction == PCM_CAPTURE ? "microphone" : "loudspeaker";
+    struct error err;
+    struct pcm *pcm = recorder_open_device(name, direction, channel, &err);
+    if (!pcm) {
+        report(exam, PROBLEM, subject, "%s", err.message);
+        return NULL;
+    }
+    const struct pcm_info *info = pcm_info(pcm);
+    report(exam, FINE, subject, "'%s' is %s, used as %s at %d Hz with %d channel%s", name, info->card, info->format,
+           info->rate_hz, info->channels, info->channels == 1 ? "" : "s");
+    if (is_numbered(name))
+        report(exam, WARNING, subject, "card numbers change at boot; use the card's name from the list above");
+    return pcm;
+}
+
+static void examine_mixer(struct examination *exam, const struct mixer_state *mixer)
+{
+    static const char *const findings[] = {
+        [GAIN_CONTROL_NONE] = "no switch for automatic gain control",
+        [GAIN_CONTROL_OFF] = "automatic gain control is off",
+        [GAIN_CONTROL_SWITCHED_OFF] = "automatic gain control was on; pinna switches it off whenever it listens",
+        [GAIN_CONTROL_STUCK_ON] = "automatic gain control cannot be switched off; try alsamixer, or another microphone",
+    };
+    report(exam, mixer->gain_control == GAIN_CONTROL_STUCK_ON ? PROBLEM : FINE, "mixer", "%s%s%s",
+           findings[mixer->gain_control], *mixer->settings ? ". Settings: " : "", mixer->settings);
+}
+
+static void report_probe(struct examination *exam, const struct recording *recording)
+{
+    const double snr_db = recording->level_dbfs - recording->background_dbfs;
+    const char *advice = recording->level_dbfs > NEAR_CLIPPING_DBFS
+                             ? "; that is near clipping, so lower the microphone's gain or the volume"
+                         : snr_db < AMPLE_SNR_DB
+                             ? "; for fewer retakes, quieten the room or raise the volume or --level"
+                             : "";
+    report(exam, *advice ? WARNING : FINE, "probe", "heard at %.0f dBFS, %.0f dB above the background, after %.0f ms%s",
+           recording->level_dbfs, snr_db, 1000 * recording->latency_s, advice);
+}
+
+static void examine_sound(struct examination *exam, const struct recorder_config *config, struct pcm *mic,
+                          struct pcm *speaker)
+{
+    struct error err;
+    struct recording recording = {.background_dbfs = NAN};
+    struct recorder *recorder = recorder_create(config, mic, speaker, &err);
+    enum take_verdict verdict = recorder ? TAKE_FLAWED : TAKE_FAILED;
+    for (uint64_t seed = 0; seed < 2 && verdict == TAKE_FLAWED; seed++) /* one knock is no finding */
+        verdict = recorder_take(recorder, &(struct random){seed}, &recording, &err);
+    if (recording.background_dbfs < DEAD_DBFS)
+        report(exam, verdict == TAKE_GOOD ? WARNING : PROBLEM, "background",
+               "digital silence: the microphone is muted or gated; look at alsamixer and --channel");
+    else if (!isnan(recording.background_dbfs))
+        report(exam, FINE, "background", "%.0f dBFS", recording.background_dbfs);
+    if (verdict == TAKE_GOOD)
+        report_probe(exam, &recording);
+    else
+        report(exam, PROBLEM, "probe", "%s", err.message);
+    recorder_destroy(recorder);
+}
+
+static void examine_table(struct examination *exam, const struct turntable_config *config)
+{
+    if (!config->spec) {
+        report(exam, WARNING, "turntable", "none is set; give --turntable gcode:PORT, command:PROGRAM or manual");
+        return;
+    }
+    struct error err;
+    struct turntable *table = turntable_open(config, &err);
+    if (!table)
+        report(exam, PROBLEM, "turntable", "%s", err.message);
+    else if (turntable_kind(table) == TURNTABLE_GCODE)
+        report(exam, FINE, "turntable", "%s answers and is idle", turntable_name(table));
+    else if (turntable_kind(table) == TURNTABLE_COMMAND)
+        report(exam, FINE, "turntable", "%s was not run, as it would move the table; try it with an angle",
+               config->spec);
+    else
+        report(exam, FINE, "turntable", "you move the loudspeaker yourself");
+    turntable_close(table);
+}
+
+static void examine_disk(struct examination *exam, const char *path, double seconds, int rate_hz)
+{
+    struct error err;
+    double free_mb;
+    if (sweep_check_disk(path, USUAL_TAKES * seconds, rate_hz, &free_mb, &err))
+        report(exam, FINE, "disk", "%.0f MB are free for %s, enough for a sweep of %d takes", free_mb, path,
+               USUAL_TAKES);
+    else
+        report(exam, PROBLEM, "disk", "%s", err.message);
+}
+
+static enum status run(const struct call *call)
+{
+    struct error err;
+    struct rig_config config;
+    if (!rig_options_read(call, &config, &err))
+        return console_wrong_call(&err);
+    struct examination exam = {.json = call_flag(call, &json_option)};
+    devices_visit(report_device, &exam);
+    if (!exam.devices)
+        report(&exam, WARNING, "card", "none was found; plug one in, and see that you are in the group 'audio'");
+    struct pcm *mic = examine_device(&exam, config.mic, PCM_CAPTURE, config.channel);
+    if (mic)
+        examine_mixer(&exam, &pcm_info(mic)->mixer);
+    struct pcm *speaker = examine_device(&exam, config.speaker, PCM_PLAYBACK, 0);
+    if (mic && speaker)
+        examine_sound(&exam, &config.recorder, mic, speaker);
+    examine_table(&exam, &config.turntable);
+    examine_disk(&exam, call_text(call, &store_option), config.recorder.seconds,
+                 mic ? pcm_info(mic)->rate_hz : USUAL_RATE_HZ);
+    pcm_close(speaker);
+    pcm_close(mic);
+    return exam.unwritten ? console_fail(&exam.output_err) : exam.has_problem ? STATUS_FAILED : STATUS_OK;
+}
+
+const struct command doctor_command = {
+    .name = "doctor",
+    .summary = "List the sound cards and check the rig",
+    .details = "Plays the probe once, and moves nothing. The exit status is 1 if something would stop a sweep.",
+    .options = (const struct option_spec *const[]){&store_option, &json_option, RIG_OPTIONS, NULL},
+    .run = run,
+};

@@ -1,0 +1,47 @@
+import pytest
+from card import Card
+from controller import Controller
+from program import BUILD, json_lines, pinna
+from rig import QUICK
+
+
+def findings(card, *arguments, status=0):
+    lines = json_lines("doctor", "--json", *QUICK, *arguments, env=card.env, status=status)
+    return [f"{line['status']} {line['subject']}: {line['finding']}" for line in lines]
+
+
+def test_a_sound_rig(tmp_path):
+    card = Card(BUILD, tmp_path, format="S24_3LE", rate=48000, channels=2)
+    card.gain_control.touch()
+    with Controller(card) as controller:
+        found = findings(card, "--turntable", controller.spec, "--db", tmp_path / "s.db")
+    assert all(finding.startswith("ok") for finding in found)
+    assert found[0] == "ok card: --mic hw:CARD=Room is Simulated card: S24_3LE, 48000 Hz, 2 channels"
+    for words in "was on", "background: -64 dBFS", "heard at -26 dBFS, 38 dB above", "Grbl 1.1h answers", "MB are":
+        assert any(words in finding for finding in found), words
+    assert controller.moves == 0 and not (tmp_path / "s.db").exists()
+
+
+@pytest.mark.parametrize(
+    "settings, gain, arguments, start",
+    [
+        ({}, 0, [], "problem probe: the probe was not heard; check"),
+        ({}, 0.15, [], "warning probe: heard at -4"),
+        ({}, 15, [], "problem probe: the microphone clips; lower"),
+        ({"channels": 2}, 1, ["--channel", 1], "problem background: digital silence"),
+        ({"busy": 1}, 1, [], "problem microphone: microphone 'mic': in use by another program"),
+        ({"format": "U8"}, 1, [], "problem microphone: microphone 'mic': offers none of the formats"),
+        ({}, 1, ["--mic", "hw:1"], "warning microphone: card numbers change at boot"),
+        ({}, 1, ["--turntable", "gcode:absent"], "problem turntable: turntable gcode:absent: cannot be opened"),
+        ({}, 1, ["--turntable", "command:./turn --fast"], "problem turntable: turntable command:./turn --fast: cannot"),
+        ({}, 1, ["--db", "absent/s.db"], "problem disk: the folder of absent/s.db"),
+    ],
+)
+def test_findings(tmp_path, settings, gain, arguments, start):
+    card = Card(BUILD, tmp_path, **settings).at(0, "gain", gain)
+    found = findings(card, *arguments, status=int(start.startswith("problem")))
+    assert any(finding.startswith(start) for finding in found), found
+
+
+def test_the_table_for_people(tmp_path):
+    assert "ok       background   -64 dBFS\n" in pinna("doctor", *QUICK, env=Card(BUILD, tmp_path).env).stdout
