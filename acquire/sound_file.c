@@ -1,6 +1,7 @@
 #include "acquire/sound_file.h"
 
 #include "core/memory.h"
+#include "core/vector.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -128,7 +129,8 @@ size_t sound_reader_frames(const struct sound_reader *reader)
     return made_up || info->frames > UINT32_MAX ? 0 : (size_t)info->frames;
 }
 
-static bool check_samples(const struct sound_reader *reader, const float *samples, size_t frames, struct error *err)
+VECTORISED static bool check_samples(const struct sound_reader *reader, const float *samples, size_t frames,
+                                     struct error *err)
 {
     const size_t channels = (size_t)reader->info.channels;
     int usable = 1;

@@ -101,6 +101,10 @@ char *text_trim(char *text)
 
 bool text_is_printable(const char *text)
 {
+    while (*text >= ' ' && *text <= '~')
+        text++;
+    if (!*text) /* without loading the locale */
+        return true;
     const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), former = uselocale(utf8);
     bool printable = true;
     mbstate_t state = {0};

@@ -4,7 +4,6 @@
 #include "core/text.h"
 #include "db/table.h"
 
-#include <csv.h>
 #include <ctype.h>
 #include <limits.h>
 #include <math.h>
@@ -15,9 +14,6 @@
 enum column { FILE_COLUMN, AZIMUTH_COLUMN, CLOUD_COLUMN, PART_COLUMN, OTHER_COLUMN };
 enum { MOST_TITLE_ROWS = 100, LARGEST_AZIMUTH_DEG = 720 };
 static const size_t ABSENT = SIZE_MAX;
-
-/* A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. */
-static const char NEEDS_APOSTROPHE[] = "=+-@'";
 
 struct reading {
     struct manifest *manifest;
@@ -156,7 +152,7 @@ static bool read_cloud(struct reading *reading, const char *cell, struct manifes
 {
     if (!*cell && isnan(entry->azimuth_deg))
         return error_set(err, "%.200s has neither an azimuth nor a cloud", entry->file);
-    cell += cell[0] == '\'' && cell[1] && strchr(NEEDS_APOSTROPHE, cell[1]);
+    cell = table_read_text(cell);
     if (strlen(cell) > LIMIT_NAME_BYTES)
         return error_set(err, "the cloud's name is longer than %d bytes", LIMIT_NAME_BYTES);
     char room[TAKES_NAME_BYTES];
@@ -302,9 +298,7 @@ void manifest_write_row(FILE *stream, bool with_sweeps, const char *file, const 
     if (!isnan(take->azimuth_deg))
         fprintf(stream, "%.15g", take->azimuth_deg);
     fputc(',', stream);
-    char cloud[LIMIT_NAME_BYTES + 2];
-    snprintf(cloud, sizeof cloud, "%s%s", strchr(NEEDS_APOSTROPHE, *take->cloud) ? "'" : "", take->cloud);
-    csv_fwrite(stream, cloud, strlen(cloud));
+    table_write_text(stream, take->cloud);
     if (with_sweeps)
         fprintf(stream, ",%lld", (long long)take->sweep_id);
     fputc('\n', stream);

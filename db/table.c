@@ -173,3 +173,25 @@ bool table_read(const char *path, table_visitor *visit, void *context, struct er
         fclose(file);
     return read;
 }
+
+/* A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. */
+static bool needs_apostrophe(const char *text)
+{
+    return *text && strchr("=+-@'", *text);
+}
+
+void table_write_text(FILE *stream, const char *text)
+{
+    fputs(needs_apostrophe(text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', stream);
+        fputc(*text, stream);
+    }
+    fputc('"', stream);
+}
+
+const char *table_read_text(const char *cell)
+{
+    return cell + (*cell == '\'' && needs_apostrophe(cell + 1));
+}

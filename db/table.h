@@ -6,7 +6,7 @@
 
 #include "core/error.h"
 
-#include <stddef.h>
+#include <stdio.h>
 
 /* Cells have no quotes or blanks around them. Empty cells at the end are left off, and so are empty rows. */
 struct table_row {
@@ -25,5 +25,11 @@ bool table_read(const char *path, table_visitor *visit, void *context, struct er
 
 /* How messages name the file. */
 const char *table_name(const char *path);
+
+/* Writes text as a quoted cell that no spreadsheet runs as a formula. The stream keeps any failure. */
+void table_write_text(FILE *stream, const char *text);
+
+/* The text of a cell that may have been written so. */
+const char *table_read_text(const char *cell);
 
 #endif

@@ -1,0 +1,46 @@
+"""Importing, exporting and backing up, beside a Python script that only copies the samples into SQLite."""
+
+import shutil
+import sys
+from pathlib import Path
+from typing import Iterator
+
+import numpy as np
+import soundfile as sf
+from harness import Bench, Row
+
+PEER = """
+import csv, sqlite3, sys, soundfile
+db = sqlite3.connect(sys.argv[1])
+db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE takes (cloud, rate, samples)")
+for row in csv.DictReader(open("takes.csv")):
+    samples, rate = soundfile.read(row["file"], dtype="float32")
+    db.execute("INSERT INTO takes VALUES (?, ?, ?)", (row["cloud"], rate, samples))
+db.commit()
+db.close()
+"""
+
+
+def write_takes(folder: Path, takes: int, clouds: int, rate_hz: int) -> None:
+    folder.mkdir()
+    random = np.random.default_rng(1)
+    lines = ["file,azimuth_deg,cloud\n"]
+    for take in range(takes):
+        sf.write(folder / f"{take}.wav", random.uniform(-0.1, 0.1, rate_hz), rate_hz, "PCM_24")
+        lines.append(f"{take}.wav,{take % clouds * 360 / clouds},c{take % clouds}\n")
+    (folder / "takes.csv").write_text("".join(lines))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    for takes, clouds, rate_hz in (720, 180, 16000), (7200, 720, 48000):
+        folder, size = bench.scratch / "takes", f"{takes} takes of 1 s at {rate_hz // 1000} kHz"
+        write_takes(folder, takes, clouds, rate_hz)
+        peer = bench.measure(sys.executable, "-c", PEER, "peer.db", cwd=folder)
+        (folder / "peer.db").unlink()
+        cost = bench.pinna("import", "--db=s.db", "takes.csv", cwd=folder)
+        note = f"store of {(folder / 's.db').stat().st_size / 1e6:.0f} MB"
+        yield Row("import", size, cost, "soundfile + sqlite3", peer.cpu_s, note)
+        yield Row("import again", size, bench.pinna("import", "--db=s.db", "takes.csv", cwd=folder))
+        yield Row("backup", size, bench.pinna("backup", "--db=s.db", "copy.db", cwd=folder))
+        yield Row("export", size, bench.pinna("export", "--db=s.db", "out", cwd=folder))
+        shutil.rmtree(folder)
