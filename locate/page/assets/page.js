@@ -3,11 +3,11 @@
 const STATES = {
   ok: "Locating",
   silent: "Silent",
-  unknown: "Sound from no known direction",
+  unknown: "Unknown direction",
   ambiguous: "Several directions fit",
   no_mic: "No microphone",
   no_model: "No model yet",
-  lost: "Connection lost; trying again",
+  lost: "Connection lost",
 };
 const NO_ANSWER = { azimuth_deg: null, sigma_deg: null, level_dbfs: null };
 const LOST_AFTER_MS = 3000; // there is a line at least every second
