@@ -1,0 +1,22 @@
+# make test-arm64   cross-builds for the Raspberry Pi, and runs the unit tests and tests/arm64 under qemu-user
+
+ARM64      := $(BUILD)/arm64
+SYSROOT    := $(abspath $(ARM64)/sysroot)
+ARM64_RUN  := qemu-aarch64 -cpu cortex-a72 -L $(SYSROOT)
+ARM64_MAKE  = PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
+              PKG_CONFIG_LIBDIR=$(SYSROOT)/usr/lib/aarch64-linux-gnu/pkgconfig:$(SYSROOT)/usr/share/pkgconfig \
+              $(SUBMAKE) BUILD=$(ARM64) CC='aarch64-linux-gnu-gcc --sysroot=$(SYSROOT)' AR=aarch64-linux-gnu-ar
+ARM64_TESTS := $(UNIT_TESTS:$(CHECK)/%=$(ARM64)/%)
+
+$(SYSROOT).done: packages.txt
+	rm -rf $(SYSROOT)
+	scripts/make-arm64-sysroot $(SYSROOT)
+	@touch $@
+
+.PHONY: test-arm64
+test-arm64:
+	@scripts/install-packages build test arm64
+	@$(SUBMAKE) all $(SYSROOT).done
+	@$(ARM64_MAKE) $(ARM64)/pinna $(ARM64_TESTS)
+	@set -e; for test in $(ARM64_TESTS); do OPENBLAS_NUM_THREADS=1 $(ARM64_RUN) $$test; done
+	PINNA_BUILD=$(abspath $(BUILD)) ARM64_RUN='$(ARM64_RUN)' $(PYTHON) -B -m pytest tests/arm64

@@ -1,0 +1,49 @@
+# make install     under PREFIX (/usr/local), staged in DESTDIR if that is set; make uninstall undoes it
+# make deb         a Debian package for this machine, in $(BUILD)/deb
+
+PREFIX  ?= /usr/local
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+# The program reads /etc whatever its prefix, so only a system-wide installation puts the configuration file there.
+CONFIG  := $(if $(filter /usr /usr/local,$(PREFIX)),$(DESTDIR)/etc/pinna/pinna.conf)
+
+TARGET     := $(DESTDIR)$(PREFIX)
+UNITS      := $(notdir $(wildcard systemd/*.service systemd/*.socket))
+MANUAL     := $(TARGET)/share/man/man1/pinna.1
+COMPLETION := $(TARGET)/share/bash-completion/completions/pinna
+USERS      := $(TARGET)/lib/sysusers.d/pinna.conf
+DOCUMENTS  := $(TARGET)/share/doc/pinna
+
+MANUAL_OBJECTS := $(patsubst %.c,obj/%.o,packaging/manual.c $(filter-out cli/main.c,$(PROGRAM_SOURCES)))
+$(BUILD)/pinna.1 $(CHECK)/pinna.1: %/pinna.1: $(addprefix %/,$(MANUAL_OBJECTS) libpinna.a)
+	@$(CC) $(if $(filter $(CHECK),$*),$(SANITIZE),$(CFLAGS)) $(LDFLAGS) $^ $(LIBS) -o $*/manual
+	@$*/manual >$@
+all: $(BUILD)/pinna.1
+TEST_AIDS += $(CHECK)/pinna.1
+
+.PHONY: install uninstall deb
+install: all
+	install -D -m 755 $(BUILD)/pinna "$(TARGET)/bin/pinna"
+	install -D -m 644 $(BUILD)/pinna.1 "$(MANUAL)"
+	install -D -m 644 packaging/completion.bash "$(COMPLETION)"
+	install -D -m 644 systemd/pinna.sysusers "$(USERS)"
+	for unit in $(UNITS); do \
+	    sed 's|/usr/bin/pinna|$(PREFIX)/bin/pinna|' systemd/$$unit | \
+	        install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$$unit" || exit; \
+	done
+	find README.md CHANGELOG.md docs -type f -exec install -D -m 644 {} "$(DOCUMENTS)/{}" \;
+	install -D -m 644 systemd/pinna.conf "$(DOCUMENTS)/examples/pinna.conf"
+	$(if $(CONFIG),test -e "$(CONFIG)" || install -D -m 644 systemd/pinna.conf "$(CONFIG)")
+
+# The configuration file and the store stay.
+uninstall:
+	rm -f "$(TARGET)/bin/pinna" "$(MANUAL)" "$(COMPLETION)" "$(USERS)" $(UNITS:%="$(DESTDIR)$(UNITDIR)/%")
+	rm -rf "$(DOCUMENTS)"
+
+# In a copy, since dpkg-buildpackage writes into the tree and beside it.
+deb:
+	@scripts/install-packages build deb
+	rm -rf $(BUILD)/deb && mkdir -p $(BUILD)/deb/source
+	tar -c --exclude=./build --exclude=./$(BUILD) --exclude-vcs . | tar -x -C $(BUILD)/deb/source
+	cd $(BUILD)/deb/source && env -u MAKEFLAGS -u BUILD dpkg-buildpackage --build=binary --no-sign
+	rm -rf $(BUILD)/deb/source
+	@echo "Install it with: sudo apt install $$(realpath $(BUILD)/deb/pinna_*.deb)"
