@@ -3,11 +3,15 @@
 #include <strings.h>
 
 const struct command *const commands[] = {
+    &demo_command,
+
     /* Calibrating */
     &doctor_command,
     &acquire_command,
+    &train_command,
 
     /* Locating */
+    &locate_command,
 
     /* Keeping the store */
     &import_command,

@@ -2,6 +2,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct pool_block {
     struct pool_block *older;
@@ -36,6 +37,13 @@ void *pool_new(struct pool *pool, size_t count, size_t item_bytes)
     block->older = pool->newest;
     pool->newest = block;
     return block->items;
+}
+
+char *pool_copy_text(struct pool *pool, const char *text)
+{
+    const size_t bytes = strlen(text) + 1;
+    char *copy = pool_new(pool, bytes, 1);
+    return copy ? memcpy(copy, text, bytes) : NULL;
 }
 
 bool pool_ok(const struct pool *pool, struct error *err)

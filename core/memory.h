@@ -27,6 +27,9 @@ struct pool {
 void *pool_new(struct pool *pool, size_t count, size_t item_bytes);
 #define POOL_NEW(pool, type, count) ((type *)pool_new(pool, count, sizeof(type)))
 
+/* A copy of text, or NULL, which the pool remembers. */
+char *pool_copy_text(struct pool *pool, const char *text);
+
 /* Whether every allocation so far succeeded. Fills err if not. */
 bool pool_ok(const struct pool *pool, struct error *err);
 

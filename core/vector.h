@@ -103,4 +103,14 @@ static inline void vector_scale(float *values, float scale, size_t count)
         values[i] *= scale;
 }
 
+/* The place of the first of the largest of one or more values. */
+static inline size_t vector_largest(const float *values, size_t count)
+{
+    size_t largest = 0;
+    for (size_t i = 1; i < count; i++)
+        if (values[i] > values[largest])
+            largest = i;
+    return largest;
+}
+
 #endif

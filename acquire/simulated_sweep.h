@@ -1,0 +1,18 @@
+/* Recordings from the simulated rig, as a 16-bit microphone would make them. The rig must run at 16 kHz. */
+#ifndef ACQUIRE_SIMULATED_SWEEP_H
+#define ACQUIRE_SIMULATED_SWEEP_H
+
+#include "acquire/simulated_rig.h"
+#include "core/progress.h"
+#include "db/store.h"
+
+enum { SIMULATED_SWEEP_RATE_HZ = 16000 };
+
+/* Stores a new sweep of the full circle, with a second of white noise in each take. */
+bool simulated_sweep(struct simulated_rig *rig, struct store *store, int step_deg, int passes,
+                     const struct progress *progress, struct error *err);
+
+/* Writes a second of fresh white noise from exactly that azimuth. */
+bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,148 @@
+#include "cli/train.h"
+
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/shared_options.h"
+#include "cli/store_command.h"
+#include "train/train.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+enum { WEAKEST = 3, MOST_SUSPECTS_SHOWN = 12 };
+
+static void print_trial(const char *left_out, const struct model_trial *trial)
+{
+    if (trial->answered)
+        printf("  %-34s median %.2f, 90%% within %.2f degrees; %u of %u answered\n", left_out, trial->median_error_deg,
+               trial->p90_error_deg, trial->answered, trial->asked);
+    else
+        printf("  %-34s none of %u answered\n", left_out, trial->asked);
+}
+
+static void print_weakest(const struct model *model)
+{
+    const struct model_cloud *weakest[WEAKEST];
+    const size_t count = model_weakest_clouds(model, weakest, WEAKEST);
+    fputs("Weakest angles:", stdout);
+    for (size_t i = 0; i < count; i++) {
+        printf(" %.1f ", weakest[i]->azimuth_deg);
+        if (isinf(model_cloud_error_deg(weakest[i])))
+            fputs("(unanswered)", stdout);
+        else
+            printf("(off by %.2f)", model_cloud_error_deg(weakest[i]));
+        fputs(i + 1 < count ? "," : "\n", stdout);
+    }
+}
+
+static void print_summary(const struct model *model, const struct training_set *set)
+{
+    const struct model_header *header = model->header;
+    const struct model_sizes sizes = header->sizes;
+    printf("Model %" PRId64 ", from %zu takes in %zu clouds with %zu pivots: ", model->id, set->takes, set->clouds,
+           set->pivots);
+    if (sizes.closed)
+        fputs("a full circle", stdout);
+    else
+        printf("an arc from %.1f to %.1f degrees", model->clouds[0].azimuth_deg,
+               model->clouds[sizes.clouds - 1].azimuth_deg);
+    printf(" in steps of %.2g\nCross-validated error:\n", header->step_deg);
+    print_trial("a take left out", &header->takes_left_out);
+    print_trial("a cloud left out (twice the step)", &header->clouds_left_out);
+    print_weakest(model);
+    for (size_t i = 0; i < MIN(sizes.suspects, MOST_SUSPECTS_SHOWN); i++)
+        printf("Suspect: %s\n", model_text(model, model->suspects[i].sentence));
+    if (sizes.suspects > MOST_SUSPECTS_SHOWN)
+        printf("... and %u more suspects, which 'pinna report' lists\n", sizes.suspects - MOST_SUSPECTS_SHOWN);
+}
+
+static bool add_trial(cJSON *json, const char *name, const struct model_trial *trial)
+{
+    cJSON *object = cJSON_AddObjectToObject(json, name);
+    return cJSON_AddNumberToObject(object, "median_error_deg", trial->median_error_deg) &&
+           cJSON_AddNumberToObject(object, "p90_error_deg", trial->p90_error_deg) &&
+           cJSON_AddNumberToObject(object, "asked", trial->asked) &&
+           cJSON_AddNumberToObject(object, "answered", trial->answered);
+}
+
+static cJSON *add_item(cJSON *list)
+{
+    cJSON *item = list ? cJSON_CreateObject() : NULL;
+    return cJSON_AddItemToArray(list, item) ? item : NULL;
+}
+
+static bool add_cloud(cJSON *list, const struct model *model, const struct model_cloud *cloud)
+{
+    cJSON *item = add_item(list);
+    return cJSON_AddStringToObject(item, "name", model_text(model, cloud->name)) &&
+           cJSON_AddNumberToObject(item, "label_deg", cloud->label_deg) &&
+           cJSON_AddNumberToObject(item, "azimuth_deg", cloud->azimuth_deg) &&
+           cJSON_AddNumberToObject(item, "sigma_deg", cloud->sigma_deg) &&
+           cJSON_AddNumberToObject(item, "take_error_deg", cloud->take_error_deg) &&
+           cJSON_AddNumberToObject(item, "cloud_error_deg", cloud->cloud_error_deg);
+}
+
+static bool add_suspect(cJSON *list, const struct model *model, const struct model_suspect *suspect)
+{
+    cJSON *item = add_item(list);
+    return cJSON_AddStringToObject(item, "kind", model_suspect_kind_name(suspect->kind)) &&
+           cJSON_AddNumberToObject(item, "id", (double)suspect->id) &&
+           cJSON_AddStringToObject(item, "message", model_text(model, suspect->sentence));
+}
+
+static cJSON *summary_json(const struct model *model, const struct training_set *set)
+{
+    const struct model_header *header = model->header;
+    cJSON *json = cJSON_CreateObject();
+    bool built = cJSON_AddNumberToObject(json, "model", (double)model->id) &&
+                 cJSON_AddNumberToObject(json, "takes", (double)set->takes) &&
+                 cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->sizes.closed) &&
+                 cJSON_AddNumberToObject(json, "step_deg", header->step_deg) &&
+                 add_trial(json, "takes_left_out", &header->takes_left_out) &&
+                 add_trial(json, "clouds_left_out", &header->clouds_left_out);
+    cJSON *suspects = cJSON_AddArrayToObject(json, "suspects"), *clouds = cJSON_AddArrayToObject(json, "clouds");
+    for (size_t i = 0; built && i < header->sizes.suspects; i++)
+        built = add_suspect(suspects, model, &model->suspects[i]);
+    for (size_t i = 0; built && i < header->sizes.clouds; i++)
+        built = add_cloud(clouds, model, &model->clouds[i]);
+    if (built && suspects)
+        return json;
+    cJSON_Delete(json);
+    return NULL;
+}
+
+enum status train_store(const char *db_path, bool json)
+{
+    struct error err;
+    struct training_set set;
+    struct store *store = store_open(db_path, STORE_WRITE, &err);
+    struct model *model = store ? train(store, &console_progress, &set, &err) : NULL;
+    store_close(store);
+    if (!model)
+        return console_fail(&err);
+    if (set.sweeps_left_out)
+        console_say(
+            "Trained on sweep %s alone; 'pinna list sweeps' shows the others, and 'pinna use sweeps' adds them.",
+            set.sweeps);
+    const bool printed = !json || console_print_json(summary_json(model, &set), &err);
+    if (!json)
+        print_summary(model, &set);
+    model_destroy(model);
+    return printed ? STATUS_OK : console_fail(&err);
+}
+
+static enum status run(const struct call *call)
+{
+    return train_store(call_text(call, &db_option), call_flag(call, &json_option));
+}
+
+const struct command train_command = {
+    .name = "train",
+    .summary = "Make a model from the store's takes",
+    .details = "The new model becomes the current one, and a running 'pinna serve' takes it up. If training fails, the "
+               "current "
+               "model stays; 'pinna use' goes back to an earlier one.",
+    .options = (const struct option_spec *const[]){&db_option, &json_option, NULL},
+    .run = run,
+};

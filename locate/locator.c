@@ -1,0 +1,101 @@
+#include "locate/locator.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const double FAINT_DB = 20; /* under the calibration's takes */
+
+/* Rival directions share echoes, so the odds between them are less than their evidence says. At this temperature a
+ * rival is listed, at 1%, if it comes within 7 nats. */
+static const double RIVAL_TEMPERATURE = 1.5, LEAST_PROBABILITY = 0.01;
+
+/* Times the least strength: an answer that the other emphasis need not be asked about. */
+static const double CLEAR = 2;
+
+struct locator *locator_create(const struct model *model, struct error *err)
+{
+    struct locator *locator = NEW(struct locator, 1, err);
+    if (!locator)
+        return NULL;
+    *locator = (struct locator){model, search_create(model, err), spectrum_bandwidth_hz(SPECTRUM_RATE_HZ)};
+    if (!locator->search) {
+        free(locator);
+        return NULL;
+    }
+    return locator;
+}
+
+void locator_destroy(struct locator *locator)
+{
+    if (locator)
+        search_destroy(locator->search);
+    free(locator);
+}
+
+bool locator_is_faint(const struct locator *locator, const struct spectrum_sum *sound)
+{
+    return spectrum_sum_level_dbfs(sound) < locator->model->header->take_level_dbfs - FAINT_DB;
+}
+
+/* Lists the calibrated peaks that are likely enough. Returns false if an uncalibrated one is. */
+static bool list_candidates(const struct model *model, const struct finding *finding, struct estimate *estimate)
+{
+    double odds[SEARCH_MOST_PEAKS], total = 0;
+    for (size_t i = 0; i < finding->count; i++)
+        total += odds[i] = exp((finding->peaks[i].evidence - finding->peaks[0].evidence) / RIVAL_TEMPERATURE);
+    for (size_t i = 0; i < MIN(finding->count, ESTIMATE_MOST_CANDIDATES); i++) {
+        const struct peak *peak = &finding->peaks[i];
+        if (odds[i] / total < LEAST_PROBABILITY)
+            continue;
+        if (peak->calibration_sigma_deg < 0)
+            return false;
+        estimate->candidates[estimate->candidate_count++] =
+            (struct candidate){peak->azimuth_deg, peak_sigma_deg(model, peak), odds[i] / total};
+    }
+    return true;
+}
+
+static void decide(const struct model *model, const struct finding *finding, struct estimate *estimate)
+{
+    estimate->fit = peak_fit(model, &finding->peaks[0]);
+    if (peak_is_credible(model, &finding->peaks[0]) && list_candidates(model, finding, estimate)) {
+        estimate->status = estimate->candidate_count == 1 ? ESTIMATE_OK : ESTIMATE_AMBIGUOUS;
+        estimate->speed_change_percent = 100 * finding->stretch;
+    } else {
+        estimate->candidate_count = 0;
+    }
+}
+
+struct sighting locator_locate(struct locator *locator, const struct spectrum_sum *sound, double stretch, bool thorough)
+{
+    const struct model *model = locator->model;
+    struct sighting sighting = {
+        estimate_blank(locator_is_faint(locator, sound) ? ESTIMATE_SILENT : ESTIMATE_UNKNOWN, model->id),
+        .stretch = stretch};
+    sighting.estimate.level_dbfs = spectrum_sum_level_dbfs(sound);
+    struct finding best = {.count = 0}, finding;
+    for (enum emphasis emphasis = 0; emphasis < EMPHASES; emphasis++) {
+        if (best.count && peak_strength(&best.peaks[0]) >= CLEAR * model->header->least_strength)
+            break;
+        if (!search_hear(locator->search, sound, emphasis, locator->bandwidth_hz))
+            continue;
+        search_everywhere(locator->search, stretch, thorough, &finding);
+        if (!best.count || finding.peaks[0].evidence > best.peaks[0].evidence) {
+            best = finding;
+            sighting.emphasis = emphasis;
+        }
+    }
+    if (best.count) {
+        decide(model, &best, &sighting.estimate);
+        sighting.peak = best.peaks[0];
+        sighting.stretch = best.stretch;
+    }
+    return sighting;
+}
+
+struct peak locator_revisit(struct locator *locator, const struct spectrum_sum *sound, const struct sighting *earlier)
+{
+    if (!search_hear(locator->search, sound, earlier->emphasis, locator->bandwidth_hz))
+        return (struct peak){.expected = 1};
+    return search_near(locator->search, earlier->peak.likeliest_class, earlier->stretch);
+}

@@ -1,0 +1,26 @@
+/* Clouds put in order along the arc by a diffusion map of their intrinsic distances, without their labels. */
+#ifndef TRAIN_CHAINS_H
+#define TRAIN_CHAINS_H
+
+#include "train/separation.h"
+
+struct link {
+    size_t cloud;
+    double along_m;
+};
+
+/* Clouds that sound connects. An unbroken sweep is one chain; a circle is cut open at its weakest place. */
+struct chain {
+    struct link *links; /* by rising along_m, with room for one more */
+    size_t count;
+    double round_m; /* the length all the way round if its ends meet, or else 0 */
+};
+
+struct chains {
+    struct chain *chains; /* each cloud is in exactly one */
+    size_t count;
+};
+
+bool chains_find(struct pool *pool, const struct separations *separations, struct chains *chains, struct error *err);
+
+#endif

@@ -1,0 +1,80 @@
+#include "train/chart.h"
+
+#include "core/graph/diffusion.h"
+#include "core/graph/kernel.h"
+
+enum { NEIGHBOURS_EACH_WAY = 4 };
+
+/* In steps. A wider gap is bridged as if it were this, so that a coarse or broken sweep still gives one map. */
+static const double WIDEST_GAP = 2;
+
+/* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
+static const double OVERREACH = 0.5;
+
+/* Clouds are joined to their neighbours in angle, at the intrinsic distance that the pivots have made into degrees. */
+static bool join_neighbours(struct pool *pool, const struct sites *sites, struct graph *graph, struct error *err)
+{
+    struct edge *edges = POOL_NEW(pool, struct edge, sites->count * NEIGHBOURS_EACH_WAY);
+    if (!pool_ok(pool, err))
+        return false;
+    size_t count = 0;
+    for (size_t from = 0; from < sites->count; from++) {
+        const size_t end = sites->closed ? from + (sites->count + 1) / 2 : sites->count;
+        double steps = 0;
+        for (size_t to = from + 1; to < end && to - from <= NEIGHBOURS_EACH_WAY; to++) {
+            const double gap_deg = sites_at(sites, (long)to).azimuth_deg - sites_at(sites, (long)to - 1).azimuth_deg;
+            steps += fmin(gap_deg / sites->step_deg, WIDEST_GAP);
+            edges[count++] = (struct edge){(uint32_t)from, (uint32_t)(to % sites->count), (float)(steps * steps)};
+        }
+    }
+    return graph_from_edges(pool, sites->count, edges, count, graph, err);
+}
+
+/* A class lies on the line between two clouds' coordinates, or past an arc's end on the last such line. */
+static void place_class(const struct sites *sites, size_t index, struct model *model)
+{
+    const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
+    const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
+    long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
+    while (sites_at(sites, to).azimuth_deg - sites_at(sites, from).azimuth_deg < model->header->spacing_deg / 8 &&
+           to - from < count - 1)
+        *(to + 1 < count ? &to : &from) += to + 1 < count ? 1 : -1;
+    const struct site start = sites_at(sites, from), end = sites_at(sites, to);
+    const double share = (azimuth_deg - start.azimuth_deg) / (end.azimuth_deg - start.azimuth_deg);
+    for (size_t j = 0; j < MODEL_COORDINATES; j++)
+        matrix_row(model->class_coordinates, index)[j] =
+            (float)((1 - share) * model->clouds[(from + count) % count].coordinates[j] +
+                    share * model->clouds[to % count].coordinates[j]);
+
+    const double nearest_deg =
+        fmin(azimuth_deg - sites_at(sites, before).azimuth_deg, sites_at(sites, before + 1).azimuth_deg - azimuth_deg);
+    const bool outside = !sites->closed && (before < 0 || before == count - 1);
+    const bool in_hole = outside || sites_hole_after(sites, (size_t)MAX(before, 0));
+    const double inner_share = fmin(fmax(share, 0), 1);
+    model->class_sigmas_deg[index] =
+        in_hole && nearest_deg > OVERREACH * sites->step_deg
+            ? -1
+            : (float)sqrt((1 - inner_share) * pow(start.sigma_deg, 2) + inner_share * pow(end.sigma_deg, 2));
+}
+
+bool chart_draw(struct pool *pool, const struct sites *sites, struct model *model, struct error *err)
+{
+    struct graph graph;
+    struct diffusion_map map;
+    float *divisors = POOL_NEW(pool, float, sites->count);
+    if (!join_neighbours(pool, sites, &graph, err))
+        return false;
+    scale_choose(&graph, NULL, &model->header->scale_curve);
+    kernel_gaussian(&graph, fmax(model->header->scale_curve.scale, WIDEST_GAP), NULL);
+    kernel_normalise_density(&graph, 1, divisors);
+    if (!diffusion_map_build(pool, &graph, MODEL_COORDINATES, &map, err))
+        return false;
+    for (size_t j = 0; j < map.vectors.cols; j++)
+        model->header->eigenvalues[j] = map.values[j];
+    for (size_t i = 0; i < sites->count; i++)
+        diffusion_coordinates(map.values, 1, matrix_rows(map.vectors, i, 1),
+                              matrix_view(model->clouds[i].coordinates, 1, map.vectors.cols));
+    for (size_t i = 0; i < model->header->sizes.classes; i++)
+        place_class(sites, i, model);
+    return true;
+}

@@ -1,0 +1,11 @@
+/* The diffusion map of the calibrated clouds (the review, eqs. 1 to 3), which the locator extends to new sound. */
+#ifndef TRAIN_CHART_H
+#define TRAIN_CHART_H
+
+#include "core/azimuth/model.h"
+#include "train/sites.h"
+
+/* Fills the model's eigenvalues and scale curve, its clouds' coordinates, and its classes' coordinates and sigmas. */
+bool chart_draw(struct pool *pool, const struct sites *sites, struct model *model, struct error *err);
+
+#endif

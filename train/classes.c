@@ -1,0 +1,60 @@
+#include "train/classes.h"
+
+#include "core/vector.h"
+
+#include <math.h>
+
+enum { MOST_WIDTH = 96, FEWEST_PER_STEP = 4, MARGIN_STEPS = 3 };
+
+static const double COHERENCE_SHARE = 0.55, MOST_MARGIN_DEG = 20;
+
+struct class_grid classes_plan(const struct sites *sites, const struct process *processes, size_t cells)
+{
+    double narrowest_deg = INFINITY;
+    for (const struct process *process = processes; process < processes + cells; process++)
+        if (process->variances[0] > process->noise / 4)
+            narrowest_deg = fmin(narrowest_deg, process->coherent_deg);
+    /* A sweep that is finer than the coherence needs no classes between its clouds. */
+    const double smooth_deg = fmax(sites->step_deg / FEWEST_PER_STEP, fmin(narrowest_deg / 4, 0.25));
+    const double wanted_deg = fmin(COHERENCE_SHARE * narrowest_deg, smooth_deg);
+
+    const double first_deg = sites->sites[0].azimuth_deg,
+                 arc_deg = sites->sites[sites->count - 1].azimuth_deg - first_deg;
+    const double margin_deg = fmin(fmin(MARGIN_STEPS * sites->step_deg, MOST_MARGIN_DEG), (360 - arc_deg) / 2);
+    const double length_deg = sites->closed ? 360 : arc_deg + 2 * margin_deg;
+    const size_t gaps = (size_t)fmin(ceil(length_deg / wanted_deg), MODEL_MOST_CLASSES / 2.);
+    return (struct class_grid){sites->closed ? first_deg : first_deg - margin_deg, length_deg / (double)gaps,
+                               gaps + !sites->closed};
+}
+
+VECTORISED static void store_mean(const float *mean, size_t width, int16_t *column, size_t stride)
+{
+    int16_t rounded[MOST_WIDTH];
+    for (size_t i = 0; i < width; i++)
+        rounded[i] = (int16_t)((int32_t)(smaller(larger(mean[i] * MODEL_MEAN_UNIT, -32767), 32767) + 32768.5F) - 32768);
+    for (size_t i = 0; i < width; i++)
+        column[i * stride] = rounded[i];
+}
+
+void classes_interpolate(const struct sites *sites, const struct process *processes, struct model *model)
+{
+    const struct model_header *header = model->header;
+    const size_t classes = header->sizes.classes;
+    int16_t *means = model->class_means;
+    for (size_t c = 0; c < header->sizes.cells; c++) {
+        const struct process *process = &processes[c];
+        struct process_run run;
+        long prepared = -2;
+        for (size_t i = 0; i < classes; i++) {
+            const double azimuth_deg = header->first_deg + (double)i * header->spacing_deg;
+            const long before = sites_before(sites, azimuth_deg);
+            if (before != prepared)
+                process_prepare(process, sites, prepared = before, &run);
+            float mean[MOST_WIDTH];
+            matrix_row(model->class_variances, c)[i] = (float)process_predict(process, &run, azimuth_deg, mean);
+            matrix_row(model->class_energies, c)[i] = vector_dot(mean, mean, process->cell.width);
+            store_mean(mean, process->cell.width, means + i, classes);
+        }
+        means += process->cell.width * classes;
+    }
+}

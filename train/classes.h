@@ -1,0 +1,19 @@
+/* The local classes (the review, eq. 8): a Gaussian every fraction of a step along the calibration. */
+#ifndef TRAIN_CLASSES_H
+#define TRAIN_CLASSES_H
+
+#include "train/process.h"
+
+struct class_grid {
+    double first_deg, spacing_deg;
+    size_t count;
+};
+
+/* Fine enough for the narrowest coherence. On an arc it goes on past the ends, so that a sound from out there is drawn
+ * to a class that is known to be uncalibrated. */
+struct class_grid classes_plan(const struct sites *sites, const struct process *processes, size_t cells);
+
+/* Fills the model's class means, energies and variances from these sites, which may be only some of its own. */
+void classes_interpolate(const struct sites *sites, const struct process *processes, struct model *model);
+
+#endif

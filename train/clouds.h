@@ -1,0 +1,25 @@
+/* The clouds' means and the Mahalanobis metric between them (the review, eq. 4).
+ *
+ * A few takes cannot give a covariance in a thousand dimensions, so all clouds share one: a noise variance per cell. */
+#ifndef TRAIN_CLOUDS_H
+#define TRAIN_CLOUDS_H
+
+#include "train/corpus.h"
+#include "train/suspects.h"
+
+struct clouds {
+    float centre[FEATURES], scale[FEATURES]; /* as in struct model */
+    struct model_cell cells[CELLS];          /* those in which directions differ by more than noise */
+    size_t cell_count;
+    struct matrix means; /* of scaled features, a row for each of the corpus's clouds */
+    size_t *takes;       /* usable ones in each; a cloud with none has no mean */
+};
+
+/* Scales the corpus's features in place. Takes that do not belong in their clouds become suspects, and unusable. */
+bool clouds_measure(struct pool *pool, struct corpus *corpus, struct suspects *suspects, struct clouds *clouds,
+                    struct error *err);
+
+/* Between two clouds' means, scaled so that two takes from one place are about 1 apart. */
+float clouds_distance(const struct clouds *clouds, size_t one, size_t other);
+
+#endif

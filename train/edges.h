@@ -1,0 +1,15 @@
+/* Which clouds are neighbours. Places that mirror each other in a room sound a little alike, and one such false edge
+ * folds the map, so edges that the stronger ones contradict are pruned. */
+#ifndef TRAIN_EDGES_H
+#define TRAIN_EDGES_H
+
+#include "core/graph/graph.h"
+#include "train/separation.h"
+
+/* Nats. Less than this is within what the clouds of a large sweep reach by chance. */
+#define EDGES_LEAST_EVIDENCE 6
+
+/* Each part of the graph is an open strand: it neither branches nor closes. Distances are intrinsic, in metres. */
+bool edges_choose(struct pool *pool, const struct separations *separations, struct graph *graph, struct error *err);
+
+#endif

@@ -1,0 +1,208 @@
+#include "train/pivots.h"
+
+#include "core/angle.h"
+#include "train/spans.h"
+
+/* The least error that is assumed halfway between two pivots, and past the last one, as shares of the distance. Echoes
+ * move faster in some directions than in others, which no number of takes averages out. */
+static const double BETWEEN_ERROR = 0.02, BEYOND_ERROR = 0.1;
+static const double MOST_BEYOND_SIGMA_DEG = 2;
+
+enum { FEWEST_SPANS_TO_OVERRULE = 3 };
+
+struct calibration {
+    const struct corpus *corpus;
+    struct suspects *suspects;
+    struct survey survey;
+    struct site *of_cloud; /* with an azimuth of NaN until it is placed */
+};
+
+static const struct corpus_cloud *cloud_at(const struct calibration *cal, const struct chain *chain, size_t place)
+{
+    return &cal->corpus->clouds[chain->links[place].cloud];
+}
+
+static void disbelieve(struct calibration *cal, const struct chain *chain, size_t place)
+{
+    cal->survey.label_deg[chain->links[place].cloud] = NAN;
+}
+
+/* A wrong label lengthens the span on one side by what it shortens the other. */
+static bool is_mislabelled(const struct survey *survey, struct span before, struct span after)
+{
+    const struct span both = {before.chain, before.from, after.to};
+    const double least_deg = fmin(fabs(span_excess_deg(survey, before)), fabs(span_excess_deg(survey, after)));
+    return (span_is_contradicted(survey, before) || span_is_contradicted(survey, after)) && span_agrees(survey, both) &&
+           fabs(span_excess_deg(survey, both)) < least_deg / 2;
+}
+
+static void overrule_labels(struct calibration *cal, const struct chain *chain)
+{
+    const struct survey *survey = &cal->survey;
+    struct span before = span_from(survey, chain, 0), earlier = before;
+    for (struct span after; span_exists(after = span_next(survey, before));) {
+        if (is_mislabelled(survey, before, after)) {
+            disbelieve(cal, chain, before.to);
+            before.to = after.to;
+        } else {
+            earlier = before;
+            before = after;
+        }
+    }
+    /* A pivot at an end has one span only, and is judged by it if the next is sound. */
+    const struct span first = span_from(survey, chain, 0), second = span_next(survey, first);
+    if (!span_exists(second))
+        return;
+    if (span_is_contradicted(survey, before) && span_agrees(survey, earlier))
+        disbelieve(cal, chain, before.to);
+    if (span_is_contradicted(survey, first) && span_agrees(survey, second))
+        disbelieve(cal, chain, first.from);
+}
+
+static void place(struct calibration *cal, const struct chain *chain, size_t at, double azimuth_deg, double sigma_deg)
+{
+    struct site *site = &cal->of_cloud[chain->links[at].cloud];
+    site->azimuth_deg = azimuth_deg;
+    site->sigma_deg = sigma_deg;
+}
+
+/* The error between two pivots grows as a Brownian bridge does. */
+static void interpolate(struct calibration *cal, struct span span)
+{
+    const struct link *links = span.chain->links;
+    const double degrees = span_deg(&cal->survey, span);
+    const double middle_sigma_deg = fabs(degrees) * fmax(BETWEEN_ERROR, cal->survey.rate_error / 2);
+    for (size_t at = span.from + 1; at < span.to; at++) {
+        const double share = (links[at].along_m - links[span.from].along_m) / fmax(span_m(span), 1e-9);
+        place(cal, span.chain, at, cal->survey.label_deg[links[span.from].cloud] + share * degrees,
+              2 * middle_sigma_deg * sqrt(share * (1 - share)));
+    }
+}
+
+static void extrapolate(struct calibration *cal, const struct chain *chain, size_t pivot, int direction)
+{
+    const double label_deg = cal->survey.label_deg[chain->links[pivot].cloud];
+    for (size_t at = pivot + (size_t)direction; at < chain->count; at += (size_t)direction) {
+        const double degrees = cal->survey.deg_per_m * (chain->links[at].along_m - chain->links[pivot].along_m);
+        const double sigma_deg = fabs(degrees) * fmax(BEYOND_ERROR, cal->survey.rate_error);
+        if (sigma_deg <= MOST_BEYOND_SIGMA_DEG)
+            place(cal, chain, at, label_deg + degrees, sigma_deg);
+    }
+}
+
+static void place_chain(struct calibration *cal, const struct chain *chain)
+{
+    const struct survey *survey = &cal->survey;
+    for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span)) {
+        if (!span_agrees(survey, span))
+            continue;
+        interpolate(cal, span);
+        if (span.from == span_from(survey, chain, 0).from)
+            extrapolate(cal, chain, span.from, -1);
+        if (!span_exists(span_next(survey, span)))
+            extrapolate(cal, chain, span.to, 1);
+    }
+}
+
+/* Whether no other pivot's label lies between the span's two. Other spans that disagree are false edges. */
+static bool joins_neighbours(const struct calibration *cal, struct span span)
+{
+    const double from_deg = cloud_at(cal, span.chain, span.from)->label_deg, degrees = span_deg(&cal->survey, span);
+    for (size_t n = 0; n < cal->corpus->cloud_count; n++) {
+        const double past_deg = angle_from(0, cal->survey.label_deg[n] - from_deg);
+        if (past_deg > 0 && past_deg < degrees - 1e-6)
+            return false;
+    }
+    return true;
+}
+
+static void name_slips(struct calibration *cal, const struct chain *chain)
+{
+    const struct survey *survey = &cal->survey;
+    for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span)) {
+        const struct corpus_cloud *from = cloud_at(cal, chain, span.from), *to = cloud_at(cal, chain, span.to);
+        if (span_is_contradicted(survey, span) && joins_neighbours(cal, span))
+            suspects_add(cal->suspects, SUSPECT_PIVOT, to->id,
+                         "Pivots %s and %s, labelled %g and %g degrees, sound %.1f degrees apart. If the turntable "
+                         "slipped there, the labels on one side are all off: record the sweep again.",
+                         from->name, to->name, from->label_deg, to->label_deg, survey->deg_per_m * span_m(span));
+    }
+}
+
+static void name_cloud(struct calibration *cal, const struct corpus_cloud *cloud, struct site site)
+{
+    if (!site.takes)
+        suspects_add(cal->suspects, SUSPECT_CLOUD, cloud->id, "Cloud %s has no usable take; record it again.",
+                     cloud->name);
+    else if (isnan(cloud->label_deg) && isnan(site.azimuth_deg))
+        suspects_add(cal->suspects, SUSPECT_CLOUD, cloud->id,
+                     "Cloud %s could not be placed, and was left out; give it an azimuth, or record more clouds or "
+                     "pivots near it.",
+                     cloud->name);
+    else if (isnan(site.azimuth_deg))
+        suspects_add(cal->suspects, SUSPECT_PIVOT, cloud->id,
+                     "Pivot %s does not sound like its label of %g degrees, and was left out; check the label.",
+                     cloud->name, cloud->label_deg);
+    else if (!isnan(cloud->label_deg) && isnan(cal->survey.label_deg[site.cloud]))
+        suspects_add(cal->suspects, SUSPECT_PIVOT, cloud->id,
+                     "Pivot %s is labelled %g degrees but sounds like %.1f, and was put there; check the label.",
+                     cloud->name, cloud->label_deg, angle_from(cloud->label_deg < 0 ? -180 : 0, site.azimuth_deg));
+}
+
+/* A model of a few pivots is not what a user wants who recorded many clouds between them. */
+static bool explain_failure(const struct calibration *cal, const struct chains *chains, size_t placed,
+                            struct error *err)
+{
+    const struct survey *survey = &cal->survey;
+    for (const struct chain *chain = chains->chains; chain < chains->chains + chains->count; chain++)
+        for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span))
+            if (!span_agrees(survey, span) && span.to - span.from > 2)
+                return error_set(err,
+                                 "pivots %s and %s are labelled %g and %g degrees, but by the other pivots they sound "
+                                 "%.0f degrees apart; check the labels, and add pivots so that a wrong one stands out",
+                                 cloud_at(cal, chain, span.from)->name, cloud_at(cal, chain, span.to)->name,
+                                 cloud_at(cal, chain, span.from)->label_deg, cloud_at(cal, chain, span.to)->label_deg,
+                                 survey->deg_per_m * span_m(span));
+    return error_set(err,
+                     "only %zu of the %zu clouds could be placed; move the loudspeaker at most 10 cm from one cloud "
+                     "to the next, or give more of them an azimuth",
+                     placed, cal->corpus->cloud_count);
+}
+
+bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const struct clouds *clouds,
+                      const struct separations *separations, struct chains *chains, struct suspects *suspects,
+                      struct sites *sites, struct error *err)
+{
+    const size_t count = corpus->cloud_count;
+    struct calibration cal = {corpus,
+                              suspects,
+                              {separations, .label_deg = POOL_NEW(pool, double, count)},
+                              POOL_NEW(pool, struct site, count)};
+    double *scratch = POOL_NEW(pool, double, count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t n = 0; n < count; n++)
+        cal.survey.label_deg[n] = clouds->takes[n] ? corpus->clouds[n].label_deg : NAN;
+    if (!spans_survey(&cal.survey, chains, scratch, err))
+        return false;
+    const bool may_overrule = cal.survey.mostly_agrees && cal.survey.spans >= FEWEST_SPANS_TO_OVERRULE;
+    for (size_t c = 0; may_overrule && c < chains->count; c++) {
+        overrule_labels(&cal, &chains->chains[c]);
+        name_slips(&cal, &chains->chains[c]);
+    }
+    for (size_t n = 0; n < count; n++)
+        cal.of_cloud[n] = (struct site){n, cal.survey.label_deg[n], 0, matrix_row(clouds->means, n), clouds->takes[n]};
+    for (size_t c = 0; cal.survey.mostly_agrees && c < chains->count; c++)
+        place_chain(&cal, &chains->chains[c]);
+
+    *sites = (struct sites){.sites = cal.of_cloud};
+    for (size_t n = 0; n < count; n++) {
+        name_cloud(&cal, &corpus->clouds[n], cal.of_cloud[n]);
+        if (!isnan(cal.of_cloud[n].azimuth_deg))
+            sites->sites[sites->count++] = cal.of_cloud[n];
+    }
+    if (2 * sites->count < count)
+        return explain_failure(&cal, chains, sites->count, err);
+    return pool_ok(pool, err) &&
+           (sites_arrange(sites, scratch) || error_set(err, "the clouds lie in fewer than 3 directions; record more"));
+}

@@ -1,0 +1,264 @@
+#include "train/process.h"
+
+#include "core/angle.h"
+#include "train/coherence.h"
+
+enum {
+    N = PROCESS_SITES,
+    MOST_RUNS = 24, /* enough for six variances; so a large sweep takes no longer to fit */
+    ROUNDS = 30,
+    OWN_PART = PROCESS_PARTS - 1,
+};
+
+static const double slow_steps[PROCESS_SLOW_PARTS] = {1.5, 4, 10, 30};
+
+/* Where the fit starts. Parts that a coarse sweep cannot tell apart keep about these proportions. */
+static const double first_shares[PROCESS_PARTS] = {0.89, 0.025, 0.025, 0.025, 0.025, 0.01};
+
+/* The fit sees the coherence at whole steps, and underrates its shoulder within one. Too narrow a coherence pulls
+ * answers towards the calibrated angles, while too wide a one costs next to nothing. */
+static const double WIDENING = 1.3;
+
+static const double SHORTEST_ARM_M = 0.25, LONGEST_ARM_M = 10;
+
+/* The covariances of each part, and of the data, for one run of sites. Rows past its count are those of the identity.
+ */
+struct block {
+    float parts[PROCESS_PARTS][N * N];
+    double noise[N], data[N][N];
+    size_t count;
+    float apart_deg[N * N];
+};
+
+static inline float matern(float apart)
+{
+    const float r = smaller(1.7320508F * apart, 60);
+    return (1 + r) * quick_exp(-r);
+}
+
+/* Gauss-Jordan elimination in place, which a positive definite matrix needs no pivoting for. A fit does some hundred
+ * thousand of these, and a call to LAPACK costs several times as much. Returns the log determinant. */
+VECTORISED static double invert(double matrix[N][N])
+{
+    double determinant = 1;
+    for (size_t k = 0; k < N; k++) {
+        const double pivot = matrix[k][k];
+        double row[N];
+        determinant *= pivot;
+        matrix[k][k] = 1;
+        for (size_t j = 0; j < N; j++)
+            row[j] = matrix[k][j] / pivot;
+        for (size_t i = 0; i < N; i++) {
+            const double factor = matrix[i][k];
+            matrix[i][k] = 0;
+            for (size_t j = 0; j < N; j++)
+                matrix[i][j] -= factor * row[j];
+        }
+        memcpy(matrix[k], row, sizeof row);
+    }
+    return log(determinant);
+}
+
+static size_t run_of_sites(const struct sites *sites, long first, struct site *run)
+{
+    const size_t count = MIN(N, sites->count);
+    first = sites->closed ? first : MIN(MAX(first, 0), (long)(sites->count - count));
+    for (size_t i = 0; i < count; i++)
+        run[i] = sites_at(sites, first + (long)i);
+    return count;
+}
+
+VECTORISED static void shape_parts(const struct process *process, const float *restrict apart_deg, size_t count,
+                                   float parts[restrict][N * N])
+{
+    for (size_t i = 0; i < count; i++)
+        parts[0][i] = coherence(apart_deg[i] * (float)(1 / process->coherent_deg));
+    for (size_t p = 0; p < PROCESS_SLOW_PARTS; p++)
+        for (size_t i = 0; i < count; i++)
+            parts[1 + p][i] = matern(apart_deg[i] * (float)(1 / process->slow_deg[p]));
+}
+
+static void lay_out_block(const struct process *process, const struct site *run, size_t count, struct block *block)
+{
+    block->count = count;
+    for (size_t i = 0; i < N; i++) {
+        block->noise[i] = i < count ? process->noise / (double)run[i].takes : 1;
+        for (size_t j = 0; j < N; j++) {
+            const bool filled = i < count && j < count;
+            block->apart_deg[i * N + j] = filled ? (float)fabs(run[i].azimuth_deg - run[j].azimuth_deg) : 1e9F;
+            block->parts[OWN_PART][i * N + j] = filled && i == j ? 1 : 0;
+        }
+    }
+    shape_parts(process, block->apart_deg, N * N, block->parts);
+}
+
+VECTORISED static double invert_covariance(const struct process *process, const struct block *block,
+                                           double inverse[N][N])
+{
+    memset(inverse, 0, N * sizeof *inverse);
+    for (size_t p = 0; p < PROCESS_PARTS; p++)
+        for (size_t i = 0; i < N; i++)
+            for (size_t j = 0; j < N; j++)
+                inverse[i][j] += process->variances[p] * block->parts[p][i * N + j];
+    for (size_t i = 0; i < N; i++)
+        inverse[i][i] += block->noise[i] + 1e-4 * inverse[i][i]; /* covers the rounding of the parts */
+    return invert(inverse);
+}
+
+/* Evenly spread runs of sites. Returns their number. */
+static size_t gather(const struct process *process, const struct sites *sites, struct block *blocks)
+{
+    const size_t runs = MIN((sites->count + N - 1) / N, MOST_RUNS);
+    for (size_t r = 0; r < runs; r++) {
+        struct site run[N];
+        const size_t count =
+            run_of_sites(sites, (long)((sites->count - MIN(N, sites->count)) * r / MAX(runs - 1, 1)), run);
+        lay_out_block(process, run, count, &blocks[r]);
+        memset(blocks[r].data, 0, sizeof blocks[r].data);
+        for (size_t i = 0; i < count; i++)
+            for (size_t j = 0; j <= i; j++)
+                blocks[r].data[i][j] = blocks[r].data[j][i] =
+                    vector_dot(run[i].mean + process->cell.first, run[j].mean + process->cell.first,
+                               process->cell.width) /
+                    (double)process->cell.width;
+    }
+    return runs;
+}
+
+static void set_arm(struct process *process, double arm_m, double step_deg)
+{
+    process->coherent_deg = COHERENCE_M_HZ / process->cell.centre_hz / arm_m / RAD_PER_DEG;
+    for (size_t p = 0; p < PROCESS_SLOW_PARTS; p++)
+        process->slow_deg[p] = fmax(slow_steps[p] * step_deg, process->coherent_deg);
+}
+
+/* Twice the negative log likelihood, less a constant. */
+static double misfit(const struct process *process, struct block *blocks, size_t runs)
+{
+    double sum = 0, inverse[N][N];
+    for (struct block *block = blocks; block < blocks + runs; block++) {
+        shape_parts(process, block->apart_deg, N * N, block->parts);
+        sum += invert_covariance(process, block, inverse);
+        for (size_t i = 0; i < N; i++)
+            for (size_t j = 0; j < N; j++)
+                sum += inverse[i][j] * block->data[i][j];
+    }
+    return (double)process->cell.width * sum;
+}
+
+/* The arm's length, as the ripple has it: the one number that sets every band's coherence. */
+static double fit_arm_m(struct process *processes, size_t count, const struct sites *sites, struct block *blocks)
+{
+    enum { TRIED = 20 };
+    const double ratio = pow(LONGEST_ARM_M / SHORTEST_ARM_M, 1. / (TRIED - 1));
+    double misfits[TRIED] = {0};
+    for (struct process *process = processes; process < processes + count; process++) {
+        if (!process->cell.of_ripple && process > processes)
+            break;
+        const size_t runs = gather(process, sites, blocks);
+        for (size_t t = 0; t < TRIED; t++) {
+            set_arm(process, SHORTEST_ARM_M * pow(ratio, (double)t), sites->step_deg);
+            misfits[t] += misfit(process, blocks, runs);
+        }
+    }
+    size_t best = 0;
+    for (size_t t = 1; t < TRIED; t++)
+        best = misfits[t] < misfits[best] - 1 ? t : best; /* of lengths that fit alike, the shortest */
+    double shift = 0;
+    if (best > 0 && best < TRIED - 1)
+        shift =
+            (misfits[best - 1] - misfits[best + 1]) / (2 * (misfits[best - 1] - 2 * misfits[best] + misfits[best + 1]));
+    return SHORTEST_ARM_M * pow(ratio, (double)best + fmin(fmax(shift, -1), 1));
+}
+
+static inline void multiply(double a[N][N], const double *b, double product[restrict N][N])
+{
+    memset(product, 0, N * sizeof *product);
+    for (size_t i = 0; i < N; i++)
+        for (size_t k = 0; k < N; k++)
+            for (size_t j = 0; j < N; j++)
+                product[i][j] += a[i][k] * b[k * N + j];
+}
+
+/* The likelihood is stationary where tr(K^-1 data K^-1 part) = tr(K^-1 part) for each part. Multiplying its variance by
+ * their ratio climbs there, and keeps it positive. */
+VECTORISED static void improve_variances(struct process *process, const struct block *blocks, size_t runs)
+{
+    double seen[PROCESS_PARTS] = {0}, foreseen[PROCESS_PARTS] = {0};
+    for (const struct block *block = blocks; block < blocks + runs; block++) {
+        double inverse[N][N], half[N][N], whole[N][N];
+        invert_covariance(process, block, inverse);
+        multiply(inverse, (const double *)block->data, half);
+        multiply(half, (const double *)inverse, whole);
+        for (size_t p = 0; p < PROCESS_PARTS; p++) {
+            double above = 0, below = 0;
+#pragma omp simd reduction(+ : above, below)
+            for (size_t i = 0; i < N * N; i++) {
+                above += ((const double *)whole)[i] * block->parts[p][i];
+                below += ((const double *)inverse)[i] * block->parts[p][i];
+            }
+            seen[p] += above;
+            foreseen[p] += below;
+        }
+    }
+    for (size_t p = 0; p < PROCESS_PARTS; p++)
+        process->variances[p] = fmax(process->variances[p] * fmin(fmax(seen[p] / foreseen[p], 0.2), 5), 1e-9);
+}
+
+void processes_fit(const struct clouds *clouds, const struct sites *sites, struct process *processes)
+{
+    struct block blocks[MOST_RUNS];
+    for (size_t c = 0; c < clouds->cell_count; c++) {
+        processes[c] = (struct process){features_cell(clouds->cells[c].index), .noise = clouds->cells[c].noise};
+        set_arm(&processes[c], SHORTEST_ARM_M, sites->step_deg);
+        for (size_t p = 0; p < PROCESS_PARTS; p++)
+            processes[c].variances[p] = first_shares[p] * clouds->cells[c].signal;
+    }
+    const double arm_m = fit_arm_m(processes, clouds->cell_count, sites, blocks);
+    for (struct process *process = processes; process < processes + clouds->cell_count; process++) {
+        set_arm(process, arm_m, sites->step_deg);
+        const size_t runs = gather(process, sites, blocks);
+        for (size_t round = 0; round < ROUNDS; round++)
+            improve_variances(process, blocks, runs);
+        set_arm(process, arm_m / WIDENING, sites->step_deg);
+    }
+}
+
+double process_signal(const struct process *process)
+{
+    double signal = 0;
+    for (size_t p = 0; p < PROCESS_PARTS; p++)
+        signal += process->variances[p];
+    return signal;
+}
+
+void process_prepare(const struct process *process, const struct sites *sites, long before, struct process_run *run)
+{
+    struct block block;
+    run->count = run_of_sites(sites, before + 1 - (long)MIN(N, sites->count) / 2, run->sites);
+    lay_out_block(process, run->sites, run->count, &block);
+    invert_covariance(process, &block, run->inverse);
+}
+
+VECTORISED double process_predict(const struct process *process, const struct process_run *run, double azimuth_deg,
+                                  float *mean)
+{
+    float apart_deg[N], parts[PROCESS_PARTS][N * N];
+    for (size_t i = 0; i < N; i++)
+        apart_deg[i] = i < run->count ? (float)fabs(run->sites[i].azimuth_deg - azimuth_deg) : 1e9F;
+    shape_parts(process, apart_deg, N, parts);
+    double covariance[N] = {0}, weights[N] = {0}, explained = 0;
+    for (size_t p = 0; p < OWN_PART; p++)
+        for (size_t i = 0; i < N; i++)
+            covariance[i] += process->variances[p] * parts[p][i];
+    for (size_t i = 0; i < N; i++)
+        for (size_t j = 0; j < N; j++)
+            weights[j] += covariance[i] * run->inverse[i][j];
+    memset(mean, 0, process->cell.width * sizeof *mean);
+    for (size_t i = 0; i < run->count; i++) {
+        explained += weights[i] * covariance[i];
+        if (fabs(weights[i]) > 1e-4)
+            vector_add(mean, (float)weights[i], run->sites[i].mean + process->cell.first, process->cell.width);
+    }
+    return fmax(process_signal(process) - explained, 0);
+}

@@ -1,0 +1,28 @@
+/* The intrinsic distance between clouds (the review, eq. 5), from their sound alone.
+ *
+ * A band stays alike while the loudspeaker moves less than about half its wavelength. So the bands in which two clouds
+ * still agree tell how far apart they are: the high ones to centimetres, the low ones to a metre. */
+#ifndef TRAIN_SEPARATION_H
+#define TRAIN_SEPARATION_H
+
+#include "train/clouds.h"
+
+struct separation {
+    float length_m, variance_m2; /* true to scale in a reverberant room; elsewhere, in proportion */
+    float evidence;              /* nats, that the two are near each other at all */
+};
+
+struct separations {
+    size_t clouds;
+    struct separation *pairs; /* clouds x clouds */
+};
+
+bool separations_measure(struct pool *pool, const struct clouds *clouds, struct separations *separations,
+                         struct error *err);
+
+static inline struct separation separation_between(const struct separations *separations, size_t one, size_t other)
+{
+    return separations->pairs[one * separations->clouds + other];
+}
+
+#endif

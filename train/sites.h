@@ -1,0 +1,35 @@
+/* The clouds that have been given an azimuth, in order around the circle. */
+#ifndef TRAIN_SITES_H
+#define TRAIN_SITES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct site {
+    size_t cloud; /* in the corpus */
+    double azimuth_deg, sigma_deg;
+    const float *mean; /* scaled features */
+    size_t takes;
+};
+
+struct sites {
+    struct site *sites; /* by rising azimuth, within 360 degrees of the first */
+    size_t count;
+    bool closed;     /* or else an arc, with the uncalibrated part of the circle after its last site */
+    double step_deg; /* the median gap */
+};
+
+/* Sorts the sites, and sets the other members. scratch has room for a number per site. False if fewer than three
+ * directions differ. */
+bool sites_arrange(struct sites *sites, double *scratch);
+
+/* A site with its azimuth unwound: on a circle the index may lie up to a turn before the first or after the last. */
+struct site sites_at(const struct sites *sites, long index);
+
+/* The index of the last site at or before an azimuth that is under a turn from the first; -1 if there is none. */
+long sites_before(const struct sites *sites, double azimuth_deg);
+
+/* Whether the gap after a site is so much wider than those beside it that nothing is known there. */
+bool sites_hole_after(const struct sites *sites, size_t index);
+
+#endif

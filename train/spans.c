@@ -1,0 +1,171 @@
+#include "train/spans.h"
+
+#include "core/angle.h"
+#include "core/quantile.h"
+
+static const double LEAST_TOLERANCE = 0.45, MOST_TOLERANCE = 1.1;
+static const double LEAST_AGREEING_SHARE = 0.6;
+static const double SHORTEST_ARM_M = 0.45, LONGEST_ARM_M = 8;
+
+static double label_at(const struct survey *survey, const struct chain *chain, size_t place)
+{
+    return survey->label_deg[chain->links[place].cloud];
+}
+
+static size_t pivot_from(const struct survey *survey, const struct chain *chain, size_t place)
+{
+    while (place < chain->count && isnan(label_at(survey, chain, place)))
+        place++;
+    return place;
+}
+
+struct span span_from(const struct survey *survey, const struct chain *chain, size_t place)
+{
+    const size_t from = pivot_from(survey, chain, place);
+    return (struct span){chain, from, pivot_from(survey, chain, from + 1)};
+}
+
+/* Forwards, but for a little way back: noise can swap close neighbours. */
+double span_deg(const struct survey *survey, struct span span)
+{
+    return angle_from(-5, label_at(survey, span.chain, span.to) - label_at(survey, span.chain, span.from));
+}
+
+double span_m(struct span span)
+{
+    return span.chain->links[span.to].along_m - span.chain->links[span.from].along_m;
+}
+
+double span_excess_deg(const struct survey *survey, struct span span)
+{
+    return angle_turn(survey->deg_per_m * span_m(span), span_deg(survey, span));
+}
+
+static double log_rate(const struct survey *survey, struct span span)
+{
+    return log(fmax(span_deg(survey, span), 1e-3) / fmax(span_m(span), 1e-6));
+}
+
+bool span_agrees(const struct survey *survey, struct span span)
+{
+    return fabs(span_excess_deg(survey, span)) <= survey->slack_deg ||
+           fabs(log_rate(survey, span) - log(survey->deg_per_m)) <= survey->tolerance;
+}
+
+static double weakest_evidence(const struct survey *survey, struct span span)
+{
+    double weakest = INFINITY;
+    for (const struct link *link = span.chain->links + span.from; link < span.chain->links + span.to; link++)
+        weakest = fmin(weakest, separation_between(survey->separations, link[0].cloud, link[1].cloud).evidence);
+    return weakest;
+}
+
+bool span_is_contradicted(const struct survey *survey, struct span span)
+{
+    return !span_agrees(survey, span) && weakest_evidence(survey, span) >= survey->usual_evidence / 2;
+}
+
+static void reverse(struct link *links, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        const struct link link = links[i];
+        links[i] = links[count - 1 - i];
+        links[count - 1 - i] = link;
+    }
+}
+
+static void turn_round(struct chain *chain)
+{
+    reverse(chain->links, chain->count);
+    for (size_t i = 0; i < chain->count; i++)
+        chain->links[i].along_m *= -1;
+}
+
+static void close_ring(struct chain *chain, size_t pivot)
+{
+    for (size_t i = 0; i < pivot; i++)
+        chain->links[i].along_m += chain->round_m;
+    reverse(chain->links, pivot);
+    reverse(chain->links + pivot, chain->count - pivot);
+    reverse(chain->links, chain->count);
+    chain->links[chain->count++] = (struct link){chain->links[0].cloud, chain->links[0].along_m + chain->round_m};
+}
+
+/* Labels rise in the direction in which they add up to the fewest degrees. Returns the number of spans. */
+static size_t orient(const struct survey *survey, struct chain *chain)
+{
+    double excess_deg = 0;
+    size_t spans = 0;
+    for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span), spans++)
+        excess_deg += angle_from(0, span_deg(survey, span)) - angle_from(0, -span_deg(survey, span));
+    if (excess_deg > 0)
+        turn_round(chain);
+    if (chain->round_m > 0 && spans >= 2)
+        close_ring(chain, pivot_from(survey, chain, 0));
+    return spans;
+}
+
+static bool arm_is_plausible(double length_m, double angle_deg)
+{
+    return length_m >= SHORTEST_ARM_M * angle_deg * RAD_PER_DEG && length_m <= LONGEST_ARM_M * angle_deg * RAD_PER_DEG;
+}
+
+/* Two pivots alone do not say which way round the clouds between them lie; the length of the arc may. */
+static bool settle_only_span(const struct survey *survey, struct chain *chain, struct error *err)
+{
+    const struct span span = span_from(survey, chain, 0);
+    const double from_deg = label_at(survey, chain, span.from), to_deg = label_at(survey, chain, span.to);
+    const bool short_fits = arm_is_plausible(span_m(span), span_deg(survey, span));
+    const bool long_fits = arm_is_plausible(span_m(span), 360 - span_deg(survey, span));
+    const bool typed_short = fabs(to_deg - from_deg) < 180;
+    if (chain->count > 2 && (chain->round_m > 0 || (!typed_short && short_fits == long_fits)))
+        return error_set(err,
+                         "the pivots at %g and %g degrees do not say which way round the other clouds lie; give "
+                         "an azimuth to a third cloud",
+                         fmin(from_deg, to_deg), fmax(from_deg, to_deg));
+    if (long_fits && !short_fits)
+        turn_round(chain);
+    return true;
+}
+
+static double gap_deg(const struct survey *survey, struct span span)
+{
+    return fabs(span_deg(survey, span)) / (double)(span.to - span.from);
+}
+
+static double agreement(const struct survey *survey, struct span span)
+{
+    return span_agrees(survey, span);
+}
+
+/* Leaves each span's measure in values, and sets survey->spans. */
+static double quantile_of(struct survey *survey, const struct chains *chains,
+                          double (*measure)(const struct survey *, struct span), double share, double *values)
+{
+    survey->spans = 0;
+    for (const struct chain *chain = chains->chains; chain < chains->chains + chains->count; chain++)
+        for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span))
+            values[survey->spans++] = measure(survey, span);
+    return quantile(values, survey->spans, share);
+}
+
+bool spans_survey(struct survey *survey, struct chains *chains, double *scratch, struct error *err)
+{
+    size_t spans = 0;
+    struct chain *spanned = NULL;
+    for (struct chain *chain = chains->chains; chain < chains->chains + chains->count; chain++) {
+        const size_t own = orient(survey, chain);
+        spanned = own ? chain : spanned;
+        spans += own;
+    }
+    if (spanned && spans == 1 && !settle_only_span(survey, spanned, err))
+        return false;
+    const double usual = quantile_of(survey, chains, log_rate, 0.5, scratch);
+    survey->deg_per_m = exp(usual);
+    survey->rate_error = survey->spans >= 4 ? quantile_deviation(scratch, survey->spans, usual) : 0;
+    survey->tolerance = fmin(fmax(4 * survey->rate_error, LEAST_TOLERANCE), MOST_TOLERANCE);
+    survey->slack_deg = fmin(fmax(5 * survey->rate_error, 0.6), 3) * quantile_of(survey, chains, gap_deg, 0.5, scratch);
+    survey->usual_evidence = quantile_of(survey, chains, weakest_evidence, 0.5, scratch);
+    survey->mostly_agrees = quantile_of(survey, chains, agreement, 1 - LEAST_AGREEING_SHARE, scratch) > 0;
+    return true;
+}

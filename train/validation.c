@@ -1,0 +1,215 @@
+#include "train/validation.h"
+
+#include "core/angle.h"
+#include "core/azimuth/search.h"
+#include "core/quantile.h"
+#include "core/vector.h"
+#include "train/classes.h"
+
+/* One take of each cloud is left out; then every even cloud; then every odd one. */
+enum fold { FOLD_TAKES, FOLD_EVEN_CLOUDS, FOLD_ODD_CLOUDS, FOLDS };
+
+struct trial {
+    bool made;
+    struct peak peak;
+    double error_deg, rival_strength;
+};
+
+struct validation {
+    const struct corpus *corpus;
+    const struct sites *sites;
+    const struct process *processes;
+    const struct progress *progress;
+    struct model *model;
+    struct sites kept;
+    struct matrix means;              /* of the kept sites, without their first takes */
+    struct trial *of_take, *of_cloud; /* per site */
+    double *values;                   /* room for two per site */
+};
+
+static bool is_asked(const struct validation *validation, enum fold fold, size_t index)
+{
+    const struct sites *sites = validation->sites;
+    const struct site *site = &sites->sites[index];
+    if (!validation->corpus->takes[validation->corpus->clouds[site->cloud].first_take].usable)
+        return false;
+    if (fold == FOLD_TAKES)
+        return site->takes >= 2;
+    /* Leaving out an end would test a guess that the locator never makes. */
+    const bool at_end =
+        sites_hole_after(sites, index) || sites_hole_after(sites, (index + sites->count - 1) % sites->count);
+    return !at_end && index % 2 == (fold == FOLD_ODD_CLOUDS);
+}
+
+static void keep_sites(struct validation *validation, enum fold fold)
+{
+    validation->kept.count = 0;
+    for (size_t i = 0; i < validation->sites->count; i++) {
+        struct site site = validation->sites->sites[i];
+        if (is_asked(validation, fold, i)) {
+            if (fold != FOLD_TAKES)
+                continue;
+            const float *take =
+                matrix_row(validation->corpus->features, validation->corpus->clouds[site.cloud].first_take);
+            float *mean = matrix_row(validation->means, i);
+            for (size_t d = 0; d < FEATURES; d++)
+                mean[d] = site.mean[d] + (site.mean[d] - take[d]) / (float)(site.takes - 1);
+            site.mean = mean;
+            site.takes--;
+        }
+        validation->kept.sites[validation->kept.count++] = site;
+    }
+}
+
+static bool run_fold(struct validation *validation, enum fold fold, struct error *err)
+{
+    const struct sites *sites = validation->sites;
+    keep_sites(validation, fold);
+    classes_interpolate(&validation->kept, validation->processes, validation->model);
+    struct search *search = search_create(validation->model, err);
+    if (!search)
+        return false;
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct spectrum_sum *sound = &validation->corpus->clouds[sites->sites[i].cloud].first_sound;
+        if (is_asked(validation, fold, i) &&
+            search_hear(search, sound, EMPHASIS_LOUD, validation->corpus->bandwidth_hz)) {
+            struct finding finding;
+            search_everywhere(search, 0, false, &finding);
+            (fold == FOLD_TAKES ? validation->of_take : validation->of_cloud)[i] = (struct trial){
+                true, finding.peaks[0], fabs(angle_turn(sites->sites[i].azimuth_deg, finding.peaks[0].azimuth_deg)),
+                search_rival_strength(search, finding.peaks[0].likeliest_class)};
+        }
+        progress_report(validation->progress, "Cross-validating", fold * sites->count + i + 1, FOLDS * sites->count);
+    }
+    search_destroy(search);
+    return true;
+}
+
+/* The measures below are NaN where they do not apply. */
+typedef double trial_measure(const struct validation *validation, const struct trial *trial);
+
+static size_t collect(const struct validation *validation, const struct trial *trials, trial_measure *measure)
+{
+    size_t count = 0;
+    for (const struct trial *trial = trials; trial < trials + validation->sites->count; trial++)
+        if (trial->made && !isnan(validation->values[count] = measure(validation, trial)))
+            count++;
+    return count;
+}
+
+static double quantile_of(const struct validation *validation, const struct trial *trials, trial_measure *measure,
+                          double share)
+{
+    return quantile(validation->values, collect(validation, trials, measure), share);
+}
+
+static double strength(const struct validation *validation, const struct trial *trial)
+{
+    (void)validation;
+    return peak_strength(&trial->peak);
+}
+
+static double rival_strength(const struct validation *validation, const struct trial *trial)
+{
+    (void)validation;
+    return trial->rival_strength;
+}
+
+static double fit(const struct validation *validation, const struct trial *trial)
+{
+    (void)validation;
+    return trial->peak.evidence / trial->peak.expected;
+}
+
+static double answered_error_deg(const struct validation *validation, const struct trial *trial)
+{
+    return peak_is_credible(validation->model, &trial->peak) ? trial->error_deg : NAN;
+}
+
+/* Of an answer that is on the right peak. */
+static double near_error_deg(const struct validation *validation, const struct trial *trial)
+{
+    return trial->error_deg <= 1.5 * validation->sites->step_deg ? answered_error_deg(validation, trial) : NAN;
+}
+
+static double near_error_in_spreads(const struct validation *validation, const struct trial *trial)
+{
+    return near_error_deg(validation, trial) /
+           hypot(trial->peak.spread_deg, validation->model->header->sigma_floor_deg);
+}
+
+/* An answer must be stronger than nearly all that the takes achieve in the wrong direction. An arc cannot hear the
+ * mirror images that lie outside it, so there it must also have some share of the right direction's strength. Where
+ * directions sound much alike, as at a bare head, the first rule would refuse everything; there ambiguity is the guard.
+ */
+static void derive_threshold(const struct validation *validation)
+{
+    struct model_header *header = validation->model->header;
+    const double usual = quantile_of(validation, validation->of_take, strength, 0.5);
+    const double stranger = fmax(quantile_of(validation, validation->of_take, rival_strength, 0.95),
+                                 (validation->sites->closed ? 0.1 : 0.17) * usual);
+    header->least_strength = fmax(fmin(stranger, 0.6 * quantile_of(validation, validation->of_take, strength, 0.1)), 1);
+    header->usual_fit = fmax(quantile_of(validation, validation->of_take, fit, 0.5), 0.05);
+}
+
+/* The takes' own scatter is a floor under every sigma. What else goes wrong between the clouds shows when they are
+ * left out, although over twice the step. */
+static void derive_sigma(const struct validation *validation)
+{
+    struct model_header *header = validation->model->header;
+    const double takes_deg = quantile_of(validation, validation->of_take, near_error_deg, 0.9) / 1.645;
+    const double clouds_deg = quantile_of(validation, validation->of_cloud, near_error_deg, 0.9) / 1.645;
+    header->sigma_floor_deg = fmax(fmax(0.75 * takes_deg, 0.4 * clouds_deg), 0.01);
+    header->sigma_gain = fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / 1.645, 1);
+}
+
+static struct model_trial summarise(const struct validation *validation, const struct trial *trials)
+{
+    return (struct model_trial){quantile_of(validation, trials, answered_error_deg, 0.5),
+                                quantile_of(validation, trials, answered_error_deg, 0.9),
+                                (uint32_t)collect(validation, trials, strength),
+                                (uint32_t)collect(validation, trials, answered_error_deg)};
+}
+
+static float recorded_error_deg(const struct validation *validation, const struct trial *trial)
+{
+    return trial->made ? (float)fmin(answered_error_deg(validation, trial), INFINITY) : NAN;
+}
+
+bool validation_run(struct pool *pool, const struct corpus *corpus, const struct sites *sites,
+                    const struct process *processes, const struct progress *progress, struct model *model,
+                    struct error *err)
+{
+    struct validation validation = {corpus,
+                                    sites,
+                                    processes,
+                                    progress,
+                                    model,
+                                    .kept = *sites,
+                                    .means = matrix_new(pool, sites->count, FEATURES),
+                                    .of_take = POOL_NEW(pool, struct trial, sites->count),
+                                    .of_cloud = POOL_NEW(pool, struct trial, sites->count),
+                                    .values = POOL_NEW(pool, double, sites->count)};
+    validation.kept.sites = POOL_NEW(pool, struct site, sites->count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (enum fold fold = 0; fold < FOLDS; fold++)
+        if (!run_fold(&validation, fold, err))
+            return false;
+    derive_threshold(&validation);
+    derive_sigma(&validation);
+    model->header->takes_left_out = summarise(&validation, validation.of_take);
+    model->header->clouds_left_out = summarise(&validation, validation.of_cloud);
+    for (size_t i = 0; i < sites->count; i++) {
+        model->clouds[i].take_error_deg = recorded_error_deg(&validation, &validation.of_take[i]);
+        model->clouds[i].cloud_error_deg = recorded_error_deg(&validation, &validation.of_cloud[i]);
+    }
+    const struct model_trial *takes = &model->header->takes_left_out;
+    const size_t found = collect(&validation, validation.of_take, near_error_deg);
+    return 2 * found > takes->asked ||
+           (takes->asked && 2 * takes->answered > takes->asked && takes->median_error_deg < 3) ||
+           error_set(err,
+                     "only %zu of %u takes were located near their own azimuth when left out, so no model was made; "
+                     "record longer or louder takes, at least 2 in each cloud, and keep the room still",
+                     found, takes->asked);
+}
