@@ -1,5 +1,6 @@
 #include "core/graph/eigen.h"
 
+#include "core/dense.h"
 #include "core/graph/lanczos.h"
 
 #include <assert.h>
@@ -7,14 +8,6 @@
 #include <stdlib.h>
 
 enum { DENSE_NODES = 200 }; /* up to here LAPACK takes a few milliseconds */
-
-static double dot(const double *a, const double *b, size_t count)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
 
 /* The eigenvector of eigenvalue 1 that sets one component against all later ones. */
 static void contrast(const struct walk *walk, size_t part, double *vector)
@@ -49,7 +42,7 @@ static bool solve_dense(const struct walk *walk, size_t count, double *vectors, 
 /* Turns an eigenvector of S into one of P, in the graph's own numbering, with the scale and sign that were promised. */
 static void write_column(const struct walk *walk, const double *vector, struct matrix column)
 {
-    const double gain = sqrt(dot(walk->root_degree, walk->root_degree, walk->nodes) / dot(vector, vector, walk->nodes));
+    const double gain = sqrt(walk_dot(walk, walk->root_degree, walk->root_degree) / walk_dot(walk, vector, vector));
     float largest = 0;
     for (size_t at = 0; at < walk->nodes; at++) {
         const float psi = (float)(gain * vector[at] / walk->root_degree[at]);
@@ -80,7 +73,7 @@ static bool solve(struct pool *pool, const struct walk *walk, enum eigen_solver 
     for (size_t j = 0; j < psi.cols; j++) {
         const double *vector = vectors + j * nodes;
         walk_apply(walk, vector, product);
-        values[j] = fmin(dot(vector, product, nodes) / dot(vector, vector, nodes), j ? values[j - 1] : 1);
+        values[j] = fmin(walk_dot(walk, vector, product) / walk_dot(walk, vector, vector), j ? values[j - 1] : 1);
         write_column(walk, vector, matrix_cols(psi, j, 1));
     }
     return true;

@@ -81,7 +81,7 @@ VECTORISED struct matrix leaf_gather(const struct leaf *leaf, const float *origi
     return matrix_rows(room, 0, leaf->count);
 }
 
-/* How far the members of a leaf reach towards each centre, times the distance to it. */
+/* Fills the leaf's row of the gaps with how far it stays from the plane half-way to each other centre. */
 VECTORISED static void measure_reach(const struct leaves *leaves, size_t index, struct matrix room, struct matrix ways,
                                      struct matrix along)
 {
@@ -91,9 +91,18 @@ VECTORISED static void measure_reach(const struct leaves *leaves, size_t index, 
     const struct matrix members = leaf_gather(&leaves->list[index], centre, room);
     matrix_multiply(1, members, AS_IS, ways, TRANSPOSED, 0, matrix_rows(along, 0, members.rows));
     float *reach = matrix_row(leaves->gaps, index);
-    for (size_t i = 0; i < members.rows; i++)
+    float squared_radius = 0;
+    for (size_t i = 0; i < members.rows; i++) {
+        squared_radius =
+            larger(squared_radius, vector_dot(matrix_row(members, i), matrix_row(members, i), members.cols));
         for (size_t other = 0; other < leaves->count; other++)
             reach[other] = larger(reach[other], matrix_row(along, i)[other]);
+    }
+    for (size_t other = 0; other < leaves->count; other++) {
+        const float apart = sqrtf(vector_dot(matrix_row(ways, other), matrix_row(ways, other), ways.cols));
+        const float farthest = apart > 0 ? reach[other] / apart : 0;
+        reach[other] = apart / 2 - farthest - LEAF_ROUNDING * (sqrtf(squared_radius) + apart);
+    }
 }
 
 /* The bound is the empty stretch on the line between two centres. Unlike a ball's, it ignores noise across the line. */
@@ -109,8 +118,7 @@ static bool measure_gaps(struct leaves *leaves, struct error *err)
         measure_reach(leaves, a, room, ways, along);
         for (size_t b = 0; b <= a; b++) {
             float *there = &matrix_row(leaves->gaps, a)[b], *back = &matrix_row(leaves->gaps, b)[a];
-            const float apart = sqrtf(vector_dot(matrix_row(ways, b), matrix_row(ways, b), dimensions));
-            *there = *back = apart > 0 ? apart - (*there + *back) / apart : 0;
+            *there = *back = *there + *back;
         }
     }
     pool_release(&pool);

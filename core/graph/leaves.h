@@ -6,6 +6,9 @@
 
 #include <stdint.h>
 
+/* How far rounding can move a product of two vectors, as a share of the product of their lengths. */
+#define LEAF_ROUNDING 1e-6F
+
 struct leaf_member {
     uint32_t row;
     float key; /* scratch for the splitting */

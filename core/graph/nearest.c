@@ -7,8 +7,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* One leaf of a meeting, moved so that the first leaf's centre is the origin. That keeps |x|^2 + |y|^2 - 2 x.y accurate
- * in single precision, however small the distances are beside the coordinates. */
+/* One leaf of a meeting, moved so that the first leaf's centre is the origin. That mostly keeps |x|^2 + |y|^2 - 2 x.y
+ * accurate in single precision, however small the distances are beside the coordinates. */
 struct side {
     size_t index;
     const struct leaf *leaf;
@@ -41,8 +41,25 @@ VECTORISED static void load_side(struct search *search, struct side *side, size_
 static void offer(struct search *search, struct side *asker, size_t at, uint32_t candidate, float squared)
 {
     const uint32_t row = asker->leaf->members[at].row;
-    neighbours_offer(search->found, row, (struct neighbour){candidate, larger(squared, 0)});
+    neighbours_offer(search->found, row, (struct neighbour){candidate, squared});
     asker->bars[at] = neighbours_bar(search->found, row);
+}
+
+/* least is the product's estimate less all that rounding can have added. Where that is much of it, as in a leaf that
+ * holds a far outlier, the distance is measured instead. */
+static void offer_pair(struct search *search, size_t at, struct side *far, size_t far_at, float least)
+{
+    struct side *near = &search->near;
+    const uint32_t row = near->leaf->members[at].row, far_row = far->leaf->members[far_at].row;
+    const float doubt = LEAF_ROUNDING * (near->norms[at] + far->norms[far_at]);
+    const float squared = doubt < least / 256
+                              ? least + doubt
+                              : vector_squared_distance(matrix_row(near->leaf->points, row),
+                                                        matrix_row(far->leaf->points, far_row), near->points.cols);
+    if (squared < near->bars[at])
+        offer(search, near, at, far_row, squared);
+    if (squared < far->bars[far_at])
+        offer(search, far, far_at, row, squared);
 }
 
 /* Turns one member's products into squared distances, and offers those that beat a bar. Most runs hold none. */
@@ -58,15 +75,12 @@ VECTORISED static void offer_row(struct search *search, struct side *far, size_t
         int wanted = 0;
 #pragma omp simd reduction(| : wanted)
         for (size_t j = start; j < end; j++) {
-            squared[j] += norm + norms[j];
+            squared[j] += (norm + norms[j]) * (1 - LEAF_ROUNDING);
             wanted |= squared[j] < larger(bar, bars[j]);
         }
-        for (size_t j = start; wanted && j < end; j++) {
-            if (squared[j] < near->bars[at])
-                offer(search, near, at, far->leaf->members[j].row, squared[j]);
-            if (squared[j] < bars[j])
-                offer(search, far, j, near->leaf->members[at].row, squared[j]);
-        }
+        for (size_t j = start; wanted && j < end; j++)
+            if (squared[j] < larger(near->bars[at], bars[j]))
+                offer_pair(search, at, far, j, squared[j]);
     }
 }
 

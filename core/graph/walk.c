@@ -9,10 +9,8 @@ static void copy_node(const struct graph *graph, const uint32_t *place, size_t a
     size_t kept = walk->first[at];
     for (size_t edge = graph->first[node]; edge < graph->first[node + 1]; edge++)
         if (graph->weight[edge] > 0) {
-            const size_t to = place[graph->to[edge]];
-            walk->to[kept] = (uint32_t)to;
+            walk->to[kept] = place[graph->to[edge]];
             walk->weight[kept++] = graph->weight[edge];
-            walk->width = MAX(walk->width, MAX(to, at) - at);
         }
     const double degree = kernel_degree(graph, node);
     walk->first[at + 1] = kept;
@@ -52,35 +50,37 @@ VECTORISED void walk_apply(const struct walk *walk, const double *vector, double
     for (size_t node = 0; node < walk->nodes; node++)
         scaled[node] = vector[node] / walk->root_degree[node];
     for (size_t node = 0; node < walk->nodes; node++) {
-        double sum = 0;
-#pragma omp simd reduction(+ : sum)
-        for (size_t edge = walk->first[node]; edge < walk->first[node + 1]; edge++)
-            sum += walk->weight[edge] * scaled[walk->to[edge]];
-        product[node] = sum / walk->root_degree[node];
+        double sums[4] = {0}; /* so that no addition waits for the one before */
+        size_t edge = walk->first[node];
+        for (; edge + 4 <= walk->first[node + 1]; edge += 4)
+            for (size_t k = 0; k < 4; k++)
+                sums[k] += walk->weight[edge + k] * scaled[walk->to[edge + k]];
+        for (; edge < walk->first[node + 1]; edge++)
+            sums[0] += walk->weight[edge] * scaled[walk->to[edge]];
+        product[node] = (sums[0] + sums[1] + sums[2] + sums[3]) / walk->root_degree[node];
     }
+}
+
+VECTORISED static double dot(const double *a, const double *b, size_t count)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (size_t i = 0; i < count; i++)
+        sum += a[i] * b[i];
+    return sum;
 }
 
 void walk_deflate(const struct walk *walk, double *vector)
 {
     for (size_t part = 0; part < walk->components.count; part++) {
-        double along = 0;
-        for (size_t node = walk->part_first[part]; node < walk->part_first[part + 1]; node++)
-            along += vector[node] * walk->root_degree[node];
-        along /= walk->part_degree[part];
-        for (size_t node = walk->part_first[part]; node < walk->part_first[part + 1]; node++)
+        const size_t start = walk->part_first[part], end = walk->part_first[part + 1];
+        const double along = dot(vector + start, walk->root_degree + start, end - start) / walk->part_degree[part];
+        for (size_t node = start; node < end; node++)
             vector[node] -= along * walk->root_degree[node];
     }
 }
 
-void walk_to_band(const struct walk *walk, double shift, struct band band)
+double walk_dot(const struct walk *walk, const double *a, const double *b)
 {
-    for (size_t node = 0; node < walk->nodes; node++) {
-        double *row = band.data + node * (band.width + 1);
-        row[0] = shift;
-        for (size_t edge = walk->first[node]; edge < walk->first[node + 1]; edge++) {
-            const size_t to = walk->to[edge];
-            if (to >= node)
-                row[to - node] -= walk->weight[edge] / (walk->root_degree[node] * walk->root_degree[to]);
-        }
-    }
+    return dot(a, b, walk->nodes);
 }

@@ -3,7 +3,6 @@
 #ifndef CORE_GRAPH_WALK_H
 #define CORE_GRAPH_WALK_H
 
-#include "core/dense.h"
 #include "core/graph/graph.h"
 
 struct walk {
@@ -15,7 +14,6 @@ struct walk {
     uint32_t *to;
     float *weight;
     double *root_degree;
-    size_t width; /* no edge leads further from the diagonal */
     double *scratch;
 };
 
@@ -27,7 +25,6 @@ void walk_apply(const struct walk *walk, const double *vector, double *product);
 /* Takes out of a vector its part along the eigenvectors of eigenvalue 1, which are known: one for each component. */
 void walk_deflate(const struct walk *walk, double *vector);
 
-/* Writes shift I - S into a zeroed band of the walk's size and width. */
-void walk_to_band(const struct walk *walk, double shift, struct band band);
+double walk_dot(const struct walk *walk, const double *a, const double *b);
 
 #endif

@@ -83,6 +83,41 @@ static void arpack_agrees_with_lapack(void **state)
     assert_agrees_with_lapack(gaussian_points(250, 3, 1, 2), 249);
 }
 
+static int falling(const void *a, const void *b)
+{
+    return (*(const double *)a < *(const double *)b) - (*(const double *)a > *(const double *)b);
+}
+
+/* A grid that wraps round in three directions has its eigenvalues many times over, which Lanczos' method can miss. */
+static void assert_spectrum_of_torus(const uint32_t sides[3], size_t count)
+{
+    const size_t nodes = sides[0] * sides[1] * sides[2];
+    struct edge *edges = take(3 * nodes, sizeof *edges);
+    double *expected = take(nodes, sizeof *expected);
+    for (uint32_t node = 0; node < nodes; node++)
+        for (uint32_t axis = 0, step = 1; axis < 3; step *= sides[axis++]) {
+            const uint32_t at = node / step % sides[axis];
+            edges[3 * node + axis] = (struct edge){node, node - at * step + (at + 1) % sides[axis] * step, 0};
+            expected[node] += (1 / 3. + 2 * cos(2 * M_PI * at / sides[axis])) / 7;
+        }
+    qsort(expected, nodes, sizeof *expected, falling);
+    struct graph graph;
+    assert_ok(graph_from_edges(&pool, nodes, edges, 3 * nodes, &graph, &err), &err);
+    const struct diffusion_map map = map_of(&graph, count);
+    for (size_t j = 0; j < count; j++)
+        assert_near(map.values[j], expected[j + 1], 1e-10);
+    assert_orthonormal_eigenvectors(&graph, &map);
+}
+
+static void repeated_eigenvalues_are_all_found(void **state)
+{
+    for (size_t count = 2; count <= 20; count += 3) {
+        assert_spectrum_of_torus((const uint32_t[]){8, 8, 8}, count);
+        assert_spectrum_of_torus((const uint32_t[]){20, 20, 3}, count);
+    }
+    assert_spectrum_of_torus((const uint32_t[]){220, 7, 7}, 2); /* long enough for conjugate gradients */
+}
+
 static void a_graph_without_edges_is_all_components(void **state)
 {
     struct graph graph;
@@ -98,6 +133,7 @@ int main(void)
         POOLED_TEST(a_ring_has_its_eigenvalues_in_pairs),
         POOLED_TEST(each_further_component_adds_an_eigenvalue_of_one),
         POOLED_TEST(arpack_agrees_with_lapack),
+        POOLED_TEST(repeated_eigenvalues_are_all_found),
         POOLED_TEST(a_graph_without_edges_is_all_components),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

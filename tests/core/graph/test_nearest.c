@@ -56,6 +56,15 @@ static void an_offset_far_larger_than_the_distances_does_no_harm(void **state)
     assert_finds(points, 6);
 }
 
+static void far_outliers_and_far_clusters_do_no_harm(void **state)
+{
+    const struct matrix points = gaussian_points(700, 3, 1, 8);
+    for (size_t row = 0; row < 300; row++)
+        matrix_row(points, row)[0] += 1e5F;
+    matrix_row(points, 500)[1] = -1e10F;
+    assert_finds(points, 12);
+}
+
 static void copies_are_exactly_no_distance_apart(void **state)
 {
     const struct matrix points = gaussian_points(600, 4, 1, 4);
@@ -86,6 +95,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         POOLED_TEST(finds_the_nearest_in_clouds_and_on_curves),
         POOLED_TEST(an_offset_far_larger_than_the_distances_does_no_harm),
+        POOLED_TEST(far_outliers_and_far_clusters_do_no_harm),
         POOLED_TEST(copies_are_exactly_no_distance_apart),
         POOLED_TEST(finds_the_nearest_to_other_points),
         POOLED_TEST(any_metric_can_be_searched),
