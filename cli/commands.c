@@ -22,6 +22,7 @@ const struct command *const commands[] = {
     &backup_command,
 
     /* Other uses of the core */
+    &embed_command,
 
     NULL,
 };

@@ -3,6 +3,10 @@
 #define CORE_LIMITS_H
 
 enum {
+    LIMIT_POINTS = 1000000,   /* to embed */
+    LIMIT_NUMBERS = 50000000, /* in a table of points; also points times neighbours, and points times dimensions */
+    LIMIT_POINT_CLOUDS = 10000,
+
     LIMIT_TAKES = 50000,
     LIMIT_CLOUDS = 2000,
     LIMIT_TAKE_SECONDS = 60,

@@ -1,0 +1,43 @@
+/* The diffusion map of any set of points, with its parameters chosen from them. */
+#ifndef CORE_EMBED_EMBEDDING_H
+#define CORE_EMBED_EMBEDDING_H
+
+#include "core/embed/space.h"
+#include "core/graph/diffusion.h"
+
+/* What is 0 or NaN is chosen from the points, and then holds the choice. */
+struct embedding_config {
+    enum metric_kind metric;
+    size_t rank;       /* or 0 */
+    size_t neighbours; /* or 0 */
+    double scale;      /* or NaN, which also widens the kernel where points are sparse */
+    double alpha;
+    size_t dimensions; /* or 0 */
+    double time;       /* or NaN */
+};
+
+struct embedding {
+    struct embedding_config config;
+    struct space space;
+    struct graph graph; /* its distances are divided by the larger widening of their two ends */
+    struct components parts;
+    float *widening; /* of the scale, at each node */
+    bool widens;
+    float *divisors; /* of the density normalisation */
+    struct diffusion_map map;
+    size_t gap; /* the number of dimensions before the spectral gap */
+};
+
+/* The first step: the graph, which is all that the walk's non-local filter needs. The set is borrowed. */
+bool embedding_build_graph(struct pool *pool, const struct point_set *set, const struct embedding_config *config,
+                           struct embedding *embedding, struct error *err);
+
+/* The second: the map. A graph that falls into parts is refused, with an account of them. */
+bool embedding_build_map(struct pool *pool, struct embedding *embedding, struct error *err);
+
+/* Eqs. 8, 9: the eigenvectors at any points, config.dimensions for each. strays counts the points that lie far from
+ * every node, and whose place therefore means little. */
+bool embedding_extend(struct pool *pool, const struct embedding *embedding, struct matrix points, struct matrix *psi,
+                      size_t *strays, struct error *err);
+
+#endif
