@@ -9,6 +9,7 @@ const struct command *const commands[] = {
     &doctor_command,
     &acquire_command,
     &train_command,
+    &report_command,
 
     /* Locating */
     &locate_command,

@@ -31,19 +31,12 @@ struct reading {
     bool has_point, has_comma;
 };
 
-static char *copy_text(struct pool *pool, const char *text)
-{
-    const size_t bytes = strlen(text) + 1;
-    char *copy = POOL_NEW(pool, char, bytes);
-    return copy ? memcpy(copy, text, bytes) : NULL;
-}
-
 static bool copy_row(struct pool *pool, struct table_row row, struct table_row *copy, struct error *err)
 {
     *copy = row;
     copy->cells = POOL_NEW(pool, char *, row.count);
     for (size_t i = 0; copy->cells && i < row.count; i++)
-        copy->cells[i] = copy_text(pool, row.cells[i]);
+        copy->cells[i] = pool_copy_text(pool, row.cells[i]);
     return pool_ok(pool, err);
 }
 
@@ -97,7 +90,7 @@ static bool read_cloud(struct reading *reading, const char *cell, struct error *
         if (set->cloud_count == LIMIT_POINT_CLOUDS)
             return error_set(err, "the table is past the limit of %d clouds", LIMIT_POINT_CLOUDS);
         struct cloud_name *name = POOL_NEW(reading->pool, struct cloud_name, 1);
-        const char *text = copy_text(reading->pool, cell);
+        const char *text = pool_copy_text(reading->pool, cell);
         if (!pool_ok(reading->pool, err))
             return false;
         *name = (struct cloud_name){text, (uint32_t)set->cloud_count++};

@@ -2,6 +2,8 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
 
 static const char HEAD[] = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
@@ -70,10 +72,23 @@ static void enclose_formatted(struct page *page, const char *before, const char 
     free(text);
 }
 
+/* A slip in the order of the arguments must not cost a store or a recording. */
+static bool may_replace(const char *path, struct error *err)
+{
+    struct stat status;
+    FILE *file =
+        strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
+    if (!file)
+        return true;
+    const int first = fgetc(file);
+    fclose(file);
+    return first == '<' || first == EOF || error_set(err, "%s exists and is not a web page; choose another name", path);
+}
+
 bool page_begin(struct page *page, const char *path, const char *title, const char *subtitle, struct error *err)
 {
     *page = (struct page){0};
-    if (!whole_file_begin(&page->file, path, err))
+    if (!may_replace(path, err) || !whole_file_begin(&page->file, path, err))
         return false;
     page_markup(page, "%s<style>\n%s</style>\n", HEAD, STYLE);
     enclose(page, "<title>", title, "</title>\n");

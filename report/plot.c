@@ -106,11 +106,19 @@ static void draw_colour_bar(struct page *page, const struct plot *plot, struct f
     write_label(page, bar.left + 60, bar.top + bar.height / 2, -90, "middle", plot->shade.label);
 }
 
+static bool shows(const struct plot *plot, const struct series *series)
+{
+    for (size_t i = 0; i < series->count; i++)
+        if ((!series->x || axis_takes(&plot->x, series->x[i])) && (!series->y || axis_takes(&plot->y, series->y[i])))
+            return true;
+    return false;
+}
+
 static void write_caption(struct page *page, const struct plot *plot)
 {
     page_markup(page, "<figcaption><div>");
     for (size_t i = 0; i < plot->series_count; i++)
-        if (plot->series[i].key && plot->series[i].count) {
+        if (plot->series[i].key && shows(plot, &plot->series[i])) {
             const bool hollow = plot->series[i].mark == MARK_RINGS;
             page_markup(page, "<span class=\"key\"><i style=\"%s #%06x\"></i>",
                         hollow ? "border:1px solid" : "background:", series_colour(&plot->series[i]));

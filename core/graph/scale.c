@@ -38,7 +38,7 @@ static void count_edges(const struct graph *graph, const float *local, struct hi
 }
 
 /* Of the distances that are not 0; 1 if there are none. */
-static double quantile(const struct histogram *histogram, double share)
+static double binned_quantile(const struct histogram *histogram, double share)
 {
     size_t below = 0;
     for (size_t bin = 0; bin < BINS; bin++) {
@@ -67,7 +67,8 @@ void scale_choose(const struct graph *graph, const float *local, struct scale_cu
 {
     struct histogram histogram = {0};
     count_edges(graph, local, &histogram);
-    const double lowest = log(quantile(&histogram, 0.01) / 30), highest = log(quantile(&histogram, 0.99) * 30);
+    const double lowest = log(binned_quantile(&histogram, 0.01) / 30),
+                 highest = log(binned_quantile(&histogram, 0.99) * 30);
     *curve = (struct scale_curve){.scale = 1};
     for (size_t i = 0; i < SCALE_CURVE_POINTS; i++) {
         const double log_scale = lowest + (highest - lowest) * (double)i / (SCALE_CURVE_POINTS - 1);

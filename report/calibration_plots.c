@@ -1,0 +1,223 @@
+#include "report/calibration_plots.h"
+
+#include "core/angle.h"
+
+enum { DISTANCE_STEPS = 360 };
+
+/* An arc is drawn in one piece, even where it crosses the end of the labels' range. */
+static struct axis azimuth_axis(const struct model *model)
+{
+    const struct model_header *header = model->header;
+    struct axis axis = {"azimuth", AXIS_DEGREES, header->lowest_label_deg, header->lowest_label_deg + 360};
+    if (header->sizes.closed)
+        return axis;
+    const double first_deg = model->clouds[0].azimuth_deg;
+    const double last_deg = angle_from(first_deg, model->clouds[header->sizes.clouds - 1].azimuth_deg);
+    const double margin_deg = fmin(header->step_deg, 360 - (last_deg - first_deg)) / 2,
+                 turn_deg = last_deg > 360 ? 360 : 0;
+    axis.low = first_deg - margin_deg - turn_deg;
+    axis.high = last_deg + margin_deg - turn_deg;
+    return axis;
+}
+
+static size_t nearest_table_row(const struct model *model, double azimuth_deg)
+{
+    const struct model_sizes sizes = model->header->sizes;
+    size_t nearest = 0;
+    double least_deg = INFINITY;
+    for (size_t row = 0; row < sizes.table_rows; row++) {
+        const double off_deg =
+            fabs(angle_turn(azimuth_deg, model->clouds[row * sizes.clouds / sizes.table_rows].azimuth_deg));
+        if (off_deg < least_deg) {
+            least_deg = off_deg;
+            nearest = row;
+        }
+    }
+    return nearest;
+}
+
+static void spread_distances(const struct calibration_plots *plots)
+{
+    size_t rows[DISTANCE_STEPS];
+    const double step_deg = (plots->azimuth.high - plots->azimuth.low) / DISTANCE_STEPS;
+    for (size_t i = 0; i < DISTANCE_STEPS; i++)
+        rows[i] = nearest_table_row(plots->model, plots->azimuth.low + ((double)i + 0.25) * step_deg);
+    for (size_t i = 0; i < plots->distances.rows; i++)
+        for (size_t j = 0; j < DISTANCE_STEPS; j++)
+            matrix_row(plots->distances, i)[j] = matrix_row(plots->model->distance_table, rows[i])[rows[j]];
+}
+
+static void fill_columns(struct calibration_plots *plots)
+{
+    float largest_deg = 0.01F;
+    for (size_t i = 0; i < plots->count; i++) {
+        const struct model_cloud *cloud = &plots->model->clouds[i];
+        plots->names[i] = model_text(plots->model, cloud->name);
+        plots->azimuths_deg[i] = (float)angle_from(plots->azimuth.low, cloud->azimuth_deg);
+        plots->first[i] = cloud->coordinates[0];
+        plots->second[i] = cloud->coordinates[1];
+        plots->pivots += !isnan(cloud->label_deg);
+        plots->pivots_first[i] = isnan(cloud->label_deg) ? NAN : cloud->coordinates[0];
+        plots->take_errors_deg[i] = cloud->take_error_deg;
+        plots->cloud_errors_deg[i] = cloud->cloud_error_deg;
+        largest_deg = fmaxf(largest_deg, isfinite(cloud->take_error_deg) ? cloud->take_error_deg : 0);
+        largest_deg = fmaxf(largest_deg, isfinite(cloud->cloud_error_deg) ? cloud->cloud_error_deg : 0);
+    }
+    for (size_t i = 0; i < plots->count; i++)
+        plots->unanswered[i] = isinf(model_cloud_error_deg(&plots->model->clouds[i])) ? 1.15F * largest_deg : NAN;
+}
+
+bool calibration_plots_prepare(struct pool *pool, const struct model *model, struct calibration_plots *plots,
+                               struct error *err)
+{
+    const size_t count = model->header->sizes.clouds;
+    *plots = (struct calibration_plots){
+        .model = model,
+        .count = count,
+        .azimuth = azimuth_axis(model),
+        .names = POOL_NEW(pool, const char *, count),
+        .distances = matrix_new(pool, model->distance_table.rows ? DISTANCE_STEPS : 0, DISTANCE_STEPS),
+    };
+    float **columns[] = {&plots->azimuths_deg, &plots->first,           &plots->second,
+                         &plots->pivots_first, &plots->take_errors_deg, &plots->cloud_errors_deg,
+                         &plots->unanswered};
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        *columns[i] = POOL_NEW(pool, float, count);
+    if (!pool_ok(pool, err))
+        return false;
+    fill_columns(plots);
+    spread_distances(plots);
+    return true;
+}
+
+void calibration_plots_map(struct page *page, const struct calibration_plots *plots)
+{
+    const bool closed = plots->model->header->sizes.closed;
+    const size_t ringed =
+        plots->pivots < plots->count ? plots->count : 0; /* rings on all would only hide the colours */
+    const struct series map[] = {
+        {MARK_DOTS, COLOUR_BLUE, plots->count, plots->first, plots->second, plots->azimuths_deg, plots->names,
+         ringed ? NULL : "every cloud is a pivot"},
+        {MARK_RINGS, COLOUR_INK, ringed, plots->pivots_first, plots->second, .names = plots->names, .key = "pivot"},
+    };
+    plot_draw(page, &(struct plot){"Embedding",
+                                   "Each dot is a cloud, placed by its first two diffusion coordinates. A full circle "
+                                   "should give a ring and an arc a bow, with the colours in order.",
+                                   .same_scale = true, .x = {"first coordinate"}, .y = {"second coordinate"},
+                                   .shade = plots->azimuth, .palette = closed ? PALETTE_WHEEL : PALETTE_RAMP,
+                                   .series = map, .series_count = COUNT_OF(map)});
+
+    const struct series along[] = {
+        {MARK_DOTS, COLOUR_GREY, plots->count, plots->azimuths_deg, plots->second, .names = plots->names,
+         .key = "second"},
+        {MARK_DOTS, COLOUR_BLUE, plots->count, plots->azimuths_deg, plots->first, .names = plots->names,
+         .key = "first"},
+        {MARK_RINGS, COLOUR_INK, ringed, plots->azimuths_deg, plots->pivots_first, .names = plots->names,
+         .key = "pivot"},
+    };
+    plot_draw(page, &(struct plot){"Coordinate against azimuth",
+                                   closed ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
+                                          : "Along an arc, the first coordinate only rises or only falls.",
+                                   .x = plots->azimuth, .y = {"coordinate"}, .series = along,
+                                   .series_count = COUNT_OF(along)});
+}
+
+void calibration_plots_errors(struct page *page, const struct calibration_plots *plots)
+{
+    const float *x = plots->azimuths_deg;
+    const struct series errors[] = {
+        {MARK_BARS, COLOUR_GREY, plots->count, x, plots->cloud_errors_deg, .names = plots->names,
+         .key = "its whole cloud left out"},
+        {MARK_DOTS, COLOUR_BLUE, plots->count, x, plots->take_errors_deg, .names = plots->names,
+         .key = "only the take left out"},
+        {MARK_RINGS, COLOUR_RED, plots->count, x, plots->unanswered, .names = plots->names, .key = "no answer"},
+    };
+    plot_draw(page,
+              &(struct plot){"Cross-validated error",
+                             "One take of each cloud, located by a model that was made without it. Leaving out its "
+                             "whole cloud doubles the step, so that errors in use lie between the two.",
+                             .wide = true, .x = plots->azimuth, .y = {"error", AXIS_DEGREES}, .series = errors,
+                             .series_count = COUNT_OF(errors)});
+}
+
+void calibration_plots_distances(struct page *page, const struct calibration_plots *plots)
+{
+    /* The diagonal's zeros would take most of the colours. */
+    struct axis shade = {"Mahalanobis distance", .low = INFINITY};
+    const struct matrix table = plots->model->distance_table;
+    for (size_t row = 0; row < table.rows; row++)
+        for (size_t col = 0; col < row; col++) {
+            shade.low = fmin(shade.low, matrix_row(table, row)[col]);
+            shade.high = fmax(shade.high, matrix_row(table, row)[col]);
+        }
+    plot_draw(page,
+              &(struct plot){"Distances between clouds",
+                             "Takes from one place are about 1 apart. A dark line off the diagonal marks directions "
+                             "that sound alike, and a bright cross a cloud that is unlike all others.",
+                             .x = plots->azimuth, .y = plots->azimuth, .shade = shade,
+                             .heat = plots->distances});
+}
+
+void calibration_plots_look_alikes(struct page *page, const struct calibration_plots *plots)
+{
+    enum { NEARBY_ROWS = 3 };
+    const struct matrix table = plots->model->distance_table;
+    const bool closed = plots->model->header->sizes.closed;
+    float azimuths_deg[MODEL_MOST_TABLE_ROWS], nearby[MODEL_MOST_TABLE_ROWS], elsewhere[MODEL_MOST_TABLE_ROWS];
+    for (size_t row = 0; row < table.rows; row++) {
+        azimuths_deg[row] = plots->azimuths_deg[row * plots->count / table.rows];
+        nearby[row] = elsewhere[row] = INFINITY;
+        for (size_t col = 0; col < table.rows; col++) {
+            const size_t apart = MAX(row, col) - MIN(row, col);
+            float *least = apart <= NEARBY_ROWS || (closed && table.rows - apart <= NEARBY_ROWS) ? nearby : elsewhere;
+            least[row] = fminf(least[row], apart ? matrix_row(table, row)[col] : INFINITY);
+        }
+    }
+    const struct series series[] = {
+        {MARK_DOTS, COLOUR_ORANGE, table.rows, azimuths_deg, elsewhere, .key = "elsewhere"},
+        {MARK_DOTS, COLOUR_BLUE, table.rows, azimuths_deg, nearby, .key = "nearby"},
+    };
+    plot_draw(page, &(struct plot){"Most alike cloud",
+                                   "Where a cloud from elsewhere sounds more alike than any nearby, an answer between the "
+                                   "clouds is likelier to be ambiguous, and a finer step helps.",
+                                   .x = plots->azimuth, .y = {"Mahalanobis distance"}, .series = series,
+                                   .series_count = COUNT_OF(series)});
+}
+
+void calibration_plots_eigenvalues(struct page *page, const struct model *model)
+{
+    float order[MODEL_COORDINATES], below_one[MODEL_COORDINATES];
+    const size_t count = MIN(MODEL_COORDINATES, model->header->sizes.clouds - 1);
+    for (size_t j = 0; j < count; j++) {
+        order[j] = (float)j + 1;
+        below_one[j] = (float)(1 - model->header->eigenvalues[j]);
+    }
+    const struct series bars = {MARK_BARS, COLOUR_BLUE, count, order, .y = below_one};
+    plot_draw(page,
+              &(struct plot){"Eigenvalues",
+                             "How far each lies below 1. Those of a full circle come in equal pairs, and those of an "
+                             "arc grow as 1, 4, 9 and so on.",
+                             .x = {"coordinate", AXIS_COUNT, 0.4, (double)count + 0.6}, .y = {"1 − eigenvalue"},
+                             .series = &bars, .series_count = 1});
+}
+
+void calibration_plots_scale(struct page *page, const struct model *model)
+{
+    const struct scale_curve *curve = &model->header->scale_curve;
+    float scales[SCALE_CURVE_POINTS], sums[SCALE_CURVE_POINTS];
+    for (size_t i = 0; i < SCALE_CURVE_POINTS; i++) {
+        scales[i] = expf(curve->log_scale[i]);
+        sums[i] = expf(curve->log_sum[i]);
+    }
+    const float chosen = (float)curve->scale;
+    const struct series series[] = {
+        {MARK_LINE, COLOUR_BLUE, SCALE_CURVE_POINTS, scales, .y = sums},
+        {MARK_UPRIGHTS, COLOUR_RED, 1, &chosen, .key = "chosen scale"},
+    };
+    plot_draw(page,
+              &(struct plot){"Log-sum curve",
+                             "On the left each cloud is alone; on the right all its neighbours weigh the same. The "
+                             "kernel's scale should lie on the slope between.",
+                             .x = {"kernel scale", AXIS_LOG}, .y = {"sum of all weights", AXIS_LOG}, .series = series,
+                             .series_count = COUNT_OF(series)});
+}

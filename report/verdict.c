@@ -1,0 +1,129 @@
+#include "report/verdict.h"
+
+#include <math.h>
+
+enum { MOST_STRETCHES = 8 };
+
+/* Runs of neighbouring directions, in words: "10°, 34° to 40°". */
+struct stretches {
+    size_t count;
+    char text[MOST_STRETCHES * 48 + 16];
+    size_t length;
+};
+
+struct concerns {
+    struct stretches weak, unsure, holes;
+    bool coarse, poor;
+};
+
+static void add_stretch(struct stretches *list, double first_deg, double last_deg)
+{
+    char *end = list->text + list->length;
+    const size_t room = sizeof list->text - list->length;
+    const char *comma = list->count++ ? ", " : "";
+    first_deg = round(10 * first_deg) / 10 + 0.0; /* no negative zero */
+    last_deg = round(10 * last_deg) / 10 + 0.0;
+    if (list->count > MOST_STRETCHES)
+        snprintf(end, room, " and more");
+    else if (first_deg == last_deg)
+        list->length += (size_t)snprintf(end, room, "%s%g°", comma, first_deg);
+    else
+        list->length += (size_t)snprintf(end, room, "%s%g° to %g°", comma, first_deg, last_deg);
+}
+
+/* A take that comes out nearer to the next cloud than to its own is wrong, unless the step is finer than a degree. */
+static double tolerance_deg(const struct model *model)
+{
+    return fmax(model->header->step_deg / 2, 0.5);
+}
+
+static bool is_weak(const struct model *model, size_t cloud)
+{
+    return model->clouds[cloud].take_error_deg > tolerance_deg(model);
+}
+
+static bool is_unsure(const struct model *model, size_t cloud)
+{
+    return model->clouds[cloud].sigma_deg > 2 * tolerance_deg(model);
+}
+
+static void list_clouds(const struct model *model, bool (*belongs)(const struct model *, size_t),
+                        struct stretches *list)
+{
+    const size_t count = model->header->sizes.clouds;
+    for (size_t at = 0; at < count; at++) {
+        if (!belongs(model, at))
+            continue;
+        const size_t first = at;
+        while (at + 1 < count && belongs(model, at + 1))
+            at++;
+        add_stretch(list, model->clouds[first].azimuth_deg, model->clouds[at].azimuth_deg);
+    }
+}
+
+/* Runs of classes without a calibration, other than those past the ends of an arc. */
+static void list_holes(const struct model *model, struct stretches *list)
+{
+    const struct model_sizes sizes = model->header->sizes;
+    for (size_t at = 0; at < sizes.classes; at++) {
+        const size_t first = at;
+        while (at < sizes.classes && model->class_sigmas_deg[at] < 0)
+            at++;
+        if (at > first && (sizes.closed || (first > 0 && at < sizes.classes)))
+            add_stretch(list, model_azimuth_deg(model, (double)first), model_azimuth_deg(model, (double)at - 1));
+    }
+}
+
+static bool falls_short(const struct model_trial *trial, double answered_share, double error_deg)
+{
+    return trial->answered < answered_share * trial->asked || trial->p90_error_deg > error_deg;
+}
+
+static void write_advice(struct page *page, const struct model *model, const struct concerns *concerns)
+{
+    if (concerns->poor)
+        page_paragraph(page, "Record the whole sweep again, with longer or louder takes and more passes, and keep the "
+                             "room still meanwhile.");
+    else if (concerns->weak.count)
+        page_paragraph(page, "Record again at %s: a take from there went unanswered or was off by more than %.2g°.",
+                       concerns->weak.text, tolerance_deg(model));
+    if (concerns->holes.count)
+        page_paragraph(page, "Record at %s, where nothing is calibrated and pinna will not answer.",
+                       concerns->holes.text);
+    if (concerns->coarse && !concerns->poor)
+        page_paragraph(page, "Record the angles half-way between the clouds too: neighbouring clouds say too little "
+                             "about what lies between them.");
+    if (concerns->unsure.count)
+        page_paragraph(page,
+                       "Add pivots at %s, where the map leaves the clouds' azimuths uncertain by more than %.2g°.",
+                       concerns->unsure.text, 2 * tolerance_deg(model));
+    if (model->header->sizes.suspects)
+        page_paragraph(page, "Check the suspect takes and pivots at the end of this page (%u).",
+                       model->header->sizes.suspects);
+}
+
+void verdict_write(struct page *page, const struct model *model)
+{
+    const struct model_header *header = model->header;
+    const struct model_trial *takes = &header->takes_left_out;
+    struct concerns concerns = {
+        .poor = falls_short(takes, 0.8, 2 * tolerance_deg(model)),
+        .coarse = falls_short(&header->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
+    };
+    list_clouds(model, is_weak, &concerns.weak);
+    list_clouds(model, is_unsure, &concerns.unsure);
+    list_holes(model, &concerns.holes);
+
+    if (concerns.poor)
+        page_verdict_begin(page, TONE_BAD, "Do not rely on this calibration");
+    else if (concerns.coarse || concerns.weak.count || concerns.unsure.count || concerns.holes.count ||
+             header->sizes.suspects)
+        page_verdict_begin(page, TONE_DOUBTFUL, "Usable, but it needs attention");
+    else
+        page_verdict_begin(page, TONE_GOOD, "Good: nothing needs recording again");
+    page_paragraph(
+        page, "Of %u takes that were left out of the training, pinna located %u, nine in ten of them to within %.2f°.",
+        takes->asked, takes->answered, takes->p90_error_deg);
+    write_advice(page, model, &concerns);
+    page_verdict_end(page);
+}
