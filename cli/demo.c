@@ -7,6 +7,7 @@
 #include "core/random.h"
 #include "locate/current_model.h"
 #include "locate/recording.h"
+#include "report/calibration.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -94,6 +95,18 @@ static bool ask_between_the_angles(const struct demo *demo, struct error *err)
     return done;
 }
 
+static bool write_report(const struct demo *demo, struct error *err)
+{
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/report.html", demo->folder);
+    struct model *model = current_model_read(demo->store_path, err);
+    const bool written = model && calibration_report_write(model, demo->store_path, path, err);
+    if (written)
+        printf("To see the calibration, open %s in a browser.\n", path);
+    model_destroy(model);
+    return written;
+}
+
 static enum status run(const struct call *call)
 {
     struct error err;
@@ -101,7 +114,7 @@ static enum status run(const struct call *call)
                             simulated_rig_defaults((uint64_t)call_number(call, &seed_option), SIMULATED_SWEEP_RATE_HZ)};
     const bool swept = make_folder(&demo, call->operand_count ? call->operands[0] : NULL, &err) && sweep(&demo, &err);
     enum status status = swept ? train_store(demo.store_path, false) : console_fail(&err);
-    if (status == STATUS_OK && !ask_between_the_angles(&demo, &err))
+    if (status == STATUS_OK && !(ask_between_the_angles(&demo, &err) && write_report(&demo, &err)))
         status = console_fail(&err);
     simulated_rig_destroy(demo.rig);
     return status;
@@ -111,8 +124,8 @@ const struct command demo_command = {
     .name = "demo",
     .operands = "[FOLDER]",
     .summary = "Calibrate a simulated room and locate sounds in it",
-    .details =
-        "Needs no hardware. The store and the recordings are left in FOLDER, which must be new (default: pinna-demo).",
+    .details = "Needs no hardware. The store, the recordings and a report are left in FOLDER, which must be new "
+               "(default: pinna-demo).",
     .most_operands = 1,
     .options = (const struct option_spec *const[]){&seed_option, NULL},
     .run = run,

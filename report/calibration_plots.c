@@ -154,8 +154,7 @@ void calibration_plots_distances(struct page *page, const struct calibration_plo
               &(struct plot){"Distances between clouds",
                              "Takes from one place are about 1 apart. A dark line off the diagonal marks directions "
                              "that sound alike, and a bright cross a cloud that is unlike all others.",
-                             .x = plots->azimuth, .y = plots->azimuth, .shade = shade,
-                             .heat = plots->distances});
+                             .x = plots->azimuth, .y = plots->azimuth, .shade = shade, .heat = plots->distances});
 }
 
 void calibration_plots_look_alikes(struct page *page, const struct calibration_plots *plots)
@@ -177,11 +176,12 @@ void calibration_plots_look_alikes(struct page *page, const struct calibration_p
         {MARK_DOTS, COLOUR_ORANGE, table.rows, azimuths_deg, elsewhere, .key = "elsewhere"},
         {MARK_DOTS, COLOUR_BLUE, table.rows, azimuths_deg, nearby, .key = "nearby"},
     };
-    plot_draw(page, &(struct plot){"Most alike cloud",
-                                   "Where a cloud from elsewhere sounds more alike than any nearby, an answer between the "
-                                   "clouds is likelier to be ambiguous, and a finer step helps.",
-                                   .x = plots->azimuth, .y = {"Mahalanobis distance"}, .series = series,
-                                   .series_count = COUNT_OF(series)});
+    plot_draw(page,
+              &(struct plot){"Most alike cloud",
+                             "Where a cloud from elsewhere sounds more alike than any nearby, an answer between the "
+                             "clouds is likelier to be ambiguous, and a finer step helps.",
+                             .x = plots->azimuth, .y = {"Mahalanobis distance"}, .series = series,
+                             .series_count = COUNT_OF(series)});
 }
 
 void calibration_plots_eigenvalues(struct page *page, const struct model *model)
