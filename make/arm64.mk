@@ -8,7 +8,7 @@ ARM64_MAKE  = PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \
               $(SUBMAKE) BUILD=$(ARM64) CC='aarch64-linux-gnu-gcc --sysroot=$(SYSROOT)' AR=aarch64-linux-gnu-ar
 ARM64_TESTS := $(UNIT_TESTS:$(CHECK)/%=$(ARM64)/%)
 
-$(SYSROOT).done: packages.txt
+$(SYSROOT).done: packages.txt scripts/make-arm64-sysroot
 	rm -rf $(SYSROOT)
 	scripts/make-arm64-sysroot $(SYSROOT)
 	@touch $@
