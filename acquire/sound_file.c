@@ -35,7 +35,10 @@ struct sound_reader {
 /* libsndfile shortens a file to what is there, and tells only its log: "data : 32000 (should be 1500)". */
 static bool header_promises_more(SNDFILE *file)
 {
-    static const char *const lengths[] = {"\ndata :", "\n SSND :", "\n  Data Size   :", "\nriff :", "\n  Riff size :"};
+    /* The first that is there counts. Long tags can crowd a WAV's "data" out of the log; "RIFF" is at its top. */
+    static const char *const lengths[] = {
+        "\n  Riff size :", "\nriff :", "\ndata :", "\nRIFF :", "\n SSND :", "\n  Data Size   :"};
+    static const char remark[] = " (should be ";
     char log[4096] = "";
     sf_command(file, SFC_GET_LOG_INFO, log, sizeof log);
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
@@ -43,10 +46,8 @@ static bool header_promises_more(SNDFILE *file)
         if (!at)
             continue;
         const double promised = strtod(at + strlen(lengths[i]), &at);
-        static const char remark[] = " (should be ";
-        if (promised > 0 && promised < MADE_UP_BYTES && strncmp(at, remark, strlen(remark)) == 0 &&
-            promised > strtod(at + strlen(remark), NULL))
-            return true;
+        return promised < MADE_UP_BYTES && strncmp(at, remark, strlen(remark)) == 0 &&
+               promised > strtod(at + strlen(remark), NULL);
     }
     return false;
 }
@@ -71,11 +72,12 @@ static bool open_file(struct sound_reader *reader, struct error *err)
     reader->descriptor = -1; /* libsndfile closes it, also when it fails */
     if (reader->file)
         return true;
+    if (!S_ISREG(status.st_mode))
+        return error_set(err, "%s is empty, or is not sound that can be read from a pipe, as WAV can", reader->name);
     const char *cause = sf_strerror(NULL);
     const size_t length = strlen(cause);
-    return error_set(err, "%s is not a sound file that can be read%s (%.*s)", reader->name,
-                     S_ISREG(status.st_mode) ? "" : " from a pipe", (int)length - (length && cause[length - 1] == '.'),
-                     cause);
+    return error_set(err, "%s is not a sound file that can be read (%.*s)", reader->name,
+                     (int)length - (length && cause[length - 1] == '.'), cause);
 }
 
 static bool check_header(const struct sound_reader *reader, struct error *err)
@@ -86,6 +88,9 @@ static bool check_header(const struct sound_reader *reader, struct error *err)
                          LIMIT_LOWEST_RATE_HZ, LIMIT_HIGHEST_RATE_HZ);
     if (info->channels > LIMIT_CHANNELS)
         return error_set(err, "%s has %d channels; the limit is %d", reader->name, info->channels, LIMIT_CHANNELS);
+    const int kind = info->format & SF_FORMAT_TYPEMASK;
+    if (!info->seekable && (kind == SF_FORMAT_RF64 || kind == SF_FORMAT_CAF)) /* libsndfile would lose its place */
+        return error_set(err, "%s: RF64 and CAF cannot be read from a pipe; name the file, or pipe WAV", reader->name);
     if (header_promises_more(reader->file))
         return refuse_as_truncated(reader, (size_t)info->frames, err);
     return info->frames > 0 || error_set(err, "%s is empty: it has a header but no sound", reader->name);

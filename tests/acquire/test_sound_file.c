@@ -82,6 +82,19 @@ static void sound_passes_through_a_pipe(void **state)
     }
 }
 
+static void a_cut_is_found_behind_long_tags(void **state)
+{
+    char tag[1500] = "";
+    memset(tag, 'a', sizeof tag - 1);
+    SNDFILE *file = sf_open("tagged.wav", SFM_WRITE, &(SF_INFO){0, RATE_HZ, 1, SF_FORMAT_WAV | SF_FORMAT_FLOAT, 0, 0});
+    assert_int_equal(sf_set_string(file, SF_STR_TITLE, tag) + sf_set_string(file, SF_STR_COMMENT, tag), 0);
+    assert_int_equal(sf_writef_float(file, noise_of_bits(16).samples, FRAMES), FRAMES);
+    sf_close(file);
+    assert_reads_as("tagged.wav", 0, 0, 1);
+    assert_int_equal(truncate("tagged.wav", 30000), 0);
+    assert_unreadable("tagged.wav", "truncated");
+}
+
 static void the_first_live_channel_is_the_default(void **state)
 {
     noise_of_bits(16);
@@ -141,6 +154,7 @@ int main(void)
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_comes_back_exactly_and_is_refused_when_cut),
                                        cmocka_unit_test(a_killed_recorder_leaves_a_readable_file),
                                        cmocka_unit_test(sound_passes_through_a_pipe),
+                                       cmocka_unit_test(a_cut_is_found_behind_long_tags),
                                        cmocka_unit_test(the_first_live_channel_is_the_default),
                                        cmocka_unit_test(refusals_name_the_file_and_the_cause),
                                        cmocka_unit_test(an_unfinished_writer_leaves_the_former_file)};

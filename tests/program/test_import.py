@@ -142,6 +142,15 @@ def test_a_channel_can_be_chosen(tmp_path):
     assert sql(tmp_path / "s.db", "SELECT bytes FROM sounds") == [(noise(1).astype("<f4").tobytes(),)]
 
 
+@pytest.mark.parametrize("kind", ["FLAC", "RF64", "CAF"])
+def test_what_cannot_come_through_a_pipe_is_refused(tmp_path, kind):
+    sf.write(tmp_path / "sound", noise(0), RATE, "PCM_24", format=kind)
+    (tmp_path / "m.csv").write_text("file,azimuth\n/dev/stdin,1\n")
+    sound = (tmp_path / "sound").read_bytes()
+    done = pinna("import", "--db=s.db", "m.csv", input=sound, text=False, cwd=tmp_path, status=1)
+    assert b"from a pipe" in done.stderr
+
+
 def test_an_export_is_safe_in_a_spreadsheet_and_keeps_sweeps_apart(tmp_path):
     db, names = small_store(tmp_path), ["=1+1", "@a", '-x,"y"', "+", "''q"]
     recordings(tmp_path, 5, first_seed=10)
