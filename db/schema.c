@@ -27,6 +27,7 @@ static const char *const migrations[] = {
     "  name TEXT NOT NULL,\n"
     "  azimuth_deg REAL,\n"
     "  UNIQUE (sweep, name)) STRICT;"
+    "CREATE INDEX clouds_by_azimuth ON clouds (sweep, azimuth_deg);"
 
     "CREATE TABLE takes (" ID ", " CREATED ",\n"
     "  cloud INTEGER NOT NULL REFERENCES clouds ON DELETE CASCADE,\n"

@@ -216,11 +216,22 @@ static bool visit_all(struct store *store, const char *sql, const struct sql_val
     return store_end(store, query_finish(&query, err) && visited, err);
 }
 
+/* Labels have no checksum, but the indexes hold a second copy of each, which SQLite compares. */
+static bool check_labels(struct store *store, struct error *err)
+{
+    int64_t faults;
+    return sql_integer(store,
+                       "SELECT count(*) FROM (SELECT * FROM pragma_integrity_check('clouds') UNION ALL "
+                       "SELECT * FROM pragma_integrity_check('takes')) WHERE integrity_check != 'ok'",
+                       NULL, &faults, err) &&
+           (!faults || sql_fail(store, SQLITE_CORRUPT, err));
+}
+
 bool takes_visit(struct store *store, enum take_choice choice, take_visitor *visit, void *context, struct error *err)
 {
     const char *sql = choice == TAKES_ALL ? TAKES_OF("clouds.id", "clouds") "ORDER BY 1, 2"
                                           : TAKES_OF("place", "training_clouds") "ORDER BY 1, 2";
-    return visit_all(store, sql, NULL, visit, context, err);
+    return check_labels(store, err) && visit_all(store, sql, NULL, visit, context, err);
 }
 
 bool takes_visit_ends(struct store *store, int64_t sweep_id, take_visitor *visit, void *context, struct error *err)

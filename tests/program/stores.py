@@ -41,8 +41,8 @@ def sql(db, statement, *values):
         return connection.execute(statement, values).fetchall()
 
 
-def flip_bit_within(db, blob, seed=0):
+def flip_bit_within(db, blob):
     """Damages the file where it holds the blob's start, behind SQLite's back."""
     content = bytearray(db.read_bytes())
-    content[content.index(blob[:64]) + seed % 64] ^= 1 << seed % 8
+    content[content.index(blob[:64]) ] ^= 1
     db.write_bytes(content)

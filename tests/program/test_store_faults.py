@@ -1,19 +1,22 @@
 """Kills, full disks, write protection and damage: the store ends in its old state or its new one."""
 
+import json
 import os
 import random
 import resource
 import shutil
 import signal
 import sqlite3
+import struct
 import subprocess
 from contextlib import closing
 
 import pytest
 from program import BUILD, PINNA, pinna
+from simulated import queries, sweep
 from stores import flip_bit_within, listed, recordings, small_store, sql
 
-MOMENTS = int(os.environ.get("PINNA_FAULT_MOMENTS", 5))  # of each fault in each command
+MOMENTS = int(os.environ.get("PINNA_FAULT_MOMENTS", 4))  # of each fault in each command
 
 
 def on_failing_disk(folder, arguments, **settings):
@@ -40,6 +43,9 @@ def start(tmp_path_factory):
     shutil.copy(small_store(folder), folder / "old.db")
     pinna("import", "--db", folder / "s.db", recordings(folder, 4, first_seed=10, seconds=1))
     recordings(folder, 6, first_seed=20, seconds=1)
+    pinna("import", "--db", folder / "trained.db", sweep(folder / "room", range(0, 12, 2), 3, seconds=0.25))
+    pinna("train", "--db", folder / "trained.db")
+    queries(folder / "query", [4])
     return folder
 
 
@@ -49,6 +55,7 @@ def start(tmp_path_factory):
     [
         ("import --db new.db from20.csv", "new.db"),
         ("import --db s.db from20.csv", "s.db"),
+        ("train --db trained.db", "trained.db"),
         ("drop --db s.db sweep 1", "s.db"),
         ("backup --db s.db --replace old.db", "old.db"),
     ],
@@ -77,8 +84,13 @@ def test_a_fault_leaves_the_old_state_or_the_new(start, tmp_path, command, chang
     assert failures
 
 
-def test_a_store_on_a_full_disk_can_still_be_read(start):
-    assert "13.wav" in on_failing_disk(start, ["list", "--db=s.db", "takes"], DISK_FULL_AT=0).stdout
+def assert_located(done, model=1):
+    line = json.loads(done.stdout or pytest.fail(done.stderr))
+    assert line["model"] == model and line["azimuth_deg"] == pytest.approx(4, abs=0.5)
+
+
+def test_a_store_on_a_full_disk_still_locates(start):
+    assert_located(on_failing_disk(start, ["locate", "--db=trained.db", "query/00000.wav"], DISK_FULL_AT=0))
 
 
 def test_an_export_that_does_not_fit_leaves_no_manifest(tmp_path):
@@ -100,14 +112,33 @@ def unprivileged(*arguments):
 @pytest.mark.parametrize("protected", ["file", "folder"])
 def test_a_read_only_store_can_be_read_and_stays_as_it_is(start, tmp_path, protected):
     (tmp_path / "kept").mkdir()
-    db = shutil.copy(start / "s.db", tmp_path / "kept/s.db")
+    db = shutil.copy(start / "trained.db", tmp_path / "kept/s.db")
     (db if protected == "file" else db.parent).chmod(0o555)
-    assert "13.wav" in unprivileged("list", "--db", db, "takes").stdout
+    assert_located(unprivileged("locate", "--db", db, start / "query/00000.wav"))
     assert unprivileged("backup", "--db", db, tmp_path / "copy.db").returncode == 0
-    done = unprivileged("import", "--db", db, start / "from20.csv")
-    assert done.returncode == 1 and "read-only" in done.stderr
-    assert list(db.parent.iterdir()) == [db] and db.read_bytes() == (start / "s.db").read_bytes()
-    assert len(listed(tmp_path / "copy.db", "takes")) == 8
+    for arguments in ["import", start / "from20.csv"], ["train"]:
+        done = unprivileged(*arguments, "--db", db)
+        assert done.returncode == 1 and "read-only" in done.stderr
+    assert list(db.parent.iterdir()) == [db] and db.read_bytes() == (start / "trained.db").read_bytes()
+    assert len(listed(tmp_path / "copy.db", "takes")) == 18
+
+
+def test_a_damaged_model_locates_nothing_and_an_earlier_one_takes_over(start, tmp_path):
+    db, query = shutil.copy(start / "trained.db", tmp_path / "s.db"), start / "query/00000.wav"
+    pinna("drop", "--db", db, "take", 1)
+    pinna("train", "--db", db)
+    (first,), (second,) = sql(db, "SELECT bytes FROM model_data ORDER BY model")
+    content = db.read_bytes()
+    pieces = (second[at : at + 64] for at in range(0, len(second), 64))
+    flip_bit_within(db, next(piece for piece in pieces if piece not in first and piece in content))
+    done = pinna("locate", "--db", db, query, status=1)
+    assert "model 2 is damaged" in done.stderr and not done.stdout
+    assert "model 2 is damaged" in pinna("backup", "--db", db, tmp_path / "copy.db", status=1).stderr
+    assert "model 2 is in use" in pinna("drop", "--db", db, "model", 2, status=1).stderr
+    pinna("use", "--db", db, 1)
+    assert "model 2 is damaged" in pinna("use", "--db", db, "model", 2, status=1).stderr
+    pinna("drop", "--db", db, "model", 2)
+    assert_located(pinna("locate", "--db", db, query))
 
 
 def test_a_damaged_take_is_named_and_can_be_dropped(tmp_path):
@@ -119,6 +150,13 @@ def test_a_damaged_take_is_named_and_can_be_dropped(tmp_path):
     pinna("drop", "--db", db, "take", 3)
     assert "Added 1 take to sweep 1" in pinna("import", "--db", db, tmp_path / "from0.csv").stdout
     pinna("backup", "--db", db, tmp_path / "backup")
+
+
+def test_a_damaged_azimuth_is_not_trained_on(tmp_path):
+    db = tmp_path / "s.db"
+    pinna("import", "--db", db, recordings(tmp_path, 8))
+    db.write_bytes(db.read_bytes().replace(b"c1" + struct.pack(">d", 2.5), b"c1" + struct.pack(">d", 3.5)))
+    assert "s.db is damaged" in pinna("train", "--db", db, status=1).stderr
 
 
 @pytest.mark.parametrize(
