@@ -14,6 +14,9 @@ static const struct option_spec passes_option = {
 static const struct option_spec new_option = {"new", OPTION_FLAG,
                                               .help = "Start a new sweep even if the last one is unfinished"};
 
+static const struct option_spec trust_arm_option = {
+    "trust-arm", OPTION_FLAG, .help = "Resume without listening: the arm is at the first angle and the room unchanged"};
+
 struct job {
     struct rig_config rig;
     struct plan plan; /* without angles for a loudspeaker that is carried about */
@@ -43,6 +46,7 @@ static bool read_job(const struct call *call, struct job *job, struct error *err
     enum turntable_kind kind;
     if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
         return false;
+    job->rig.trust_arm = call_flag(call, &trust_arm_option);
     if (!job->rig.turntable.spec)
         return error_set(err, "--turntable is required: gcode:PORT, command:PROGRAM or manual");
     if (!turntable_kind_of(job->rig.turntable.spec, &kind, err))
@@ -109,7 +113,7 @@ const struct command acquire_command = {
     .details = "Put the arm at the first angle before a new sweep. Each take is stored as it is made, and the same "
                "command resumes a sweep that was cut short. With '--turntable manual' and no --angles, you carry the "
                "loudspeaker from place to place and type the angles that you know.",
-    .options =
-        (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &new_option, RIG_OPTIONS, NULL},
+    .options = (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &new_option,
+                                                   &trust_arm_option, RIG_OPTIONS, NULL},
     .run = run,
 };

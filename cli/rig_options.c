@@ -6,8 +6,8 @@
 
 const struct option_spec level_option = {"level", OPTION_NUMBER, "DBFS",        "The probe's RMS level",
                                          "-26",   .lowest = -80, .highest = -12};
-const struct option_spec seconds_option = {"seconds", OPTION_NUMBER,  "SECONDS",    "The length of a take",
-                                           "1",       .lowest = 0.25, .highest = 10};
+const struct option_spec seconds_option = {"seconds", OPTION_NUMBER, "SECONDS",    "The length of a take",
+                                           "1",       .lowest = 0.5, .highest = 10};
 const struct option_spec settle_option = {
     "settle", OPTION_NUMBER, "SECONDS", "The wait between a move and the probe", "1", .lowest = 0.25, .highest = 60};
 const struct option_spec least_snr_option = {

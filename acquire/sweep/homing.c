@@ -2,10 +2,12 @@
 
 #include <math.h>
 
-/* On a 2 m arm, likeness falls to about 0.85 at a quarter of a degree, 0.55 at half a degree and under 0.3 from one
- * degree on, as shares of the likeness of two takes at one place. */
-static const double FOUND = 0.6, CLEARLY_BETTER = 0.03;
-static const double SEARCH_STEP_DEG = 0.5, FINE_STEP_DEG = 0.2, MARGIN_DEG = 3;
+/* As shares of the likeness of two takes at one place. On a 2 m arm in a room, likeness falls to 0.9 at a quarter of a
+ * degree and to 0.5 at one degree, and reaches 0.66 by chance further off. Air that is 1 K warmer leaves 0.9. */
+static const double FOUND = 0.8;
+static const double SKIRT_DEG = 1, HIGHEST_SKIRT = 0.85; /* of the peak */
+static const double SEARCH_STEP_DEG = 0.5, MARGIN_DEG = 3, CENTRED_DEG = 0.03, EXACT_DEG = 0.12;
+enum { CENTRING_ROUNDS = 3 };
 
 struct search {
     struct rig *rig;
@@ -25,13 +27,17 @@ static bool listen_at(struct rig *rig, double azimuth_deg, struct ripple *ripple
     return true;
 }
 
-static void compare(struct search *search, const struct ripple *ripple, double turn_deg, double lead)
+static double likeness_to(const struct search *search, const struct ripple *ripple, const struct landmark *landmark)
+{
+    return ripple_likeness(ripple, &landmark->ripple) / search->own_likeness;
+}
+
+static void compare(struct search *search, const struct ripple *ripple, double turn_deg)
 {
     const struct landmark *both[] = {&search->landmarks->last, &search->landmarks->first};
-    const double to_beat = search->likeness + lead;
     for (size_t i = 0; i < 2; i++) {
-        const double likeness = ripple_likeness(ripple, &both[i]->ripple) / search->own_likeness;
-        if (likeness > to_beat && likeness > search->likeness) {
+        const double likeness = likeness_to(search, ripple, both[i]);
+        if (likeness > search->likeness) {
             search->likeness = likeness;
             search->turn_deg = turn_deg;
             search->landmark = both[i];
@@ -39,17 +45,17 @@ static void compare(struct search *search, const struct ripple *ripple, double t
     }
 }
 
-/* A turn becomes the best only by the given lead. */
-static bool try_turn(struct search *search, double turn_deg, double lead, struct error *err)
+static bool try_turn(struct search *search, double turn_deg, struct error *err)
 {
     struct ripple ripple;
     if (!listen_at(search->rig, turn_deg, &ripple, err))
         return false;
-    compare(search, &ripple, turn_deg, lead);
+    compare(search, &ripple, turn_deg);
     return true;
 }
 
-/* Two takes at one place show how alike takes can be, given their length and the background. */
+/* Two takes at one place show how alike takes can be, given their length and the background. The floor keeps chance
+ * from passing for a match where there is no ripple. */
 static bool begin(struct search *search, double azimuth_deg, struct error *err)
 {
     struct ripple ripples[2];
@@ -57,7 +63,7 @@ static bool begin(struct search *search, double azimuth_deg, struct error *err)
         !listen_at(search->rig, azimuth_deg, &ripples[1], err))
         return false;
     search->own_likeness = fmax(ripple_likeness(&ripples[0], &ripples[1]), 0.5);
-    compare(search, &ripples[1], azimuth_deg, 0);
+    compare(search, &ripples[1], azimuth_deg);
     return true;
 }
 
@@ -71,61 +77,86 @@ static bool look_around(struct search *search, struct error *err)
 {
     const double back_deg = step_back_deg(search->landmarks);
     const double spacing_deg = copysign(SEARCH_STEP_DEG, back_deg);
-    const bool at_first = search->likeness >= FOUND && search->landmark == &search->landmarks->first;
-    if (!at_first && back_deg != 0 && !try_turn(search, back_deg, 0, err))
+    if (search->likeness < FOUND && back_deg != 0 && !try_turn(search, back_deg, err))
         return false;
     for (int i = 1; search->likeness < FOUND && i * SEARCH_STEP_DEG <= fabs(back_deg) + MARGIN_DEG; i++) {
-        if (!try_turn(search, i * spacing_deg, 0, err))
+        if (!try_turn(search, i * spacing_deg, err))
             return false;
-        if (search->likeness < FOUND && i * SEARCH_STEP_DEG <= MARGIN_DEG &&
-            !try_turn(search, -i * spacing_deg, 0, err))
+        if (search->likeness < FOUND && i * SEARCH_STEP_DEG <= MARGIN_DEG && !try_turn(search, -i * spacing_deg, err))
             return false;
     }
     return true;
 }
 
-static bool climb(struct search *search, double step_deg, double lead, struct error *err)
+/* The likeness so far before the best turn, and so far past it. */
+static bool listen_aside(struct search *search, double aside_deg, double likeness[2], struct error *err)
 {
-    const double start_deg = search->turn_deg;
-    for (int side = -1; side <= 1 && search->turn_deg == start_deg; side += 2)
-        for (int i = 1; i * step_deg <= MARGIN_DEG; i++) {
-            const double turn_deg = start_deg + side * i * step_deg;
-            if (!try_turn(search, turn_deg, lead, err))
-                return false;
-            if (search->turn_deg != turn_deg)
-                break;
-        }
+    for (int side = 0; side < 2; side++) {
+        struct ripple ripple;
+        if (!listen_at(search->rig, search->turn_deg + (side ? aside_deg : -aside_deg), &ripple, err))
+            return false;
+        likeness[side] = likeness_to(search, &ripple, search->landmark);
+    }
     return true;
 }
 
-/* An arm that stood exactly on an angle of the sweep is not to be shifted by noise, so a neighbour must clearly win. */
-static bool refine(struct search *search, struct error *err)
+/* Moves the best turn to the top of a parabola through it and its flanks, which are steep where the peak is flat. */
+static bool centre(struct search *search, struct error *err)
 {
-    if (!climb(search, FINE_STEP_DEG, CLEARLY_BETTER, err))
+    for (int round = 0; round < CENTRING_ROUNDS; round++) {
+        double flanks[2];
+        struct ripple ripple;
+        if (!listen_aside(search, SEARCH_STEP_DEG, flanks, err))
+            return false;
+        const double rise = flanks[1] - flanks[0], bend = 2 * search->likeness - flanks[0] - flanks[1];
+        const double shift_deg = SEARCH_STEP_DEG * rise / fmax(2 * bend, fabs(rise) + 1e-9);
+        if (fabs(shift_deg) < CENTRED_DEG)
+            return true;
+        search->turn_deg += shift_deg;
+        if (!listen_at(search->rig, search->turn_deg, &ripple, err))
+            return false;
+        search->likeness = likeness_to(search, &ripple, search->landmark);
+    }
+    return true;
+}
+
+/* Without reflections, neighbouring angles sound alike and a match says too little. */
+static bool pin_down(struct search *search, bool *found, struct error *err)
+{
+    double skirts[2];
+    if (!centre(search, err) || !listen_aside(search, SKIRT_DEG, skirts, err))
         return false;
-    const bool stood_exactly = search->turn_deg == 0 || search->turn_deg == step_back_deg(search->landmarks);
-    return stood_exactly || climb(search, FINE_STEP_DEG / 2, 0, err);
+    *found = search->likeness >= FOUND && fmax(skirts[0], skirts[1]) <= HIGHEST_SKIRT * search->likeness;
+    return true;
+}
+
+/* An arm that is this close to an angle of the sweep stood on it: the rest is the error of the takes. */
+static double exact_turn_deg(const struct search *search)
+{
+    const double back_deg = step_back_deg(search->landmarks), turn_deg = search->turn_deg;
+    return fabs(turn_deg) < EXACT_DEG ? 0 : fabs(turn_deg - back_deg) < EXACT_DEG ? back_deg : turn_deg;
 }
 
 static bool find_unzeroed(struct search *search, struct error *err)
 {
     struct turntable *table = search->rig->table;
-    const bool searched =
-        begin(search, 0, err) && look_around(search, err) && (search->likeness < FOUND || refine(search, err));
-    if (searched && search->likeness >= FOUND) {
-        if (!turntable_move(table, search->turn_deg, err))
-            return false;
-        turntable_declare(table, search->landmark->azimuth_deg);
-        search->rig->attendant->tell("Found the arm: it stood at %.1f degrees",
-                                     search->landmark->azimuth_deg - search->turn_deg);
-        return true;
+    bool found = false;
+    const bool searched = begin(search, 0, err) && look_around(search, err) && pin_down(search, &found, err);
+    if (!found) {
+        struct error ignored;
+        turntable_move(table, 0, &ignored);
+        return searched &&
+               error_set(err,
+                         "the arm is not where the sweep left it, or the room has changed. Turn the arm "
+                         "back to %g degrees by hand and try again; if you are sure of both, add --trust-arm",
+                         search->landmarks->first.azimuth_deg);
     }
-    struct error ignored;
-    turntable_move(table, 0, &ignored);
-    return searched && error_set(err,
-                                 "the arm is not where the sweep left it, or the room has changed. Turn the arm "
-                                 "back to %g degrees by hand and try again, or start over with --new",
-                                 search->landmarks->first.azimuth_deg);
+    const double turn_deg = exact_turn_deg(search);
+    if (!turntable_move(table, turn_deg, err))
+        return false;
+    turntable_declare(table, search->landmark->azimuth_deg);
+    search->rig->attendant->tell("Found the arm: it stood at %.1f degrees", search->landmark->azimuth_deg - turn_deg);
+    return true;
 }
 
 bool homing_find_arm(struct rig *rig, const struct landmarks *landmarks, struct error *err)
@@ -142,6 +173,6 @@ bool homing_find_arm(struct rig *rig, const struct landmarks *landmarks, struct 
            ((search.likeness >= FOUND && search.landmark->azimuth_deg == last_deg) ||
             error_set(err,
                       "%g degrees sounds different now: the table has lost its zero, or the room has changed. "
-                      "Restore it and try again, or start over with --new",
+                      "Restore it and try again, or add --trust-arm if you are sure of both",
                       last_deg));
 }

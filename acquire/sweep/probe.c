@@ -11,7 +11,8 @@
 
 enum {
     EDGE_FRAMES = 160,
-    SOUGHT_FRAMES = 8192, /* short enough for 300 ppm of drift to stay within a few samples */
+    SOUGHT_FRAMES = 8192,
+    EARLY_FRAMES = 512, /* the direct sound and the first reflections */
     SEARCH_FRAMES = 32768,
     PIECE_FRAMES = 2048,
     PIECE_TRANSFORM = 2 * PIECE_FRAMES,
@@ -20,8 +21,9 @@ enum {
 };
 _Static_assert(SOUGHT_FRAMES + PROBE_LATEST_FRAMES <= SEARCH_FRAMES, "the search would wrap");
 
-static const float CLEAR_PEAK = 7;      /* deviations; the highest of 24000 chance values is about 4.3 */
-static const float BROKEN_SHARE = 0.4F; /* of the best agreement between two pieces */
+static const double CLEAR_EXCESS = 1.6;     /* over the energy that chance puts there, which varies by 6% */
+static const float CHANCE_AGREEMENT = 0.1F; /* unrelated pieces stay under 0.08 */
+static const float BROKEN_SHARE = 0.4F;     /* of the best agreement between two pieces */
 
 struct probe {
     size_t frames;
@@ -94,16 +96,27 @@ static const float *correlation(struct probe *probe, struct stft *stft)
     return probe->padded;
 }
 
+/* Goes by the energy of the early paths together: in a live room, or with a drifting clock, no single one stands out.
+ * The correlation has an energy of 1 in all. */
 bool probe_find(struct probe *probe, const float *heard, size_t frames, size_t *arrival)
 {
     cross_phase(probe, probe->search, probe->samples, MIN(probe->frames, SOUGHT_FRAMES), heard, frames, probe->product);
     const float *by_lag = correlation(probe, probe->search);
-    const size_t lags = MIN(frames, PROBE_LATEST_FRAMES);
-    *arrival = 0;
-    for (size_t lag = 0; lag < lags; lag++)
+    size_t start = 0;
+    double energy = 0, most = 0;
+    for (size_t lag = 0; lag < MIN(frames, PROBE_LATEST_FRAMES); lag++) {
+        const float leaving = lag >= EARLY_FRAMES ? by_lag[lag - EARLY_FRAMES] : 0;
+        energy += by_lag[lag] * by_lag[lag] - leaving * leaving;
+        if (energy > most) {
+            most = energy;
+            start = lag + 1 - MIN(lag + 1, EARLY_FRAMES);
+        }
+    }
+    *arrival = start;
+    for (size_t lag = start; lag < start + EARLY_FRAMES; lag++)
         if (fabsf(by_lag[lag]) > fabsf(by_lag[*arrival]))
             *arrival = lag;
-    return fabsf(by_lag[*arrival]) > CLEAR_PEAK / sqrtf((float)MIN(frames, SEARCH_FRAMES));
+    return most > CLEAR_EXCESS * EARLY_FRAMES / (double)MIN(frames, SEARCH_FRAMES);
 }
 
 /* How well the impulse responses that two pieces show agree, at about the same delay. */
@@ -132,7 +145,7 @@ bool probe_is_unbroken(struct probe *probe, const float *heard)
         worst = smaller(worst, value);
         best = larger(best, value);
     }
-    return worst > BROKEN_SHARE * best;
+    return best > CHANCE_AGREEMENT && worst > BROKEN_SHARE * best;
 }
 
 void probe_destroy(struct probe *probe)

@@ -24,7 +24,7 @@ struct probe *probe_create(double steady_s, struct error *err);
 /* Draws fresh noise of the given RMS level. The sound is the probe's, and valid until the next draw. */
 struct sound probe_draw(struct probe *probe, struct random *random, double level_dbfs);
 
-/* Where in heard the last drawn probe begins, by its strongest path. False if it is not there. */
+/* Where in heard the last drawn probe begins, by the strongest of its early paths. False if it is not there. */
 bool probe_find(struct probe *probe, const float *heard, size_t frames, size_t *arrival);
 
 /* Whether the whole probe, which begins at heard[0], keeps one delay but for the drift of a clock. It does not if a

@@ -153,6 +153,16 @@ static bool clips(struct sound sound)
     return count > MOST_CLIPPED;
 }
 
+/* Some drivers fill in for a lost packet with zeros, or with the last sample. A packet is a millisecond. */
+static bool stalls(struct sound sound)
+{
+    const size_t packet = MAX(frames_in(0.001, sound.rate_hz), 16);
+    size_t run = 1;
+    for (size_t n = 1; n < sound.frames && run < packet; n++)
+        run = sound.samples[n] == sound.samples[n - 1] ? run + 1 : 1;
+    return run == packet;
+}
+
 static bool check(struct recorder *recorder, size_t delay, struct recording *recording, struct error *err)
 {
     const struct sound heard = recorder->heard;
@@ -174,7 +184,7 @@ static bool check(struct recorder *recorder, size_t delay, struct recording *rec
                          "too much background: the probe is %.0f dB above it and needs %g; quieten the room, or "
                          "raise the volume or --level",
                          snr_db, recorder->config.least_snr_db);
-    return probe_is_unbroken(recorder->probe, arrival) ||
+    return (!stalls(recording->sound) && probe_is_unbroken(recorder->probe, arrival)) ||
            error_set(err, "samples went missing; try another USB port, without a hub");
 }
 

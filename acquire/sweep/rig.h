@@ -8,6 +8,7 @@
 struct rig_config {
     const char *mic, *speaker;
     int channel;
+    bool trust_arm; /* a resumed sweep takes the table to be at the start, and the room to be unchanged */
     struct recorder_config recorder;
     struct turntable_config turntable;
 };

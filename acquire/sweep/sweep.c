@@ -90,12 +90,12 @@ static bool note_landmark(void *context, const struct take *take, struct error *
 static bool find_arm(const struct run *run, struct error *err)
 {
     struct survey survey = {.run = run};
-    if (run->session->sweep_id)
+    if (run->session->sweep_id && !run->rig->config.trust_arm)
         return takes_visit_ends(run->session->store, run->session->sweep_id, note_landmark, &survey, err) &&
                homing_find_arm(run->rig, &survey.landmarks, err);
     if (turntable_kind(run->rig->table) == TURNTABLE_GCODE) {
         turntable_declare(run->rig->table, run->plan->first_deg);
-        run->rig->attendant->tell("Starting a new sweep; where the arm stands now is %g degrees", run->plan->first_deg);
+        run->rig->attendant->tell("Where the arm stands now is %g degrees", run->plan->first_deg);
     }
     return true;
 }

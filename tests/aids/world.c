@@ -30,7 +30,7 @@ static struct {
     SNDFILE *file; /* the source, or with `direct` all that is heard */
     bool direct, noise_source, unplugged;
     double azimuth_deg, turn_deg_s, gain, background, knock;
-    size_t dropped; /* frames that are about to go missing */
+    size_t dropped, blanked; /* frames that are about to go missing, or to come as zeros */
     int fault;
     soxr_t microphone;
     float block[BLOCK];
@@ -57,6 +57,8 @@ static void apply(const char *name, double value)
         world.knock = value;
     else if (strcmp(name, "drop") == 0)
         world.dropped = (size_t)value;
+    else if (strcmp(name, "blank") == 0)
+        world.blanked = (size_t)value;
     else if (strcmp(name, "overrun") == 0)
         world.fault = -EPIPE;
     else if (strcmp(name, "suspend") == 0)
@@ -178,6 +180,8 @@ int world_capture(float *samples, size_t frames)
 {
     if (!world.unplugged)
         soxr_output(world.microphone, samples, frames);
+    for (size_t n = 0; n < frames && world.blanked; n++, world.blanked--)
+        samples[n] = 0;
     const int fault = world.unplugged ? -ENODEV : world.fault;
     world.fault = 0;
     return fault;

@@ -56,6 +56,7 @@ class Card:
           background LEVEL        white noise of this standard deviation from now on
           knock LEVEL             the same for 20 ms
           drop FRAMES             lost without notice
+          blank FRAMES            replaced by zeros
           overrun, underrun, suspend
           unplug, plug            meanwhile each attempt to open the card counts as a second
         """

@@ -77,4 +77,4 @@ def assert_labels_are_true(db, tolerance_deg=0.25):
     heard = np.array([mean_power(samples(blob, bits), rate_hz) for _, blob, bits, rate_hz in takes])
     likeness = ripples(heard) @ ripples(expected).T
     assert likeness.max(axis=1).min() > 0.7
-    assert abs(grid[likeness.argmax(axis=1)] - labels).max() <= tolerance_deg
+    np.testing.assert_allclose(grid[likeness.argmax(axis=1)], labels, atol=tolerance_deg, rtol=0)

@@ -67,6 +67,7 @@ def test_the_probe_is_modest_white_noise_with_soft_edges(rig):
         ([(0, "underrun")], "underrun"),
         ([(0, "suspend")], "suspended"),
         ([(0, "drop", 16)], "samples went missing"),
+        ([(0, "blank", 16)], "samples went missing"),
         ([(0, "knock", 0.15)], "a knock"),
         ([(0, "gain", 0), (0.1, "gain", 1)], "a dropout"),
         ([(-1, "gain", 0), (2, "gain", 1)], "not heard"),
@@ -101,7 +102,7 @@ def test_a_muted_loudspeaker_stops_the_sweep_before_the_arm_moves(rig):
 
 def test_a_loudspeaker_that_dies_stops_the_sweep(rig):
     rig.on_move[2] = lambda _: rig.card.at(0, "gain", 0)
-    assert "10 takes in a row have failed" in rig.acquire("--angles", "0:30:2", "--seconds", 0.25, status=1)
+    assert "10 takes in a row have failed" in rig.acquire("--angles", "0:30:2", "--seconds", 0.5, status=1)
     assert stored(rig.db) == [(0, 1)] and rig.arm_deg == 0
 
 
@@ -117,7 +118,7 @@ def test_what_could_not_be_recorded_is_listed_and_made_up_later(rig):
 
 def test_a_finished_sweep_is_followed_by_another(rig):
     for sweep in 1, 2:
-        assert f"Sweep {sweep} is complete, with 4 takes" in rig.acquire("--passes", 1, "--seconds", 0.25)
+        assert f"Sweep {sweep} is complete, with 4 takes" in rig.acquire("--passes", 1, "--seconds", 0.5)
     assert sql(rig.db, "SELECT id FROM training_sweeps") == [(2,)]
 
 

@@ -41,7 +41,7 @@ def test_twenty_kills_lose_nothing(tmp_path):
         if sql(rig.db, "SELECT count(*) FROM sweeps WHERE finished") == [(0,)]:
             rig.acquire("--seconds", 0.5)
         assert kills >= 18 and stored(rig.db)[: len(planned)] == planned
-        assert_labels_are_true(rig.db, 0.35)
+        assert_labels_are_true(rig.db, 0.5)  # each search adds about 0.05 degrees
 
 
 @pytest.mark.parametrize("arm_deg", [4, 4.3, 6, 0, -1.75])
@@ -50,6 +50,17 @@ def test_the_arm_is_found_near_the_last_take_or_the_start(rig, arm_deg):
     rig.acquire()
     assert stored(rig.db) == PLANNED
     assert rig.arm_deg == pytest.approx(0, abs=0.15)
+
+
+@pytest.mark.parametrize("arm_deg", [1.7, 2, -2])
+def test_a_likeness_across_the_rooms_axis_is_not_taken_for_the_arm(tmp_path, arm_deg):
+    """At 0 degrees the arm faces a wall, and many paths keep their length as it turns."""
+    with Rig(Card(BUILD, tmp_path), tmp_path / "s.db", angles="0:2:2", passes=1) as rig:
+        rig.on_move[2] = Rig.alarm
+        rig.acquire(status=1)
+        rig.put(arm_deg)
+        rig.acquire()
+        assert rig.arm_deg == pytest.approx(0, abs=0.3)
 
 
 def test_an_arm_that_is_elsewhere_gets_no_take(rig):
@@ -68,6 +79,17 @@ def test_another_room_or_microphone_is_not_mixed_in(rig, tmp_path, card, words):
     assert words in rig.acquire(status=1)
     assert stored(rig.db) == PLANNED[:3]
     assert "Sweep 2 is complete, with 4 takes" in rig.acquire("--new", "--passes", 1)
+
+
+def test_an_arm_that_cannot_be_placed_by_ear_needs_the_users_word(rig):
+    rig.put(4)
+    rig.units_per_deg = 20  # so that turning changes the sound as little as it would without reflections
+    assert "add --trust-arm" in rig.acquire(status=1)
+    rig.put(0)
+    rig.units_per_deg = 1
+    assert "Listening" not in rig.acquire("--trust-arm")
+    assert stored(rig.db) == PLANNED
+    assert_labels_are_true(rig.db, 0.1)
 
 
 def test_other_settings_do_not_resume(rig):
