@@ -176,12 +176,11 @@ void calibration_plots_look_alikes(struct page *page, const struct calibration_p
         {MARK_DOTS, COLOUR_ORANGE, table.rows, azimuths_deg, elsewhere, .key = "elsewhere"},
         {MARK_DOTS, COLOUR_BLUE, table.rows, azimuths_deg, nearby, .key = "nearby"},
     };
-    plot_draw(page,
-              &(struct plot){"Most alike cloud",
-                             "Where a cloud from elsewhere sounds more alike than any nearby, an answer between the "
-                             "clouds is likelier to be ambiguous, and a finer step helps.",
-                             .x = plots->azimuth, .y = {"Mahalanobis distance"}, .series = series,
-                             .series_count = COUNT_OF(series)});
+    plot_draw(page, &(struct plot){"Most alike cloud",
+                                   "Mirror images in a symmetric room come close. Where clouds from elsewhere lie well "
+                                   "below the nearby ones, a noisy recording is likelier to be ambiguous.",
+                                   .x = plots->azimuth, .y = {"Mahalanobis distance"}, .series = series,
+                                   .series_count = COUNT_OF(series)});
 }
 
 void calibration_plots_eigenvalues(struct page *page, const struct model *model)

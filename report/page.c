@@ -23,7 +23,7 @@ static const char STYLE[] =
     ".verdict>strong{font-size:1.25rem}.verdict p{margin:.3rem 0 0}\n"
     ".good{border-color:#1c8554;background:#eaf6ef}.doubtful{border-color:#c98200;background:#fdf5e2}"
     ".bad{border-color:#c0392b;background:#fcecea}\n"
-    ".fact{flex:1 1 7rem}.fact b{display:block;font-size:1.35rem}.fact span{font-size:.85rem}\n"
+    ".fact{flex:1 0 auto}.fact b{display:block;font-size:1.35rem}.fact span{font-size:.85rem}\n"
     "figure{flex:0 0 calc(50% - .8rem);break-inside:avoid}figure.wide{flex-basis:100%}\n"
     "h3{font-size:1rem;margin:0}figcaption{font-size:.85rem}\n"
     ".key{font-size:.8rem;margin-right:.9rem;white-space:nowrap}"

@@ -79,6 +79,23 @@ static bool falls_short(const struct model_trial *trial, double answered_share, 
     return trial->answered < answered_share * trial->asked || trial->p90_error_deg > error_deg;
 }
 
+static void write_accuracy(struct page *page, const struct model *model)
+{
+    const struct model_trial *takes = &model->header->takes_left_out;
+    page_paragraph(
+        page, "Of %u takes that were left out of the training, pinna located %u, nine in ten of them to within %.2f°.",
+        takes->asked, takes->answered, takes->p90_error_deg);
+    double widest_deg = 0;
+    for (size_t i = 0; i < model->header->sizes.clouds; i++)
+        if (isnan(model->clouds[i].label_deg))
+            widest_deg = fmax(widest_deg, model->clouds[i].sigma_deg);
+    if (widest_deg > 0)
+        page_paragraph(page,
+                       "For clouds without a label, errors count from where the map put them. That has a standard "
+                       "deviation of up to %.2f°, which comes on top.",
+                       widest_deg);
+}
+
 static void write_advice(struct page *page, const struct model *model, const struct concerns *concerns)
 {
     if (concerns->poor)
@@ -105,9 +122,8 @@ static void write_advice(struct page *page, const struct model *model, const str
 void verdict_write(struct page *page, const struct model *model)
 {
     const struct model_header *header = model->header;
-    const struct model_trial *takes = &header->takes_left_out;
     struct concerns concerns = {
-        .poor = falls_short(takes, 0.8, 2 * tolerance_deg(model)),
+        .poor = falls_short(&header->takes_left_out, 0.8, 2 * tolerance_deg(model)),
         .coarse = falls_short(&header->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
     };
     list_clouds(model, is_weak, &concerns.weak);
@@ -121,9 +137,7 @@ void verdict_write(struct page *page, const struct model *model)
         page_verdict_begin(page, TONE_DOUBTFUL, "Usable, but it needs attention");
     else
         page_verdict_begin(page, TONE_GOOD, "Good: nothing needs recording again");
-    page_paragraph(
-        page, "Of %u takes that were left out of the training, pinna located %u, nine in ten of them to within %.2f°.",
-        takes->asked, takes->answered, takes->p90_error_deg);
+    write_accuracy(page, model);
     write_advice(page, model, &concerns);
     page_verdict_end(page);
 }

@@ -1,5 +1,5 @@
 #include "report/plot.h"
-#include "tests/scratch.h"
+#include "tests/report/pages.h"
 
 static const char MARKUP[] = "<b x='1' y=\"2\">&lt;%s";
 
@@ -21,20 +21,6 @@ static void ticks_are_round_numbers(void **state)
     assert_ticks((struct axis){.kind = AXIS_LOG, .low = 0.3, .high = 30}, "0.5 1 2 5 10 20 ");
     assert_ticks((struct axis){.kind = AXIS_LOG, .low = 1e-9, .high = 1}, "1e-08 1e-06 0.0001 0.01 1 ");
     assert_ticks((struct axis){.kind = AXIS_LOG, .low = 21, .high = 45}, "25 30 35 40 45 ");
-}
-
-/* The text of the finished page; valid until the next call. */
-static const char *finish(struct page *page)
-{
-    static char text[1 << 21];
-    struct error err;
-    assert_ok(page_finish(page, &err), &err);
-    FILE *file = fopen("page.html", "r");
-    assert_that(file, "no page");
-    text[fread(text, 1, sizeof text - 1, file)] = 0;
-    assert_true(feof(file));
-    fclose(file);
-    return text;
 }
 
 static size_t occurrences(const char *text, const char *part)
@@ -64,7 +50,7 @@ static void every_text_stays_text(void **state)
     page_table_end(&page);
     plot_draw(&page,
               &(struct plot){MARKUP, MARKUP, .x = axis, .y = axis, .shade = axis, .series = &dot, .series_count = 1});
-    const char *text = finish(&page);
+    const char *text = finished_text(&page);
     assert_int_equal(occurrences(text, "&#60;b x=&#39;1&#39; y=&#34;2&#34;&#62;&#38;lt;%s"), 18);
     assert_int_equal(occurrences(text, "x='1'"), 0);
 }
@@ -82,7 +68,7 @@ static void values_without_a_place_are_left_out(void **state)
     plot_draw(&page, &(struct plot){"empty", .same_scale = true});
     plot_draw(&page, &(struct plot){"gaps", .x = axis, .y = axis, .heat = matrix_view(values, 2, 4), .series = series,
                                     .series_count = COUNT_OF(series)});
-    const char *text = finish(&page);
+    const char *text = finished_text(&page);
     assert_int_equal(occurrences(text, "nan\"") + occurrences(text, "nan ") + occurrences(text, "inf\""), 0);
     assert_int_equal(occurrences(text, "<circle"), 2 * 3);
     assert_int_equal(occurrences(text, "<circle cx=\"263.0\" cy=\"148.0\""), 2); /* 10 is in the frame's middle */
