@@ -39,12 +39,28 @@ static bool has_cell(const struct table_row *row, const char *text)
     return false;
 }
 
+static bool is_comment(const struct table_row *row)
+{
+    return row->count && (strcmp(row->cells[0], "#") == 0 || strncmp(row->cells[0], "# ", 2) == 0);
+}
+
+static bool names_cloud(const struct column_choice *choice, const struct table_row *row)
+{
+    return !is_value(cloud_name(choice)) && has_cell(row, cloud_name(choice));
+}
+
+bool columns_is_better_header(const struct column_choice *choice, const struct table_row *row,
+                              const struct table_row *earlier)
+{
+    return row->count > earlier->count || is_comment(earlier) || names_cloud(choice, row);
+}
+
 bool columns_is_heading(const struct column_choice *choice, const struct table_row *row)
 {
     size_t values = 0;
     for (size_t i = 0; i < row->count; i++)
         values += is_value(row->cells[i]);
-    return values == 0 || *row->cells[0] == '#' || (!is_value(cloud_name(choice)) && has_cell(row, cloud_name(choice)));
+    return values == 0 || is_comment(row) || names_cloud(choice, row);
 }
 
 /* The width if there is no such column. */
@@ -61,11 +77,11 @@ static size_t find(const struct columns *columns, const char *name)
 bool columns_assign(struct pool *pool, const struct column_choice *choice, const struct table_row *heading,
                     const struct table_row *first, struct columns *columns, struct error *err)
 {
-    const bool comment = heading->count && *heading->cells[0] == '#';
+    const bool comment = is_comment(heading);
     const bool headed = comment ? heading->count == first->count : heading->count >= first->count;
     /* Any other short heading is a title. */
     if (!headed && !comment && heading->count > 1 &&
-        (heading->count + 1 == first->count || has_cell(heading, cloud_name(choice))))
+        (heading->count + 1 == first->count || names_cloud(choice, heading)))
         return error_set(err, "the row has %zu cells, and the header %zu", first->count, heading->count);
     *columns =
         (struct columns){.width = headed ? heading->count : first->count, .names = headed ? heading->cells : NULL};

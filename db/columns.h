@@ -25,6 +25,11 @@ struct columns {
 /* Whether a row that comes before any data is a title or a header. */
 bool columns_is_heading(const struct column_choice *choice, const struct table_row *row);
 
+/* Whether a heading names the columns better than the best before it, as a header does after a title and a row of
+ * units does not after a header. */
+bool columns_is_better_header(const struct column_choice *choice, const struct table_row *row,
+                              const struct table_row *earlier);
+
 /* Whether a row is the header that pandas gives unnamed columns: 0, 1, 2, 3 and so on, or an empty cell and then 0. */
 bool columns_are_numbered(const struct table_row *row);
 

@@ -23,7 +23,7 @@ struct reading {
     const struct point_table *like;
     struct point_table *table;
     struct pool heading_pool;
-    struct table_row heading; /* the latest */
+    struct table_row heading; /* the best so far */
     double *numbers;
     uint32_t *cloud;
     size_t rows, room;
@@ -87,6 +87,8 @@ static bool read_cloud(struct reading *reading, const char *cell, struct error *
         return error_set(err, "the point has no cloud");
     struct cloud_name *const *known = tfind(&(struct cloud_name){.text = cell}, &reading->cloud_names, by_text);
     if (!known) {
+        if (set->cloud_count && (strcasecmp(cell, "total") == 0 || strcasecmp(cell, "sum") == 0))
+            return error_set(err, "'%s' looks like a row of totals; remove it, or give the cloud another name", cell);
         if (set->cloud_count == LIMIT_POINT_CLOUDS)
             return error_set(err, "the table is past the limit of %d clouds", LIMIT_POINT_CLOUDS);
         struct cloud_name *name = POOL_NEW(reading->pool, struct cloud_name, 1);
@@ -132,6 +134,8 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
     if (reading->rows == 0) {
         const bool header = !reading->heading.count && (reading->choice->header || columns_are_numbered(row));
         if (header || columns_is_heading(reading->choice, row)) {
+            if (!columns_is_better_header(reading->choice, row, &reading->heading))
+                return true;
             pool_release(&reading->heading_pool);
             return copy_row(&reading->heading_pool, *row, &reading->heading, err);
         }

@@ -6,7 +6,7 @@ from program import pinna
 from simulated import LEVEL, RATE_HZ, sweep
 from stores import small_store
 
-MARKUP = "<img src=x onerror=alert(1)>&amp;'"
+MARKUP = "<img src=x onerror=alert(1)>&amp'"
 PLOTS = ["Embedding", "Coordinate against azimuth", "Cross-validated error", "Distances between clouds"]
 PLOTS += ["Most alike cloud", "Eigenvalues", "Log-sum curve"]
 
