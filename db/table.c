@@ -41,20 +41,23 @@ static unsigned separators_in(const char *line, size_t length)
     return strspn(line, "0123456789+-.eE ") >= length ? 1U << SPACE : found;
 }
 
-/* The first separator that is on more than half as many lines as the commonest, so that a title cannot mislead. */
+/* The first separator that is on more than half as many lines as the commonest, so that a title cannot mislead.
+ * Unless it is the commonest, some line must have no later one: if not, it is only text inside that one's cells. */
 static char choose_separator(const char *text)
 {
     size_t lines[sizeof SEPARATORS] = {0}, most = 0;
+    bool stands_alone[sizeof SEPARATORS] = {false};
     for (size_t length; *(text += strspn(text, " \r\n")); text += length) {
         length = strcspn(text, "\r\n");
         const unsigned found = separators_in(text, length);
         for (size_t k = 0; k < sizeof SEPARATORS; k++) {
             lines[k] += found >> k & 1;
+            stands_alone[k] |= found >> k == 1;
             most = MAX(most, lines[k]);
         }
     }
     for (size_t k = 0; k < sizeof SEPARATORS; k++)
-        if (2 * lines[k] > most)
+        if (2 * lines[k] > most && (stands_alone[k] || lines[k] == most))
             return SEPARATORS[k];
     return ',';
 }

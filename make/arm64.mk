@@ -1,5 +1,8 @@
 # make test-arm64   cross-builds for the Raspberry Pi, and runs the unit tests and tests/arm64 under qemu-user
 
+# GCC 12 for arm64 crashes when it vectorises a loop that takes fmax or fmin over floats. On x86-64 they are calls anyway.
+BASE_FLAGS += -fno-builtin-fmax -fno-builtin-fmin
+
 ARM64      := $(BUILD)/arm64
 SYSROOT    := $(abspath $(ARM64)/sysroot)
 ARM64_RUN  := qemu-aarch64 -cpu cortex-a72 -L $(SYSROOT)

@@ -31,6 +31,8 @@ static void tables_are_read_as_they_were_meant(void **state)
         {"One, two\nthree, four\na;b\n1,5;2\n", "1[One, two]2[three, four]3[a][b]4[1,5][2]"},
         {"# x, y\n  1.5   2 \n-3e1 4\n", "1[#][x,][y]2[1.5][2]3[-3e1][4]"},
         {"a,\"two\nlines\"\nb,c\n", "1[a][two\nlines]3[b][c]"},
+        {"a,b\n1,x;y\n2,x;z\n", "1[a][b]2[1][x;y]3[2][x;z]"},
+        {"1,5;2,5\n3,5;4,5\n", "1[1,5][2,5]2[3,5][4,5]"},
         {"", ""},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

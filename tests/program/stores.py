@@ -44,5 +44,5 @@ def sql(db, statement, *values):
 def flip_bit_within(db, blob):
     """Damages the file where it holds the blob's start, behind SQLite's back."""
     content = bytearray(db.read_bytes())
-    content[content.index(blob[:64]) ] ^= 1
+    content[content.index(blob[:64])] ^= 1
     db.write_bytes(content)
