@@ -13,6 +13,7 @@ const struct command *const commands[] = {
 
     /* Locating */
     &locate_command,
+    &serve_command,
 
     /* Keeping the store */
     &import_command,

@@ -1,13 +1,16 @@
 #include "acquire/simulated_sweep.h"
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/live.h"
 #include "cli/train.h"
 #include "core/angle.h"
 #include "core/quantile.h"
 #include "core/random.h"
 #include "locate/current_model.h"
+#include "locate/live/wanderer.h"
 #include "locate/recording.h"
 #include "report/calibration.h"
+#include "train/train.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -19,6 +22,9 @@ enum { QUERIES = 12, STEP_DEG = 2, PASSES = 4 };
 
 static const struct option_spec seed_option = {"seed", OPTION_INTEGER, "N", "Draws the room and all noise",
                                                "1",    .highest = 1e9};
+
+static const struct option_spec live_option = {
+    "live", OPTION_FLAG, .help = "Then run the live locator on a source that wanders about the room"};
 
 struct demo {
     char folder[PATH_MAX - 32], store_path[PATH_MAX];
@@ -107,15 +113,38 @@ static bool write_report(const struct demo *demo, struct error *err)
     return written;
 }
 
+static enum status show_errors(const struct demo *demo)
+{
+    struct error err;
+    const enum status status = train_store(demo->store_path, false);
+    return status != STATUS_OK || (ask_between_the_angles(demo, &err) && write_report(demo, &err)) ? status
+                                                                                                   : console_fail(&err);
+}
+
+/* Prints no summary of the training, as standard output is for the lines. */
+static enum status go_live(const struct call *call, const struct demo *demo)
+{
+    struct error err;
+    struct training_set set;
+    struct store *store = store_open(demo->store_path, STORE_WRITE, &err);
+    struct model *model = store ? train(store, &console_progress, &set, &err) : NULL;
+    const bool trained = model;
+    store_close(store);
+    model_destroy(model);
+    struct wanderer wanderer = wanderer_in(&demo->config);
+    return trained ? live_run(call, demo->store_path, &wanderer.source) : console_fail(&err);
+}
+
 static enum status run(const struct call *call)
 {
     struct error err;
+    const bool live = call_flag(call, &live_option);
+    if (!live_check(call, live, &err))
+        return console_wrong_call(&err);
     struct demo demo = {.config =
                             simulated_rig_defaults((uint64_t)call_number(call, &seed_option), SIMULATED_SWEEP_RATE_HZ)};
     const bool swept = make_folder(&demo, call->operand_count ? call->operands[0] : NULL, &err) && sweep(&demo, &err);
-    enum status status = swept ? train_store(demo.store_path, false) : console_fail(&err);
-    if (status == STATUS_OK && !(ask_between_the_angles(&demo, &err) && write_report(&demo, &err)))
-        status = console_fail(&err);
+    const enum status status = !swept ? console_fail(&err) : live ? go_live(call, &demo) : show_errors(&demo);
     simulated_rig_destroy(demo.rig);
     return status;
 }
@@ -125,8 +154,8 @@ const struct command demo_command = {
     .operands = "[FOLDER]",
     .summary = "Calibrate a simulated room and locate sounds in it",
     .details = "Needs no hardware. The store, the recordings and a report are left in FOLDER, which must be new "
-               "(default: pinna-demo).",
+               "(default: pinna-demo). With --live it goes on as 'pinna serve' does, and takes that command's options.",
     .most_operands = 1,
-    .options = (const struct option_spec *const[]){&seed_option, NULL},
+    .options = (const struct option_spec *const[]){&seed_option, &live_option, LIVE_OPTIONS, NULL},
     .run = run,
 };

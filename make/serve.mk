@@ -5,3 +5,13 @@ $(eval $(call variant,$(THREADS),-O2 -g1 -fsanitize=thread))
 
 # The assembler reads these files, so the compiler's list of dependencies lacks them.
 $(addsuffix /obj/locate/page/assets.o,$(BUILD) $(CHECK) $(THREADS)): $(wildcard locate/page/assets/*)
+
+$(AIDS)/allocations.so: $(AIDS)/obj/tests/aids/allocations.o
+	@$(CC) -shared $(LDFLAGS) $^ -o $@
+TEST_AIDS += $(AIDS)/allocations.so
+
+.PHONY: test-threads
+test-threads:
+	@scripts/install-packages build test
+	@$(SUBMAKE) $(CHECK)/pinna $(THREADS)/pinna $(TEST_AIDS)
+	@SERVE_VARIANT=threads TSAN_OPTIONS=exitcode=99 $(MAKE) --no-print-directory program-tests ONLY='-n 4 -k test_serve'

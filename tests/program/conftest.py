@@ -1,8 +1,40 @@
 """Whole-program tests run the sanitized build as a user would run pinna."""
 
+import fcntl
 import os
+
+import pytest
+
+from program import pinna
+from simulated import sweep
 
 # A sanitizer's report must not pass for an orderly failure, and the machine's own configuration must not leak in.
 os.environ.update(
     ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99", PINNA_CONFIG=os.devnull, OPENBLAS_NUM_THREADS="1"
 )
+
+
+def trained_once(tmp_path_factory, name, azimuths_deg):
+    """A store that all of pytest's workers share. Tests that would change it take a copy."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    folder.mkdir(exist_ok=True)
+    with (folder / "lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not (folder / "trained.db").exists():
+            pinna("import", "--db", folder / "new.db", sweep(folder / "takes", azimuths_deg))
+            pinna("train", "--db", folder / "new.db")
+            (folder / "new.db").rename(folder / "trained.db")
+    return folder / "trained.db"
+
+
+@pytest.fixture(scope="session")
+def circle(tmp_path_factory):
+    """The simulated room of seed 1, calibrated every 2 degrees."""
+    return trained_once(tmp_path_factory, "circle", range(0, 360, 2))
+
+
+@pytest.fixture(scope="session")
+def arc(tmp_path_factory):
+    """The same from 10 to 50 degrees."""
+    return trained_once(tmp_path_factory, "arc", range(10, 52, 2))

@@ -1,0 +1,90 @@
+#include "cli/live.h"
+
+#include "cli/console.h"
+#include "locate/live/service.h"
+
+#include <math.h>
+
+const struct option_spec lines_per_second_option = {
+    "lines-per-second", OPTION_NUMBER, "N", "How often to give an estimate", "10", .lowest = 1, .highest = 50};
+const struct option_spec count_option = {"count",     OPTION_INTEGER, "N", "Stop after N lines",
+                                         .lowest = 1, .highest = 1e9};
+const struct option_spec stdout_option = {"stdout", OPTION_FLAG,
+                                          .help = "Print the lines even if they also go to the network"};
+const struct option_spec listen_option = {
+    "listen", OPTION_LIST, "ADDRESS",
+    .help =
+        "Give the lines to clients of a TCP [HOST:]PORT, or of a Unix socket: a path with a slash. May be repeated"};
+const struct option_spec udp_option = {"udp", OPTION_LIST, "[HOST:]PORT",
+                                       .help = "Send each line as a datagram. May be repeated"};
+const struct option_spec http_option = {"http", OPTION_TEXT, "[HOST:]PORT",
+                                        .help = "Serve the live page, /latest and /health"};
+const struct option_spec http_name_option = {
+    "http-name", OPTION_TEXT, "NAME", .help = "A host name that the page answers to, besides this machine's own"};
+const struct option_spec mqtt_option = {"mqtt", OPTION_TEXT, "HOST[:PORT]",
+                                        .help = "Publish the lines to this MQTT broker"};
+const struct option_spec mqtt_topic_option = {"mqtt-topic", OPTION_TEXT, "TOPIC",
+                                              "Publish on TOPIC/azimuth and TOPIC/status", .preset = "pinna"};
+const struct option_spec mqtt_user_option = {"mqtt-user", OPTION_TEXT, "NAME", .help = "The user name for the broker"};
+const struct option_spec mqtt_password_file_option = {"mqtt-password-file", OPTION_TEXT, "FILE",
+                                                      .help = "A file whose first line is that user's password"};
+const struct option_spec mqtt_tls_option = {"mqtt-tls", OPTION_FLAG,
+                                            .help = "Use TLS, trusting the system's certificate authorities"};
+const struct option_spec mqtt_ca_option = {"mqtt-ca", OPTION_TEXT, "FILE",
+                                           .help = "Use TLS, trusting the certificates in FILE"};
+
+static void log_change(const char *part, const char *message)
+{
+    console_say("%s: %s", part, message);
+}
+
+static bool list_addresses(const struct call *call, const struct option_spec *spec, const char **addresses,
+                           struct error *err)
+{
+    for (size_t i = 0; i < LIMIT_ADDRESSES; i++)
+        addresses[i] = call_item(call, spec, i);
+    return !call_item(call, spec, LIMIT_ADDRESSES) ||
+           error_set(err, "--%s may be given at most %d times", spec->name, LIMIT_ADDRESSES);
+}
+
+static bool read_outputs(const struct call *call, struct outputs_config *outputs, struct error *err)
+{
+    *outputs = (struct outputs_config){
+        .frame = {call_number(call, &offset_option), call_flag(call, &clockwise_option)},
+        .mqtt = {.broker = call_text(call, &mqtt_option),
+                 .topic = call_text(call, &mqtt_topic_option),
+                 .user = call_text(call, &mqtt_user_option),
+                 .password_path = call_text(call, &mqtt_password_file_option),
+                 .tls = call_flag(call, &mqtt_tls_option),
+                 .ca_path = call_text(call, &mqtt_ca_option)},
+        .page = {.address = call_text(call, &http_option), .name = call_text(call, &http_name_option)},
+    };
+    if (call_text(call, &stdout_option))
+        outputs->stdout_use = call_flag(call, &stdout_option) ? STDOUT_ALWAYS : STDOUT_NEVER;
+    return list_addresses(call, &listen_option, outputs->listen, err) &&
+           list_addresses(call, &udp_option, outputs->udp, err) && outputs_check(outputs, err);
+}
+
+bool live_check(const struct call *call, bool wanted, struct error *err)
+{
+    static const struct option_spec *const options[] = {LIVE_OPTIONS};
+    for (size_t i = 0; i < call->setting_count && !wanted; i++)
+        for (size_t k = 0; k < COUNT_OF(options); k++)
+            if (call->settings[i].spec == options[k] && call->settings[i].rank == RANK_COMMAND_LINE)
+                return error_set(err, "--%s needs --live", options[k]->name);
+    struct outputs_config outputs;
+    return !wanted || read_outputs(call, &outputs, err);
+}
+
+enum status live_run(const struct call *call, const char *store_path, struct source *source)
+{
+    struct service_config config = {.store_path = store_path,
+                                    .source = source,
+                                    .lines_per_s = call_number(call, &lines_per_second_option),
+                                    .line_count = (uint64_t)fmax(call_number(call, &count_option), 0),
+                                    .log = log_change};
+    struct error err;
+    if (!read_outputs(call, &config.outputs, &err))
+        return console_wrong_call(&err);
+    return service_run(&config, &err) ? STATUS_OK : console_fail(&err);
+}
