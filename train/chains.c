@@ -9,10 +9,14 @@
 #include <string.h>
 
 enum {
-    FARTHEST_PARTNER = 16, /* places along a chain between two clouds whose distance is used to space it */
-    SPACING_ROUNDS = 3,
+    FARTHEST_PARTNER = 4, /* places along a chain between two clouds whose distance is used to space it */
+    LONGEST_TANGLE = 5,
+    SPACING_ROUNDS = 2,
     SHORTEST_RING = 12,
 };
+
+/* Past this, a distance is biased by the few echoes that barely move: its steps add up to a better one. */
+static const float LONGEST_SHORTCUT_M = 0.04F;
 
 struct ordering {
     const struct separations *separations;
@@ -26,10 +30,13 @@ static int by_place(const void *a, const void *b)
     return (one->along_m > other->along_m) - (one->along_m < other->along_m);
 }
 
-static void number(struct ordering *ordering, const struct chain *chain)
+void chain_reverse(struct link *links, size_t count)
 {
-    for (size_t i = 0; i < chain->count; i++)
-        ordering->place[chain->links[i].cloud] = (uint32_t)i;
+    for (size_t i = 0; i < count / 2; i++) {
+        const struct link link = links[i];
+        links[i] = links[count - 1 - i];
+        links[count - 1 - i] = link;
+    }
 }
 
 /* Each node's scale is its longest edge, so that the walk crosses the widest gap in a hand-made sweep. */
@@ -44,7 +51,8 @@ static bool order_by_first_eigenvector(struct pool *pool, struct ordering *order
     float *local = POOL_NEW(pool, float, chain->count), *divisors = POOL_NEW(pool, float, chain->count);
     if (!pool_ok(pool, err))
         return false;
-    number(ordering, chain);
+    for (uint32_t i = 0; i < chain->count; i++)
+        ordering->place[chain->links[i].cloud] = i;
     count = 0;
     for (uint32_t i = 0; i < chain->count; i++)
         for (size_t e = whole->first[chain->links[i].cloud] + 1; e < whole->first[chain->links[i].cloud + 1]; e++) {
@@ -65,11 +73,35 @@ static bool order_by_first_eigenvector(struct pool *pool, struct ordering *order
     return true;
 }
 
-static void add_spring(struct band stiffness, double *forces, size_t from, size_t to, struct separation separation,
-                       double trust)
+/* Between the clouds at two places; none past the chain's ends. */
+static float evidence_at(const struct ordering *ordering, const struct chain *chain, size_t one, size_t other)
 {
-    /* Past the noise, the law of coherence is itself off by some share of the length. */
-    const double weight = trust / (separation.variance_m2 + pow(0.1 * separation.length_m, 2) + 1e-6);
+    if (one >= chain->count || other >= chain->count)
+        return 0;
+    return separation_between(ordering->separations, chain->links[one].cloud, chain->links[other].cloud).evidence;
+}
+
+/* The eigenvector may swap close neighbours, most of all where it is flat. Turns short runs round while that makes the
+ * chain likelier. */
+static void untangle(const struct ordering *ordering, struct chain *chain)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t first = 0; first < chain->count; first++)
+            for (size_t last = first + 1; last < MIN(first + LONGEST_TANGLE, chain->count); last++)
+                if (evidence_at(ordering, chain, first - 1, last) + evidence_at(ordering, chain, first, last + 1) >
+                    evidence_at(ordering, chain, first - 1, first) + evidence_at(ordering, chain, last, last + 1) +
+                        0.1F) {
+                    chain_reverse(chain->links + first, last - first + 1);
+                    changed = true;
+                }
+    }
+}
+
+static void add_spring(struct band stiffness, double *forces, size_t from, size_t to, struct separation separation)
+{
+    /* Past the noise, the law of coherence is itself off by a tenth or so. */
+    const double weight = 1 / (separation.variance_m2 + pow(0.1 * separation.length_m, 2) + 1e-6);
     stiffness.data[from * (stiffness.width + 1)] += weight;
     stiffness.data[to * (stiffness.width + 1)] += weight;
     stiffness.data[from * (stiffness.width + 1) + to - from] -= weight;
@@ -77,29 +109,24 @@ static void add_spring(struct band stiffness, double *forces, size_t from, size_
     forces[to] += weight * separation.length_m;
 }
 
-/* The positions that fit all edges' lengths in least squares. They also undo the swaps of close neighbours that the
- * eigenvector leaves where it is flat. */
+/* The positions that fit the lengths between neighbours, and the short ones past them, in least squares. */
 static bool space(struct pool *pool, struct ordering *ordering, struct chain *chain, struct error *err)
 {
-    const struct graph *graph = &ordering->graph;
     const size_t width = MIN(FARTHEST_PARTNER, chain->count - 1);
     const struct band stiffness = {POOL_NEW(pool, double, chain->count *(width + 1)), chain->count, width};
     double *along_m = POOL_NEW(pool, double, chain->count);
     if (!pool_ok(pool, err))
         return false;
-    number(ordering, chain);
+    untangle(ordering, chain);
     stiffness.data[0] = 1; /* holds the first in place */
-    for (size_t i = 0; i + 1 < chain->count; i++) {
-        const size_t cloud = chain->links[i].cloud;
-        add_spring(stiffness, along_m, i, i + 1,
-                   separation_between(ordering->separations, cloud, chain->links[i + 1].cloud), 1e-3);
-        for (size_t e = graph->first[cloud] + 1; e < graph->first[cloud + 1]; e++) {
-            const size_t partner = ordering->place[graph->to[e]];
-            if (partner > i && partner - i <= width)
-                add_spring(stiffness, along_m, i, partner,
-                           separation_between(ordering->separations, cloud, graph->to[e]), 1);
+    for (size_t from = 0; from < chain->count; from++)
+        for (size_t to = from + 1; to < MIN(from + width + 1, chain->count); to++) {
+            const struct separation separation =
+                separation_between(ordering->separations, chain->links[from].cloud, chain->links[to].cloud);
+            if (to == from + 1 ||
+                (separation.length_m < LONGEST_SHORTCUT_M && separation.evidence >= EDGES_LEAST_EVIDENCE))
+                add_spring(stiffness, along_m, from, to, separation);
         }
-    }
     if (!dense_band_factor(stiffness, err))
         return false;
     dense_band_solve(stiffness, along_m);

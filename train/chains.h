@@ -23,4 +23,7 @@ struct chains {
 
 bool chains_find(struct pool *pool, const struct separations *separations, struct chains *chains, struct error *err);
 
+/* Puts links in the opposite order, and leaves them as they are otherwise. */
+void chain_reverse(struct link *links, size_t count);
+
 #endif

@@ -51,7 +51,7 @@ void classes_interpolate(const struct sites *sites, const struct process *proces
             if (before != prepared)
                 process_prepare(process, sites, prepared = before, &run);
             float mean[MOST_WIDTH];
-            matrix_row(model->class_variances, c)[i] = (float)process_predict(process, &run, azimuth_deg, mean);
+            matrix_row(model->class_variances, c)[i] = (float)process_predict(&run, azimuth_deg, mean);
             matrix_row(model->class_energies, c)[i] = vector_dot(mean, mean, process->cell.width);
             store_mean(mean, process->cell.width, means + i, classes);
         }

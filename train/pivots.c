@@ -3,9 +3,9 @@
 #include "core/angle.h"
 #include "train/spans.h"
 
-/* The least error that is assumed halfway between two pivots, and past the last one, as shares of the distance. Echoes
- * move faster in some directions than in others, which no number of takes averages out. */
-static const double BETWEEN_ERROR = 0.02, BEYOND_ERROR = 0.1;
+/* As shares of the length: the error of one gap between neighbours, as measured in simulated and real rooms, and the
+ * least that is assumed past the last pivot. */
+static const double GAP_ERROR = 0.125, BEYOND_ERROR = 0.1;
 static const double MOST_BEYOND_SIGMA_DEG = 2;
 
 enum { FEWEST_SPANS_TO_OVERRULE = 3 };
@@ -22,41 +22,49 @@ static const struct corpus_cloud *cloud_at(const struct calibration *cal, const 
     return &cal->corpus->clouds[chain->links[place].cloud];
 }
 
-static void disbelieve(struct calibration *cal, const struct chain *chain, size_t place)
+/* Whether a cloud sounds like the pivots next to its label, by the standard of its neighbours in the chain. */
+static bool fits_its_label(const struct survey *survey, const struct chain *chain, size_t place)
 {
-    cal->survey.label_deg[chain->links[place].cloud] = NAN;
+    const size_t cloud = chain->links[place].cloud, beside = chain->links[place ? place - 1 : 1].cloud;
+    const float standard = separation_between(survey->separations, cloud, beside).evidence;
+    for (int direction = -1; direction <= 1; direction += 2) {
+        size_t nearest = cloud;
+        double least_deg = 360;
+        for (size_t other = 0; other < survey->separations->clouds; other++) {
+            const double apart_deg = angle_from(0, direction * (survey->label_deg[other] - survey->label_deg[cloud]));
+            if (other != cloud && !isnan(survey->label_deg[other]) && apart_deg < least_deg) {
+                least_deg = apart_deg;
+                nearest = other;
+            }
+        }
+        if (separation_between(survey->separations, cloud, nearest).evidence > standard / 4)
+            return true;
+    }
+    return false;
 }
 
-/* A wrong label lengthens the span on one side by what it shortens the other. */
+/* A wrong label lengthens the span on one side by what it shortens the other. A pivot at a chain's end has one span. */
 static bool is_mislabelled(const struct survey *survey, struct span before, struct span after)
 {
+    if (!span_exists(before) || !span_exists(after)) {
+        const struct span only = span_exists(before) ? before : after;
+        return span_exists(only) && span_is_contradicted(survey, only) && span_has_sound_neighbours(survey, only);
+    }
     const struct span both = {before.chain, before.from, after.to};
     const double least_deg = fmin(fabs(span_excess_deg(survey, before)), fabs(span_excess_deg(survey, after)));
     return (span_is_contradicted(survey, before) || span_is_contradicted(survey, after)) && span_agrees(survey, both) &&
-           fabs(span_excess_deg(survey, both)) < least_deg / 2;
+           fabs(span_excess_deg(survey, both)) < least_deg / 2 && span_has_sound_neighbours(survey, both);
 }
 
-static void overrule_labels(struct calibration *cal, const struct chain *chain)
+static void overrule_labels(const struct survey *survey, const struct chain *chain)
 {
-    const struct survey *survey = &cal->survey;
-    struct span before = span_from(survey, chain, 0), earlier = before;
-    for (struct span after; span_exists(after = span_next(survey, before));) {
-        if (is_mislabelled(survey, before, after)) {
-            disbelieve(cal, chain, before.to);
-            before.to = after.to;
-        } else {
-            earlier = before;
-            before = after;
-        }
+    for (size_t place = 0; place < chain->count; place++) {
+        double *label_deg = &survey->label_deg[chain->links[place].cloud];
+        if (!isnan(*label_deg) &&
+            is_mislabelled(survey, span_until(survey, chain, place), span_from(survey, chain, place)) &&
+            !fits_its_label(survey, chain, place))
+            *label_deg = NAN;
     }
-    /* A pivot at an end has one span only, and is judged by it if the next is sound. */
-    const struct span first = span_from(survey, chain, 0), second = span_next(survey, first);
-    if (!span_exists(second))
-        return;
-    if (span_is_contradicted(survey, before) && span_agrees(survey, earlier))
-        disbelieve(cal, chain, before.to);
-    if (span_is_contradicted(survey, first) && span_agrees(survey, second))
-        disbelieve(cal, chain, first.from);
 }
 
 static void place(struct calibration *cal, const struct chain *chain, size_t at, double azimuth_deg, double sigma_deg)
@@ -71,7 +79,10 @@ static void interpolate(struct calibration *cal, struct span span)
 {
     const struct link *links = span.chain->links;
     const double degrees = span_deg(&cal->survey, span);
-    const double middle_sigma_deg = fabs(degrees) * fmax(BETWEEN_ERROR, cal->survey.rate_error / 2);
+    double squares = 0;
+    for (size_t at = span.from; at < span.to; at++)
+        squares += pow((links[at + 1].along_m - links[at].along_m) / fmax(span_m(span), 1e-9), 2);
+    const double middle_sigma_deg = fabs(degrees) / 2 * fmax(GAP_ERROR * sqrt(squares), cal->survey.rate_error);
     for (size_t at = span.from + 1; at < span.to; at++) {
         const double share = (links[at].along_m - links[span.from].along_m) / fmax(span_m(span), 1e-9);
         place(cal, span.chain, at, cal->survey.label_deg[links[span.from].cloud] + share * degrees,
@@ -121,7 +132,8 @@ static void name_slips(struct calibration *cal, const struct chain *chain)
     const struct survey *survey = &cal->survey;
     for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span)) {
         const struct corpus_cloud *from = cloud_at(cal, chain, span.from), *to = cloud_at(cal, chain, span.to);
-        if (span_is_contradicted(survey, span) && joins_neighbours(cal, span))
+        if (span_is_contradicted(survey, span) && span_has_sound_neighbours(survey, span) &&
+            joins_neighbours(cal, span))
             suspects_add(cal->suspects, SUSPECT_PIVOT, to->id,
                          "Pivots %s and %s, labelled %g and %g degrees, sound %.1f degrees apart. If the turntable "
                          "slipped there, the labels on one side are all off: record the sweep again.",
@@ -187,8 +199,9 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
         return false;
     const bool may_overrule = cal.survey.mostly_agrees && cal.survey.spans >= FEWEST_SPANS_TO_OVERRULE;
     for (size_t c = 0; may_overrule && c < chains->count; c++) {
-        overrule_labels(&cal, &chains->chains[c]);
-        name_slips(&cal, &chains->chains[c]);
+        overrule_labels(&cal.survey, &chains->chains[c]);
+        if (separations->to_scale)
+            name_slips(&cal, &chains->chains[c]);
     }
     for (size_t n = 0; n < count; n++)
         cal.of_cloud[n] = (struct site){n, cal.survey.label_deg[n], 0, matrix_row(clouds->means, n), clouds->takes[n]};

@@ -7,6 +7,7 @@ enum {
     N = PROCESS_SITES,
     MOST_RUNS = 24, /* enough for six variances; so a large sweep takes no longer to fit */
     ROUNDS = 30,
+    SLOWEST_PART = PROCESS_SLOW_PARTS,
     OWN_PART = PROCESS_PARTS - 1,
 };
 
@@ -18,6 +19,9 @@ static const double first_shares[PROCESS_PARTS] = {0.89, 0.025, 0.025, 0.025, 0.
 /* The fit sees the coherence at whole steps, and underrates its shoulder within one. Too narrow a coherence pulls
  * answers towards the calibrated angles, while too wide a one costs next to nothing. */
 static const double WIDENING = 1.3;
+
+/* The prior deviation of the outline's local variances from its overall ones. */
+static const double ROUGHNESS_OCTAVES = 2;
 
 static const double SHORTEST_ARM_M = 0.25, LONGEST_ARM_M = 10;
 
@@ -105,6 +109,16 @@ VECTORISED static double invert_covariance(const struct process *process, const 
     return invert(inverse);
 }
 
+static void observe(const struct process *process, const struct site *run, struct block *block)
+{
+    const struct cell cell = process->cell;
+    memset(block->data, 0, sizeof block->data);
+    for (size_t i = 0; i < block->count; i++)
+        for (size_t j = 0; j <= i; j++)
+            block->data[i][j] = block->data[j][i] =
+                vector_dot(run[i].mean + cell.first, run[j].mean + cell.first, cell.width) / (double)cell.width;
+}
+
 /* Evenly spread runs of sites. Returns their number. */
 static size_t gather(const struct process *process, const struct sites *sites, struct block *blocks)
 {
@@ -114,13 +128,7 @@ static size_t gather(const struct process *process, const struct sites *sites, s
         const size_t count =
             run_of_sites(sites, (long)((sites->count - MIN(N, sites->count)) * r / MAX(runs - 1, 1)), run);
         lay_out_block(process, run, count, &blocks[r]);
-        memset(blocks[r].data, 0, sizeof blocks[r].data);
-        for (size_t i = 0; i < count; i++)
-            for (size_t j = 0; j <= i; j++)
-                blocks[r].data[i][j] = blocks[r].data[j][i] =
-                    vector_dot(run[i].mean + process->cell.first, run[j].mean + process->cell.first,
-                               process->cell.width) /
-                    (double)process->cell.width;
+        observe(process, run, &blocks[r]);
     }
     return runs;
 }
@@ -232,17 +240,40 @@ double process_signal(const struct process *process)
     return signal;
 }
 
+/* The outline is far rougher in some directions than in others, such as in a head's shadow. Scales the variances to
+ * what one run shows. */
+static void adapt(struct process *process, struct block *block)
+{
+    const struct process overall = *process;
+    double least = INFINITY;
+    for (int octaves = -6; octaves <= 3; octaves++) {
+        struct process tried = overall;
+        for (size_t p = 0; p < PROCESS_PARTS; p++)
+            tried.variances[p] = ldexp(tried.variances[p], p == SLOWEST_PART ? 0 : octaves);
+        const double cost = misfit(&tried, block, 1) + pow(octaves / ROUGHNESS_OCTAVES, 2);
+        if (cost < least) {
+            least = cost;
+            *process = tried;
+        }
+    }
+}
+
 void process_prepare(const struct process *process, const struct sites *sites, long before, struct process_run *run)
 {
     struct block block;
     run->count = run_of_sites(sites, before + 1 - (long)MIN(N, sites->count) / 2, run->sites);
     lay_out_block(process, run->sites, run->count, &block);
-    invert_covariance(process, &block, run->inverse);
+    run->local = *process;
+    if (!process->cell.of_ripple) {
+        observe(process, run->sites, &block);
+        adapt(&run->local, &block);
+    }
+    invert_covariance(&run->local, &block, run->inverse);
 }
 
-VECTORISED double process_predict(const struct process *process, const struct process_run *run, double azimuth_deg,
-                                  float *mean)
+VECTORISED double process_predict(const struct process_run *run, double azimuth_deg, float *mean)
 {
+    const struct process *process = &run->local;
     float apart_deg[N], parts[PROCESS_PARTS][N * N];
     for (size_t i = 0; i < N; i++)
         apart_deg[i] = i < run->count ? (float)fabs(run->sites[i].azimuth_deg - azimuth_deg) : 1e9F;

@@ -28,6 +28,7 @@ double process_signal(const struct process *process);
 
 /* Neighbouring sites, ready for prediction between them. */
 struct process_run {
+    struct process local; /* as it is about these sites */
     size_t count;
     struct site sites[PROCESS_SITES];
     double inverse[PROCESS_SITES][PROCESS_SITES]; /* of their means' covariance */
@@ -37,6 +38,6 @@ struct process_run {
 void process_prepare(const struct process *process, const struct sites *sites, long before, struct process_run *run);
 
 /* Fills the cell's mean features at an azimuth, and returns the variance that remains in each. */
-double process_predict(const struct process *process, const struct process_run *run, double azimuth_deg, float *mean);
+double process_predict(const struct process_run *run, double azimuth_deg, float *mean);
 
 #endif

@@ -9,6 +9,9 @@ enum { LENGTHS = 48, BATCH = 8 };
 
 static const double SHORTEST_M = 0.001, LONGEST_M = 0.5;
 
+/* The earliest echoes are few, and how fast they change depends on the direction, which the later ones average out. */
+static const double EARLY_TRUST = 0.3;
+
 /* For two clouds a and b that correlate by r in a cell of n features, each of variance T, the log odds against
  * independence are  -n/2 ln(1 - r^2) + (r a.b - r^2 (a.a + b.b) / 2) / (T (1 - r^2)),  which is linear in the products.
  */
@@ -33,6 +36,7 @@ static void tabulate(const struct clouds *clouds, struct odds *odds)
         const struct model_cell *known = &clouds->cells[c];
         const struct cell cell = features_cell(known->index);
         const double total = known->signal + known->noise * inverse_takes;
+        const double trust = cell.of_ripple && cell.delay > 0 ? 1 : EARLY_TRUST;
         float *energies = matrix_row(odds->products, 0);
         for (size_t n = 0; n < clouds->means.rows; n++) {
             const float *mean = matrix_row(clouds->means, n) + cell.first;
@@ -40,9 +44,9 @@ static void tabulate(const struct clouds *clouds, struct odds *odds)
         }
         for (size_t l = 0; l < LENGTHS; l++) {
             const float apart = (float)(length_at((double)l) * cell.centre_hz / COHERENCE_M_HZ);
-            /* The slow tail is the few echoes that barely move, which keeps far pairs in order. */
-            const double r = known->signal / total * (0.15 / (1 + apart * apart) + 0.85 * coherence(apart));
-            const double gain = r / (total * (1 - r * r)), constant = -(double)cell.width / 2 * log(1 - r * r);
+            const double r = known->signal / total * coherence(apart);
+            const double gain = trust * r / (total * (1 - r * r)),
+                         constant = -trust * (double)cell.width / 2 * log(1 - r * r);
             matrix_row(odds->of_product, l)[c] = gain > 1e-12 ? (float)gain : 0;
             for (size_t n = 0; n < clouds->means.rows; n++)
                 matrix_row(odds->of_cloud, l)[n] += (float)(constant / 2 - gain * r / 2 * energies[n]);
@@ -87,11 +91,20 @@ static void measure_rows(const struct clouds *clouds, const struct odds *odds, s
         }
 }
 
+/* Whether echoes later than 28 ms tell directions apart in several bands. */
+static bool room_rings(const struct clouds *clouds)
+{
+    size_t late = 0;
+    for (const struct model_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++)
+        late += features_cell(known->index).delay >= 2 && known->signal > known->noise / 2;
+    return late >= 6;
+}
+
 bool separations_measure(struct pool *pool, const struct clouds *clouds, struct separations *separations,
                          struct error *err)
 {
     const size_t count = clouds->means.rows;
-    *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count)};
+    *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count), room_rings(clouds)};
     struct odds odds = {matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
                         matrix_new(pool, clouds->cell_count, BATCH * count), matrix_new(pool, LENGTHS, BATCH * count)};
     if (!pool_ok(pool, err))

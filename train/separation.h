@@ -8,13 +8,14 @@
 #include "train/clouds.h"
 
 struct separation {
-    float length_m, variance_m2; /* true to scale in a reverberant room; elsewhere, in proportion */
-    float evidence;              /* nats, that the two are near each other at all */
+    float length_m, variance_m2;
+    float evidence; /* nats, that the two are near each other at all */
 };
 
 struct separations {
     size_t clouds;
     struct separation *pairs; /* clouds x clouds */
+    bool to_scale; /* the room rings, so that lengths are true; without that they are only roughly in proportion */
 };
 
 bool separations_measure(struct pool *pool, const struct clouds *clouds, struct separations *separations,

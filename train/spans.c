@@ -4,6 +4,7 @@
 #include "core/quantile.h"
 
 static const double LEAST_TOLERANCE = 0.45, MOST_TOLERANCE = 1.1;
+static const double DRY_RATE_ERROR = 0.2; /* a head or a scatterer changes sound faster in some directions */
 static const double LEAST_AGREEING_SHARE = 0.6;
 static const double SHORTEST_ARM_M = 0.45, LONGEST_ARM_M = 8;
 
@@ -23,6 +24,14 @@ struct span span_from(const struct survey *survey, const struct chain *chain, si
 {
     const size_t from = pivot_from(survey, chain, place);
     return (struct span){chain, from, pivot_from(survey, chain, from + 1)};
+}
+
+struct span span_until(const struct survey *survey, const struct chain *chain, size_t place)
+{
+    for (size_t from = place; from-- > 0;)
+        if (!isnan(label_at(survey, chain, from)))
+            return (struct span){chain, from, place};
+    return (struct span){chain, chain->count, chain->count};
 }
 
 /* Forwards, but for a little way back: noise can swap close neighbours. */
@@ -65,18 +74,16 @@ bool span_is_contradicted(const struct survey *survey, struct span span)
     return !span_agrees(survey, span) && weakest_evidence(survey, span) >= survey->usual_evidence / 2;
 }
 
-static void reverse(struct link *links, size_t count)
+bool span_has_sound_neighbours(const struct survey *survey, struct span span)
 {
-    for (size_t i = 0; i < count / 2; i++) {
-        const struct link link = links[i];
-        links[i] = links[count - 1 - i];
-        links[count - 1 - i] = link;
-    }
+    const struct span before = span_until(survey, span.chain, span.from), after = span_next(survey, span);
+    return (span_exists(before) || span_exists(after)) && (!span_exists(before) || span_agrees(survey, before)) &&
+           (!span_exists(after) || span_agrees(survey, after));
 }
 
 static void turn_round(struct chain *chain)
 {
-    reverse(chain->links, chain->count);
+    chain_reverse(chain->links, chain->count);
     for (size_t i = 0; i < chain->count; i++)
         chain->links[i].along_m *= -1;
 }
@@ -85,9 +92,9 @@ static void close_ring(struct chain *chain, size_t pivot)
 {
     for (size_t i = 0; i < pivot; i++)
         chain->links[i].along_m += chain->round_m;
-    reverse(chain->links, pivot);
-    reverse(chain->links + pivot, chain->count - pivot);
-    reverse(chain->links, chain->count);
+    chain_reverse(chain->links, pivot);
+    chain_reverse(chain->links + pivot, chain->count - pivot);
+    chain_reverse(chain->links, chain->count);
     chain->links[chain->count++] = (struct link){chain->links[0].cloud, chain->links[0].along_m + chain->round_m};
 }
 
@@ -115,8 +122,9 @@ static bool settle_only_span(const struct survey *survey, struct chain *chain, s
 {
     const struct span span = span_from(survey, chain, 0);
     const double from_deg = label_at(survey, chain, span.from), to_deg = label_at(survey, chain, span.to);
-    const bool short_fits = arm_is_plausible(span_m(span), span_deg(survey, span));
-    const bool long_fits = arm_is_plausible(span_m(span), 360 - span_deg(survey, span));
+    const bool to_scale = survey->separations->to_scale;
+    const bool short_fits = !to_scale || arm_is_plausible(span_m(span), span_deg(survey, span));
+    const bool long_fits = !to_scale || arm_is_plausible(span_m(span), 360 - span_deg(survey, span));
     const bool typed_short = fabs(to_deg - from_deg) < 180;
     if (chain->count > 2 && (chain->round_m > 0 || (!typed_short && short_fits == long_fits)))
         return error_set(err,
@@ -163,8 +171,11 @@ bool spans_survey(struct survey *survey, struct chains *chains, double *scratch,
     const double usual = quantile_of(survey, chains, log_rate, 0.5, scratch);
     survey->deg_per_m = exp(usual);
     survey->rate_error = survey->spans >= 4 ? quantile_deviation(scratch, survey->spans, usual) : 0;
+    if (!survey->separations->to_scale)
+        survey->rate_error = fmax(survey->rate_error, DRY_RATE_ERROR);
     survey->tolerance = fmin(fmax(4 * survey->rate_error, LEAST_TOLERANCE), MOST_TOLERANCE);
-    survey->slack_deg = fmin(fmax(5 * survey->rate_error, 0.6), 3) * quantile_of(survey, chains, gap_deg, 0.5, scratch);
+    survey->slack_deg =
+        fmin(fmax(5 * survey->rate_error, 0.75), 3) * quantile_of(survey, chains, gap_deg, 0.5, scratch);
     survey->usual_evidence = quantile_of(survey, chains, weakest_evidence, 0.5, scratch);
     survey->mostly_agrees = quantile_of(survey, chains, agreement, 1 - LEAST_AGREEING_SHARE, scratch) > 0;
     return true;

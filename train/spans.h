@@ -24,6 +24,9 @@ struct span {
 /* The first span that starts at or after a place. If there is none, span_exists is false of the result. */
 struct span span_from(const struct survey *survey, const struct chain *chain, size_t place);
 
+/* The span that ends at a pivot's place. */
+struct span span_until(const struct survey *survey, const struct chain *chain, size_t place);
+
 static inline bool span_exists(struct span span)
 {
     return span.to < span.chain->count;
@@ -44,6 +47,9 @@ bool span_agrees(const struct survey *survey, struct span span);
 
 /* It does not agree, although its clouds are as surely neighbours as most. */
 bool span_is_contradicted(const struct survey *survey, struct span span);
+
+/* Whether there is a span next to it, and each such agrees. Where the map itself has folded, many in a row do not. */
+bool span_has_sound_neighbours(const struct survey *survey, struct span span);
 
 /* Turns each chain so that its labels rise, makes a ring start and end at the same pivot, and finds what the spans have
  * in common. scratch has room for a number per cloud. Fails if the pivots leave the direction open. */

@@ -9,6 +9,12 @@
 /* One take of each cloud is left out; then every even cloud; then every odd one. */
 enum fold { FOLD_TAKES, FOLD_EVEN_CLOUDS, FOLD_ODD_CLOUDS, FOLDS };
 
+static const double SIGMAS_AT_90 = 1.645;
+
+/* The least strength, as shares of the calibration's usual one, on a full circle and where part of it is uncalibrated.
+ * Sound from other rooms, and from an arc's mirror images, stayed under these in simulated and measured rooms. */
+static const double CIRCLE_SHARE = 0.08, ARC_SHARE = 0.17;
+
 struct trial {
     bool made;
     struct peak peak;
@@ -138,18 +144,41 @@ static double near_error_in_spreads(const struct validation *validation, const s
            hypot(trial->peak.spread_deg, validation->model->header->sigma_floor_deg);
 }
 
-/* An answer must be stronger than nearly all that the takes achieve in the wrong direction. An arc cannot hear the
- * mirror images that lie outside it, so there it must also have some share of the right direction's strength. Where
- * directions sound much alike, as at a bare head, the first rule would refuse everything; there ambiguity is the guard.
- */
+static double wrong_strength(const struct validation *validation, const struct trial *trial)
+{
+    return trial->error_deg > 1.5 * validation->sites->step_deg ? peak_strength(&trial->peak) : 0;
+}
+
+static bool has_hole(const struct sites *sites)
+{
+    for (size_t i = 0; i < sites->count; i++)
+        if (sites_hole_after(sites, i))
+            return true;
+    return false;
+}
+
+/* An answer must be stronger than nearly all wrong ones. On a full circle those are the rivals that beat a left-out
+ * cloud. Where a direction is uncalibrated its rival has nothing to beat, and may be a mirror image that the
+ * calibration never heard: so all rivals count, and the least share is higher. */
 static void derive_threshold(const struct validation *validation)
 {
     struct model_header *header = validation->model->header;
     const double usual = quantile_of(validation, validation->of_take, strength, 0.5);
-    const double stranger = fmax(quantile_of(validation, validation->of_take, rival_strength, 0.95),
-                                 (validation->sites->closed ? 0.1 : 0.17) * usual);
+    const double stranger =
+        has_hole(validation->sites)
+            ? fmax(quantile_of(validation, validation->of_take, rival_strength, 0.95), ARC_SHARE * usual)
+            : fmax(quantile_of(validation, validation->of_cloud, wrong_strength, 0.97), CIRCLE_SHARE * usual);
     header->least_strength = fmax(fmin(stranger, 0.6 * quantile_of(validation, validation->of_take, strength, 0.1)), 1);
     header->usual_fit = fmax(quantile_of(validation, validation->of_take, fit, 0.5), 0.05);
+}
+
+/* What a sigma needs besides the peak's spread, for the error to be within its 90% interval. The spread is drawn wide.
+ */
+static double unexplained_deg(const struct validation *validation, const struct trial *trial)
+{
+    const double error_deg = near_error_deg(validation, trial);
+    return isnan(error_deg) ? NAN
+                            : sqrt(fmax(pow(error_deg / SIGMAS_AT_90, 2) - pow(trial->peak.spread_deg, 2) / 2, 0));
 }
 
 /* The takes' own scatter is a floor under every sigma. What else goes wrong between the clouds shows when they are
@@ -157,10 +186,11 @@ static void derive_threshold(const struct validation *validation)
 static void derive_sigma(const struct validation *validation)
 {
     struct model_header *header = validation->model->header;
-    const double takes_deg = quantile_of(validation, validation->of_take, near_error_deg, 0.9) / 1.645;
-    const double clouds_deg = quantile_of(validation, validation->of_cloud, near_error_deg, 0.9) / 1.645;
-    header->sigma_floor_deg = fmax(fmax(0.75 * takes_deg, 0.4 * clouds_deg), 0.01);
-    header->sigma_gain = fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / 1.645, 1);
+    const double takes_deg = fmax(quantile_of(validation, validation->of_take, unexplained_deg, 0.9), 0);
+    const double clouds_deg = fmax(quantile_of(validation, validation->of_cloud, unexplained_deg, 0.9), 0);
+    header->sigma_floor_deg = fmax(hypot(takes_deg, clouds_deg / 2), 0.01);
+    header->sigma_gain =
+        fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / SIGMAS_AT_90, 1);
 }
 
 static struct model_trial summarise(const struct validation *validation, const struct trial *trials)

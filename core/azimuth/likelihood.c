@@ -6,19 +6,19 @@
 
 enum { BATCH = 512 };
 
-/* Degrees of freedom of the Student distributions: a cell's variance is known well for a match, loosely otherwise. */
-static const float MATCH_FREEDOM = 12, STRANGER_FREEDOM = 4;
-
 /* How much of a clean sound's correlation with its class a noisy cell keeps. A fainter copy is not allowed for: mirror
  * images in a room share a few echoes, and would collect it. */
 static const float FAINT[2] = {0.85F, 0.6F};
 
-/* Prior shares of a clean cell, of each faint one and of an empty one. The outline has the source's colour in it, so it
- * is either clean or useless. */
 struct prior {
-    float clean, faint, empty;
+    float clean, faint, empty; /* the shares of a clean cell, of each faint one and of an empty one */
+    float freedom;             /* of Student's distribution, for a clean cell: how well its variance is known */
+    float noise_share;         /* of the takes' noise, of which the rest is their positioning errors */
 };
-static const struct prior RIPPLE_PRIOR = {0.3F, 0.28F, 0.14F}, OUTLINE_PRIOR = {0.5F, 0, 0.5F};
+
+/* The outline has the source's colour in it, so its cells are clean or useless, and nearly always all together. */
+static const struct prior RIPPLE_PRIOR = {0.3F, 0.28F, 0.14F, 12, 0.8F}, OUTLINE_PRIOR = {0.97F, 0, 0.03F, 4, 1};
+static const float STRANGER_FREEDOM = 4;
 
 struct class_table class_table_new(struct pool *pool, const struct model *model, size_t classes)
 {
@@ -90,9 +90,10 @@ static struct cell_terms prepare(const struct model *model, const struct hearing
 {
     const struct cell cell = features_cell(model->cells[c].index);
     const float n = (float)cell.width, energy = vector_dot(scaled, scaled, cell.width), signal = model->cells[c].signal;
-    const float noise = model->cells[c].noise * (float)fmax(1, model->header->take_seconds / hearing->seconds);
-    const float usual = signal + noise, variance = (energy + 2 * usual) / (n + 2);
     const struct prior prior = cell.of_ripple ? RIPPLE_PRIOR : OUTLINE_PRIOR;
+    const float noise =
+        prior.noise_share * model->cells[c].noise * (float)fmax(1, model->header->take_seconds / hearing->seconds);
+    const float usual = signal + noise, variance = (energy + 2 * usual) / (n + 2);
     const float stranger = student_constant(n, STRANGER_FREEDOM) - n / 2 * logf(usual) -
                            (n + STRANGER_FREEDOM) / 2 * log1pf(energy / (STRANGER_FREEDOM * usual));
     /* Energy well past the usual can only be noise. */
@@ -102,7 +103,7 @@ static struct cell_terms prepare(const struct model *model, const struct hearing
                                signal,
                                noise,
                                variance,
-                               .clean_offset = logf(prior.clean) + student_constant(n, MATCH_FREEDOM) - stranger,
+                               .clean_offset = logf(prior.clean) + student_constant(n, prior.freedom) - stranger,
                                .faint_share = {FAINT[0] * FAINT[0] * share, FAINT[1] * FAINT[1] * share},
                                .prior = prior};
 }
@@ -122,8 +123,9 @@ VECTORISED static void add_cell(struct cell_terms terms, const float *restrict p
     for (size_t i = 0; i < count; i++) {
         const float variance = unknowns[i] + terms.noise;
         const float residual = larger(terms.energy - 2 * products[i] + energies[i], 0);
-        const float clean = terms.clean_offset - terms.width / 2 * quick_log(variance) -
-                            (terms.width + MATCH_FREEDOM) / 2 * quick_log(1 + residual / (MATCH_FREEDOM * variance));
+        const float clean =
+            terms.clean_offset - terms.width / 2 * quick_log(variance) -
+            (terms.width + terms.prior.freedom) / 2 * quick_log(1 + residual / (terms.prior.freedom * variance));
         const float faint = faint_log_odds(terms, terms.faint_share[0], products[i], energies[i], unknowns[i]);
         const float fainter = faint_log_odds(terms, terms.faint_share[1], products[i], energies[i], unknowns[i]);
         const float top = larger(clean, terms.prior.faint > 0 ? larger(larger(faint, fainter), 0) : 0);
@@ -151,14 +153,13 @@ VECTORISED static void multiply(const float *scaled, struct matrix means, float 
         vector_add(products, scaled[d], matrix_row(means, d), means.cols);
 }
 
-void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,
-                         struct class_table table, float *evidence)
+static void add_curve(const struct model *model, const struct hearing *hearing, const float *scaled,
+                      struct class_table table, bool ripple, float *evidence)
 {
     const size_t classes = table.means.cols;
-    memset(evidence, 0, classes * sizeof *evidence);
     for (size_t c = 0, first = 0; c < model->header->sizes.cells; c++) {
         const struct cell cell = features_cell(model->cells[c].index);
-        if (cell.top_hz <= hearing->bandwidth_hz) {
+        if (cell.of_ripple == ripple && cell.top_hz <= hearing->bandwidth_hz) {
             const struct cell_terms terms = prepare(model, hearing, c, scaled + first);
             for (size_t at = 0; at < classes; at += BATCH) {
                 float products[BATCH];
@@ -170,6 +171,17 @@ void likelihood_evidence(const struct model *model, const struct hearing *hearin
         }
         first += cell.width;
     }
+}
+
+void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,
+                         struct class_table table, float *evidence)
+{
+    memset(evidence, 0, table.means.cols * sizeof *evidence);
+    add_curve(model, hearing, scaled, table, false, evidence);
+    /* Even odds that the source has another colour than the calibration's, which voids the whole outline. */
+    for (size_t i = 0; i < table.means.cols; i++)
+        evidence[i] = larger(evidence[i], 0) + quick_log((1 + quick_exp(-fabsf(evidence[i]))) / 2);
+    add_curve(model, hearing, scaled, table, true, evidence);
 }
 
 double likelihood_expected(const struct model *model, const struct hearing *hearing, size_t class_index)

@@ -14,8 +14,8 @@ enum {
 
 static const double WIDE_SEARCH_TOP_HZ = 3600;
 static const double LEAST_REACH_DEG = 4;
-static const double CONVINCING = 1.6;   /* times the least strength: beyond what a wrong stretch or emphasis gives */
-static const double STRETCH_COST = 2.5; /* nats, for the belief that the temperature has changed at all */
+static const double CONVINCING = 1.6; /* times the least strength: beyond what a wrong stretch or emphasis gives */
+static const double STRETCH_COST = 5; /* nats, for the belief that the temperature has changed at all */
 
 struct search {
     const struct model *model;
