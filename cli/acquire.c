@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/rig_options.h"
+#include "cli/train.h"
 
 #include <stdio.h>
 
@@ -16,6 +17,8 @@ static const struct option_spec new_option = {"new", OPTION_FLAG,
 
 static const struct option_spec trust_arm_option = {
     "trust-arm", OPTION_FLAG, .help = "Resume without listening: the arm is at the first angle and the room unchanged"};
+
+static const struct option_spec train_option = {"train", OPTION_FLAG, .help = "Train when the sweep has ended"};
 
 struct job {
     struct rig_config rig;
@@ -97,7 +100,7 @@ static enum status run(const struct call *call)
     if (!read_job(call, &job, &err))
         return console_wrong_call(&err);
     if (acquire(&job, call_text(call, &db_option), &session, &err))
-        return STATUS_OK;
+        return call_flag(call, &train_option) ? train_store(call_text(call, &db_option), false) : STATUS_OK;
     console_fail(&err);
     if (session.takes)
         console_say(
@@ -114,6 +117,6 @@ const struct command acquire_command = {
                "command resumes a sweep that was cut short. With '--turntable manual' and no --angles, you carry the "
                "loudspeaker from place to place and type the angles that you know.",
     .options = (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &new_option,
-                                                   &trust_arm_option, RIG_OPTIONS, NULL},
+                                                   &trust_arm_option, &train_option, RIG_OPTIONS, NULL},
     .run = run,
 };

@@ -10,6 +10,7 @@
 enum { WINDOW = 1024, HOP = WINDOW / 4, FIRST_BIN = 13, SMOOTHING_BINS = 6 }; /* a bin is 15.6 Hz */
 
 static const float SILENCE = 1e-16F;
+static const float EMPTY_SHARE = 1e-5F; /* of the mean power: a bin under it is empty, as above a slow card's band */
 
 /* Over the mean spectrum, a window of steady noise has a mean power of 1 with a deviation of 0.07. */
 static const float LOUDEST_WINDOW = 1.5F, FAINTEST_WINDOW = 0.6F;
@@ -34,13 +35,17 @@ static const float *window_power(struct gauge *gauge, const float *samples)
     return gauge->power + FIRST_BIN;
 }
 
-static void average(struct gauge *gauge, const float *samples, size_t frames)
+/* Fills gauge->mean, with a floor added, and returns that floor. */
+static float average(struct gauge *gauge, const float *samples, size_t frames)
 {
     const size_t windows = (frames - WINDOW) / HOP + 1;
-    for (size_t k = 0; k < GAUGE_BINS; k++)
-        gauge->mean[k] = SILENCE;
+    memset(gauge->mean, 0, sizeof gauge->mean);
     for (size_t i = 0; i < windows; i++)
         vector_add(gauge->mean, 1 / (float)windows, window_power(gauge, samples + i * HOP), GAUGE_BINS);
+    const float floor_power = SILENCE + EMPTY_SHARE * vector_sum(gauge->mean, GAUGE_BINS) / GAUGE_BINS;
+    for (size_t k = 0; k < GAUGE_BINS; k++)
+        gauge->mean[k] += floor_power;
+    return floor_power;
 }
 
 double gauge_level_dbfs(struct gauge *gauge, const float *samples, size_t frames)
@@ -51,13 +56,16 @@ double gauge_level_dbfs(struct gauge *gauge, const float *samples, size_t frames
 
 bool gauge_is_steady(struct gauge *gauge, const float *samples, size_t frames)
 {
-    average(gauge, samples, frames);
+    const float floor_power = average(gauge, samples, frames);
+    float filled_bins = 0;
+    for (size_t k = 0; k < GAUGE_BINS; k++)
+        filled_bins += 1 - floor_power / gauge->mean[k];
     for (size_t at = 0; at + WINDOW <= frames; at += HOP) {
         const float *power = window_power(gauge, samples + at);
         float relative = 0;
         for (size_t k = 0; k < GAUGE_BINS; k++)
-            relative += power[k] / (gauge->mean[k] * GAUGE_BINS);
-        if (relative > LOUDEST_WINDOW || relative < FAINTEST_WINDOW)
+            relative += power[k] / gauge->mean[k];
+        if (relative > LOUDEST_WINDOW * filled_bins || relative <= FAINTEST_WINDOW * filled_bins)
             return false;
     }
     return true;

@@ -1,11 +1,12 @@
 """Small stores, and reading them without pinna."""
 
+import os
 import sqlite3
 from contextlib import closing
 
 import numpy as np
 import soundfile as sf
-from program import json_lines, pinna
+from program import BUILD, json_lines, pinna
 
 RATE = 8000
 HEADER = "file,azimuth_deg,cloud\n"
@@ -39,6 +40,14 @@ def listed(db, kind, *columns):
 def sql(db, statement, *values):
     with closing(sqlite3.connect(db)) as connection, connection:
         return connection.execute(statement, values).fetchall()
+
+
+def failing_disk(**settings):
+    """What to add to pinna's environment. tests/aids/failing_disk.c has the settings."""
+    return {
+        "LD_PRELOAD": str(BUILD / "aids/failing_disk.so"),
+        "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
+    } | {name: str(value) for name, value in settings.items()}
 
 
 def flip_bit_within(db, blob):

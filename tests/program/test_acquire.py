@@ -1,13 +1,17 @@
 """Sweeps that go well, and faults of the sound card."""
 
 import os
+import shutil
 import socket
+import subprocess
 
 import numpy as np
 import pytest
 from card import Card
-from program import BUILD, pinna
+from program import BUILD, PINNA, json_lines, pinna
 from rig import QUICK, Rig, assert_labels_are_true, reported, stored, there_and_back
+from service import SOURCE_DEG, Service, noisy_card, unbroken
+from simulated import queries
 from stores import sql
 
 PLANNED = there_and_back([0, 2, 4, 6], 2)
@@ -34,6 +38,40 @@ def test_any_format_latency_and_clock(tmp_path, card):
         assert stored(rig.db) == [(-2, 1), (0, 1), (2, 1)]
         assert_labels_are_true(rig.db, 0.1)
         assert (rig.arm_deg, min(rig.visited), max(rig.visited)) == (-2, -2, 2)
+
+
+@pytest.mark.parametrize(
+    "card",
+    [
+        {"format": "S24_3LE", "rate": 48000, "channels": 2},
+        {"format": "S16_LE", "rate": 44100, "channels": 1, "ppm": 100},
+        {"format": "S16_LE", "rate": 8000},
+    ],
+)
+def test_acquire_train_locate(tmp_path, card):
+    with Rig(Card(BUILD, tmp_path, **card), tmp_path / "s.db", angles="20:40:2", passes=4, arm_deg=20) as rig:
+        assert "Retaking" not in rig.acquire("--train")
+    between_deg = [21, 24.5, 29.3, 33, 38.6]
+    lines = json_lines("locate", "--db", rig.db, *queries(tmp_path / "queries", between_deg))
+    assert [line["azimuth_deg"] for line in lines] == pytest.approx(between_deg, abs=0.5)  # a quarter of the step
+
+
+def test_acquire_train_and_serve_share_a_store(arc, tmp_path):
+    db = shutil.copy(arc, tmp_path / "s.db")
+    with Service(db, noisy_card(tmp_path, speed=1)) as service:
+        service.until(status="ok", model=1)
+        with Rig(Card(BUILD, tmp_path), db, angles="10:30:2", passes=4, arm_deg=10) as rig:
+            trainings = []
+            command = [PINNA, "train", "--db", db]
+            rig.on_move[34] = lambda _: trainings.append(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+            rig.on_move[44] = lambda _: trainings[0].wait()
+            rig.acquire("--train", "--patience", 600)
+        assert trainings[0].returncode == 0
+        service.until(status="ok", model=3)
+    assert unbroken(service.lines)
+    assert all(abs(line["azimuth_deg"] - SOURCE_DEG) < 1 for line in service.lines if line["status"] == "ok")
+    assert sql(db, "PRAGMA integrity_check") == [("ok",)]
+    assert sql(db, "SELECT takes FROM models WHERE in_use") == [(44,)]
 
 
 def test_the_sweep_keeps_its_device_and_tells_systemd(rig, tmp_path):

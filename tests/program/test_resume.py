@@ -1,7 +1,6 @@
 """A sweep that was cut short."""
 
 import random
-import resource
 import signal
 import time
 
@@ -9,7 +8,7 @@ import pytest
 from card import Card
 from program import BUILD
 from rig import Rig, assert_labels_are_true, reported, stored, there_and_back
-from stores import sql
+from stores import failing_disk, sql
 
 PLANNED = there_and_back([0, 2, 4, 6], 2)
 
@@ -97,14 +96,12 @@ def test_other_settings_do_not_resume(rig):
 
 
 def test_a_disk_that_fills_up_is_a_clear_stop(tmp_path):
-    def limit_files():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-        resource.setrlimit(resource.RLIMIT_FSIZE, (300_000, 300_000))
-
     with Rig(Card(BUILD, tmp_path), tmp_path / "s.db") as rig:
-        rig.card.played.symlink_to("/dev/null")
-        said = rig.acquire(status=1, preexec_fn=limit_files)
-        assert "disk" in said and "s.db" in said and rig.arm_deg == 0
+        roomy = rig.card.env
+        rig.card.env = roomy | failing_disk(DISK_FULL_AT=150)
+        said = rig.acquire(status=1)
+        assert "s.db" in said and "disk is full" in said and rig.arm_deg == 0
         assert 0 < len(stored(rig.db)) < 8 and stored(rig.db) == reported(said)
+        rig.card.env = roomy
         rig.acquire()
         assert stored(rig.db) == PLANNED

@@ -12,19 +12,15 @@ import subprocess
 from contextlib import closing
 
 import pytest
-from program import BUILD, PINNA, pinna
+from program import PINNA, pinna
 from simulated import queries, sweep
-from stores import flip_bit_within, listed, recordings, small_store, sql
+from stores import failing_disk, flip_bit_within, listed, recordings, small_store, sql
 
 MOMENTS = int(os.environ.get("PINNA_FAULT_MOMENTS", 4))  # of each fault in each command
 
 
 def on_failing_disk(folder, arguments, **settings):
-    preload = {
-        "LD_PRELOAD": str(BUILD / "aids/failing_disk.so"),
-        "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
-    }
-    environment = os.environ | preload | {name: str(value) for name, value in settings.items()}
+    environment = os.environ | failing_disk(**settings)
     return subprocess.run([PINNA, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 
