@@ -30,6 +30,9 @@ static bool drop(struct store *store, const struct call *call, struct error *err
     const size_t count = call->operand_count - 1;
     printf("Dropped %zu %s%s.%s\n", count, upkeep_kind_name(kind), plural(count),
            kind == STORED_MODEL ? "" : " Models stay as they are until 'pinna train' makes a new one.");
+    struct training_set set; /* which may now be another sweep */
+    if (kind != STORED_MODEL && sweeps_training_set(store, &set, err) && set.takes)
+        store_command_print_training(&set);
     if (!upkeep_shrink(store, err))
         console_say("The store keeps the freed room for later takes: %s", err->message);
     return true;

@@ -33,6 +33,15 @@ static bool copy(struct store *store, const char *path, struct error *err)
     return copied;
 }
 
+/* Recordings that others may not read in the store stay closed to them in the copy. */
+static void keep_private(const struct store *store, int descriptor)
+{
+    struct stat source, target;
+    if (stat(store->path, &source) == 0 && fstat(descriptor, &target) == 0)
+        fchmod(descriptor,
+               target.st_mode & (source.st_mode | S_IRWXU) & 0777); /* not every file system has permissions */
+}
+
 static bool accept_take(void *context, const struct take *take, struct error *err)
 {
     (void)context, (void)take, (void)err;
@@ -45,6 +54,7 @@ bool backup_write(struct store *store, const char *path, bool replace, struct er
     if (!check_target(store, path, replace, err) || !takes_visit(store, TAKES_ALL, accept_take, NULL, err) ||
         !models_check_all(store, err) || !whole_file_begin(&file, path, err))
         return false;
+    keep_private(store, fileno(file.stream));
     if (copy(store, file.partial_path, err))
         return whole_file_commit(&file, err);
     whole_file_abandon(&file);

@@ -5,6 +5,7 @@ import os
 
 import pytest
 from program import pinna
+from simulated import queries
 from stores import small_store
 
 NAME = "my store #1;é.db"
@@ -62,6 +63,20 @@ def test_the_command_line_wins_and_the_environment_names_the_file(folder):
 )
 def test_a_mistake_is_named_with_its_line(folder, text, cause):
     assert "p.conf, " + cause in run(folder, "# settings\n\n" + text, "import", "m.csv", status=2).stderr
+
+
+def test_numbers_may_have_a_decimal_comma_and_a_degree_sign(folder, arc):
+    (sound,) = queries(folder / "query", [20])
+    line = json.loads(run(folder, "offset = \u221212,5°", "locate", "--db", arc, sound).stdout)
+    assert line["azimuth_deg"] == pytest.approx(7.5, abs=0.2)
+
+
+@pytest.mark.parametrize(
+    "text, cause",
+    [("Lines_per second = 1e6", "lines-per-second is '1e6'"), ("count = 2,000", "which may mean 2 or 2000")],
+)
+def test_a_number_out_of_range_or_ambiguous_is_refused(folder, text, cause):
+    assert cause in run(folder, text, "serve", status=2).stderr
 
 
 def test_a_file_that_was_asked_for_must_be_readable(folder):

@@ -41,7 +41,7 @@ def test_dropping_is_all_or_nothing_and_frees_the_disk(db, tmp_path):
     assert "has a cloud 'c1'" in pinna("drop", "--db", db, "cloud", "c5", "c1", status=1).stderr
     pinna("drop", "--db", db, "cloud", "c5")
     assert listed(db, "takes", "take") == [(3,), (4,), (7,), (8,)]
-    pinna("drop", "--db", db, "sweep", 2)
+    assert "Training will use sweep 1" in pinna("drop", "--db", db, "sweep", 2).stdout
     assert sql(db, "SELECT take FROM sounds") == [(3,), (4,)] and db.stat().st_size <= size + 16384
 
 
@@ -52,11 +52,12 @@ def test_a_wrong_call_opens_no_store(call):
 
 def test_a_backup_holds_what_is_still_in_the_log_and_replaces_nothing_unasked(db, tmp_path):
     copy = tmp_path / "file:copy?.db"
+    db.chmod(0o600)
     with closing(sqlite3.connect(db, isolation_level=None)) as writer:
         writer.execute("UPDATE clouds SET name = 'late' WHERE name = 'c0'")
         pinna("backup", "--db", db, copy.name, cwd=tmp_path)
         assert "is in use" in pinna("backup", "--db", copy, "--replace", db, status=1).stderr
-    assert listed(copy, "clouds", "cloud") == [("late",), ("c1",)]
+    assert listed(copy, "clouds", "cloud") == [("late",), ("c1",)] and copy.stat().st_mode & 0o777 == 0o600
     assert "exists already" in pinna("backup", "--db", db, copy, status=1).stderr
     assert "the store itself" in pinna("backup", "--db", db, "--replace", db, status=1).stderr
     pinna("drop", "--db", copy, "take", 1)
