@@ -31,14 +31,15 @@ def simulate(bench: Bench, folder: Path, azimuths_deg: list[float], *settings: s
 
 
 def prepare(bench: Bench) -> None:
-    """A model, and a recording of a source that jumps every two seconds."""
+    """A model; a source that jumps every two seconds; and a stranger, for which the search is never cut short."""
     simulate(bench, bench.scratch / "sweep", list(range(0, 360, 2)), "passes=4")
     bench.pinna("import", "--db", bench.scratch / "pinna.db", bench.scratch / "sweep/takes.csv")
     bench.pinna("train", "--db", bench.scratch / "pinna.db")
     places_deg = list(np.random.default_rng(1).uniform(0, 360, 15))
     simulate(bench, bench.scratch / "stays", places_deg, "passes=1", "seconds=2", "noise_seed=1")
     sound = np.concatenate([soundfile.read(path)[0] for path in sorted(bench.scratch.glob("stays/*.wav"))])
-    soundfile.write(bench.scratch / "heard.wav", resample_poly(sound, 3, 1), 48000, "FLOAT")
+    soundfile.write(bench.scratch / "jumps.wav", resample_poly(sound, 3, 1), 48000, "FLOAT")
+    soundfile.write(bench.scratch / "stranger.wav", np.random.default_rng(2).normal(0, 0.02, 480000), 48000, "FLOAT")
 
 
 class Service:
@@ -62,8 +63,8 @@ class Service:
 
 
 @contextmanager
-def serving(bench: Bench, speed: int, *arguments: str) -> Iterator[Service]:
-    card = Card(bench.build, bench.scratch / "card", file=bench.scratch / "heard.wav", rate=48000, speed=speed)
+def serving(bench: Bench, sound: str, speed: int, *arguments: str) -> Iterator[Service]:
+    card = Card(bench.build, bench.scratch / "card", file=bench.scratch / f"{sound}.wav", rate=48000, speed=speed)
     command = [str(bench.program), "serve", "--db=pinna.db", "--mic=mic", "--listen=./lines", *arguments]
     with subprocess.Popen(command, cwd=bench.scratch, env=card.env, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -73,8 +74,8 @@ def serving(bench: Bench, speed: int, *arguments: str) -> Iterator[Service]:
             process.terminate()
 
 
-def real_time(bench: Bench, clients: int) -> Row:
-    with serving(bench, 1) as service, ExitStack() as stack:
+def real_time(bench: Bench, sound: str, clients: int) -> Row:
+    with serving(bench, sound, 1) as service, ExitStack() as stack:
         streams = [service.lines(stack) for _ in range(clients)]
         first = [json.loads(next(stream))["seq"] for stream in streams]
         start = time.perf_counter(), service.cpu_s()
@@ -83,11 +84,11 @@ def real_time(bench: Bench, clients: int) -> Row:
     lost = sum(json.loads(line)["seq"] - seq - len(rounds) for line, seq in zip(rounds[-1], first))
     answered = np.mean([json.loads(lines[0])["status"] == "ok" for lines in rounds])
     note = f"{100 * cost.cpu_s / REAL_TIME_S:.2f}% of a core; {lost} lines lost; {answered:.0%} ok"
-    return Row("serve", f"{REAL_TIME_S} s in real time, clients: {clients}", cost, note=note)
+    return Row("serve", f"{REAL_TIME_S} s of {sound} in real time, clients: {clients}", cost, note=note)
 
 
 def long_run(bench: Bench) -> Row:
-    with serving(bench, 0, "--http=0") as service, ExitStack() as stack:
+    with serving(bench, "jumps", 0, "--http=0") as service, ExitStack() as stack:
         start, stream, memory_mb = (time.perf_counter(), service.cpu_s()), service.lines(stack), []
         for heard_s in (60, LONG_RUN_S):
             while json.loads(next(stream))["seq"] < heard_s * LINES_PER_S:
@@ -100,6 +101,7 @@ def long_run(bench: Bench) -> Row:
 
 def rows(bench: Bench) -> Iterator[Row]:
     prepare(bench)
-    yield real_time(bench, 1)
-    yield real_time(bench, CLIENTS)
+    yield real_time(bench, "jumps", 1)
+    yield real_time(bench, "stranger", 1)
+    yield real_time(bench, "jumps", CLIENTS)
     yield long_run(bench)
