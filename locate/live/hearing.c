@@ -164,7 +164,7 @@ static bool do_without_source(struct hearing *hearing)
     return true;
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
     struct hearing *hearing = context;
     for (struct error err; !hear_source(hearing, &err);) {
@@ -173,7 +173,6 @@ static void *run(void *context)
             break;
     }
     succession_end(&hearing->succession);
-    return NULL;
 }
 
 struct hearing *hearing_start(const struct hearing_config *config, struct health *health, struct error *err)

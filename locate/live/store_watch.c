@@ -66,7 +66,7 @@ static void look(struct store_watch *watch)
         condition_report(watch->condition, false, "none yet: %s", err.message);
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
     struct store_watch *watch = context;
     for (bool going = true; going;) {
@@ -76,7 +76,6 @@ static void *run(void *context)
         if (going)
             look(watch);
     }
-    return NULL;
 }
 
 struct store_watch *store_watch_start(const char *path, struct health *health, struct error *err)

@@ -14,8 +14,17 @@ static void on_interrupt(int number)
     (void)number;
 }
 
+static void *work(void *context)
+{
+    const struct worker_job *job = context;
+    pthread_setname_np(pthread_self(), job->name);
+    job->run(job->context);
+    return NULL;
+}
+
 bool worker_start(struct worker *worker, struct worker_job job, struct error *err)
 {
+    worker->job = job;
     if (!mailbox_open(&worker->inbox, MAX(job.message_bytes, 1), err))
         return false;
     sigaction(INTERRUPT_SIGNAL, &(struct sigaction){.sa_handler = on_interrupt}, NULL);
@@ -26,13 +35,12 @@ bool worker_start(struct worker *worker, struct worker_job job, struct error *er
     sigaddset(&endings, SIGINT);
     sigaddset(&endings, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &endings, &before);
-    const int failure = pthread_create(&worker->thread, NULL, job.run, job.context);
+    const int failure = pthread_create(&worker->thread, NULL, work, &worker->job);
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     if (failure) {
         errno = failure;
         return error_set_errno(err, "cannot start the thread %s", job.name);
     }
-    pthread_setname_np(worker->thread, job.name);
     worker->started = true;
     return true;
 }

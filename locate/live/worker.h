@@ -6,18 +6,19 @@
 
 #include <pthread.h>
 
+struct worker_job {
+    const char *name; /* for top and ps; at most 15 characters */
+    void (*run)(void *context);
+    void *context;
+    size_t message_bytes; /* 0 if it gets no messages */
+};
+
 /* Start from {0}. */
 struct worker {
+    struct worker_job job;
     struct mailbox inbox;
     pthread_t thread;
     bool started;
-};
-
-struct worker_job {
-    const char *name; /* for top and ps; at most 15 characters */
-    void *(*run)(void *context);
-    void *context;
-    size_t message_bytes; /* 0 if it gets no messages */
 };
 
 bool worker_start(struct worker *worker, struct worker_job job, struct error *err);

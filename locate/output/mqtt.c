@@ -100,7 +100,7 @@ static const char *explain(const struct mqtt *mqtt, int failure)
     return failure == MOSQ_ERR_KEEPALIVE ? "the broker does not answer" : mosquitto_strerror(failure);
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
     struct mqtt *mqtt = context;
     do {
@@ -115,7 +115,6 @@ static void *run(void *context)
     /* An orderly goodbye cancels the will, so it is said only after the status. */
     if (mqtt->accepted && publish_status(mqtt, OFFLINE) == MOSQ_ERR_SUCCESS)
         mosquitto_disconnect(mqtt->client);
-    return NULL;
 }
 
 static bool checked(int failure, const char *what, struct error *err)

@@ -48,7 +48,7 @@ static bool send_lines(struct udp *udp, struct error *err)
     return sent;
 }
 
-static void *run(void *context)
+static void run(void *context)
 {
     struct udp *udp = context;
     struct error err;
@@ -62,7 +62,6 @@ static void *run(void *context)
             udp->sending = false;
         }
     } while (worker_rest(&udp->worker, udp->sending ? 0 : RETRY_MS));
-    return NULL;
 }
 
 static void publish(struct output *output, const struct reading *reading, const struct line *line)

@@ -5,8 +5,10 @@ import os
 import re
 import signal
 import socket
+import struct
 import subprocess
 import time
+from contextlib import contextmanager
 from itertools import groupby
 
 import jsonschema
@@ -23,6 +25,22 @@ SOURCE_DEG = 20
 def noisy_card(folder, **settings):
     """A microphone in the room of the calibration fixtures, with noise sounding from SOURCE_DEG."""
     return Card(BUILD, folder / "card", **{"source": "noise", "speed": 4} | settings).at(0, "azimuth", SOURCE_DEG)
+
+
+class FedCard(Card):
+    """A microphone that gives silence only as the test feeds it, and otherwise hangs like a driver that is stuck."""
+
+    def __init__(self, folder):
+        self.pipe = folder / "pipe.au"
+        os.mkfifo(self.pipe)
+        super().__init__(BUILD, folder / "card", file=self.pipe)
+
+    @contextmanager
+    def feeding(self):
+        """Waits until the card is opened. Gives a function that takes a number of lines' worth of sound."""
+        with self.pipe.open("wb", buffering=0) as pipe:
+            pipe.write(struct.pack(">4sIiIII", b".snd", 24, -1, 3, 16000, 1))  # 16-bit mono of unknown length
+            yield lambda lines: pipe.write(bytes(3200 * lines))
 
 
 def eventually(probe):

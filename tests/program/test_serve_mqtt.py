@@ -44,7 +44,7 @@ def test_it_waits_for_the_broker_and_follows_it_through_a_restart(arc, tmp_path)
                 SCHEMA.validate(line)
                 assert line["seq"] > missed and line == service.until(seq=line["seq"])
                 assert first_message(tmp_path, port, "lab/ear/status", "-F", "%r %p") == "1 online"
-        assert service.log.count("mqtt: connected") == 2
+        service.logged("(?s)mqtt: connected.*mqtt: port .*mqtt: connected")
 
 
 @pytest.mark.parametrize("ending, exit_status", [(signal.SIGTERM, 0), (signal.SIGKILL, -signal.SIGKILL)])

@@ -11,7 +11,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from program import ROOT, pinna
-from service import SOURCE_DEG, Running, Service, noisy_card, serve_lines, unbroken
+from service import SOURCE_DEG, FedCard, Running, Service, noisy_card, serve_lines, unbroken
 
 
 def connect(address):
@@ -47,16 +47,17 @@ def test_all_outputs_give_the_same_lines_at_once(arc, tmp_path):
 
 
 def test_a_client_that_never_reads_costs_a_hundred_others_no_line(arc, tmp_path):
-    path = tmp_path / "lines.sock"
-    with Service(arc, noisy_card(tmp_path, speed=8), "--listen", path) as service, ExitStack() as stack:
-        service.logged("^listen: ")
+    path, card = tmp_path / "lines.sock", FedCard(tmp_path)
+    with Service(arc, card, "--listen", path) as service, card.feeding() as feed, ExitStack() as stack:
         deaf = stack.enter_context(connect(path))
         streams = [stack.enter_context(stack.enter_context(connect(path)).makefile()) for _ in range(100)]
-        rounds = [[stream.readline() for stream in streams] for _ in range(150)]
-        backlog = read_lines(deaf, 150)
-        assert service.printed == ""
-    assert all(unbroken([json.loads(line) for line in lines]) for lines in zip(*rounds))
-    assert not unbroken(backlog)
+        feed(2)
+        for seq in range(1, 201):
+            feed(1)
+            assert all(stream.readline().startswith(f'{{"seq":{seq},') for stream in streams)
+        deaf.setblocking(False)
+        backlog = [json.loads(line) for line in deaf.recv(1 << 20).splitlines()]
+    assert backlog[0]["seq"] == 1 and len(backlog) < 200 and service.printed == ""
 
 
 def test_a_socket_file_is_replaced_only_if_it_is_abandoned(arc, tmp_path):

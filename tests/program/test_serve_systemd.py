@@ -1,6 +1,5 @@
 """The units, and the service's side of systemd's protocols. No service manager runs."""
 
-import io
 import json
 import os
 import re
@@ -9,13 +8,10 @@ import subprocess
 import urllib.error
 import urllib.request
 
-import numpy as np
 import pytest
-import soundfile
 
-from card import Card
-from program import BUILD, PINNA, ROOT, pinna
-from service import Service, free_port, noisy_card
+from program import PINNA, ROOT, pinna
+from service import FedCard, Service, free_port, noisy_card
 
 UNITS = ["pinna-locate.service", "pinna-locate.socket", "pinna-acquire.service"]
 CONFIG = ROOT / "systemd/pinna.conf"
@@ -90,16 +86,12 @@ def health(port):
 
 
 def test_the_watchdog_starves_when_the_audio_thread_hangs(arc, tmp_path, manager):
-    """The card reads from a pipe that runs dry, which stands for a driver that never returns."""
-    wave, pipe = io.BytesIO(), tmp_path / "pipe.wav"
-    soundfile.write(wave, np.zeros(160000), 16000, format="WAV")
-    os.mkfifo(pipe)
-    env = {"NOTIFY_SOCKET": manager.getsockname(), "WATCHDOG_USEC": "1000"}
-    with Service(arc, Card(BUILD, tmp_path / "card", file=pipe), "--http", 0, env=env, status=None) as service:
-        with pipe.open("wb", buffering=0) as feed:
-            feed.write(wave.getvalue()[:16000])
+    card, env = FedCard(tmp_path), {"NOTIFY_SOCKET": manager.getsockname(), "WATCHDOG_USEC": "1000"}
+    with Service(arc, card, "--http", 0, env=env, status=None) as service:
+        with card.feeding() as feed:
+            feed(4)
             port = service.port("page")
-            service.while_alive(lambda: (state := health(port))["status"] == "stalled" and state["seq"] == 4)
+            service.while_alive(lambda: (state := health(port))["status"] == "stalled" and state["seq"] >= 3)
             manager.setblocking(False)
             feeds = []
             with pytest.raises(BlockingIOError):
