@@ -5,9 +5,13 @@
 
 static const double FAINT_DB = 20; /* under the calibration's takes */
 
-/* Rival directions share echoes, so the odds between them are less than their evidence says. At this temperature a
- * rival is listed, at 1%, if it comes within 7 nats. */
-static const double RIVAL_TEMPERATURE = 1.5, LEAST_PROBABILITY = 0.01;
+/* Rival directions share echoes, so the odds between them are less than their evidence says. A rival is listed, at 1%,
+ * if it comes within 7 nats of the best; in a room that rings, also if it has 60% of the best's evidence, as a second
+ * source has or the mirror image of a source between two coarse steps. */
+static const double LEAST_PROBABILITY = 0.01, RIVAL_NATS = 7, RIVAL_SHARE = 0.6;
+
+/* An answer is no use if its sigma is more than half of this, or of the calibration's step. */
+static const double COARSEST_DEG = 5;
 
 /* Times the least strength: an answer that the other emphasis need not be asked about. */
 static const double CLEAR = 2;
@@ -40,12 +44,14 @@ bool locator_is_faint(const struct locator *locator, const struct spectrum_sum *
 /* Lists the calibrated peaks that are likely enough. Returns false if an uncalibrated one is. */
 static bool list_candidates(const struct model *model, const struct finding *finding, struct estimate *estimate)
 {
+    const double best = finding->peaks[0].evidence;
+    const double margin = fmax(RIVAL_NATS, model->header->coherent_deg_hz > 0 ? (1 - RIVAL_SHARE) * best : 0);
     double odds[SEARCH_MOST_PEAKS], total = 0;
     for (size_t i = 0; i < finding->count; i++)
-        total += odds[i] = exp((finding->peaks[i].evidence - finding->peaks[0].evidence) / RIVAL_TEMPERATURE);
+        total += odds[i] = pow(LEAST_PROBABILITY, (best - finding->peaks[i].evidence) / margin);
     for (size_t i = 0; i < MIN(finding->count, ESTIMATE_MOST_CANDIDATES); i++) {
         const struct peak *peak = &finding->peaks[i];
-        if (odds[i] / total < LEAST_PROBABILITY)
+        if (odds[i] < LEAST_PROBABILITY)
             continue;
         if (peak->calibration_sigma_deg < 0)
             return false;
@@ -58,7 +64,8 @@ static bool list_candidates(const struct model *model, const struct finding *fin
 static void decide(const struct model *model, const struct finding *finding, struct estimate *estimate)
 {
     estimate->fit = peak_fit(model, &finding->peaks[0]);
-    if (peak_is_credible(model, &finding->peaks[0]) && list_candidates(model, finding, estimate)) {
+    const bool sharp = peak_sigma_deg(model, &finding->peaks[0]) <= fmax(COARSEST_DEG, model->header->step_deg) / 2;
+    if (peak_is_credible(model, &finding->peaks[0]) && sharp && list_candidates(model, finding, estimate)) {
         estimate->status = estimate->candidate_count == 1 ? ESTIMATE_OK : ESTIMATE_AMBIGUOUS;
         estimate->speed_change_percent = 100 * finding->stretch;
     } else {

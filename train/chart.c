@@ -2,28 +2,38 @@
 
 #include "core/graph/diffusion.h"
 #include "core/graph/kernel.h"
+#include "core/quantile.h"
 
 enum { NEIGHBOURS_EACH_WAY = 4 };
 
-/* In steps. A wider gap is bridged as if it were this, so that a coarse or broken sweep still gives one map. */
+/* Of the usual distance between neighbours. A wider gap is bridged as if it were this, so that a coarse or broken sweep
+ * still gives one map; and no gap is less than its inverse, so that the map can be read backwards. */
 static const double WIDEST_GAP = 2;
 
 /* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
 static const double OVERREACH = 0.5;
 
-/* Clouds are joined to their neighbours in angle, at the intrinsic distance that the pivots have made into degrees. */
+/* Clouds are joined to their neighbours in angle, at their intrinsic distances, or as far as their labels say where
+ * they do not sound like neighbours. */
 static bool join_neighbours(struct pool *pool, const struct sites *sites, struct graph *graph, struct error *err)
 {
     struct edge *edges = POOL_NEW(pool, struct edge, sites->count * NEIGHBOURS_EACH_WAY);
+    double *lengths_m = POOL_NEW(pool, double, sites->count);
     if (!pool_ok(pool, err))
         return false;
-    size_t count = 0;
+    size_t measured = 0, count = 0;
+    for (size_t i = 0; i < sites->count; i++)
+        measured += !isnan(lengths_m[measured] = sites->sites[i].next_m);
+    const double usual_m = quantile(lengths_m, measured, 0.5);
     for (size_t from = 0; from < sites->count; from++) {
         const size_t end = sites->closed ? from + (sites->count + 1) / 2 : sites->count;
         double steps = 0;
         for (size_t to = from + 1; to < end && to - from <= NEIGHBOURS_EACH_WAY; to++) {
-            const double gap_deg = sites_at(sites, (long)to).azimuth_deg - sites_at(sites, (long)to - 1).azimuth_deg;
-            steps += fmin(gap_deg / sites->step_deg, WIDEST_GAP);
+            const struct site site = sites_at(sites, (long)to - 1);
+            const double gap = isnan(site.next_m)
+                                   ? (sites_at(sites, (long)to).azimuth_deg - site.azimuth_deg) / sites->step_deg
+                                   : site.next_m / usual_m;
+            steps += fmin(fmax(gap, 1 / WIDEST_GAP), WIDEST_GAP);
             edges[count++] = (struct edge){(uint32_t)from, (uint32_t)(to % sites->count), (float)(steps * steps)};
         }
     }
@@ -64,8 +74,10 @@ bool chart_draw(struct pool *pool, const struct sites *sites, struct model *mode
     float *divisors = POOL_NEW(pool, float, sites->count);
     if (!join_neighbours(pool, sites, &graph, err))
         return false;
-    scale_choose(&graph, NULL, &model->header->scale_curve);
-    kernel_gaussian(&graph, fmax(model->header->scale_curve.scale, WIDEST_GAP), NULL);
+    struct scale_curve *curve = &model->header->scale_curve;
+    scale_choose(&graph, NULL, curve);
+    curve->scale = fmax(curve->scale, WIDEST_GAP * WIDEST_GAP / 2); /* so that the walk crosses every gap */
+    kernel_gaussian(&graph, curve->scale, NULL);
     kernel_normalise_density(&graph, 1, divisors);
     if (!diffusion_map_build(pool, &graph, MODEL_COORDINATES, &map, err))
         return false;

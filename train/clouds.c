@@ -188,6 +188,14 @@ bool clouds_measure(struct pool *pool, struct corpus *corpus, struct suspects *s
            set_strays_aside(pool, corpus, clouds, suspects, err) && (!suspects->count || measure(corpus, clouds, err));
 }
 
+bool clouds_ring(const struct clouds *clouds)
+{
+    size_t late = 0;
+    for (const struct model_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++)
+        late += features_cell(known->index).delay >= 2 && known->signal > known->noise / 2;
+    return late >= 6;
+}
+
 float clouds_distance(const struct clouds *clouds, size_t one, size_t other)
 {
     float sum = 0, dimensions = 0;

@@ -19,6 +19,9 @@ struct clouds {
 bool clouds_measure(struct pool *pool, struct corpus *corpus, struct suspects *suspects, struct clouds *clouds,
                     struct error *err);
 
+/* Whether the room rings: echoes later than 28 ms tell directions apart in several bands. */
+bool clouds_ring(const struct clouds *clouds);
+
 /* Between two clouds' means, scaled so that two takes from one place are about 1 apart. */
 float clouds_distance(const struct clouds *clouds, size_t one, size_t other);
 

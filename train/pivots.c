@@ -1,6 +1,7 @@
 #include "train/pivots.h"
 
 #include "core/angle.h"
+#include "train/edges.h"
 #include "train/spans.h"
 
 /* As shares of the length: the error of one gap between neighbours, as measured in simulated and real rooms, and the
@@ -204,7 +205,8 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
             name_slips(&cal, &chains->chains[c]);
     }
     for (size_t n = 0; n < count; n++)
-        cal.of_cloud[n] = (struct site){n, cal.survey.label_deg[n], 0, matrix_row(clouds->means, n), clouds->takes[n]};
+        cal.of_cloud[n] =
+            (struct site){n, cal.survey.label_deg[n], 0, matrix_row(clouds->means, n), clouds->takes[n], NAN};
     for (size_t c = 0; cal.survey.mostly_agrees && c < chains->count; c++)
         place_chain(&cal, &chains->chains[c]);
 
@@ -216,6 +218,12 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
     }
     if (2 * sites->count < count)
         return explain_failure(&cal, chains, sites->count, err);
-    return pool_ok(pool, err) &&
-           (sites_arrange(sites, scratch) || error_set(err, "the clouds lie in fewer than 3 directions; record more"));
+    if (!sites_arrange(sites, scratch))
+        return error_set(err, "the clouds lie in fewer than 3 directions; record more");
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct separation next =
+            separation_between(separations, sites->sites[i].cloud, sites_at(sites, (long)i + 1).cloud);
+        sites->sites[i].next_m = next.evidence >= EDGES_LEAST_EVIDENCE ? next.length_m : NAN;
+    }
+    return pool_ok(pool, err);
 }

@@ -1,7 +1,7 @@
 #include "train/process.h"
 
 #include "core/angle.h"
-#include "train/coherence.h"
+#include "core/azimuth/coherence.h"
 
 enum {
     N = PROCESS_SITES,
@@ -246,7 +246,7 @@ static void adapt(struct process *process, struct block *block)
 {
     const struct process overall = *process;
     double least = INFINITY;
-    for (int octaves = -6; octaves <= 3; octaves++) {
+    for (int octaves = -6; octaves <= 1; octaves++) {
         struct process tried = overall;
         for (size_t p = 0; p < PROCESS_PARTS; p++)
             tried.variances[p] = ldexp(tried.variances[p], p == SLOWEST_PART ? 0 : octaves);

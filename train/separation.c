@@ -1,7 +1,7 @@
 #include "train/separation.h"
 
+#include "core/azimuth/coherence.h"
 #include "core/vector.h"
-#include "train/coherence.h"
 
 #include <math.h>
 
@@ -91,20 +91,11 @@ static void measure_rows(const struct clouds *clouds, const struct odds *odds, s
         }
 }
 
-/* Whether echoes later than 28 ms tell directions apart in several bands. */
-static bool room_rings(const struct clouds *clouds)
-{
-    size_t late = 0;
-    for (const struct model_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++)
-        late += features_cell(known->index).delay >= 2 && known->signal > known->noise / 2;
-    return late >= 6;
-}
-
 bool separations_measure(struct pool *pool, const struct clouds *clouds, struct separations *separations,
                          struct error *err)
 {
     const size_t count = clouds->means.rows;
-    *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count), room_rings(clouds)};
+    *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count), clouds_ring(clouds)};
     struct odds odds = {matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
                         matrix_new(pool, clouds->cell_count, BATCH * count), matrix_new(pool, LENGTHS, BATCH * count)};
     if (!pool_ok(pool, err))

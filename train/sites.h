@@ -10,6 +10,7 @@ struct site {
     double azimuth_deg, sigma_deg;
     const float *mean; /* scaled features */
     size_t takes;
+    double next_m; /* the intrinsic distance to the next site; NaN if they do not sound like neighbours */
 };
 
 struct sites {

@@ -135,6 +135,8 @@ static bool start_model(struct training *training, struct error *err)
     model->header->first_deg = grid.first_deg;
     model->header->spacing_deg = grid.spacing_deg;
     model->header->step_deg = training->sites.step_deg;
+    if (clouds_ring(clouds))
+        model->header->coherent_deg_hz = training->processes[0].coherent_deg * training->processes[0].cell.centre_hz;
     model->header->lowest_label_deg = lowest_label_deg(training);
     memcpy(model->centre, clouds->centre, sizeof clouds->centre);
     memcpy(model->scale, clouds->scale, sizeof clouds->scale);

@@ -15,6 +15,10 @@ static const double SIGMAS_AT_90 = 1.645;
  * Sound from other rooms, and from an arc's mirror images, stayed under these in simulated and measured rooms. */
 static const double CIRCLE_SHARE = 0.08, ARC_SHARE = 0.17;
 
+/* Without echoes only the outline tells directions apart, and a source's colour can improve a rival by this factor.
+ * Yet the threshold stays under this share of the calibration's weaker takes. */
+static const double COLOURED_RIVAL = 2.5, MOST_SHARE = 0.7;
+
 struct trial {
     bool made;
     struct peak peak;
@@ -164,11 +168,15 @@ static void derive_threshold(const struct validation *validation)
 {
     struct model_header *header = validation->model->header;
     const double usual = quantile_of(validation, validation->of_take, strength, 0.5);
-    const double stranger =
+    const double rival = quantile_of(validation, validation->of_take, rival_strength, 0.95);
+    double stranger =
         has_hole(validation->sites)
-            ? fmax(quantile_of(validation, validation->of_take, rival_strength, 0.95), ARC_SHARE * usual)
+            ? fmax(rival, ARC_SHARE * usual)
             : fmax(quantile_of(validation, validation->of_cloud, wrong_strength, 0.97), CIRCLE_SHARE * usual);
-    header->least_strength = fmax(fmin(stranger, 0.6 * quantile_of(validation, validation->of_take, strength, 0.1)), 1);
+    if (header->coherent_deg_hz == 0)
+        stranger = fmax(stranger, fmax(COLOURED_RIVAL * rival, ARC_SHARE * usual));
+    const double most = MOST_SHARE * quantile_of(validation, validation->of_take, strength, 0.1);
+    header->least_strength = fmax(fmin(stranger, most), 1);
     header->usual_fit = fmax(quantile_of(validation, validation->of_take, fit, 0.5), 0.05);
 }
 

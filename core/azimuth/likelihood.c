@@ -20,42 +20,11 @@ struct prior {
 static const struct prior RIPPLE_PRIOR = {0.3F, 0.28F, 0.14F, 12, 0.8F}, OUTLINE_PRIOR = {0.97F, 0, 0.03F, 4, 1};
 static const float STRANGER_FREEDOM = 4;
 
-struct class_table class_table_new(struct pool *pool, const struct model *model, size_t classes)
-{
-    const struct model_sizes sizes = model->header->sizes;
-    return (struct class_table){matrix_new(pool, sizes.dimensions, classes), matrix_new(pool, sizes.cells, classes),
-                                matrix_new(pool, sizes.cells, classes)};
-}
+/* A muffled source, or one that is off the circle, fits only up to some band. Each such belief costs these nats. */
+static const float CUTOFF_COST = 5;
+static const double LOWEST_CUTOFF_HZ = 800;
 
-VECTORISED static void copy_run(struct class_table table, size_t column, const struct model *model, size_t first,
-                                size_t stride, size_t count)
-{
-    for (size_t d = 0; d < table.means.rows; d++) {
-        const int16_t *from = model->class_means + d * model->header->sizes.classes + first;
-        float *to = matrix_row(table.means, d) + column;
-        for (size_t i = 0; i < count; i++)
-            to[i] = (float)from[i * stride] / MODEL_MEAN_UNIT;
-    }
-    for (size_t c = 0; c < table.energies.rows; c++)
-        for (size_t i = 0; i < count; i++) {
-            matrix_row(table.energies, c)[column + i] = matrix_row(model->class_energies, c)[first + i * stride];
-            matrix_row(table.variances, c)[column + i] = matrix_row(model->class_variances, c)[first + i * stride];
-        }
-}
-
-struct class_table class_table_fill(struct class_table table, const struct model *model, size_t first, size_t stride,
-                                    size_t count)
-{
-    const size_t classes = model->header->sizes.classes;
-    const size_t before_end = MIN(count, (classes - first + stride - 1) / stride);
-    table = (struct class_table){matrix_view(table.means.data, table.means.rows, count),
-                                 matrix_view(table.energies.data, table.energies.rows, count),
-                                 matrix_view(table.variances.data, table.variances.rows, count)};
-    copy_run(table, 0, model, first, stride, before_end);
-    if (before_end < count)
-        copy_run(table, before_end, model, first + before_end * stride - classes, stride, count - before_end);
-    return table;
-}
+static const double LEAST_EXPECTED = 30; /* nats; so that next to nothing is no good fit where nothing is known */
 
 VECTORISED size_t likelihood_scale(const struct model *model, const float *features, size_t cells,
                                    float *restrict scaled)
@@ -71,13 +40,17 @@ VECTORISED size_t likelihood_scale(const struct model *model, const float *featu
 
 /* What one cell of one sound brings to every class. */
 struct cell_terms {
-    float width, energy; /* n, and the sound's squared length */
-    float signal, noise;
-    float variance;       /* of the sound's features, as a stranger's */
+    float width, signal;
+    struct cell_power power;
     float clean_offset;   /* the log prior, less the stranger's log density */
-    float faint_share[2]; /* of that variance which a fully known class explains */
+    float faint_share[2]; /* of the sound's variance, that a fully known class explains */
     struct prior prior;
 };
+
+static struct prior prior_of(struct cell cell)
+{
+    return cell.of_ripple ? RIPPLE_PRIOR : OUTLINE_PRIOR;
+}
 
 static float student_constant(float width, float freedom)
 {
@@ -85,24 +58,31 @@ static float student_constant(float width, float freedom)
     return lgammaf_r((width + freedom) / 2, &sign) - lgammaf_r(freedom / 2, &sign) - width / 2 * logf(freedom / 2);
 }
 
+struct cell_power likelihood_cell_power(const struct model *model, const struct hearing *hearing, size_t cell,
+                                        const float *in_cell)
+{
+    const struct model_cell *known = &model->cells[cell];
+    const struct cell shape = features_cell(known->index);
+    const float energy = vector_dot(in_cell, in_cell, shape.width);
+    const float noise =
+        prior_of(shape).noise_share * known->noise * (float)fmax(1, model->header->take_seconds / hearing->seconds);
+    return (struct cell_power){energy, noise, (energy + 2 * (known->signal + noise)) / ((float)shape.width + 2)};
+}
+
 static struct cell_terms prepare(const struct model *model, const struct hearing *hearing, size_t c,
                                  const float *scaled)
 {
     const struct cell cell = features_cell(model->cells[c].index);
-    const float n = (float)cell.width, energy = vector_dot(scaled, scaled, cell.width), signal = model->cells[c].signal;
-    const struct prior prior = cell.of_ripple ? RIPPLE_PRIOR : OUTLINE_PRIOR;
-    const float noise =
-        prior.noise_share * model->cells[c].noise * (float)fmax(1, model->header->take_seconds / hearing->seconds);
-    const float usual = signal + noise, variance = (energy + 2 * usual) / (n + 2);
+    const struct cell_power power = likelihood_cell_power(model, hearing, c, scaled);
+    const struct prior prior = prior_of(cell);
+    const float n = (float)cell.width, signal = model->cells[c].signal, usual = signal + power.noise;
     const float stranger = student_constant(n, STRANGER_FREEDOM) - n / 2 * logf(usual) -
-                           (n + STRANGER_FREEDOM) / 2 * log1pf(energy / (STRANGER_FREEDOM * usual));
+                           (n + STRANGER_FREEDOM) / 2 * log1pf(power.energy / (STRANGER_FREEDOM * usual));
     /* Energy well past the usual can only be noise. */
-    const float share = signal * smaller(1 / usual, 1.5F / variance);
+    const float share = signal * smaller(1 / usual, 1.5F / power.variance);
     return (struct cell_terms){n,
-                               energy,
                                signal,
-                               noise,
-                               variance,
+                               power,
                                .clean_offset = logf(prior.clean) + student_constant(n, prior.freedom) - stranger,
                                .faint_share = {FAINT[0] * FAINT[0] * share, FAINT[1] * FAINT[1] * share},
                                .prior = prior};
@@ -111,18 +91,18 @@ static struct cell_terms prepare(const struct model *model, const struct hearing
 /* The log odds of x = depth mean + noise against a stranger of the same variance. */
 static inline float faint_log_odds(struct cell_terms terms, float share, float product, float energy, float unknown)
 {
-    const float depth = sqrtf(share * terms.variance / terms.signal);
+    const float depth = sqrtf(share * terms.power.variance / terms.signal);
     const float left = 1 - share * larger(1 - unknown / terms.signal, 0);
-    const float residual = terms.energy - 2 * depth * product + depth * depth * energy;
-    return (terms.energy - residual / left) / (2 * terms.variance) - terms.width / 2 * quick_log(left);
+    const float residual = terms.power.energy - 2 * depth * product + depth * depth * energy;
+    return (terms.power.energy - residual / left) / (2 * terms.power.variance) - terms.width / 2 * quick_log(left);
 }
 
 VECTORISED static void add_cell(struct cell_terms terms, const float *restrict products, const float *restrict energies,
                                 const float *restrict unknowns, size_t count, float *restrict evidence)
 {
     for (size_t i = 0; i < count; i++) {
-        const float variance = unknowns[i] + terms.noise;
-        const float residual = larger(terms.energy - 2 * products[i] + energies[i], 0);
+        const float variance = unknowns[i] + terms.power.noise;
+        const float residual = larger(terms.power.energy - 2 * products[i] + energies[i], 0);
         const float clean =
             terms.clean_offset - terms.width / 2 * quick_log(variance) -
             (terms.width + terms.prior.freedom) / 2 * quick_log(1 + residual / (terms.prior.freedom * variance));
@@ -153,35 +133,55 @@ VECTORISED static void multiply(const float *scaled, struct matrix means, float 
         vector_add(products, scaled[d], matrix_row(means, d), means.cols);
 }
 
-static void add_curve(const struct model *model, const struct hearing *hearing, const float *scaled,
-                      struct class_table table, bool ripple, float *evidence)
+static void weigh_cell(const struct model *model, const struct hearing *hearing, size_t c, size_t first,
+                       const float *scaled, struct class_table table, float *evidence)
 {
-    const size_t classes = table.means.cols;
+    const struct cell_terms terms = prepare(model, hearing, c, scaled + first);
+    float products[BATCH];
+    multiply(scaled + first, matrix_rows(table.means, first, (size_t)terms.width), products);
+    add_cell(terms, products, matrix_row(table.energies, c), matrix_row(table.variances, c), table.means.cols,
+             evidence);
+}
+
+/* sum = ln(e^sum + e^(other - cost)) */
+VECTORISED static void allow_for(float *restrict sum, const float *restrict other, float cost, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        sum[i] = larger(sum[i], other[i] - cost) + quick_log(1 + quick_exp(-fabsf(sum[i] - other[i] + cost)));
+}
+
+static void weigh_batch(const struct model *model, const struct hearing *hearing, const float *scaled,
+                        struct class_table table, float *evidence)
+{
+    const size_t count = table.means.cols;
+    float outline[BATCH] = {0}, low_bands[BATCH], nothing[BATCH] = {0};
+    memset(evidence, 0, count * sizeof *evidence);
+    for (size_t i = 0; i < BATCH; i++)
+        low_bands[i] = -1e6F;
     for (size_t c = 0, first = 0; c < model->header->sizes.cells; c++) {
         const struct cell cell = features_cell(model->cells[c].index);
-        if (cell.of_ripple == ripple && cell.top_hz <= hearing->bandwidth_hz) {
-            const struct cell_terms terms = prepare(model, hearing, c, scaled + first);
-            for (size_t at = 0; at < classes; at += BATCH) {
-                float products[BATCH];
-                const size_t count = MIN(BATCH, classes - at);
-                multiply(scaled + first, matrix_cols(matrix_rows(table.means, first, cell.width), at, count), products);
-                add_cell(terms, products, matrix_row(table.energies, c) + at, matrix_row(table.variances, c) + at,
-                         count, evidence + at);
-            }
+        if (cell.top_hz <= hearing->bandwidth_hz) {
+            if (cell.of_ripple && cell.delay == 0 && cell.top_hz > LOWEST_CUTOFF_HZ)
+                allow_for(low_bands, evidence, CUTOFF_COST, count);
+            weigh_cell(model, hearing, c, first, scaled, table, cell.of_ripple ? evidence : outline);
         }
         first += cell.width;
     }
+    allow_for(evidence, low_bands, 0, count);
+    allow_for(outline, nothing, 0, count); /* even odds that the source has another colour than the calibration's */
+    for (size_t i = 0; i < count; i++)
+        evidence[i] += outline[i] - (float)M_LN2;
 }
 
 void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,
                          struct class_table table, float *evidence)
 {
-    memset(evidence, 0, table.means.cols * sizeof *evidence);
-    add_curve(model, hearing, scaled, table, false, evidence);
-    /* Even odds that the source has another colour than the calibration's, which voids the whole outline. */
-    for (size_t i = 0; i < table.means.cols; i++)
-        evidence[i] = larger(evidence[i], 0) + quick_log((1 + quick_exp(-fabsf(evidence[i]))) / 2);
-    add_curve(model, hearing, scaled, table, true, evidence);
+    for (size_t at = 0; at < table.means.cols; at += BATCH) {
+        const size_t count = MIN(BATCH, table.means.cols - at);
+        const struct class_table batch = {matrix_cols(table.means, at, count), matrix_cols(table.energies, at, count),
+                                          matrix_cols(table.variances, at, count)};
+        weigh_batch(model, hearing, scaled, batch, evidence + at);
+    }
 }
 
 double likelihood_expected(const struct model *model, const struct hearing *hearing, size_t class_index)
@@ -194,5 +194,5 @@ double likelihood_expected(const struct model *model, const struct hearing *hear
         if (cell.top_hz <= hearing->bandwidth_hz)
             nats += (double)cell.width / 2 * log((known->signal + known->noise) / left);
     }
-    return fmax(nats, 1);
+    return fmax(nats, LEAST_EXPECTED);
 }

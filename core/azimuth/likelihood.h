@@ -7,7 +7,7 @@
 #ifndef CORE_AZIMUTH_LIKELIHOOD_H
 #define CORE_AZIMUTH_LIKELIHOOD_H
 
-#include "core/azimuth/model.h"
+#include "core/azimuth/class_table.h"
 
 /* What is known of a sound, whatever its stretch. */
 struct hearing {
@@ -15,21 +15,18 @@ struct hearing {
     double seconds, bandwidth_hz;
 };
 
-/* Some of a model's classes, a column each. */
-struct class_table {
-    struct matrix means;               /* dimensions x classes */
-    struct matrix energies, variances; /* cells x classes */
-};
-
-struct class_table class_table_new(struct pool *pool, const struct model *model, size_t classes);
-
-/* Copies count classes, every stride-th from first on, into the table's first columns, and returns those. The last
- * class is followed by class 0. */
-struct class_table class_table_fill(struct class_table table, const struct model *model, size_t first, size_t stride,
-                                    size_t count);
-
 /* From the FEATURES values to the model's scaled ones, for its first cells. Returns how many dimensions those have. */
 size_t likelihood_scale(const struct model *model, const float *features, size_t cells, float *scaled);
+
+/* Of a sound's scaled features in one of the model's cells. */
+struct cell_power {
+    float energy;   /* their squared length */
+    float noise;    /* the variance of each that a clean sound of this length would have */
+    float variance; /* of each, as they stand, drawn a little towards the usual */
+};
+
+struct cell_power likelihood_cell_power(const struct model *model, const struct hearing *hearing, size_t cell,
+                                        const float *in_cell);
 
 /* Fills evidence, in nats, for each column of the table. */
 void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,

@@ -9,7 +9,7 @@
 enum { MAGIC = 0x6c646d70, VERSION = 1, MOST_TEXT_BYTES = 1 << 26 };
 
 static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "models are stored little-endian");
-static_assert(sizeof(struct model_header) == 760 && sizeof(struct model_cloud) == 80, "the stored layout has changed");
+static_assert(sizeof(struct model_header) == 768 && sizeof(struct model_cloud) == 80, "the stored layout has changed");
 
 struct cursor {
     char *bytes; /* NULL to measure only */
@@ -91,9 +91,10 @@ static bool header_is_sound(const struct model_header *header)
 {
     return within(header->first_deg, -1e4, 1e4) && within(header->lowest_label_deg, -1e4, 1e4) &&
            within(header->spacing_deg, 1e-6, 180) && within(header->step_deg, 1e-6, 360) &&
-           within(header->take_seconds, 0.01, 1e3) && within(header->take_level_dbfs, -200, 400) &&
-           within(header->least_strength, 1e-3, 1e3) && within(header->usual_fit, 1e-3, 1e3) &&
-           within(header->sigma_gain, 1, 1e3) && within(header->sigma_floor_deg, 0, 360);
+           within(header->coherent_deg_hz, 0, 1e6) && within(header->take_seconds, 0.01, 1e3) &&
+           within(header->take_level_dbfs, -200, 400) && within(header->least_strength, 1e-3, 1e3) &&
+           within(header->usual_fit, 1e-3, 1e3) && within(header->sigma_gain, 1, 1e3) &&
+           within(header->sigma_floor_deg, 0, 360);
 }
 
 static bool cells_are_sound(const struct model *model)

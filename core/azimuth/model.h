@@ -36,6 +36,7 @@ struct model_header {
     double first_deg, spacing_deg; /* class i stands for first_deg + i spacing_deg */
     double lowest_label_deg;       /* azimuths are given in the 360 degrees from here, as the labels were */
     double step_deg;               /* the median, between neighbouring clouds */
+    double coherent_deg_hz;        /* the ripple's coherence has this width at 1 Hz; 0 if the room does not ring */
     double take_seconds, take_level_dbfs;
     double least_strength;              /* that an answer must have; see struct peak */
     double usual_fit;                   /* evidence over expected evidence, for the calibration's own sound */

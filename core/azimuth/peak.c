@@ -14,6 +14,10 @@ static const float SPREAD_TEMPERATURE = 2;
 /* Some thousands of directions and stretches are tried, which is worth 8 nats to a stranger. */
 static const double LEAST_EVIDENCE = 14;
 
+/* A source that is off the circle is misplaced along it by about this share of the distance. One that is on
+ * it also reads as a little off, since a class between two clouds is only a guess. */
+static const double DISPLACEMENT_ERROR = 0.8, USUAL_DISPLACEMENT_STEPS = 0.2;
+
 /* By Catmull-Rom splines. Returns the number of points. */
 static size_t interpolate(const float *evidence, size_t count, float *curve)
 {
@@ -119,13 +123,16 @@ double peak_strength(const struct peak *peak)
 
 double peak_fit(const struct model *model, const struct peak *peak)
 {
-    return fmax(peak->evidence / peak->expected / model->header->usual_fit, 0);
+    return peak->calibration_sigma_deg < 0 ? 0 : fmax(peak->evidence / peak->expected / model->header->usual_fit, 0);
 }
 
 double peak_sigma_deg(const struct model *model, const struct peak *peak)
 {
     const struct model_header *header = model->header;
-    return hypot(hypot(header->sigma_gain * peak->spread_deg, header->sigma_floor_deg), peak->calibration_sigma_deg);
+    const double noise_deg = hypot(header->sigma_gain * peak->spread_deg, header->sigma_floor_deg);
+    const double off_deg =
+        sqrt(fmax(pow(peak->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
+    return hypot(hypot(noise_deg, peak->calibration_sigma_deg), DISPLACEMENT_ERROR * off_deg);
 }
 
 bool peak_is_credible(const struct model *model, const struct peak *peak)

@@ -10,12 +10,14 @@ enum { PEAK_MOST_CLASSES = 192 };
 struct peak {
     double azimuth_deg;
     double spread_deg;            /* of the whole run's likelihood about that azimuth */
+    double displacement_deg;      /* see displacement.h */
     double calibration_sigma_deg; /* negative if nothing was calibrated there */
     size_t likeliest_class;
     double evidence, expected; /* nats; see likelihood.h */
 };
 
-/* Extends within the highest peak of count classes from first on, which wrap round. Leaves expected alone. */
+/* Extends within the highest peak of count classes from first on, which wrap round. Leaves expected and
+ * displacement_deg alone. */
 void peak_resolve(const struct model *model, size_t first, size_t count, const float *evidence, struct peak *peak);
 
 /* Evidence over the root of what was to be expected. Chance matches reach about the same strength at every class. */
@@ -24,7 +26,7 @@ double peak_strength(const struct peak *peak);
 /* About 1 for sound that matches as well as the calibration's own; 0 for a stranger. */
 double peak_fit(const struct model *model, const struct peak *peak);
 
-/* The standard deviation of the azimuth, as cross-validation found it to depend on the spread. */
+/* The standard deviation of the azimuth, from the spread as cross-validation found, the pivots and the displacement. */
 double peak_sigma_deg(const struct model *model, const struct peak *peak);
 
 /* Whether the peak is strong enough to be believed. */

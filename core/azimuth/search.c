@@ -1,7 +1,7 @@
 #include "core/azimuth/search.h"
 
 #include "core/angle.h"
-#include "core/azimuth/likelihood.h"
+#include "core/azimuth/displacement.h"
 #include "core/vector.h"
 
 #include <stdlib.h>
@@ -197,6 +197,9 @@ struct peak search_near(struct search *search, size_t class_index, double stretc
     struct peak peak;
     peak_resolve(search->model, first, classes.means.cols, evidence, &peak);
     peak.expected = likelihood_expected(search->model, &search->hearing, peak.likeliest_class);
+    const size_t column =
+        (peak.likeliest_class + search->model->header->sizes.classes - first) % search->model->header->sizes.classes;
+    peak.displacement_deg = displacement_deg(search->model, &search->hearing, search->scaled, classes, column);
     return peak;
 }
 

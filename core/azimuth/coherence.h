@@ -1,6 +1,6 @@
 /* How alike a room's ripple is from two places. */
-#ifndef TRAIN_COHERENCE_H
-#define TRAIN_COHERENCE_H
+#ifndef CORE_AZIMUTH_COHERENCE_H
+#define CORE_AZIMUTH_COHERENCE_H
 
 #include "core/vector.h"
 
