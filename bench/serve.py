@@ -18,6 +18,7 @@ from scipy.signal import resample_poly
 
 from card import Card
 from harness import Bench, Cost, Row
+from steps import record
 
 LINES_PER_S = 10
 REAL_TIME_S = 30
@@ -25,18 +26,17 @@ LONG_RUN_S = 7200
 CLIENTS = 100
 
 
-def simulate(bench: Bench, folder: Path, azimuths_deg: list[float], *settings: str) -> None:
-    lines = "".join(f"{azimuth}\n" for azimuth in azimuths_deg)
-    subprocess.run([bench.build / "aids/simulate", "takes", folder, *settings], input=lines, text=True, check=True)
+def calibrate(bench: Bench, store: Path, seed: int) -> None:
+    record(bench, bench.scratch / "sweep", list(range(0, 360, 2)), "passes=4", f"seed={seed}")
+    bench.pinna("import", "--db", store, bench.scratch / "sweep/takes.csv")
+    bench.pinna("train", "--db", store)
 
 
 def prepare(bench: Bench) -> None:
     """A model; a source that jumps every two seconds; and a stranger, for which the search is never cut short."""
-    simulate(bench, bench.scratch / "sweep", list(range(0, 360, 2)), "passes=4")
-    bench.pinna("import", "--db", bench.scratch / "pinna.db", bench.scratch / "sweep/takes.csv")
-    bench.pinna("train", "--db", bench.scratch / "pinna.db")
+    calibrate(bench, bench.scratch / "pinna.db", 1)
     places_deg = list(np.random.default_rng(1).uniform(0, 360, 15))
-    simulate(bench, bench.scratch / "stays", places_deg, "passes=1", "seconds=2", "noise_seed=1")
+    record(bench, bench.scratch / "stays", places_deg, "passes=1", "seconds=2", "noise_seed=1")
     sound = np.concatenate([soundfile.read(path)[0] for path in sorted(bench.scratch.glob("stays/*.wav"))])
     soundfile.write(bench.scratch / "jumps.wav", resample_poly(sound, 3, 1), 48000, "FLOAT")
     soundfile.write(bench.scratch / "stranger.wav", np.random.default_rng(2).normal(0, 0.02, 480000), 48000, "FLOAT")

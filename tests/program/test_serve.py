@@ -123,8 +123,9 @@ def thread_ticks(process_id):
 @pytest.mark.skipif(SANITIZER != "check", reason="the thread sanitizer has a thread of its own")
 @pytest.mark.parametrize("ending", [signal.SIGTERM, signal.SIGINT])
 def test_openblas_threads_neither_spin_nor_swallow_a_signal(circle, tmp_path, ending):
-    with Service(circle, noisy_card(tmp_path), env={"OPENBLAS_NUM_THREADS": "2"}) as service:
-        service.until(status="ok")
+    card = noisy_card(tmp_path, seed=2)  # sound from another room calls for the largest products
+    with Service(circle, card, env={"OPENBLAS_NUM_THREADS": "2"}) as service:
+        service.until(seq=1)
         service.while_alive(lambda: all(state == "S" for state, _ in thread_ticks(service.process.pid).values()))
         asleep = thread_ticks(service.process.pid)
         service.until(seq=service.lines[-1]["seq"] + 40)

@@ -1,25 +1,10 @@
 """How soon and how closely the lines follow a source. Line n ends at n / 10 s of stream time."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
-import soundfile
 
+from following import error_deg, speech
 from service import SOURCE_DEG, noisy_card, serve_lines
-
-SPEECH = Path("/usr/share/pocketsphinx/test/data/librivox")
-
-
-def error_deg(line, azimuth_deg):
-    return abs((line["azimuth_deg"] - azimuth_deg + 180) % 360 - 180) if line["status"] == "ok" else np.inf
-
-
-def speech(folder):
-    """A reading of 25 s with its pauses, about as loud as the rig's noise."""
-    samples = np.concatenate([soundfile.read(path)[0] for path in sorted(SPEECH.glob("*.wav"))])
-    soundfile.write(folder / "speech.wav", 0.02 * samples / samples.std(), 16000, "FLOAT")
-    return folder / "speech.wav"
 
 
 @pytest.mark.parametrize("kind, stay_lines, allowed_lines", [("noise", 15, 5), ("speech", 35, 25)])
