@@ -82,7 +82,8 @@ struct sighting locator_locate(struct locator *locator, const struct spectrum_su
     sighting.estimate.level_dbfs = spectrum_sum_level_dbfs(sound);
     struct finding best = {.count = 0}, finding;
     for (enum emphasis emphasis = 0; emphasis < EMPHASES; emphasis++) {
-        if (best.count && peak_strength(&best.peaks[0]) >= CLEAR * model->header->least_strength)
+        if (best.count &&
+            (peak_strength(&best.peaks[0]) >= CLEAR * model->header->least_strength || spectrum_sum_is_steady(sound)))
             break;
         if (!search_hear(locator->search, sound, emphasis, locator->bandwidth_hz))
             continue;

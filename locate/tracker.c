@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "locate/locator.h"
+#include "locate/motion.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -19,7 +20,6 @@ static const double LAG_S = (SPECTRUM_WINDOW_FRAMES + (RECENT_HOPS - 1) * SPECTR
 static const double LEAST_SUPPORT = 3; /* nats for one place; a stranger has tens against */
 static const double MOVED_SIGMAS = 2.5;
 static const double PAUSE_DB = 10; /* under the remembered sound: a pause in speech, and no other source */
-static const double FASTEST_DEG_S = 30;
 
 struct tracker {
     struct locator *locator;
@@ -29,7 +29,8 @@ struct tracker {
     struct spectrum_sum memory, recent;
     double stretch; /* of the last answer */
     size_t misses;
-    double clock_s, answered_s, answered_deg; /* stream time now; the last answer, NaN if none */
+    double clock_s; /* of the stream */
+    struct motion motion;
     bool searched;
 };
 
@@ -63,7 +64,7 @@ void tracker_forget(struct tracker *tracker)
     analyser_finish(tracker->analyser, NULL);
     tracker->hops[tracker->filling] = (struct spectrum_sum){0};
     tracker->remembered = 0;
-    tracker->answered_s = NAN;
+    tracker->motion = (struct motion){0};
 }
 
 void tracker_feed(struct tracker *tracker, const float *samples, size_t frames)
@@ -105,16 +106,28 @@ static struct sighting look(struct tracker *tracker, const struct spectrum_sum *
     return sighting;
 }
 
-/* Starts afresh from the recent sound. A source that is moving has gone on since that was heard. */
-static struct estimate let_go(struct tracker *tracker, struct estimate estimate)
+/* Notes where the recent sound came from. If the source turns out to be moving, brings the estimate up to now. */
+static bool follow_motion(struct tracker *tracker, const struct peak *recent, struct estimate *estimate)
+{
+    const struct model *model = tracker->locator->model;
+    const double heard_s = tracker->clock_s - spectrum_sum_seconds(&tracker->hops[tracker->filling]) - LAG_S;
+    motion_add(&tracker->motion, (struct fix){heard_s, recent->azimuth_deg, peak_noise_deg(model, recent)});
+    double advance_deg, sigma_deg;
+    if (!motion_predict(&tracker->motion, tracker->clock_s, &advance_deg, &sigma_deg))
+        return false;
+    estimate->candidates[0].azimuth_deg =
+        angle_from(model->header->lowest_label_deg, recent->azimuth_deg + advance_deg);
+    estimate->candidates[0].sigma_deg = hypot(sigma_deg, estimate->candidates[0].sigma_deg);
+    return true;
+}
+
+/* Starts afresh from the recent sound. */
+static struct estimate let_go(struct tracker *tracker, struct sighting recent)
 {
     tracker->remembered = MIN(tracker->remembered, RECENT_HOPS);
-    struct candidate *answer = &estimate.candidates[0];
-    const double speed_deg_s =
-        fabs(angle_turn(tracker->answered_deg, answer->azimuth_deg)) / (tracker->clock_s - tracker->answered_s);
-    if (estimate.status == ESTIMATE_OK && speed_deg_s < FASTEST_DEG_S)
-        answer->sigma_deg = hypot(answer->sigma_deg, speed_deg_s * LAG_S);
-    return estimate;
+    if (recent.estimate.status == ESTIMATE_OK)
+        follow_motion(tracker, &recent.peak, &recent.estimate);
+    return recent.estimate;
 }
 
 /* The remembered sound has a direction; it is reported only if the recent sound comes from there too. */
@@ -123,16 +136,17 @@ static struct estimate confirm(struct tracker *tracker, const struct sighting *r
     const struct model *model = tracker->locator->model;
     const struct peak now = locator_revisit(tracker->locator, &tracker->recent, remembered);
     const double moved_deg = fabs(angle_turn(remembered->peak.azimuth_deg, now.azimuth_deg));
-    const double noise_deg = hypot(model->header->sigma_gain * now.spread_deg, model->header->sigma_floor_deg);
     const bool supported = now.evidence >= LEAST_SUPPORT;
-    if (supported && moved_deg <= MOVED_SIGMAS * noise_deg) {
+    if (supported && moved_deg <= MOVED_SIGMAS * peak_noise_deg(model, &now)) {
         struct estimate estimate = remembered->estimate;
         estimate.candidates[0].sigma_deg = hypot(estimate.candidates[0].sigma_deg, moved_deg / 2);
+        if (estimate.status == ESTIMATE_OK && follow_motion(tracker, &now, &estimate))
+            tracker->remembered = RECENT_HOPS;
         return estimate;
     }
     const struct sighting fresh = look(tracker, &tracker->recent, false);
     const bool pause = spectrum_sum_level_dbfs(&tracker->recent) < spectrum_sum_level_dbfs(&tracker->memory) - PAUSE_DB;
-    return has_answer(&fresh) || (!supported && !pause) ? let_go(tracker, fresh.estimate) : fresh.estimate;
+    return has_answer(&fresh) || (!supported && !pause) ? let_go(tracker, fresh) : fresh.estimate;
 }
 
 static struct estimate track(struct tracker *tracker)
@@ -141,14 +155,14 @@ static struct estimate track(struct tracker *tracker)
     const size_t turn = tracker->misses++ % THOROUGH_EVERY;
     const struct sighting remembered = look(tracker, &tracker->memory, turn == 0);
     if (tracker->remembered <= RECENT_HOPS)
-        return let_go(tracker, remembered.estimate);
+        return let_go(tracker, remembered);
     if (has_answer(&remembered))
         return confirm(tracker, &remembered);
     struct estimate estimate = estimate_blank(ESTIMATE_SILENT, remembered.estimate.model_id);
     if (locator_is_faint(tracker->locator, &tracker->recent))
         return estimate;
     const struct sighting fresh = look(tracker, &tracker->recent, turn == THOROUGH_EVERY / 2);
-    return has_answer(&fresh) ? let_go(tracker, fresh.estimate) : fresh.estimate;
+    return has_answer(&fresh) ? let_go(tracker, fresh) : fresh.estimate;
 }
 
 struct estimate tracker_estimate(struct tracker *tracker)
@@ -160,11 +174,8 @@ struct estimate tracker_estimate(struct tracker *tracker)
     struct estimate estimate = track(tracker);
     estimate.level_dbfs = spectrum_sum_level_dbfs(&tracker->recent);
     tracker->searched = estimate.status != ESTIMATE_SILENT;
-    if (estimate.status == ESTIMATE_OK) {
+    if (estimate.status == ESTIMATE_OK)
         tracker->misses = 1;
-        tracker->answered_s = tracker->clock_s;
-        tracker->answered_deg = estimate.candidates[0].azimuth_deg;
-    }
     return estimate;
 }
 

@@ -19,6 +19,10 @@ static const double CIRCLE_SHARE = 0.08, ARC_SHARE = 0.17;
  * Yet the threshold stays under this share of the calibration's weaker takes. */
 static const double COLOURED_RIVAL = 2.5, MOST_SHARE = 0.7;
 
+/* Within this share of the top band's coherence a sound is drawn to the calibrated angle, since that band cannot tell
+ * left from right. The takes lie there, so their errors do not show it. */
+static const double BLIND_SHARE = 0.2;
+
 struct trial {
     bool made;
     struct peak peak;
@@ -196,7 +200,8 @@ static void derive_sigma(const struct validation *validation)
     struct model_header *header = validation->model->header;
     const double takes_deg = fmax(quantile_of(validation, validation->of_take, unexplained_deg, 0.9), 0);
     const double clouds_deg = fmax(quantile_of(validation, validation->of_cloud, unexplained_deg, 0.9), 0);
-    header->sigma_floor_deg = fmax(hypot(takes_deg, clouds_deg / 2), 0.01);
+    const double blind_deg = header->coherent_deg_hz * BLIND_SHARE / validation->corpus->bandwidth_hz;
+    header->sigma_floor_deg = fmax(hypot(takes_deg, clouds_deg / 2), fmax(blind_deg, 0.01));
     header->sigma_gain =
         fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / SIGMAS_AT_90, 1);
 }

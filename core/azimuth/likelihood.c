@@ -11,13 +11,13 @@ enum { BATCH = 512 };
 static const float FAINT[2] = {0.85F, 0.6F};
 
 struct prior {
-    float clean, faint, empty; /* the shares of a clean cell, of each faint one and of an empty one */
+    float clean, faint, empty; /* the log shares of a clean cell, of each faint one and of an empty one */
     float freedom;             /* of Student's distribution, for a clean cell: how well its variance is known */
     float noise_share;         /* of the takes' noise, of which the rest is their positioning errors */
 };
 
 /* The outline has the source's colour in it, so its cells are clean or useless, and nearly always all together. */
-static const struct prior RIPPLE_PRIOR = {0.3F, 0.28F, 0.14F, 12, 0.8F}, OUTLINE_PRIOR = {0.97F, 0, 0.03F, 4, 1};
+static const struct prior RIPPLE_PRIOR = {-1.2F, -1.27F, -2, 12, 0.8F}, OUTLINE_PRIOR = {-0.03F, -1e6F, -3.5F, 4, 1};
 static const float STRANGER_FREEDOM = 4;
 
 /* A muffled source, or one that is off the circle, fits only up to some band. Each such belief costs these nats. */
@@ -83,7 +83,7 @@ static struct cell_terms prepare(const struct model *model, const struct hearing
     return (struct cell_terms){n,
                                signal,
                                power,
-                               .clean_offset = logf(prior.clean) + student_constant(n, prior.freedom) - stranger,
+                               .clean_offset = prior.clean + student_constant(n, prior.freedom) - stranger,
                                .faint_share = {FAINT[0] * FAINT[0] * share, FAINT[1] * FAINT[1] * share},
                                .prior = prior};
 }
@@ -92,28 +92,30 @@ static struct cell_terms prepare(const struct model *model, const struct hearing
 static inline float faint_log_odds(struct cell_terms terms, float share, float product, float energy, float unknown)
 {
     const float depth = sqrtf(share * terms.power.variance / terms.signal);
-    const float left = 1 - share * larger(1 - unknown / terms.signal, 0);
+    const float left = 1 - share * larger(1 - unknown * (1 / terms.signal), 0);
     const float residual = terms.power.energy - 2 * depth * product + depth * depth * energy;
-    return (terms.power.energy - residual / left) / (2 * terms.power.variance) - terms.width / 2 * quick_log(left);
+    return (terms.power.energy - residual / left) * (0.5F / terms.power.variance) - terms.width / 2 * quick_log(left);
+}
+
+/* ln(e^a + e^b) to within 0.06, and as smooth. */
+static inline float either(float a, float b)
+{
+    const float closeness = larger(2.8F - fabsf(a - b), 0);
+    return larger(a, b) + closeness * closeness * (1 / 11.2F);
 }
 
 VECTORISED static void add_cell(struct cell_terms terms, const float *restrict products, const float *restrict energies,
                                 const float *restrict unknowns, size_t count, float *restrict evidence)
 {
+    const struct prior prior = terms.prior;
     for (size_t i = 0; i < count; i++) {
         const float variance = unknowns[i] + terms.power.noise;
         const float residual = larger(terms.power.energy - 2 * products[i] + energies[i], 0);
-        const float clean =
-            terms.clean_offset - terms.width / 2 * quick_log(variance) -
-            (terms.width + terms.prior.freedom) / 2 * quick_log(1 + residual / (terms.prior.freedom * variance));
+        const float clean = terms.clean_offset + prior.freedom / 2 * quick_log(variance) -
+                            (terms.width + prior.freedom) / 2 * quick_log(variance + residual * (1 / prior.freedom));
         const float faint = faint_log_odds(terms, terms.faint_share[0], products[i], energies[i], unknowns[i]);
         const float fainter = faint_log_odds(terms, terms.faint_share[1], products[i], energies[i], unknowns[i]);
-        const float top = larger(clean, terms.prior.faint > 0 ? larger(larger(faint, fainter), 0) : 0);
-        /* Terms are held above -60, since a product with a smaller one would be denormal, and slow. */
-        const float odds =
-            quick_exp(larger(clean - top, -60)) + terms.prior.empty * quick_exp(larger(-top, -60)) +
-            terms.prior.faint * (quick_exp(larger(faint - top, -60)) + quick_exp(larger(fainter - top, -60)));
-        evidence[i] += top + quick_log(odds);
+        evidence[i] += either(either(clean, prior.empty), prior.faint + either(faint, fainter));
     }
 }
 
@@ -147,7 +149,7 @@ static void weigh_cell(const struct model *model, const struct hearing *hearing,
 VECTORISED static void allow_for(float *restrict sum, const float *restrict other, float cost, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        sum[i] = larger(sum[i], other[i] - cost) + quick_log(1 + quick_exp(-fabsf(sum[i] - other[i] + cost)));
+        sum[i] = either(sum[i], other[i] - cost);
 }
 
 static void weigh_batch(const struct model *model, const struct hearing *hearing, const float *scaled,

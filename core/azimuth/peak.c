@@ -126,13 +126,17 @@ double peak_fit(const struct model *model, const struct peak *peak)
     return peak->calibration_sigma_deg < 0 ? 0 : fmax(peak->evidence / peak->expected / model->header->usual_fit, 0);
 }
 
+double peak_noise_deg(const struct model *model, const struct peak *peak)
+{
+    return hypot(model->header->sigma_gain * peak->spread_deg, model->header->sigma_floor_deg);
+}
+
 double peak_sigma_deg(const struct model *model, const struct peak *peak)
 {
     const struct model_header *header = model->header;
-    const double noise_deg = hypot(header->sigma_gain * peak->spread_deg, header->sigma_floor_deg);
     const double off_deg =
         sqrt(fmax(pow(peak->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
-    return hypot(hypot(noise_deg, peak->calibration_sigma_deg), DISPLACEMENT_ERROR * off_deg);
+    return hypot(hypot(peak_noise_deg(model, peak), peak->calibration_sigma_deg), DISPLACEMENT_ERROR * off_deg);
 }
 
 bool peak_is_credible(const struct model *model, const struct peak *peak)

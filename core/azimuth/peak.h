@@ -26,7 +26,11 @@ double peak_strength(const struct peak *peak);
 /* About 1 for sound that matches as well as the calibration's own; 0 for a stranger. */
 double peak_fit(const struct model *model, const struct peak *peak);
 
-/* The standard deviation of the azimuth, from the spread as cross-validation found, the pivots and the displacement. */
+/* How much the azimuth would vary from one sound to the next, as cross-validation found it to follow from the spread.
+ */
+double peak_noise_deg(const struct model *model, const struct peak *peak);
+
+/* The standard deviation of the azimuth: that noise, the pivot calibration's and the displacement's. */
 double peak_sigma_deg(const struct model *model, const struct peak *peak);
 
 /* Whether the peak is strong enough to be believed. */

@@ -49,7 +49,7 @@ static bool allocate(struct search *search, struct error *err)
     const struct model_header *header = model->header;
     const size_t coarse = (header->sizes.classes + COARSE_STRIDE - 1) / COARSE_STRIDE;
     const double reach = ceil(fmax(1.25 * header->step_deg, LEAST_REACH_DEG) / header->spacing_deg);
-    search->reach = (size_t)fmin(fmax(reach, CLIMB_CLASSES), PEAK_MOST_CLASSES / 2.);
+    search->reach = (size_t)fmin(4 * ceil(fmax(reach, CLIMB_CLASSES) / 4), PEAK_MOST_CLASSES / 2.); /* whole vectors */
     size_t wide_dimensions = 0;
     for (; search->wide_cells < header->sizes.cells; search->wide_cells++) {
         const struct cell cell = features_cell(model->cells[search->wide_cells].index);

@@ -34,6 +34,7 @@ VECTORISED void spectrum_sum_add(struct spectrum_sum *sum, const struct spectrum
     }
     sum->energy += more->energy;
     sum->frames += more->frames;
+    sum->windows += more->windows;
 }
 
 double spectrum_sum_seconds(const struct spectrum_sum *sum)
@@ -44,6 +45,17 @@ double spectrum_sum_seconds(const struct spectrum_sum *sum)
 double spectrum_sum_level_dbfs(const struct spectrum_sum *sum)
 {
     return 10 * log10(fmax(sum->energy / (double)MAX(sum->frames, 1), 1e-20));
+}
+
+/* mean(root)^2 mean(inverse) is 1 for an envelope that never changes, and about 1.1 for noise. */
+VECTORISED bool spectrum_sum_is_steady(const struct spectrum_sum *sum)
+{
+    const float *roots = sum->weight[EMPHASIS_LOUD], *inverses = sum->weight[EMPHASIS_QUIET];
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (size_t k = 0; k < BINS; k++)
+        total += roots[k] * roots[k] * inverses[k];
+    return total <= 1.3 * BINS * pow((double)sum->windows, 3);
 }
 
 double spectrum_bandwidth_hz(double source_rate_hz)
@@ -148,6 +160,7 @@ VECTORISED static void add_window(struct analyser *analyser, struct spectrum_sum
     memmove(analyser->window, analyser->window + SPECTRUM_HOP_FRAMES, analyser->filled * sizeof(float));
     if (vector_sum(power, BINS) < BINS * LEAST_POWER)
         return;
+    sum->windows++;
     smooth(power, ENVELOPE_BINS, envelope);
     for (size_t k = 0; k < BINS; k++) {
         const float loud = sqrtf(envelope[k] + LEAST_POWER), quiet = 1 / (envelope[k] + LEAST_POWER);

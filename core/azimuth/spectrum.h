@@ -26,7 +26,7 @@ enum emphasis { EMPHASIS_LOUD, EMPHASIS_QUIET, EMPHASES };
 struct spectrum_sum {
     float weighted[EMPHASES][SPECTRUM_BINS], weight[EMPHASES][SPECTRUM_BINS];
     double energy;
-    size_t frames;
+    size_t frames, windows;
 };
 
 void spectrum_sum_add(struct spectrum_sum *sum, const struct spectrum_sum *more);
@@ -34,6 +34,9 @@ double spectrum_sum_seconds(const struct spectrum_sum *sum);
 
 /* The RMS level without DC, at least -200. */
 double spectrum_sum_level_dbfs(const struct spectrum_sum *sum);
+
+/* Whether the sound keeps its level in all bands, so that the emphasis makes no difference. */
+bool spectrum_sum_is_steady(const struct spectrum_sum *sum);
 
 struct spectrum {
     float ripple[SPECTRUM_BINS * SPECTRUM_OVERSAMPLING]; /* about 0, at every quarter of a bin */
