@@ -1,2 +1,9 @@
 # Reports hold their heat maps as PNG, in the base 64 that glibc's libresolv writes.
 LIBS += -lpng -lresolv
+
+# make screenshots    photographs the report and the live page for the README.
+.PHONY: screenshots
+screenshots:
+	@scripts/install-packages build test
+	@$(SUBMAKE) all
+	PYTHONPATH=tests/program $(PYTHON) -B scripts/screenshots.py $(BUILD)/pinna docs/images

@@ -102,7 +102,7 @@ void calibration_plots_map(struct page *page, const struct calibration_plots *pl
     };
     plot_draw(page, &(struct plot){"Embedding",
                                    "Each dot is a cloud, placed by its first two diffusion coordinates. A full circle "
-                                   "should give a ring and an arc a bow, with the colours in order.",
+                                   "gives a ring and an arc a bow; gaps show where the sweep is thin.",
                                    .same_scale = true, .x = {"first coordinate"}, .y = {"second coordinate"},
                                    .shade = plots->azimuth, .palette = closed ? PALETTE_WHEEL : PALETTE_RAMP,
                                    .series = map, .series_count = COUNT_OF(map)});
