@@ -64,7 +64,7 @@ def compare(bench: Bench, count: int, columns: int, noise: float, with_peer: boo
 def rows(bench: Bench) -> Iterator[Row]:
     yield compare(bench, 20_000, 256, 0.1, with_peer=True)
     yield compare(bench, 20_000, 256, 0.8, with_peer=True)
-    yield compare(bench, 200_000, 16, 0.02, with_peer="SKLEARN_PYTHON" in os.environ)
+    yield compare(bench, 200_000, 16, 0.02, with_peer=False)  # the peer takes minutes
 
 
 def run_peer(array: Path) -> None:

@@ -103,9 +103,10 @@ void calibration_plots_map(struct page *page, const struct calibration_plots *pl
     plot_draw(page, &(struct plot){"Embedding",
                                    "Each dot is a cloud, placed by its first two diffusion coordinates. A full circle "
                                    "gives a ring and an arc a bow; gaps show where the sweep is thin.",
-                                   .same_scale = true, .x = {"first coordinate"}, .y = {"second coordinate"},
-                                   .shade = plots->azimuth, .palette = closed ? PALETTE_WHEEL : PALETTE_RAMP,
-                                   .series = map, .series_count = COUNT_OF(map)});
+                                   .same_scale = true, .x = {.label = "first coordinate"},
+                                   .y = {.label = "second coordinate"}, .shade = plots->azimuth,
+                                   .palette = closed ? PALETTE_WHEEL : PALETTE_RAMP, .series = map,
+                                   .series_count = COUNT_OF(map)});
 
     const struct series along[] = {
         {MARK_DOTS, COLOUR_GREY, plots->count, plots->azimuths_deg, plots->second, .names = plots->names,
@@ -118,7 +119,7 @@ void calibration_plots_map(struct page *page, const struct calibration_plots *pl
     plot_draw(page, &(struct plot){"Coordinate against azimuth",
                                    closed ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
                                           : "Along an arc, the first coordinate only rises or only falls.",
-                                   .x = plots->azimuth, .y = {"coordinate"}, .series = along,
+                                   .x = plots->azimuth, .y = {.label = "coordinate"}, .series = along,
                                    .series_count = COUNT_OF(along)});
 }
 
@@ -135,8 +136,8 @@ void calibration_plots_errors(struct page *page, const struct calibration_plots 
     plot_draw(page,
               &(struct plot){"Cross-validated error",
                              "One take of each cloud, located by a model that was made without it. Leaving out its "
-                             "whole cloud doubles the step, so that errors in use lie between the two.",
-                             .wide = true, .x = plots->azimuth, .y = {"error", AXIS_DEGREES}, .series = errors,
+                             "whole cloud doubles the step, so that errors in use mostly lie between the two.",
+                             .wide = true, .x = plots->azimuth, .y = {"error", .kind = AXIS_DEGREES}, .series = errors,
                              .series_count = COUNT_OF(errors)});
 }
 
@@ -179,7 +180,7 @@ void calibration_plots_look_alikes(struct page *page, const struct calibration_p
     plot_draw(page, &(struct plot){"Most alike cloud",
                                    "Mirror images in a symmetric room come close. Where clouds from elsewhere lie well "
                                    "below the nearby ones, a noisy recording is likelier to be ambiguous.",
-                                   .x = plots->azimuth, .y = {"Mahalanobis distance"}, .series = series,
+                                   .x = plots->azimuth, .y = {.label = "Mahalanobis distance"}, .series = series,
                                    .series_count = COUNT_OF(series)});
 }
 
@@ -196,8 +197,8 @@ void calibration_plots_eigenvalues(struct page *page, const struct model *model)
               &(struct plot){"Eigenvalues",
                              "How far each lies below 1. Those of a full circle come in equal pairs, and those of an "
                              "arc grow as 1, 4, 9 and so on.",
-                             .x = {"coordinate", AXIS_COUNT, 0.4, (double)count + 0.6}, .y = {"1 − eigenvalue"},
-                             .series = &bars, .series_count = 1});
+                             .x = {"coordinate", AXIS_COUNT, 0.4, (double)count + 0.6},
+                             .y = {.label = "1 − eigenvalue"}, .series = &bars, .series_count = 1});
 }
 
 void calibration_plots_scale(struct page *page, const struct model *model)
@@ -217,6 +218,6 @@ void calibration_plots_scale(struct page *page, const struct model *model)
               &(struct plot){"Log-sum curve",
                              "On the left each cloud is alone; on the right all its neighbours weigh the same. The "
                              "kernel's scale should lie on the slope between.",
-                             .x = {"kernel scale", AXIS_LOG}, .y = {"sum of all weights", AXIS_LOG}, .series = series,
-                             .series_count = COUNT_OF(series)});
+                             .x = {"kernel scale", .kind = AXIS_LOG}, .y = {"sum of all weights", .kind = AXIS_LOG},
+                             .series = series, .series_count = COUNT_OF(series)});
 }

@@ -78,7 +78,8 @@ bool embedding_build_graph(struct pool *pool, const struct point_set *set, const
 {
     *embedding = (struct embedding){.config = *config, .widens = isnan(config->scale)};
     struct space *space = &embedding->space;
-    if (!space_build(pool, set, config->metric, config->rank, space, err))
+    if (!space_build(pool, set, config->metric, config->rank,
+                     config->neighbours ? config->neighbours : USUAL_NEIGHBOURS, space, err))
         return false;
     const size_t nodes = space->nodes.rows;
     if (nodes < 3)

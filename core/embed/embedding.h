@@ -5,7 +5,7 @@
 #include "core/embed/space.h"
 #include "core/graph/diffusion.h"
 
-/* What is 0 or NaN is chosen from the points, and then holds the choice. */
+/* A member that is marked "or 0" or "or NaN" is then chosen from the points; the embedding's copy holds the choice. */
 struct embedding_config {
     enum metric_kind metric;
     size_t rank;       /* or 0 */
@@ -22,7 +22,7 @@ struct embedding {
     struct graph graph; /* its distances are divided by the larger widening of their two ends */
     struct components parts;
     float *widening; /* of the scale, at each node */
-    bool widens;
+    bool widens;     /* or else the scale was given, and holds everywhere */
     float *divisors; /* of the density normalisation */
     struct diffusion_map map;
     size_t gap; /* the number of dimensions before the spectral gap */

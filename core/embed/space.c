@@ -2,6 +2,8 @@
 
 #include "core/graph/nearest.h"
 
+#include <string.h>
+
 enum { CANDIDATES_PER_NEIGHBOUR = 4 }; /* a point's nearest clouds are sought among those near its own */
 
 static bool project(struct pool *pool, const struct cloud *flats, struct matrix points, const uint32_t *cloud,
@@ -15,36 +17,51 @@ static bool project(struct pool *pool, const struct cloud *flats, struct matrix 
     return true;
 }
 
+/* Eq. 4 is the mean of two terms, and for most pairs the first alone is too large. */
+static bool search_clouds(struct pool *pool, struct space *space, size_t count, struct error *err)
+{
+    const struct mahalanobis *metrics = space->models.metrics;
+    const struct matrix means = space->nodes;
+    struct neighbours *around = &space->around;
+    if (!neighbours_start(pool, means.rows, MIN(count, means.rows - 1), around, err))
+        return false;
+    for (uint32_t from = 0; from < means.rows; from++)
+        for (uint32_t to = from;
+             to-- > 0;) { /* a table's next clouds are often its nearest, which lowers the bar early */
+            const float *here = matrix_row(means, from), *there = matrix_row(means, to);
+            const float first_half = mahalanobis_squared(&metrics[from], here, there) / 2;
+            if (first_half >= MAX(neighbours_bar(around, from), neighbours_bar(around, to)))
+                continue;
+            const float squared = first_half + mahalanobis_squared(&metrics[to], here, there) / 2;
+            neighbours_offer(around, from, (struct neighbour){to, squared});
+            neighbours_offer(around, to, (struct neighbour){from, squared});
+        }
+    neighbours_sort(around);
+    return true;
+}
+
 bool space_build(struct pool *pool, const struct point_set *set, enum metric_kind kind, size_t rank,
-                 struct space *space, struct error *err)
+                 size_t most_neighbours, struct space *space, struct error *err)
 {
     *space = (struct space){.set = *set, .nodes = set->points};
     if (!local_models_fit(pool, set, kind, rank, &space->models, err))
         return false;
-    if (space_of_clouds(space))
-        space->nodes = space->models.means;
-    return !space->models.flats || project(pool, space->models.flats, set->points, set->cloud, &space->nodes, err);
-}
-
-static float to_cloud(const struct space *space, const float *point, size_t home, size_t cloud)
-{
-    const struct mahalanobis *metrics = space->models.metrics;
-    return mahalanobis_between(&metrics[home], point, &metrics[cloud], metrics[cloud].mean);
-}
-
-static void between_clouds(const void *context, size_t from, float *squared_distance)
-{
-    const struct space *space = context;
-    for (size_t to = 0; to < space->nodes.rows; to++)
-        squared_distance[to] = to_cloud(space, matrix_row(space->nodes, from), from, to);
+    if (!space_of_clouds(space))
+        return !space->models.flats || project(pool, space->models.flats, set->points, set->cloud, &space->nodes, err);
+    space->nodes = space->models.means;
+    return search_clouds(pool, space, CANDIDATES_PER_NEIGHBOUR * most_neighbours, err);
 }
 
 bool space_neighbours(struct pool *pool, const struct space *space, size_t count, struct neighbours *found,
                       struct error *err)
 {
-    if (space_of_clouds(space))
-        return neighbours_by_metric(pool, space->nodes.rows, between_clouds, space, count, found, err);
-    return nearest_among(pool, space->nodes, count, found, err);
+    if (!space_of_clouds(space))
+        return nearest_among(pool, space->nodes, count, found, err);
+    if (!neighbours_start(pool, space->nodes.rows, MIN(count, space->around.count), found, err))
+        return false;
+    for (size_t row = 0; row < found->rows; row++)
+        memcpy(neighbours_row(found, row), neighbours_row(&space->around, row), found->count * sizeof *found->lists);
+    return true;
 }
 
 static const uint32_t *home_clouds(struct pool *pool, const struct point_set *set, struct matrix points,
@@ -64,15 +81,15 @@ static const uint32_t *home_clouds(struct pool *pool, const struct point_set *se
 static bool nearest_clouds(struct pool *pool, const struct space *space, struct matrix points, const uint32_t *home,
                            size_t count, struct neighbours *found, struct error *err)
 {
-    struct neighbours around;
-    if (!space_neighbours(pool, space, CANDIDATES_PER_NEIGHBOUR * count, &around, err) ||
-        !neighbours_start(pool, points.rows, MIN(count, space->nodes.rows), found, err))
+    const struct mahalanobis *metrics = space->models.metrics;
+    if (!neighbours_start(pool, points.rows, MIN(count, space->nodes.rows), found, err))
         return false;
     for (size_t row = 0; row < points.rows; row++)
-        for (size_t i = 0; i <= around.count; i++) {
-            const uint32_t cloud = i ? neighbours_row(&around, home[row])[i - 1].index : home[row];
-            neighbours_offer(found, row,
-                             (struct neighbour){cloud, to_cloud(space, matrix_row(points, row), home[row], cloud)});
+        for (size_t i = 0; i <= space->around.count; i++) {
+            const uint32_t cloud = i ? neighbours_row(&space->around, home[row])[i - 1].index : home[row];
+            const float squared =
+                mahalanobis_between(&metrics[home[row]], matrix_row(points, row), &metrics[cloud], metrics[cloud].mean);
+            neighbours_offer(found, row, (struct neighbour){cloud, squared});
         }
     neighbours_sort(found);
     return true;

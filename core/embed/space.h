@@ -10,10 +10,12 @@ struct space {
     struct point_set set; /* borrowed */
     struct local_models models;
     struct matrix nodes;
+    struct neighbours around; /* of each cloud, if those are the nodes */
 };
 
+/* most_neighbours is the largest count that space_neighbours will be asked for. */
 bool space_build(struct pool *pool, const struct point_set *set, enum metric_kind kind, size_t rank,
-                 struct space *space, struct error *err);
+                 size_t most_neighbours, struct space *space, struct error *err);
 
 /* Whether the nodes are the clouds, and not the points. */
 static inline bool space_of_clouds(const struct space *space)

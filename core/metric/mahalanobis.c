@@ -80,16 +80,6 @@ float mahalanobis_between(const struct mahalanobis *metric, const float *point, 
     return (mahalanobis_squared(metric, point, other) + mahalanobis_squared(other_metric, point, other)) / 2;
 }
 
-void mahalanobis_table(const struct mahalanobis *metrics, size_t count, struct matrix table)
-{
-    for (size_t i = 0; i < count; i++) /* a cloud at a time, so that its axes stay in the cache */
-        for (size_t j = 0; j < count; j++)
-            matrix_row(table, i)[j] = mahalanobis_squared(&metrics[i], metrics[i].mean, metrics[j].mean);
-    for (size_t i = 0; i < count; i++)
-        for (size_t j = 0; j < i; j++)
-            matrix_row(table, i)[j] = matrix_row(table, j)[i] = (matrix_row(table, i)[j] + matrix_row(table, j)[i]) / 2;
-}
-
 float mahalanobis_log_density(const struct mahalanobis *metric, const float *point)
 {
     const double rank = (double)(metric->precision ? metric->axes.cols : metric->axes.rows);

@@ -29,9 +29,6 @@ float mahalanobis_squared(const struct mahalanobis *metric, const float *point, 
 float mahalanobis_between(const struct mahalanobis *metric, const float *point, const struct mahalanobis *other_metric,
                           const float *other);
 
-/* Eq. 4, squared, between the means of all pairs of clouds. table is count x count. */
-void mahalanobis_table(const struct mahalanobis *metrics, size_t count, struct matrix table);
-
 /* The log density of the cloud's Gaussian at a point: the log affinity that extension_extend takes. */
 float mahalanobis_log_density(const struct mahalanobis *metric, const float *point);
 

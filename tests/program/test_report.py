@@ -38,7 +38,8 @@ def test_the_page_shows_an_arc_across_zero_and_keeps_markup_as_text(tmp_path):
         clouds, pivots = marks(figures["Embedding"], "circle")
         assert (len(clouds), len(pivots)) == (21, 5)
         _, first, _ = marks(figures["Coordinate against azimuth"], "circle")
-        assert (np.diff(first[:, 0]) > 0).all() and abs(np.sign(np.diff(first[:, 1])).sum()) == 20  # the review's Fig. 4b
+        assert (np.diff(first[:, 0]) > 0).all()
+        assert abs(np.sign(np.diff(first[:, 1])).sum()) == 20  # the review's Fig. 4b
         assert len(marks(figures["Cross-validated error"], "circle")[1]) >= 20
         assert len(marks(figures["Eigenvalues"], "rect")[0]) == 8
         assert [len(paths) for paths in marks(figures["Log-sum curve"], "path")] == [1, 1]

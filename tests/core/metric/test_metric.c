@@ -72,10 +72,8 @@ static void equation_5_holds_to_the_fourth_order(void **state)
         const double apart = halved ? 0.05 : 0.1;
         const struct mahalanobis ends[] = {bent_cloud(0.7 - 0.3 * apart, 0.4 - 0.4 * apart, step),
                                            bent_cloud(0.7 + 0.3 * apart, 0.4 + 0.4 * apart, step)};
-        const struct matrix table = zeros(2, 2);
-        mahalanobis_table(ends, 2, table);
-        assert_near(table.data[2], mahalanobis_between(&ends[0], ends[0].mean, &ends[1], ends[1].mean), 0);
-        error[halved] = fabs(table.data[1] * step * step - apart * apart);
+        const double squared = mahalanobis_between(&ends[0], ends[0].mean, &ends[1], ends[1].mean);
+        error[halved] = fabs(squared * step * step - apart * apart);
         assert_true(error[halved] < 0.02 * apart * apart);
     }
     assert_near(error[0] / error[1], 16, 3);
