@@ -137,19 +137,40 @@ static double exact_turn_deg(const struct search *search)
     return fabs(turn_deg) < EXACT_DEG ? 0 : fabs(turn_deg - back_deg) < EXACT_DEG ? back_deg : turn_deg;
 }
 
-static bool find_unzeroed(struct search *search, struct error *err)
+/* Where a circle's ends meet, an arm that needed searching for may have come from either side. */
+static bool check_winding(const struct search *search, struct error *err)
 {
-    struct turntable *table = search->rig->table;
+    const struct landmarks *landmarks = search->landmarks;
+    const double gap_deg = 360 - fabs(landmarks->last.azimuth_deg - landmarks->first.azimuth_deg);
+    const double turn_deg = exact_turn_deg(search);
+    if (gap_deg > 2 * MARGIN_DEG + SKIRT_DEG || turn_deg == 0 || turn_deg == step_back_deg(landmarks))
+        return true;
+    return error_set(err,
+                     "the arm is where the circle's ends meet, and its cable may be wound or not. Unwind it, put "
+                     "the arm exactly at %g degrees and add --trust-arm",
+                     landmarks->first.azimuth_deg);
+}
+
+static bool seek(struct search *search, struct error *err)
+{
     bool found = false;
-    const bool searched = begin(search, 0, err) && look_around(search, err) && pin_down(search, &found, err);
-    if (!found) {
-        struct error ignored;
-        turntable_move(table, 0, &ignored);
-        return searched &&
-               error_set(err,
+    if (!begin(search, 0, err) || !look_around(search, err) || !pin_down(search, &found, err))
+        return false;
+    if (!found)
+        return error_set(err,
                          "the arm is not where the sweep left it, or the room has changed. Turn the arm "
                          "back to %g degrees by hand and try again; if you are sure of both, add --trust-arm",
                          search->landmarks->first.azimuth_deg);
+    return check_winding(search, err);
+}
+
+static bool find_unzeroed(struct search *search, struct error *err)
+{
+    struct turntable *table = search->rig->table;
+    if (!seek(search, err)) {
+        struct error ignored;
+        turntable_move(table, 0, &ignored);
+        return false;
     }
     const double turn_deg = exact_turn_deg(search);
     if (!turntable_move(table, turn_deg, err))

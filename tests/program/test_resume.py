@@ -62,6 +62,17 @@ def test_a_likeness_across_the_rooms_axis_is_not_taken_for_the_arm(tmp_path, arm
         assert rig.arm_deg == pytest.approx(0, abs=0.3)
 
 
+def test_the_cable_is_not_wound_where_the_circles_ends_meet(tmp_path):
+    with Rig(Card(BUILD, tmp_path), tmp_path / "s.db", angles="0:358:358") as rig:
+        rig.on_move[3] = Rig.alarm
+        rig.acquire(status=1)
+        rig.put(-1.5)  # unwound by hand, and now nearer to the sound of 358 degrees than to that of 0
+        assert "its cable may be wound" in rig.acquire(status=1)
+        rig.put(358)
+        rig.acquire()
+        assert rig.arm_deg == pytest.approx(0) and min(rig.visited) > -5
+
+
 def test_an_arm_that_is_elsewhere_gets_no_take(rig):
     rig.put(40)
     assert "Turn the arm back to 0 degrees by hand" in rig.acquire(status=1)
