@@ -133,7 +133,7 @@ bool import_takes(const char *store_path, const struct manifest *manifest, int c
                             .checksums = POOL_NEW(&pool, int64_t, manifest->count),
                             .order = POOL_NEW(&pool, size_t, manifest->count)};
     if (pool_ok(&pool, err) && check_files(&import, err) && check_repeats(&import, err))
-        import.store = store_open(store_path, STORE_CREATE, err);
+        import.store = store_open(store_path, STORE_FILL, err);
     const bool imported = import.store && store_begin_writing(import.store, err) &&
                           store_end(import.store, store_parts(&import, err), err);
     store_close(import.store);

@@ -11,6 +11,7 @@ struct store {
     sqlite3 *db;
     int depth; /* of nested transactions */
     int claim; /* the descriptor that holds store_claim's lock, or -1 */
+    bool log_deferred;
     char path[];
 };
 

@@ -37,13 +37,18 @@ static bool is_writable(const char *path)
     return realpath(path, real) && eaccess(real, W_OK) == 0 && eaccess(dirname(real), W_OK) == 0;
 }
 
+static bool may_create(enum store_access access)
+{
+    return access == STORE_CREATE || access == STORE_FILL;
+}
+
 static bool check_path(const char *path, enum store_access access, struct error *err)
 {
     struct stat status;
     if (stat(path, &status) != 0) {
         if (errno != ENOENT)
             return error_set_errno(err, "%s", path);
-        return access == STORE_CREATE ||
+        return may_create(access) ||
                error_set(err, "there is no store at %s; 'pinna import' or 'pinna acquire' makes one", path);
     }
     if (!S_ISREG(status.st_mode))
@@ -69,7 +74,7 @@ static bool connect(struct store *store, enum store_access access, struct error 
 {
     char *name = sql_uri(store->path, access == STORE_READ && must_read_without_log(store->path) ? "?immutable=1" : "");
     /* A reader asks for writing too, since the last connection to close folds the log into the file. */
-    const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (access == STORE_CREATE ? SQLITE_OPEN_CREATE : 0);
+    const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (may_create(access) ? SQLITE_OPEN_CREATE : 0);
     const int result = name ? sqlite3_open_v2(name, &store->db, flags, NULL) : SQLITE_NOMEM;
     sqlite3_free(name);
     if (result != SQLITE_OK)
@@ -94,8 +99,9 @@ static bool prepare(struct store *store, enum store_access access, struct error 
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, store_log_bytes(store->path) > 0, NULL);
         return false;
     }
-    if (state == SCHEMA_BLANK && access != STORE_CREATE)
+    if (state == SCHEMA_BLANK && !may_create(access))
         return error_set(err, "%s is empty; 'pinna import' or 'pinna acquire' fills it", store->path);
+    store->log_deferred = state == SCHEMA_BLANK && access == STORE_FILL;
     return sql_script(store,
                       "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                       "PRAGMA cell_size_check = ON; PRAGMA journal_size_limit = 16777216",
@@ -103,7 +109,7 @@ static bool prepare(struct store *store, enum store_access access, struct error 
            (state != SCHEMA_BLANK ||
             sql_script(store, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
            (state == SCHEMA_CURRENT || schema_migrate(store, err)) &&
-           (access == STORE_READ || enter_wal_mode(store, err));
+           (access == STORE_READ || store->log_deferred || enter_wal_mode(store, err));
 }
 
 struct store *store_open(const char *path, enum store_access access, struct error *err)
@@ -124,6 +130,8 @@ void store_close(struct store *store)
 {
     if (!store)
         return;
+    if (store->log_deferred)
+        enter_wal_mode(store, &(struct error){0}); /* failing that, the next writer does it */
     sqlite3_close(store->db);
     if (store->claim >= 0)
         close(store->claim); /* only now: closing any descriptor of a file drops SQLite's locks on it */

@@ -11,6 +11,7 @@ enum store_access {
     STORE_READ,   /* also works on a write-protected file or folder */
     STORE_WRITE,  /* the store must exist */
     STORE_CREATE, /* it is made if need be */
+    STORE_FILL,   /* the same, for one large transaction: a new store gets it written once, not by way of the log */
 };
 
 struct store;

@@ -3,7 +3,8 @@
 
 FUZZ         := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
-FUZZ_FLAGS   := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all
+FUZZ_FLAGS   := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
+                -Wno-pass-failed -Wno-missing-field-initializers
 FUZZERS       = $(or $(ONLY),$(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c)))
 
 $(eval $(call variant,$(FUZZ),$$(FUZZ_FLAGS)))

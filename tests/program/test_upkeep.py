@@ -53,6 +53,7 @@ def test_a_wrong_call_opens_no_store(call):
 def test_a_backup_holds_what_is_still_in_the_log_and_replaces_nothing_unasked(db, tmp_path):
     copy = tmp_path / "file:copy?.db"
     db.chmod(0o600)
+    assert sql(db, "PRAGMA journal_mode") == [("wal",)]
     with closing(sqlite3.connect(db, isolation_level=None)) as writer:
         writer.execute("UPDATE clouds SET name = 'late' WHERE name = 'c0'")
         pinna("backup", "--db", db, copy.name, cwd=tmp_path)
@@ -61,4 +62,4 @@ def test_a_backup_holds_what_is_still_in_the_log_and_replaces_nothing_unasked(db
     assert "exists already" in pinna("backup", "--db", db, copy, status=1).stderr
     assert "the store itself" in pinna("backup", "--db", db, "--replace", db, status=1).stderr
     pinna("drop", "--db", copy, "take", 1)
-    assert sql(copy, "PRAGMA journal_mode") == sql(db, "PRAGMA journal_mode") == [("wal",)]
+    assert sql(copy, "PRAGMA journal_mode") == [("wal",)]
