@@ -18,8 +18,9 @@ static bool check_target(const struct store *store, const char *path, bool repla
         return error_set(err, "%s is the store itself", path);
     if (exists && !replace)
         return error_set(err, "%s exists already; choose another name, or give --replace", path);
-    return store_log_bytes(path) < 0 || /* SQLite would apply it to the new file */
-           error_set(err, "%s is in use, or was not closed: %s-wal lies beside it", path, path);
+    if (exists && store_has_log(path)) /* which goes with the last connection, if a killed process left it */
+        store_close(store_open(path, STORE_CREATE, err));
+    return !store_has_log(path) || error_set(err, "%s is in use: a -wal or -journal file lies beside it", path);
 }
 
 static bool copy(struct store *store, const char *path, struct error *err)

@@ -69,8 +69,8 @@ bool sql_script(struct store *store, const char *sql, struct error *err);
 /* A URI for the path, so that no name has a special meaning to SQLite. For sqlite3_free; NULL if out of memory. */
 char *sql_uri(const char *path, const char *parameters);
 
-/* The size of a store's write-ahead log, or -1 if it has none. */
-long long store_log_bytes(const char *path);
+/* Whether a log or journal lies beside the path, which SQLite would apply to any file put there. */
+bool store_has_log(const char *path);
 
 /* Describes a result code of SQLite's, and returns false. */
 bool sql_fail(const struct store *store, int result, struct error *err);

@@ -21,13 +21,23 @@
 enum { BUSY_TIMEOUT_MS = 60000, RETRY_MS = 20 };
 enum { LOG_INDEX_BYTES = 1 << 16 }; /* with room to spare */
 
-/* The log lies beside the file that any link leads to. */
-long long store_log_bytes(const char *path)
+/* SQLite's other files lie beside the one that any link leads to. -1 if there is none. */
+static off_t companion_bytes(const char *path, const char *suffix)
 {
-    char real[PATH_MAX], log[PATH_MAX + 4];
+    char real[PATH_MAX], companion[PATH_MAX + 16];
     struct stat status;
-    snprintf(log, sizeof log, "%s-wal", realpath(path, real) ? real : path);
-    return stat(log, &status) == 0 ? status.st_size : -1;
+    snprintf(companion, sizeof companion, "%s%s", realpath(path, real) ? real : path, suffix);
+    return stat(companion, &status) == 0 ? status.st_size : -1;
+}
+
+bool store_has_log(const char *path)
+{
+    return companion_bytes(path, "-wal") >= 0 || companion_bytes(path, "-journal") >= 0;
+}
+
+static bool log_holds_changes(const char *path)
+{
+    return companion_bytes(path, "-wal") > 0;
 }
 
 /* SQLite makes its log beside the store, so the folder counts too. */
@@ -67,7 +77,7 @@ static bool must_read_without_log(const char *path)
 {
     struct statvfs disk;
     const bool full = statvfs(path, &disk) == 0 && (uint64_t)disk.f_bavail * disk.f_frsize < LOG_INDEX_BYTES;
-    return (full || !is_writable(path)) && store_log_bytes(path) <= 0;
+    return (full || !is_writable(path)) && !log_holds_changes(path);
 }
 
 static bool connect(struct store *store, enum store_access access, struct error *err)
@@ -96,7 +106,7 @@ static bool prepare(struct store *store, enum store_access access, struct error 
 {
     enum schema_state state;
     if (!schema_inspect(store, &state, err)) {
-        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, store_log_bytes(store->path) > 0, NULL);
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_holds_changes(store->path), NULL);
         return false;
     }
     if (state == SCHEMA_BLANK && !may_create(access))
@@ -190,5 +200,5 @@ bool store_may_have_changed(const char *path, uint64_t *stamp)
                              status.st_mtim.tv_nsec, status.st_mode, status.st_uid};
     const uint64_t former = *stamp;
     *stamp = XXH3_64bits(facts, sizeof facts);
-    return *stamp != former || store_log_bytes(path) > 0;
+    return *stamp != former || log_holds_changes(path);
 }

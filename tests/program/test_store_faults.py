@@ -80,6 +80,14 @@ def test_a_fault_leaves_the_old_state_or_the_new(start, tmp_path, command, chang
     assert failures
 
 
+@pytest.mark.parametrize("moment", [10, 25, 90])
+def test_a_backup_can_replace_a_store_whose_writer_was_killed(start, tmp_path, moment):
+    on_failing_disk(tmp_path, ["import", "--db=new.db", start / "from20.csv"], DISK_KILLS_AT=moment)
+    assert (tmp_path / "new.db-journal").exists()
+    pinna("backup", "--db", start / "s.db", "--replace", tmp_path / "new.db")
+    assert contents(tmp_path / "new.db") == contents(start / "s.db")
+
+
 def assert_located(done, model=1):
     line = json.loads(done.stdout or pytest.fail(done.stderr))
     assert line["model"] == model and line["azimuth_deg"] == pytest.approx(4, abs=0.5)
