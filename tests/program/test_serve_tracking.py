@@ -29,6 +29,7 @@ def test_a_turning_source_is_followed_within_two_degrees(circle, tmp_path, deg_p
     lines = serve_lines(circle, noisy_card(tmp_path, speed=0).at(2, "turn", deg_per_s), 80)
     errors_deg = [error_deg(line, SOURCE_DEG + deg_per_s * max(line["seq"] / 10 - 2, 0)) for line in lines[10:]]
     assert max(errors_deg) <= 2
+    assert np.mean([error <= 3 * line["sigma_deg"] for error, line in zip(errors_deg, lines[10:])]) >= 0.9
 
 
 def test_evidence_accumulates_while_the_source_stays_put(circle, tmp_path):
