@@ -8,8 +8,13 @@
 
 enum { SIMULATED_SWEEP_RATE_HZ = 16000 };
 
-/* Stores a new sweep of the full circle, with a second of white noise in each take. */
-bool simulated_sweep(struct simulated_rig *rig, struct store *store, int step_deg, int passes,
+struct simulated_plan {
+    int step_deg, angles, passes; /* from 0 degrees */
+    size_t frames;                /* of white noise in each take: at most a second's */
+};
+
+/* Stores a new sweep. */
+bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
                      const struct progress *progress, struct error *err);
 
 /* Writes a second of fresh white noise from exactly that azimuth. */

@@ -53,7 +53,10 @@ static bool sweep(struct demo *demo, struct error *err)
 {
     demo->rig = simulated_rig_create(&demo->config, err);
     struct store *store = demo->rig ? store_open(demo->store_path, STORE_CREATE, err) : NULL;
-    const bool done = store && simulated_sweep(demo->rig, store, STEP_DEG, PASSES, &console_progress, err);
+    const bool done =
+        store && simulated_sweep(demo->rig, store,
+                                 (struct simulated_plan){STEP_DEG, 360 / STEP_DEG, PASSES, SIMULATED_SWEEP_RATE_HZ},
+                                 &console_progress, err);
     store_close(store);
     return done;
 }

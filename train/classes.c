@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-enum { MOST_WIDTH = 96, FEWEST_PER_STEP = 4, MARGIN_STEPS = 3 };
+enum { FEWEST_PER_STEP = 4, MARGIN_STEPS = 3 };
 
 static const double COHERENCE_SHARE = 0.55, MOST_MARGIN_DEG = 20;
 
@@ -29,7 +29,7 @@ struct class_grid classes_plan(const struct sites *sites, const struct process *
 
 VECTORISED static void store_mean(const float *mean, size_t width, int16_t *column, size_t stride)
 {
-    int16_t rounded[MOST_WIDTH];
+    int16_t rounded[CELL_MOST_WIDTH];
     for (size_t i = 0; i < width; i++)
         rounded[i] = (int16_t)((int32_t)(smaller(larger(mean[i] * MODEL_MEAN_UNIT, -32767), 32767) + 32768.5F) - 32768);
     for (size_t i = 0; i < width; i++)
@@ -50,7 +50,7 @@ void classes_interpolate(const struct sites *sites, const struct process *proces
             const long before = sites_before(sites, azimuth_deg);
             if (before != prepared)
                 process_prepare(process, sites, prepared = before, &run);
-            float mean[MOST_WIDTH];
+            float mean[CELL_MOST_WIDTH];
             matrix_row(model->class_variances, c)[i] = (float)process_predict(&run, azimuth_deg, mean);
             matrix_row(model->class_energies, c)[i] = vector_dot(mean, mean, process->cell.width);
             store_mean(mean, process->cell.width, means + i, classes);

@@ -8,7 +8,7 @@
 
 #include "core/azimuth/spectrum.h"
 
-enum { FEATURES = 1512, CELLS = 72 };
+enum { FEATURES = 1512, CELLS = 72, CELL_MOST_WIDTH = 72 };
 
 /* The speed of sound may differ from the calibration's by this share either way: about 9 K. */
 #define FEATURES_MOST_STRETCH 0.015

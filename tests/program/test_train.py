@@ -1,0 +1,175 @@
+import csv
+import shutil
+
+import numpy as np
+import pytest
+import soundfile as sf
+
+from program import json_lines, pinna
+from simulated import RATE_HZ, sweep
+from sounds import errors_deg, heard, sigmas_deg, write_all
+from stores import listed
+
+ARC_DEG = np.arange(0, 42, 2)
+
+
+class Recordings:
+    """A sweep whose manifest a test can change before it trains on it. Clouds are named c0, c1... along the arc."""
+
+    def __init__(self, folder, azimuths_deg, passes=3, **settings):
+        self.folder, self.db = folder, folder / "s.db"
+        with sweep(folder, azimuths_deg, passes, **{"seconds": 0.5} | settings).open() as manifest:
+            self.rows = list(csv.DictReader(manifest))
+        for i, row in enumerate(self.rows):
+            row["cloud"] = f"c{i % len(azimuths_deg)}"
+
+    def relabel(self, label_of):
+        for row in self.rows:
+            row["azimuth_deg"] = label_of(int(row["cloud"][1:]), row["azimuth_deg"])
+        return self
+
+    def store(self):
+        with (self.folder / "changed.csv").open("w") as manifest:
+            writer = csv.DictWriter(manifest, self.rows[0])
+            writer.writeheader()
+            writer.writerows(np.random.default_rng(1).permutation(self.rows))
+        pinna("import", "--db", self.db, self.folder / "changed.csv")
+        return self.db
+
+    def train(self):
+        return json_lines("train", "--db", self.store(), "--json")[0]
+
+    def refusal(self):
+        return pinna("train", "--db", self.store(), status=1).stderr
+
+    def locate(self, azimuths_deg):
+        return json_lines("locate", "--db", self.db, *write_all(self.folder / "asked", heard("white", azimuths_deg)))
+
+
+def placed_deg(summary):
+    return {int(cloud["name"][1:]): cloud["azimuth_deg"] for cloud in summary["clouds"]}
+
+
+def by_hand(span_deg, count):
+    steps = np.random.default_rng(2).uniform(0.5, 1.5, count) * np.linspace(0.7, 1.3, count)
+    return (np.cumsum(steps) - steps) * span_deg / steps.sum()
+
+
+def test_the_summary_gives_the_error_and_the_weakest_angles(tmp_path):
+    done = pinna("train", "--db", Recordings(tmp_path, ARC_DEG).store())
+    assert "63 takes in 21 clouds with 21 pivots: an arc from 0.0 to 40.0 degrees in steps of 2" in done.stdout
+    assert "21 of 21 answered" in done.stdout and "Weakest angles: " in done.stdout and "Suspect" not in done.stdout
+    assert "Cross-validating" in done.stderr
+
+
+def test_the_map_orders_and_spaces_an_arc_from_its_two_ends(tmp_path):
+    azimuths_deg = by_hand(40, 40)
+    recordings = Recordings(tmp_path, azimuths_deg, pivot_every=99, seconds=1)
+    summary = recordings.train()
+    assert list(placed_deg(summary)) == list(range(40)) and not summary["suspects"]
+    errors = np.abs(list(placed_deg(summary).values()) - azimuths_deg)
+    by_counting = np.abs(np.linspace(0, azimuths_deg[-1], 40) - azimuths_deg)
+    assert errors.max() < 1.2 < by_counting.max() / 2
+    lines = recordings.locate([3, 20, 31])
+    assert np.all(errors_deg(lines, [3, 20, 31]) < 3 * sigmas_deg(lines)) and sigmas_deg(lines)[1] > sigmas_deg(lines)[0]
+
+
+def test_a_hand_made_circle_closes_with_few_pivots(tmp_path):
+    azimuths_deg = by_hand(360, 150)
+    recordings = Recordings(tmp_path, azimuths_deg, 2).relabel(lambda n, label: label if n % 25 == 7 else "")
+    summary = recordings.train()
+    errors = (np.array([placed_deg(summary)[n] for n in range(150)]) - azimuths_deg + 180) % 360 - 180
+    assert summary["full_circle"] and np.abs(errors).max() < 3
+
+
+@pytest.mark.parametrize(
+    "azimuths_deg, pivot_every, label_of, expected_deg",
+    [
+        (ARC_DEG - 20, 1, lambda label: label % 360, [345, 15]),
+        (ARC_DEG - 20, 99, lambda label: label % 360, [345, 15]),
+        (ARC_DEG - 20, 1, lambda label: label, [-15, 15]),
+        (ARC_DEG + 340, 10, lambda label: label, [345, 375]),
+        (ARC_DEG + 160, 10, lambda label: (label + 180) % 360 - 180, [165, -165]),
+        (ARC_DEG, 10, lambda label: 100 - label, [95, 65]),
+    ],
+)
+def test_answers_are_in_the_frame_of_the_labels(tmp_path, azimuths_deg, pivot_every, label_of, expected_deg):
+    recordings = Recordings(tmp_path, azimuths_deg, 2, pivot_every=pivot_every)
+    recordings.relabel(lambda n, label: label and label_of(float(label))).train()
+    lines = recordings.locate(azimuths_deg[0] + np.array([5, 35]))
+    assert [line["azimuth_deg"] for line in lines] == pytest.approx(expected_deg, abs=1.5)
+
+
+def test_a_hole_in_the_sweep_is_unknown(tmp_path):
+    recordings = Recordings(tmp_path, [*range(0, 20, 2), *range(50, 70, 2)], 2)
+    recordings.train()
+    assert [line["status"] for line in recordings.locate([9, 24, 35, 46, 59])] == ["ok", *["unknown"] * 3, "ok"]
+
+
+def test_clouds_past_the_last_pivot_are_placed_less_surely(tmp_path):
+    summary = Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: label if n in (3, 10, 17) else "").train()
+    assert list(placed_deg(summary).values()) == pytest.approx(ARC_DEG, abs=1.5)
+    assert summary["clouds"][0]["sigma_deg"] > summary["clouds"][2]["sigma_deg"] > summary["clouds"][3]["sigma_deg"] == 0
+
+
+@pytest.mark.parametrize("passes, rate_hz", [(1, 16000), (2, 8000), (2, 44100)])
+def test_one_take_a_place_or_another_rate_will_do(tmp_path, passes, rate_hz):
+    recordings = Recordings(tmp_path, ARC_DEG[:8], passes, seconds=1, rate_hz=rate_hz)
+    recordings.train()
+    assert errors_deg(recordings.locate([3, 8.7]), [3, 8.7]).max() < 0.5
+
+
+@pytest.mark.parametrize("cloud, typed_deg", [(10, 200), (10, 31), (20, 4)])
+def test_a_mistyped_pivot_is_named_and_put_where_it_belongs(tmp_path, cloud, typed_deg):
+    summary = Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: typed_deg if n == cloud else label).train()
+    assert placed_deg(summary)[cloud] == pytest.approx(ARC_DEG[cloud], abs=0.7)
+    (suspect,) = summary["suspects"]
+    assert f"Pivot c{cloud} is labelled {typed_deg} degrees but sounds like" in suspect["message"]
+
+
+def test_a_slipped_turntable_is_named(tmp_path):
+    summary = Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: float(label) + 3 * (n > 12)).train()
+    (suspect,) = summary["suspects"]
+    assert "Pivots c12 and c13, labelled 24 and 29 degrees, sound" in suspect["message"]
+
+
+def test_three_pivots_that_disagree_make_no_model(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG, pivot_every=10).relabel(lambda n, label: 90 if n == 20 else label)
+    assert "check the labels" in recordings.refusal()
+
+
+def test_takes_that_do_not_belong_are_named_and_left_out(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG, 4)
+    shutil.copy(write_all(tmp_path / "other", heard("white", [170]))[0], tmp_path / "00005.wav")
+    sf.write(tmp_path / "00030.wav", np.zeros(RATE_HZ), RATE_HZ)
+    messages = sorted(suspect["message"].split("(")[1] for suspect in recordings.train()["suspects"])
+    assert [message.rsplit("/")[-1] for message in messages] == [
+        "00005.wav) of cloud c5 is unlike the cloud's other takes, and was left out.",
+        "00030.wav) of cloud c9 is silent, and was left out.",
+    ]
+
+
+def test_a_cloud_that_fits_nowhere_is_left_out(tmp_path):
+    summary = Recordings(tmp_path, [*ARC_DEG, 130]).relabel(lambda n, label: label if n < 21 else "").train()
+    assert 21 not in placed_deg(summary) and "Cloud c21 could not be placed" in summary["suspects"][0]["message"]
+
+
+@pytest.mark.parametrize(
+    "azimuths_deg, label_of, advice",
+    [
+        ([0, 2], lambda n, label: label, "only 2 of the 3 or more places needed; record"),
+        ([0, 2, 4], lambda n, label: "" if n else label, "give one to at least 3"),
+        ([0] * 6, lambda n, label: 2 * n, "check that the loudspeaker moved"),
+        (range(0, 200, 20), lambda n, label: label if n in (0, 9) else "", "at most 10 cm from one cloud to the next"),
+    ],
+)
+def test_too_little_to_train_on_says_what_to_record(tmp_path, azimuths_deg, label_of, advice):
+    assert advice in Recordings(tmp_path, azimuths_deg, exact=1).relabel(label_of).refusal()
+
+
+def test_a_failed_training_leaves_the_current_model(arc, tmp_path):
+    recordings = Recordings(tmp_path, [0, 2])
+    shutil.copy(arc, recordings.db)
+    recordings.refusal()
+    assert listed(recordings.db, "models", "model", "in_use") == [(1, True)]
+    assert errors_deg(recordings.locate([31]), 31) < 0.4
