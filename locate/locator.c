@@ -13,7 +13,7 @@ static const double LEAST_PROBABILITY = 0.01, RIVAL_NATS = 7, RIVAL_SHARE = 0.6;
 /* An answer is no use if its sigma is more than half of this, or of the calibration's step. */
 static const double COARSEST_DEG = 5;
 
-/* Times the least strength: an answer that the other emphasis need not be asked about. */
+/* Times the least strength: a direction that the other emphasis will not overturn, though it may sharpen it. */
 static const double CLEAR = 2;
 
 struct locator *locator_create(const struct model *model, struct error *err)
@@ -73,31 +73,38 @@ static void decide(const struct model *model, const struct finding *finding, str
     }
 }
 
+/* Under clatter the quiet moments tell more than the loud ones. */
+static bool quiet_is_better(struct locator *locator, const struct spectrum_sum *sound, double stretch, bool thorough, struct finding *best)
+{
+    if (spectrum_sum_is_steady(sound) || !search_hear(locator->search, sound, EMPHASIS_QUIET, locator->bandwidth_hz))
+        return false;
+    const struct peak *loud = &best->peaks[0];
+    if (peak_strength(loud) >= CLEAR * locator->model->header->least_strength) {
+        stretch = best->stretch;
+        if (search_near(locator->search, loud->likeliest_class, stretch).evidence <= loud->evidence)
+            return false;
+    }
+    struct finding quiet;
+    search_everywhere(locator->search, stretch, thorough, &quiet);
+    if (quiet.peaks[0].evidence <= loud->evidence)
+        return false;
+    *best = quiet;
+    return true;
+}
+
 struct sighting locator_locate(struct locator *locator, const struct spectrum_sum *sound, double stretch, bool thorough)
 {
-    const struct model *model = locator->model;
-    struct sighting sighting = {
-        estimate_blank(locator_is_faint(locator, sound) ? ESTIMATE_SILENT : ESTIMATE_UNKNOWN, model->id),
-        .stretch = stretch};
+    const enum estimate_status failing = locator_is_faint(locator, sound) ? ESTIMATE_SILENT : ESTIMATE_UNKNOWN;
+    struct sighting sighting = {estimate_blank(failing, locator->model->id), .stretch = stretch};
     sighting.estimate.level_dbfs = spectrum_sum_level_dbfs(sound);
-    struct finding best = {.count = 0}, finding;
-    for (enum emphasis emphasis = 0; emphasis < EMPHASES; emphasis++) {
-        if (best.count &&
-            (peak_strength(&best.peaks[0]) >= CLEAR * model->header->least_strength || spectrum_sum_is_steady(sound)))
-            break;
-        if (!search_hear(locator->search, sound, emphasis, locator->bandwidth_hz))
-            continue;
-        search_everywhere(locator->search, stretch, thorough, &finding);
-        if (!best.count || finding.peaks[0].evidence > best.peaks[0].evidence) {
-            best = finding;
-            sighting.emphasis = emphasis;
-        }
-    }
-    if (best.count) {
-        decide(model, &best, &sighting.estimate);
-        sighting.peak = best.peaks[0];
-        sighting.stretch = best.stretch;
-    }
+    if (!search_hear(locator->search, sound, EMPHASIS_LOUD, locator->bandwidth_hz))
+        return sighting;
+    struct finding finding;
+    search_everywhere(locator->search, stretch, thorough, &finding);
+    sighting.emphasis = quiet_is_better(locator, sound, stretch, thorough, &finding) ? EMPHASIS_QUIET : EMPHASIS_LOUD;
+    sighting.peak = finding.peaks[0];
+    sighting.stretch = finding.stretch;
+    decide(locator->model, &finding, &sighting.estimate);
     return sighting;
 }
 

@@ -149,7 +149,7 @@ static bool arrange(struct ordering *ordering, struct chain *chain, struct error
     const struct link first = chain->links[0], last = chain->links[chain->count - 1];
     const struct separation across = separation_between(ordering->separations, first.cloud, last.cloud);
     const double length_m = last.along_m - first.along_m;
-    if (chain->count >= SHORTEST_RING && across.evidence >= EDGES_LEAST_EVIDENCE && across.length_m < length_m / 8)
+    if (chain->count >= SHORTEST_RING && across.evidence >= EDGES_LEAST_END_EVIDENCE && across.length_m < length_m / 8)
         chain->round_m = length_m + across.length_m;
     return done;
 }

@@ -62,10 +62,13 @@ static struct standing standing_of(struct forest *forest, uint32_t node)
     return (struct standing){reach, forest->hops[forest->order[walk(forest, end) - 1]] - reach};
 }
 
-static bool would_branch(struct forest *forest, struct candidate edge)
+/* Whether the edge leaves a strand, with no branch. */
+static bool may_join(struct forest *forest, struct candidate edge)
 {
     const struct standing from = standing_of(forest, edge.from), to = standing_of(forest, edge.to);
-    return MIN(from.depth, to.reach) > LONGEST_TWIG || MIN(to.depth, from.reach) > LONGEST_TWIG;
+    if (edge.evidence < EDGES_LEAST_EVIDENCE)
+        return MAX(from.depth, to.depth) == 0 && MIN(from.reach, to.reach) >= 2;
+    return MIN(from.depth, to.reach) <= LONGEST_TWIG && MIN(to.depth, from.reach) <= LONGEST_TWIG;
 }
 
 static void add_arc(struct forest *forest, uint32_t from, uint32_t to)
@@ -82,7 +85,7 @@ static void grow(struct forest *forest, const struct candidate *candidates, size
         forest->tree[node] = node;
     }
     for (const struct candidate *edge = candidates; edge < candidates + count; edge++) {
-        if (forest->tree[edge->from] == forest->tree[edge->to] || would_branch(forest, *edge))
+        if (forest->tree[edge->from] == forest->tree[edge->to] || !may_join(forest, *edge))
             continue;
         for (size_t i = 0, reached = walk(forest, edge->to); i < reached; i++)
             forest->tree[forest->order[i]] = forest->tree[edge->from];
@@ -113,7 +116,7 @@ static size_t list_candidates(const struct separations *separations, const struc
         for (size_t k = 0; k < near->count; k++) {
             const uint32_t to = neighbours_row(near, from)[k].index;
             list[count] = (struct candidate){from, to, separation_between(separations, from, to).evidence};
-            count += list[count].evidence >= EDGES_LEAST_EVIDENCE;
+            count += list[count].evidence >= EDGES_LEAST_END_EVIDENCE;
         }
     qsort(list, count, sizeof *list, strongest_first);
     return count;
@@ -127,7 +130,7 @@ static size_t keep_agreeing(struct forest *forest, const struct neighbours *near
         for (size_t k = 0; k < near->count; k++) {
             const uint32_t to = neighbours_row(near, from)[k].index;
             const struct separation direct = separation_between(forest->separations, from, to);
-            if (direct.evidence >= EDGES_LEAST_EVIDENCE && forest->tree[to] == forest->tree[from] &&
+            if (forest->tree[to] == forest->tree[from] && (forest->hops[to] == 1 || direct.evidence >= EDGES_LEAST_EVIDENCE) &&
                 forest->walked_m[to] <= LONGEST_DETOUR * direct.length_m)
                 edges[count++] = (struct edge){from, to, direct.length_m * direct.length_m};
         }

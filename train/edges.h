@@ -6,8 +6,10 @@
 #include "core/graph/graph.h"
 #include "train/separation.h"
 
-/* Nats. Less than this is within what the clouds of a large sweep reach by chance. */
+/* Nats. Less than the first is within what the clouds of a large sweep reach by chance. The ends of strands are few,
+ * so the second will do to join two of them. */
 #define EDGES_LEAST_EVIDENCE 6
+#define EDGES_LEAST_END_EVIDENCE 1
 
 /* Each part of the graph is an open strand: it neither branches nor closes. Distances are intrinsic, in metres. */
 bool edges_choose(struct pool *pool, const struct separations *separations, struct graph *graph, struct error *err);

@@ -97,8 +97,11 @@ static void extrapolate(struct calibration *cal, const struct chain *chain, size
     for (size_t at = pivot + (size_t)direction; at < chain->count; at += (size_t)direction) {
         const double degrees = cal->survey.deg_per_m * (chain->links[at].along_m - chain->links[pivot].along_m);
         const double sigma_deg = fabs(degrees) * fmax(BEYOND_ERROR, cal->survey.rate_error);
-        if (sigma_deg <= MOST_BEYOND_SIGMA_DEG)
-            place(cal, chain, at, label_deg + degrees, sigma_deg);
+        const size_t cloud = chain->links[at].cloud, last = chain->links[at - (size_t)direction].cloud;
+        /* No pivot vouches for a weak link out here. */
+        if (sigma_deg > MOST_BEYOND_SIGMA_DEG || separation_between(cal->survey.separations, last, cloud).evidence < EDGES_LEAST_EVIDENCE)
+            break;
+        place(cal, chain, at, label_deg + degrees, sigma_deg);
     }
 }
 

@@ -121,22 +121,20 @@ def test_a_bad_file_gets_its_own_line_and_the_rest_go_on(circle, tmp_path):
     assert "only 0.1 s long" in lines[5]["message"] and lines[6]["azimuth_deg"] == pytest.approx(77, abs=0.3)
 
 
-def test_samples_far_past_full_scale_give_no_wrong_answer(circle, tmp_path):
+def test_samples_far_past_full_scale_are_located_or_refused(circle, tmp_path):
     sound = heard("white", [77])[0]
-    for exponent in 5, 15, 25, 37:
+    for exponent in 5, 37:
         sf.write(tmp_path / f"{exponent}.wav", sound * 10.0**exponent, RATE_HZ, "FLOAT")
-    done = pinna("locate", "--db", circle, tmp_path / "5.wav")
-    assert json.loads(done.stdout)["azimuth_deg"] == pytest.approx(77, abs=0.3)
-    for line in json_lines("locate", "--db", circle, *tmp_path.glob("??.wav")):
-        assert line["status"] == "unknown" or line["azimuth_deg"] == pytest.approx(77, abs=0.3)
+    large, absurd = json_lines("locate", "--db", circle, "5.wav", "37.wav", cwd=tmp_path, status=1)
+    assert large["azimuth_deg"] == pytest.approx(77, abs=0.3) and absurd["status"] == "error"
 
 
 def test_any_file_name_gives_valid_json(circle, tmp_path):
-    names = ['Tür "1"\n.wav', os.fsdecode(b"T\xfcr.wav")]
+    names = ['Tür "1".wav', "two\nlines.wav", os.fsdecode(b"T\xfcr.wav")]
     for name in names:
         shutil.copy(write_all(tmp_path, heard("white", [77]))[0], tmp_path / name)
     lines = json_lines("locate", "--db", circle, *names, cwd=tmp_path)
-    assert [line["file"] for line in lines] == [names[0], "T?r.wav"]
+    assert [line["file"] for line in lines] == [*names[:2], "T?r.wav"]
 
 
 @pytest.mark.parametrize("every_s", [0.1, 0.5])

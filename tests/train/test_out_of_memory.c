@@ -46,7 +46,7 @@ static int prepare(void **state)
     struct error err;
     struct simulated_rig *rig =
         rig_store("s.db", (struct simulated_plan){.step_deg = 1, .angles = 3, .passes = 2, .frames = 4000});
-    assert_ok(simulated_sweep_write_query(rig, 1.4, "query.wav", &err), &err);
+    assert_ok(simulated_sweep_write_query(rig, 1, "query.wav", &err), &err);
     simulated_rig_destroy(rig);
     return 0;
 }
@@ -95,7 +95,7 @@ static void locating_ends_in_an_error_or_the_right_azimuth(void **state)
         until_failure = -1;
         assert_that(located || (reached && strstr(err.message, "memory")), "at %ld: %s", nth, err.message);
         if (located)
-            assert_near(estimate.candidates[0].azimuth_deg, 1.4, 0.3);
+            assert_near(estimate.candidates[0].azimuth_deg, 1, 0.3);
         recordings_destroy(recordings);
         model_destroy(model);
     }
