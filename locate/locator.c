@@ -74,7 +74,8 @@ static void decide(const struct model *model, const struct finding *finding, str
 }
 
 /* Under clatter the quiet moments tell more than the loud ones. */
-static bool quiet_is_better(struct locator *locator, const struct spectrum_sum *sound, double stretch, bool thorough, struct finding *best)
+static bool quiet_is_better(struct locator *locator, const struct spectrum_sum *sound, double stretch, bool thorough,
+                            struct finding *best)
 {
     if (spectrum_sum_is_steady(sound) || !search_hear(locator->search, sound, EMPHASIS_QUIET, locator->bandwidth_hz))
         return false;

@@ -1,1 +1,13 @@
+# make accuracy   the tables of docs/accuracy.md and docs/method.md
+
 $(CHECK)/tests/train/test_out_of_memory: LDFLAGS += -Wl,--wrap=calloc,--wrap=reallocarray
+
+$(BUILD)/stages: $(BUILD)/obj/bench/stages.o $(BUILD)/libpinna.a
+	@$(CC) $(LDFLAGS) $^ $(LIBS) -o $@
+BENCH_AIDS += $(BUILD)/stages
+
+.PHONY: accuracy
+accuracy:
+	@scripts/install-packages build bench
+	@$(SUBMAKE) all $(BENCH_AIDS)
+	PINNA_BUILD=$(abspath $(BUILD)) OPENBLAS_NUM_THREADS=1 $(PYTHON) -B bench/accuracy.py

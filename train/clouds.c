@@ -12,7 +12,7 @@ enum { SCALE_NEIGHBOURS = 4, MOST_FELLOWS = 8 };
 static const float LEAST_SIGNAL = 0.1F; /* of a cell's noise, for it to be worth using */
 static const float LEAST_NOISE = 1e-4F; /* of a scaled feature; takes that are copies of each other have none */
 static const double STRAY_SHARE = 0.6;  /* of signal over noise: about halfway to a take from elsewhere */
-static const double STRAY_ALWAYS = 6;   /* times the usual squared distance, where directions differ by far more */
+static const double STRAY_NEVER = 2, STRAY_ALWAYS = 6; /* times the usual squared distance */
 
 /* The variance falls steeply with the echoes' delay, so each feature of the ripple is scaled by that of its neighbours.
  */
@@ -143,7 +143,7 @@ static double stray_ratio(const struct clouds *clouds, float *floor)
         contrast += (double)cell.width * known->signal / known->noise;
         dimensions += (double)cell.width;
     }
-    return fmin(1 + STRAY_SHARE * contrast / dimensions, STRAY_ALWAYS);
+    return fmin(fmax(1 + STRAY_SHARE * contrast / dimensions, STRAY_NEVER), STRAY_ALWAYS);
 }
 
 static bool set_strays_aside(struct pool *pool, struct corpus *corpus, const struct clouds *clouds,

@@ -130,7 +130,8 @@ static size_t keep_agreeing(struct forest *forest, const struct neighbours *near
         for (size_t k = 0; k < near->count; k++) {
             const uint32_t to = neighbours_row(near, from)[k].index;
             const struct separation direct = separation_between(forest->separations, from, to);
-            if (forest->tree[to] == forest->tree[from] && (forest->hops[to] == 1 || direct.evidence >= EDGES_LEAST_EVIDENCE) &&
+            if (forest->tree[to] == forest->tree[from] &&
+                (forest->hops[to] == 1 || direct.evidence >= EDGES_LEAST_EVIDENCE) &&
                 forest->walked_m[to] <= LONGEST_DETOUR * direct.length_m)
                 edges[count++] = (struct edge){from, to, direct.length_m * direct.length_m};
         }

@@ -99,7 +99,8 @@ static void extrapolate(struct calibration *cal, const struct chain *chain, size
         const double sigma_deg = fabs(degrees) * fmax(BEYOND_ERROR, cal->survey.rate_error);
         const size_t cloud = chain->links[at].cloud, last = chain->links[at - (size_t)direction].cloud;
         /* No pivot vouches for a weak link out here. */
-        if (sigma_deg > MOST_BEYOND_SIGMA_DEG || separation_between(cal->survey.separations, last, cloud).evidence < EDGES_LEAST_EVIDENCE)
+        if (sigma_deg > MOST_BEYOND_SIGMA_DEG ||
+            separation_between(cal->survey.separations, last, cloud).evidence < EDGES_LEAST_EVIDENCE)
             break;
         place(cal, chain, at, label_deg + degrees, sigma_deg);
     }

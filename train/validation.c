@@ -23,6 +23,9 @@ static const double COLOURED_RIVAL = 2.5, MOST_SHARE = 0.7;
  * left from right. The takes lie there, so their errors do not show it. */
 static const double BLIND_SHARE = 0.2;
 
+/* A handful of clouds cannot show how sound changes between them: the floor is this many steps over their number. */
+static const double FEW_CLOUDS_STEPS = 0.7;
+
 struct trial {
     bool made;
     struct peak peak;
@@ -201,7 +204,8 @@ static void derive_sigma(const struct validation *validation)
     const double takes_deg = fmax(quantile_of(validation, validation->of_take, unexplained_deg, 0.9), 0);
     const double clouds_deg = fmax(quantile_of(validation, validation->of_cloud, unexplained_deg, 0.9), 0);
     const double blind_deg = header->coherent_deg_hz * BLIND_SHARE / validation->corpus->bandwidth_hz;
-    header->sigma_floor_deg = fmax(hypot(takes_deg, clouds_deg / 2), fmax(blind_deg, 0.01));
+    const double few_deg = FEW_CLOUDS_STEPS * header->step_deg / (double)validation->sites->count;
+    header->sigma_floor_deg = fmax(hypot(takes_deg, clouds_deg / 2), fmax(fmax(blind_deg, few_deg), 0.01));
     header->sigma_gain =
         fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / SIGMAS_AT_90, 1);
 }

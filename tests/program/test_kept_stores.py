@@ -19,5 +19,7 @@ def test_a_kept_store_is_read_and_trained_on(kept, tmp_path):
     assert listed(db, "models", "model", "in_use") == [(1, True)]
     pinna("backup", "--db", db, tmp_path / "copy.db")  # which checks every checksum
     pinna("export", "--db", db, tmp_path)
-    pinna("train", "--db", db)
-    assert json_lines("locate", "--db", db, tmp_path / "take-000003.wav")[0]["azimuth_deg"] == pytest.approx(4, abs=0.5)
+    for model in 1, 2:  # the kept one, then one trained now
+        (line,) = json_lines("locate", "--db", db, tmp_path / "take-000003.wav")
+        assert (line["model"], line["azimuth_deg"]) == (model, pytest.approx(4, abs=0.5))
+        pinna("train", "--db", db)

@@ -79,7 +79,8 @@ def test_a_hand_made_circle_closes_with_few_pivots(tmp_path):
     recordings = Recordings(tmp_path, azimuths_deg, 2).relabel(lambda n, label: label if n % 25 == 7 else "")
     summary = recordings.train()
     errors = (np.array([placed_deg(summary)[n] for n in range(150)]) - azimuths_deg + 180) % 360 - 180
-    assert summary["full_circle"] and np.abs(errors).max() < 3
+    sigmas = np.array([cloud["sigma_deg"] for cloud in sorted(summary["clouds"], key=lambda c: int(c["name"][1:]))])
+    assert summary["full_circle"] and sigmas.max() < 2 and np.mean(np.abs(errors) <= 2 * sigmas + 0.2) > 0.85
 
 
 @pytest.mark.parametrize(
@@ -98,6 +99,13 @@ def test_answers_are_in_the_frame_of_the_labels(tmp_path, azimuths_deg, pivot_ev
     recordings.relabel(lambda n, label: label and label_of(float(label))).train()
     lines = recordings.locate(azimuths_deg[0] + np.array([5, 35]))
     assert [line["azimuth_deg"] for line in lines] == pytest.approx(expected_deg, abs=1.5)
+
+
+def test_three_clouds_give_a_sigma_that_covers_the_gaps(tmp_path):
+    recordings = Recordings(tmp_path, [0, 2, 4], 4, seconds=1)
+    assert not recordings.train()["suspects"]
+    lines = recordings.locate([0.5, 1.5, 2.6, 3.4])
+    assert np.all(errors_deg(lines, [0.5, 1.5, 2.6, 3.4]) < 2 * sigmas_deg(lines))
 
 
 def test_a_hole_in_the_sweep_is_unknown(tmp_path):

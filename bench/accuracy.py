@@ -1,0 +1,130 @@
+"""How well pinna locates in three simulated rooms, with 100 recordings from random azimuths in each."""
+
+import csv
+import json
+import subprocess
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import Bench, Row
+from numpy.typing import NDArray
+from program import BUILD
+from simulated import sweep
+from sounds import CONDITIONS, errors_deg, heard, sigmas_deg, write_all
+
+Numbers = NDArray[np.float64]
+ROOMS = (11, 12, 13)
+AZIMUTHS_DEG = np.random.default_rng(7).uniform(0, 360, 100)
+CHANGES = [
+    *((f"source {cm} cm nearer", {"radius_m": 2 - cm / 100}) for cm in (2, 5, 10, 30)),
+    *((f"source {cm} cm higher", {"height_m": cm / 100}) for cm in (2, 5, 10, 30)),
+    *((f"microphone moved {cm} cm", {"mic_x_m": cm / 100}) for cm in (1, 2, 5, 10)),
+    *((f"one wall absorbs {share:.0%}", {"east_absorption": share}) for share in (0.5, 0.95)),
+    *((f"{kelvin} K warmer", {"speed_m_s": 343 + 0.6 * kelvin}) for kelvin in (8, 12)),
+]
+HEADER = "| Answered | Median error | 90% within | Off by over 5° | Median sigma | Within 2 sigma | Fit |"
+
+
+def run(*command: object) -> str:
+    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+
+
+def trained(manifest: Path) -> Path:
+    store = manifest.with_suffix(".db")
+    run(BUILD / "pinna", "import", "--db", store, manifest)
+    run(BUILD / "pinna", "train", "--db", store)
+    return store
+
+
+def recorded(store: Path, seed: int, condition: str, azimuths_deg: Numbers, **change: float) -> list[Path]:
+    paths: list[Path] = write_all(store.parent / "asked", heard(condition, azimuths_deg, **{"seed": seed} | change))
+    return paths
+
+
+def located(stores: Sequence[Path], condition: str, azimuths_deg: Numbers = AZIMUTHS_DEG, **change: float) -> list[Any]:
+    texts = (
+        run(BUILD / "pinna", "locate", "--db", store, *recorded(store, seed, condition, azimuths_deg, **change))
+        for seed, store in zip(ROOMS, stores)
+    )
+    return [json.loads(line) for text in texts for line in text.splitlines()]
+
+
+def ninetieth(errors: Numbers) -> float:
+    return float(np.sort(errors)[int(np.ceil(0.9 * len(errors))) - 1])
+
+
+def table_row(name: str, lines: list[Any], azimuths_deg: Numbers = AZIMUTHS_DEG) -> str:
+    errors, sigmas = errors_deg(lines, np.tile(azimuths_deg, len(ROOMS))), sigmas_deg(lines)
+    answered, fit = np.isfinite(errors), np.median([line["fit"] for line in lines])
+    if not answered.any():
+        return f"| {name} | 0 | | | 0 | | | {fit:.2f} |"
+    errors, sigmas = errors[answered], sigmas[answered]
+    sizes = f"{np.median(errors):.2f}° | {ninetieth(errors):.2f}° | {np.sum(errors > 5)} | {np.median(sigmas):.2f}°"
+    return f"| {name} | {answered.sum()} | {sizes} | {np.mean(errors <= 2 * sigmas):.0%} | {fit:.2f} |"
+
+
+def stage_errors(stores: Sequence[Path], condition: str) -> list[float]:
+    texts = (
+        run(BUILD / "stages", store, *recorded(store, seed, condition, AZIMUTHS_DEG)) for seed, store in zip(ROOMS, stores)
+    )
+    found_deg = np.array([line.split() for text in texts for line in text.splitlines()], float)
+    return [ninetieth(np.abs((column - np.tile(AZIMUTHS_DEG, len(ROOMS)) + 180) % 360 - 180)) for column in found_deg.T]
+
+
+def only_pivots(manifest: Path) -> Path:
+    header, *takes = csv.reader(manifest.read_text().splitlines())
+    with manifest.with_name("pivots.csv").open("w") as pivots:
+        csv.writer(pivots).writerows([header, *(take for take in takes if take[header.index("azimuth_deg")])])
+    return manifest.with_name("pivots.csv")
+
+
+def by_hand(folder: Path) -> list[Path]:
+    """Uneven steps of 1 to 3 degrees, and an azimuth for every fifteenth cloud."""
+    steps = np.random.default_rng(8).uniform(0.5, 1.5, 180)
+    azimuths_deg = (np.cumsum(steps) - steps) * 360 / steps.sum()
+    return [sweep(folder / f"hand{seed}", azimuths_deg, seed=seed, pivot_every=15) for seed in ROOMS]
+
+
+def circles(folder: Path) -> list[Path]:
+    return [trained(sweep(folder / f"circle{seed}", range(0, 360, 2), seed=seed)) for seed in ROOMS]
+
+
+def print_tables(folder: Path) -> None:
+    stores = circles(folder)
+    print(f"| Sound {HEADER}\n" + "|---" * 8 + "|")
+    for condition in CONDITIONS:
+        print(table_row(condition, located(stores, condition)), flush=True)
+    for condition in "white", "speech":
+        print(table_row(f"{condition}, from another room", located(stores[1:] + stores[:1], condition)), flush=True)
+    print(f"\n| Change {HEADER}\n" + "|---" * 8 + "|")
+    for name, change in CHANGES:
+        print(table_row(name, located(stores, "white", **change)), flush=True)
+
+    print("\n| 90% within | Euclidean | Mahalanobis | Likeliest class | Nearest cloud | Extension |\n" + "|---" * 6 + "|")
+    for condition in CONDITIONS:
+        print(f"| {condition} |" + "".join(f" {error:.2f}° |" for error in stage_errors(stores, condition)), flush=True)
+
+    print(f"\n| Calibration {HEADER}\n" + "|---" * 8 + "|")
+    manifests = by_hand(folder)
+    print(table_row("the map, with 13 pivots", located([*map(trained, manifests)], "white")))
+    print(table_row("those pivots alone", located([trained(only_pivots(path)) for path in manifests], "white")))
+    arcs = [trained(sweep(folder / f"arc{seed}", range(60), seed=seed)) for seed in ROOMS]
+    inside_deg, outside_deg = AZIMUTHS_DEG * 59 / 360, 60 + AZIMUTHS_DEG * 299 / 360
+    print(table_row("an arc of 60°, from inside", located(arcs, "white", inside_deg), inside_deg))
+    print(table_row("the same, from outside", located(arcs, "white", outside_deg), outside_deg))
+
+
+def rows(bench: Bench) -> Iterator[Row]:
+    """What each stage earns, for the benchmark's table."""
+    stores = circles(bench.scratch)
+    cost = bench.pinna("locate", "--db", stores[0], *recorded(stores[0], ROOMS[0], "speech", AZIMUTHS_DEG))
+    note = "90% within: Euclidean {:.2f}, Mahalanobis {:.2f}, likeliest class {:.2f}, cloud {:.2f}, extension {:.2f}"
+    yield Row("locate", "100 utterances of 2 s", cost, note=note.format(*stage_errors(stores, "speech")))
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory(dir=BUILD) as scratch:
+        print_tables(Path(scratch))

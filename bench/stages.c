@@ -1,0 +1,93 @@
+/* What each stage of the locator earns. For each recording, prints the azimuth by
+ *
+ *     the nearest class in Euclidean distance, the nearest in Mahalanobis distance, the likeliest class,
+ *     the calibrated angle nearest to that, and the extension, which is what pinna answers.
+ *
+ * Usage: stages STORE SOUND...   with the sounds at 16 kHz */
+#include "acquire/sound_file.h"
+#include "core/angle.h"
+#include "core/azimuth/likelihood.h"
+#include "core/vector.h"
+#include "locate/current_model.h"
+#include "locate/locator.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+struct bench {
+    struct model *model;
+    struct locator *locator;
+    struct analyser *analyser;
+    struct features *features;
+    struct class_table classes;
+};
+
+/* Euclidean distance is between the features as they were before scaling. */
+static double nearest_class_deg(const struct bench *bench, const float *scaled, bool mahalanobis)
+{
+    const struct model *model = bench->model;
+    float closeness[MODEL_MOST_CLASSES] = {0};
+    for (size_t c = 0, row = 0; c < model->header->sizes.cells; c++) {
+        const struct cell cell = features_cell(model->cells[c].index);
+        for (size_t f = cell.first; f < cell.first + cell.width; f++, row++)
+            for (size_t i = 0; i < model->header->sizes.classes; i++) {
+                const float variance = mahalanobis ? model->cells[c].noise + matrix_row(bench->classes.variances, c)[i]
+                                                   : model->scale[f] * model->scale[f];
+                const float difference = scaled[row] - matrix_row(bench->classes.means, row)[i];
+                closeness[i] -= difference * difference / variance + quick_log(variance);
+            }
+    }
+    return model_azimuth_deg(model, (double)vector_largest(closeness, model->header->sizes.classes));
+}
+
+static double nearest_cloud_deg(const struct model *model, double azimuth_deg)
+{
+    double nearest_deg = model->clouds[0].azimuth_deg;
+    for (size_t n = 1; n < model->header->sizes.clouds; n++)
+        if (fabs(angle_turn(azimuth_deg, model->clouds[n].azimuth_deg)) < fabs(angle_turn(azimuth_deg, nearest_deg)))
+            nearest_deg = model->clouds[n].azimuth_deg;
+    return nearest_deg;
+}
+
+static void compare(const struct bench *bench, struct sound sound)
+{
+    static struct spectrum spectrum;
+    struct spectrum_sum sum = {0};
+    float features[FEATURES], scaled[FEATURES];
+    analyser_feed(bench->analyser, sound.samples, sound.frames, &sum);
+    analyser_finish(bench->analyser, &sum);
+    if (!spectrum_from_sum(&sum, EMPHASIS_LOUD, &spectrum))
+        errx(1, "a recording is silent");
+    features_extract(bench->features, &spectrum, 0, FEATURES, features);
+    likelihood_scale(bench->model, features, bench->model->header->sizes.cells, scaled);
+    const struct peak peak = locator_locate(bench->locator, &sum, 0, true).peak;
+    const double likeliest_deg = model_azimuth_deg(bench->model, (double)peak.likeliest_class);
+    printf("%g %g %g %g %g\n", nearest_class_deg(bench, scaled, false), nearest_class_deg(bench, scaled, true),
+           likeliest_deg, nearest_cloud_deg(bench->model, likeliest_deg), peak.azimuth_deg);
+}
+
+int main(int argc, char **argv)
+{
+    struct error err = {"usage: stages STORE SOUND..."};
+    struct pool pool = {0};
+    static struct bench bench;
+    if (argc < 3 || !(bench.model = current_model_read(argv[1], &err)))
+        errx(1, "%s", err.message);
+    const size_t classes = bench.model->header->sizes.classes;
+    bench.classes = class_table_new(&pool, bench.model, classes);
+    bench.locator = locator_create(bench.model, &err);
+    bench.analyser = analyser_create(&err);
+    bench.features = features_create(&err);
+    if (!pool_ok(&pool, &err) || !bench.locator || !bench.analyser || !bench.features)
+        errx(1, "%s", err.message);
+    class_table_fill(bench.classes, bench.model, 0, 1, classes);
+    for (int i = 2; i < argc; i++) {
+        struct sound sound;
+        if (!sound_file_read(argv[i], 0, 60, &sound, &err))
+            errx(1, "%s", err.message);
+        compare(&bench, sound);
+        free(sound.samples);
+    }
+    return 0;
+}
