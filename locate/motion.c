@@ -7,6 +7,7 @@
 static const double HISTORY_S = 0.75, CLOSEST_S = 0.07;
 static const double FASTEST_DEG_S = 30;
 static const double CLEAR_SIGMAS = 4;   /* of travel over the history, before it is believed */
+static const double CROOKED_DEG = 0.8;  /* more than the start of a slow turn bends the line */
 static const double SPEED_ERROR = 0.35; /* as a share: the source may have begun to stop */
 
 void motion_add(struct motion *motion, struct fix fix)
@@ -24,10 +25,22 @@ void motion_add(struct motion *motion, struct fix fix)
     motion->fixes[motion->count++] = fix;
 }
 
+/* A jump also gives the line a slope, but its fixes lie far from the line. at_newest_deg is the line's offset. */
+static bool lies_on_line(const struct motion *motion, double at_newest_deg, double speed_deg_s)
+{
+    const struct fix newest = motion->fixes[motion->count - 1];
+    for (const struct fix *fix = motion->fixes; fix < motion->fixes + motion->count; fix++) {
+        const double line_deg = newest.azimuth_deg + at_newest_deg + speed_deg_s * (fix->time_s - newest.time_s);
+        if (fabs(angle_turn(line_deg, fix->azimuth_deg)) > hypot(CROOKED_DEG, 2 * fix->sigma_deg))
+            return false;
+    }
+    return true;
+}
+
 /* A straight line by weighted least squares, with times and angles counted from the newest fix. */
 bool motion_predict(const struct motion *motion, double now_s, double *advance_deg, double *sigma_deg)
 {
-    if (motion->count < 2)
+    if (motion->count < 3)
         return false;
     const struct fix newest = motion->fixes[motion->count - 1];
     double weights = 0, times = 0, angles = 0, squares = 0, products = 0;
@@ -46,6 +59,8 @@ bool motion_predict(const struct motion *motion, double now_s, double *advance_d
     if (!(fabs(speed_deg_s) * (newest.time_s - motion->fixes[0].time_s) > CLEAR_SIGMAS * usual_sigma_deg))
         return false;
     const double misfit_deg = (angles - speed_deg_s * times) / weights; /* of the line, at the newest fix */
+    if (!lies_on_line(motion, misfit_deg, speed_deg_s))
+        return false;
     *advance_deg = misfit_deg + speed_deg_s * ahead_s;
     *sigma_deg = hypot(misfit_deg, SPEED_ERROR * speed_deg_s * ahead_s);
     return true;
