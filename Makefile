@@ -11,7 +11,8 @@ PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O3 -g
 VERSION    := 0.1.0
 
-LIBRARIES := alsa fftw3f openblas lapacke arpack sqlite3 libcjson sndfile soxr inih libsystemd libmosquitto libmicrohttpd
+LIBRARIES := alsa fftw3f openblas lapacke arpack sqlite3 libcjson sndfile soxr inih libsystemd libmosquitto libmicrohttpd \
+             libxxhash libpng
 WARNINGS  := -Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
              -Wwrite-strings -Wcast-qual
 # These let loops vectorise without giving up NaN and infinity, on which the input checks rely.
@@ -21,7 +22,8 @@ SANITIZE   := -O2 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fn
 SYSTEM_INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPINNA_VERSION='"$(VERSION)"' -I. $(SYSTEM_INCLUDES) \
               -pthread $(ARITHMETIC) $(WARNINGS)
-LIBS       := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lcsv -lm -pthread
+# libcsv has no pkg-config file; libresolv writes the base 64 in which reports hold their heat maps.
+LIBS       := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lcsv -lresolv -lm -pthread
 
 find_files       = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
 LAYERS          := core db acquire train locate suppress report

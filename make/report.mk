@@ -1,6 +1,3 @@
-# Reports hold their heat maps as PNG, in the base 64 that glibc's libresolv writes.
-LIBS += -lpng -lresolv
-
 # make screenshots    photographs the report and the live page for the README.
 .PHONY: screenshots
 screenshots:

@@ -5,6 +5,7 @@
 
 #include <assert.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 
 /* A run of equal bands. They are narrow at the bottom, where the wavelength changes fastest. */
@@ -38,9 +39,8 @@ static size_t coefficient_at(const struct tier *tier, double delay_ms)
     return MIN((size_t)coefficient, tier->points);
 }
 
-struct cell features_cell(size_t index)
+static struct cell lay_out_cell(size_t index)
 {
-    assert(index < CELLS);
     size_t first = 0;
     for (const struct tier *tier = tiers;; first += tier->bands * tier->points, tier++) {
         const double *edges_ms = tier->of_ripple ? ripple_delays_ms : outline_delays_ms;
@@ -59,6 +59,22 @@ struct cell features_cell(size_t index)
                              .of_ripple = tier->of_ripple,
                              .delay = delay};
     }
+}
+
+static struct cell cells[CELLS];
+
+static void lay_out_cells(void)
+{
+    for (size_t c = 0; c < CELLS; c++)
+        cells[c] = lay_out_cell(c);
+}
+
+struct cell features_cell(size_t index)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    assert(index < CELLS);
+    pthread_once(&once, lay_out_cells);
+    return cells[index];
 }
 
 /* The orthonormal DCT-II. */

@@ -16,7 +16,11 @@ static const double LEAST_EVIDENCE = 14;
 
 /* A source that is off the circle is misplaced along it by about this share of the distance. One that is on
  * it also reads as a little off, since a class between two clouds is only a guess. */
-static const double DISPLACEMENT_ERROR = 0.8, USUAL_DISPLACEMENT_STEPS = 0.2;
+static const double DISPLACEMENT_ERROR = 0.9, USUAL_DISPLACEMENT_STEPS = 0.2;
+
+/* A fit under this may be of a room that has changed in ways that no band shows, such as a moved microphone. As it
+ * falls to nothing, sigma grows to the width of this band's coherence. */
+static const double POOR_FIT = 0.2, STALE_BAND_HZ = 1000;
 
 /* By Catmull-Rom splines. Returns the number of points. */
 static size_t interpolate(const float *evidence, size_t count, float *curve)
@@ -136,7 +140,8 @@ double peak_sigma_deg(const struct model *model, const struct peak *peak)
     const struct model_header *header = model->header;
     const double off_deg =
         sqrt(fmax(pow(peak->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
-    return hypot(hypot(peak_noise_deg(model, peak), peak->calibration_sigma_deg), DISPLACEMENT_ERROR * off_deg);
+    const double stale_deg = header->coherent_deg_hz / STALE_BAND_HZ * fmax(1 - peak_fit(model, peak) / POOR_FIT, 0);
+    return hypot(hypot(peak_noise_deg(model, peak), peak->calibration_sigma_deg), fmax(DISPLACEMENT_ERROR * off_deg, stale_deg));
 }
 
 bool peak_is_credible(const struct model *model, const struct peak *peak)
