@@ -12,7 +12,7 @@ enum { SCALE_NEIGHBOURS = 4, MOST_FELLOWS = 8 };
 static const float LEAST_SIGNAL = 0.1F; /* of a cell's noise, for it to be worth using */
 static const float LEAST_NOISE = 1e-4F; /* of a scaled feature; takes that are copies of each other have none */
 static const double STRAY_SHARE = 0.6;  /* of signal over noise: about halfway to a take from elsewhere */
-static const double STRAY_NEVER = 2, STRAY_ALWAYS = 6; /* times the usual squared distance */
+static const double STRAY_NEVER = 1.6, STRAY_ALWAYS = 6; /* times the usual squared distance */
 
 /* The variance falls steeply with the echoes' delay, so each feature of the ripple is scaled by that of its neighbours.
  */

@@ -4,9 +4,9 @@
 #include "train/edges.h"
 #include "train/spans.h"
 
-/* As shares of the length: the error of one gap between neighbours, as measured in simulated and real rooms, and the
- * least that is assumed past the last pivot. */
-static const double GAP_ERROR = 0.125, BEYOND_ERROR = 0.1;
+/* As shares of the length: what a gap between neighbours is off by besides its noise, as measured in simulated and real
+ * rooms, and the least that is assumed past the last pivot. */
+static const double GAP_ERROR = 0.08, BEYOND_ERROR = 0.1;
 static const double MOST_BEYOND_SIGMA_DEG = 2;
 
 enum { FEWEST_SPANS_TO_OVERRULE = 3 };
@@ -80,10 +80,13 @@ static void interpolate(struct calibration *cal, struct span span)
 {
     const struct link *links = span.chain->links;
     const double degrees = span_deg(&cal->survey, span);
-    double squares = 0;
-    for (size_t at = span.from; at < span.to; at++)
-        squares += pow((links[at + 1].along_m - links[at].along_m) / fmax(span_m(span), 1e-9), 2);
-    const double middle_sigma_deg = fabs(degrees) / 2 * fmax(GAP_ERROR * sqrt(squares), cal->survey.rate_error);
+    double variance_m2 = 0;
+    for (size_t at = span.from; at < span.to; at++) {
+        const struct separation gap = separation_between(cal->survey.separations, links[at].cloud, links[at + 1].cloud);
+        const double length_m = links[at + 1].along_m - links[at].along_m;
+        variance_m2 += fmin(gap.variance_m2, pow(length_m / 2, 2)) + pow(GAP_ERROR * length_m, 2);
+    }
+    const double middle_sigma_deg = fabs(degrees) / 2 * fmax(sqrt(variance_m2) / fmax(span_m(span), 1e-9), cal->survey.rate_error);
     for (size_t at = span.from + 1; at < span.to; at++) {
         const double share = (links[at].along_m - links[span.from].along_m) / fmax(span_m(span), 1e-9);
         place(cal, span.chain, at, cal->survey.label_deg[links[span.from].cloud] + share * degrees,
