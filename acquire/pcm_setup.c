@@ -18,15 +18,19 @@ bool pcm_setup_open(const char *name, enum pcm_direction direction, snd_pcm_t **
 {
     pcm_setup_silence();
     const snd_pcm_stream_t stream = direction == PCM_CAPTURE ? SND_PCM_STREAM_CAPTURE : SND_PCM_STREAM_PLAYBACK;
-    const int status = snd_pcm_open(handle, name, stream, SND_PCM_NONBLOCK);
+    /* Asked for one channel, the plug layer behind "default" and "plughw:" would give the mean of all. */
+    const int status = snd_pcm_open(handle, name, stream, SND_PCM_NONBLOCK | SND_PCM_NO_AUTO_CHANNELS);
     if (status >= 0)
         return true;
     *handle = NULL;
+    snd_config_update_free_global(); /* ALSA reads a card's definitions only if it is plugged in at the first try */
     if (status == -EBUSY)
         return error_set(err, "in use by another program, such as 'pinna serve' or a sound server");
     if (status == -EACCES || status == -EPERM)
         return error_set(err, "not permitted; join the group 'audio'");
-    return error_set(err, "cannot be opened (%s); plug it in, or take a name from 'pinna doctor'",
+    /* ALSA takes a named card that we may not open for one that is not there. */
+    return error_set(err,
+                     "cannot be opened (%s); plug it in, join the group 'audio', or take a name from 'pinna doctor'",
                      snd_strerror(status));
 }
 

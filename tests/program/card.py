@@ -19,6 +19,7 @@ class Card:
       card                    the card's name
       busy                    1 refuses to open
 
+    `converted` is the microphone behind ALSA's plug layer, as with `default` and `plughw:`.
     All that is played goes to the file `played`, as raw floats. Gain control is on while `gain_control` exists.
     """
 
@@ -35,6 +36,7 @@ class Card:
             "pcm_type.room": library,
             "ctl_type.room": library,
             "pcm.mic": {"type": "room"} | mic,
+            "pcm.converted": {"type": "plug", "slave.pcm.type": "mmap_emul", "slave.pcm.slave.pcm": "mic"},
             "pcm.speaker": {"type": "room"} | speaker,
             "ctl.mic": {"type": "room", "card": mic["card"], "gain_control": self.gain_control},
         }

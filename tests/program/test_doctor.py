@@ -43,5 +43,12 @@ def test_findings(tmp_path, settings, gain, arguments, start):
     assert any(finding.startswith(start) for finding in found), found
 
 
+def test_alsas_plug_layer_converts_the_format_but_does_not_mix_the_channels(tmp_path):
+    card = Card(BUILD, tmp_path, format="S24_3LE", rate=48000, channels=6, live_channel=4)
+    found = "\n".join(findings(card, "--mic", "converted"))
+    assert "S32_LE at 48000 Hz with 6 channels" in found and "heard at -26 dBFS" in found
+    assert "has no channel 6" in "\n".join(findings(card, "--mic", "converted", "--channel", 6, status=1))
+
+
 def test_the_table_for_people(tmp_path):
     assert "ok       background   -64 dBFS\n" in pinna("doctor", *QUICK, env=Card(BUILD, tmp_path).env).stdout

@@ -54,6 +54,15 @@ def test_it_outlives_a_late_microphone_an_overrun_and_an_unplug(arc, tmp_path):
     assert len(service.log.splitlines()) <= 8  # changes of state, and no estimates
 
 
+def test_it_finds_a_microphone_that_alsa_defines_only_once_it_is_plugged_in(arc, tmp_path):
+    card, first, later = noisy_card(tmp_path), tmp_path / "alsa.conf", tmp_path / "card.conf"
+    first.write_text(f'@hooks [ {{ func load files [ "{later}" ] errors false }} ]')  # as for each model of card
+    with Service(arc, card, env={"ALSA_CONFIG_PATH": str(first)}) as service:
+        service.until(status="no_mic")
+        os.replace(card.env["ALSA_CONFIG_PATH"], later)
+        service.until(status="ok")
+
+
 def test_it_waits_for_a_model_and_swaps_models_without_a_gap(arc, tmp_path):
     store = tmp_path / "late.db"
     with Service(store, noisy_card(tmp_path)) as service:
