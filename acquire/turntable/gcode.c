@@ -99,12 +99,23 @@ static bool identify(struct gcode *gcode, int baud, struct error *err)
            error_set(err, "neither GRBL nor Marlin answers at %d baud; check the port and --baud", baud);
 }
 
+/* A USB adapter may hand over an old greeting while the board is still restarting. The true one then comes in place of
+ * the first answer. */
+static bool ask_first_position(struct gcode *gcode, struct reply *position, struct error *err)
+{
+    if (ask_position(gcode, position, err))
+        return true;
+    const enum reply_kind last = reply_parse(gcode->serial.line).kind;
+    return (last == REPLY_GRBL || last == REPLY_MARLIN) && listen_for_greeting(gcode, err) &&
+           ask_position(gcode, position, err);
+}
+
 /* An alarm says that the controller has lost its own zero, on which nothing here relies. */
 static bool set_origin(struct gcode *gcode, struct error *err)
 {
     const double seconds = gcode->patience_s;
     struct reply position;
-    gcode->started = ask_position(gcode, &position, err);
+    gcode->started = ask_first_position(gcode, &position, err);
     if (!gcode->started || (position.state == REPLY_LOCKED && !command(gcode, "$X\n", seconds, err)))
         return false;
     if (!command(gcode, "G21\n", seconds, err) || !command(gcode, "G90\n", seconds, err) ||

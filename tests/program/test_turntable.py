@@ -57,6 +57,25 @@ def test_a_reset_during_a_take_discards_it(tmp_path):
         assert stored(rig.db) == PLANNED[:2]
 
 
+@pytest.mark.parametrize("marlin", [False, True])
+def test_a_stale_greeting_from_the_usb_adapter_is_no_reset(tmp_path, marlin):
+    class StillBooting(Rig):
+        """Its boot loader swallows the first question."""
+
+        booting = True
+
+        def receive(self, character):
+            if not self.booting:
+                super().receive(character)
+            elif character in "?\n":
+                self.booting = False
+                self.restart()
+
+    with StillBooting(Card(BUILD, tmp_path), tmp_path / "s.db", passes=1, marlin=marlin) as rig:
+        rig.acquire()
+        assert stored(rig.db) == PLANNED
+
+
 def test_a_move_that_never_ends_times_out(tmp_path):
     with make_rig(tmp_path) as rig:
         rig.on_move[1] = Controller.stall
