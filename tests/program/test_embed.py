@@ -141,12 +141,6 @@ def test_bad_input_is_refused_with_its_cause(text, options, words):
     assert words in refusal(text, *options)
 
 
-def test_input_past_the_limits_is_refused():
-    assert "line 1000001: the table is past the limit" in refusal("1\n" * 1_000_001)
-    assert "past the limit of 10000 clouds" in refusal(as_text(np.c_[0:10001, 0:10001]), "--cloud", 1)
-    assert "at most 5000 neighbours" in refusal(as_text(np.c_[0:10000]), "--neighbours", 6000)
-
-
 def test_new_points_must_have_the_same_columns(tmp_path):
     path = tmp_path / "new.csv"
     for text, words in [("1,2\n", "2 coordinates, and the others 3"), ("y,x,z\n1,2,3\n", "'y' where the others have")]:

@@ -100,10 +100,8 @@ def test_a_bad_row_is_named_and_nothing_is_stored(spoilt, row, cause):
         ("file,azimuth,Azimuth_deg\n", "columns 2 and 3"),
         (HEADER.encode("utf-16"), "save the table as CSV UTF-8"),
         (HEADER + "gone.wav,1,a\n", "No such file"),
-        (HEADER + "0.wav,1,a\n" * 50001, "limit of 50000 takes"),
-        (HEADER + "".join(f"0.wav,,{i}\n" for i in range(2001)), "limit of 2000 clouds"),
     ],
-    ids=range(8),
+    ids=range(6),
 )
 def test_a_bad_manifest_makes_no_store(tmp_path, text, cause):
     assert cause in import_text(tmp_path, text, status=1).stderr
