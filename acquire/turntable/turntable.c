@@ -127,11 +127,6 @@ bool turntable_confirm(struct turntable *table, struct error *err)
     return check_not_lost(table, err) && (!table->gcode || gcode_confirm(table->gcode, err) || lose(table, err));
 }
 
-bool turntable_is_lost(const struct turntable *table)
-{
-    return table->lost;
-}
-
 void turntable_close(struct turntable *table)
 {
     if (table)

@@ -39,8 +39,6 @@ bool turntable_move(struct turntable *table, double azimuth_deg, struct error *e
 /* Whether the table, as far as it can tell, has stood where it was sent ever since it arrived. */
 bool turntable_confirm(struct turntable *table, struct error *err);
 
-bool turntable_is_lost(const struct turntable *table);
-
 void turntable_close(struct turntable *table);
 
 #endif
