@@ -145,8 +145,7 @@ struct timespec pcm_capture_time(struct pcm *pcm)
     snd_pcm_sframes_t delay_frames;
     if (snd_pcm_delay(pcm->handle, &delay_frames) < 0)
         delay_frames = 0;
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
+    const struct timespec now = clock_date();
     const int64_t then_ns = now.tv_sec * second_ns + now.tv_nsec - delay_frames * second_ns / pcm->info.rate_hz;
     return (struct timespec){.tv_sec = then_ns / second_ns, .tv_nsec = then_ns % second_ns};
 }

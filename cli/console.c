@@ -1,10 +1,11 @@
 #include "cli/console.h"
 
+#include "core/clock.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
-#include <time.h>
 #include <unistd.h>
 
 static struct {
@@ -60,9 +61,7 @@ static void tell_service_manager(const char *stage, size_t done, size_t total)
 static void show_progress(void *context, const char *stage, size_t done, size_t total)
 {
     (void)context;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    const double now_s = (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    const double now_s = clock_now_s();
     const bool terminal = isatty(STDERR_FILENO), finished = total && done == total;
     const bool new_stage = strncmp(stage, meter.stage, sizeof meter.stage - 1) != 0;
     if (!new_stage && now_s - meter.shown_s < (terminal ? 0.1 : 5) && !(terminal && finished))
