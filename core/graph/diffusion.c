@@ -37,17 +37,6 @@ void diffusion_coordinates(const double *values, double time, struct matrix psi,
     }
 }
 
-double diffusion_squared_distance(const struct diffusion_map *map, double time, size_t node, size_t other)
-{
-    const float *here = matrix_row(map->vectors, node), *there = matrix_row(map->vectors, other);
-    double sum = 0;
-    for (size_t j = 0; j < map->vectors.cols; j++) {
-        const double apart = decay(map->values[j], time) * (here[j] - there[j]);
-        sum += apart * apart;
-    }
-    return sum;
-}
-
 double diffusion_relaxation_time(double value)
 {
     return value > 0 ? 1 / fmax(-log(value), 1e-12) : 0;

@@ -17,11 +17,9 @@ bool diffusion_map_build(struct pool *pool, const struct graph *graph, size_t di
                          struct error *err);
 
 /* Eq. 1: coordinates[i][j] = lambda_j^time psi[i][j], for as many columns as coordinates has. psi is the map's vectors
- * or their extension to new points, and may be the same matrix as coordinates. */
+ * or their extension to new points, and may be the same matrix as coordinates. The Euclidean distance between two
+ * rows is the diffusion distance (eq. 3). */
 void diffusion_coordinates(const double *values, double time, struct matrix psi, struct matrix coordinates);
-
-/* Eq. 3, over the map's dimensions. */
-double diffusion_squared_distance(const struct diffusion_map *map, double time, size_t node, size_t other);
 
 /* The number of steps in which the walk forgets a coordinate, down to 1/e: -1 / ln lambda. At most 1e12. */
 double diffusion_relaxation_time(double value);

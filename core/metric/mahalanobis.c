@@ -13,10 +13,8 @@ bool mahalanobis_pseudo_inverse(struct pool *pool, struct matrix points, size_t 
     if (!cloud_fit(pool, points, rank, &cloud, err))
         return false;
     *metric = (struct mahalanobis){.mean = cloud.mean, .axes = cloud.directions};
-    for (size_t j = 0; j < metric->axes.rows; j++) {
+    for (size_t j = 0; j < metric->axes.rows; j++)
         vector_scale(matrix_row(metric->axes, j), 1 / sqrtf(cloud.variances[j]), points.cols);
-        metric->log_determinant += logf(cloud.variances[j]);
-    }
     return true;
 }
 
@@ -32,12 +30,10 @@ static void invert(const struct cloud *cloud, double shrinkage, struct mahalanob
         const float gain = (float)sqrt(spread / (1 + spread));
         for (size_t k = 0; k < metric->axes.cols; k++)
             matrix_row(metric->axes, j)[k] *= gain * per_unit[k];
-        metric->log_determinant += log1p(spread);
     }
     for (size_t k = 0; k < metric->axes.cols; k++) {
         metric->mean[k] /= per_unit[k];
         metric->precision[k] = per_unit[k] * per_unit[k];
-        metric->log_determinant -= logf(metric->precision[k]);
     }
 }
 
@@ -78,11 +74,4 @@ float mahalanobis_between(const struct mahalanobis *metric, const float *point, 
                           const float *other)
 {
     return (mahalanobis_squared(metric, point, other) + mahalanobis_squared(other_metric, point, other)) / 2;
-}
-
-float mahalanobis_log_density(const struct mahalanobis *metric, const float *point)
-{
-    const double rank = (double)(metric->precision ? metric->axes.cols : metric->axes.rows);
-    const double squared = mahalanobis_squared(metric, point, metric->mean);
-    return (float)(-(squared + metric->log_determinant + rank * log(2 * M_PI)) / 2);
 }

@@ -1,4 +1,4 @@
-/* A cloud as a Gaussian: its Mahalanobis distance (the review, eq. 4) and its local class (eq. 8). */
+/* A cloud as a Gaussian: its Mahalanobis distance (the review, eq. 4). */
 #ifndef CORE_METRIC_MAHALANOBIS_H
 #define CORE_METRIC_MAHALANOBIS_H
 
@@ -9,7 +9,6 @@ struct mahalanobis {
     float *mean;
     float *precision; /* NULL unless regularised */
     struct matrix axes;
-    double log_determinant; /* of the covariance, within its rank */
 };
 
 /* The pseudo-inverse of the points' covariance, cut to at most the given rank. Blind to all that lies outside the
@@ -22,14 +21,11 @@ bool mahalanobis_pseudo_inverse(struct pool *pool, struct matrix points, size_t 
 bool mahalanobis_regularised(struct pool *pool, struct matrix points, const float *floor, double shrinkage,
                              struct mahalanobis *metric, struct error *err);
 
-/* (point - other)' C^-1 (point - other). Like the functions below, it does not allocate. */
+/* (point - other)' C^-1 (point - other). Like the function below, it does not allocate. */
 float mahalanobis_squared(const struct mahalanobis *metric, const float *point, const float *other);
 
 /* Eq. 4, squared, between two points that each bring the metric of their own cloud. */
 float mahalanobis_between(const struct mahalanobis *metric, const float *point, const struct mahalanobis *other_metric,
                           const float *other);
-
-/* The log density of the cloud's Gaussian at a point: the log affinity that extension_extend takes. */
-float mahalanobis_log_density(const struct mahalanobis *metric, const float *point);
 
 #endif

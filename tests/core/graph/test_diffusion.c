@@ -44,7 +44,6 @@ static void equation_3_equals_equation_2(void **state)
             double sum = 0;
             for (size_t l = 0; l < NODES; l++)
                 sum += pow(matrix_row(walked, i)[l] - matrix_row(walked, j)[l], 2) / map.stationary[l];
-            assert_near(diffusion_squared_distance(&map, STEPS, i, j), sum, 1e-4);
             assert_near(vector_squared_distance(matrix_row(coordinates, i), matrix_row(coordinates, j), NODES - 1), sum,
                         1e-4);
         }

@@ -31,17 +31,14 @@ static void the_regularised_form_inverts_the_shrunk_covariance(void **state)
         const float *point = gaussian_points(1, DIMENSIONS, 1, 99).data;
         struct mahalanobis metric;
         assert_ok(mahalanobis_regularised(&pool, points, floor, 0.3, &metric, &err), &err);
-        double covariance[DIMENSIONS * DIMENSIONS], solved[DIMENSIONS], squared = 0, log_density = 0;
+        double covariance[DIMENSIONS * DIMENSIONS], solved[DIMENSIONS], squared = 0;
         shrunk_covariance(points, floor, 0.3, covariance);
         for (size_t k = 0; k < DIMENSIONS; k++)
             solved[k] = point[k] - metric.mean[k];
         assert_ok(dense_solve(covariance, DIMENSIONS, solved, 1, &err), &err);
-        for (size_t k = 0; k < DIMENSIONS; k++) {
+        for (size_t k = 0; k < DIMENSIONS; k++)
             squared += solved[k] * (point[k] - metric.mean[k]);
-            log_density -= log(sqrt(2 * M_PI) * covariance[k * DIMENSIONS + k]);
-        }
         assert_near(mahalanobis_squared(&metric, point, metric.mean), squared, 1e-4 * squared);
-        assert_near(mahalanobis_log_density(&metric, point), log_density - squared / 2, 1e-4 * squared);
     }
 }
 
