@@ -1,6 +1,6 @@
 # make accuracy   the tables of docs/accuracy.md and docs/method.md
 
-$(CHECK)/tests/train/test_out_of_memory: LDFLAGS += -Wl,--wrap=calloc,--wrap=reallocarray
+%/tests/train/test_out_of_memory: LDFLAGS += -Wl,--wrap=calloc,--wrap=reallocarray
 
 $(BUILD)/stages: $(BUILD)/obj/bench/stages.o $(BUILD)/libpinna.a
 	@$(CC) $(LDFLAGS) $^ $(LIBS) -o $@
