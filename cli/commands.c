@@ -24,6 +24,7 @@ const struct command *const commands[] = {
     &backup_command,
 
     /* Other uses of the core */
+    &suppress_command,
     &embed_command,
 
     NULL,

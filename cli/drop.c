@@ -29,9 +29,11 @@ static bool drop(struct store *store, const struct call *call, struct error *err
         return false;
     const size_t count = call->operand_count - 1;
     printf("Dropped %zu %s%s.%s\n", count, upkeep_kind_name(kind), plural(count),
-           kind == STORED_MODEL ? "" : " Models stay as they are until 'pinna train' makes a new one.");
+           kind == STORED_MODEL || kind == STORED_TRANSIENT
+               ? ""
+               : " Models stay as they are until 'pinna train' makes a new one.");
     struct training_set set; /* which may now be another sweep */
-    if (kind != STORED_MODEL && sweeps_training_set(store, &set, err) && set.takes)
+    if (kind != STORED_MODEL && kind != STORED_TRANSIENT && sweeps_training_set(store, &set, err) && set.takes)
         store_command_print_training(&set);
     if (!upkeep_shrink(store, err))
         console_say("The store keeps the freed room for later takes: %s", err->message);
@@ -43,7 +45,7 @@ static enum status run(const struct call *call)
     struct error err;
     const enum stored_kind kind = store_command_kind(call->operands[0]);
     if (kind == STORED_KINDS)
-        error_set(&err, "cannot drop '%s'; say take, cloud, sweep or model", call->operands[0]);
+        error_set(&err, "cannot drop '%s'; say take, cloud, sweep, model or transient", call->operands[0]);
     else if (kind == STORED_CLOUD || store_command_check_ids(call, 1, &err))
         return store_command_run(call, STORE_WRITE, drop);
     return console_wrong_call(&err);
@@ -51,9 +53,10 @@ static enum status run(const struct call *call)
 
 const struct command drop_command = {
     .name = "drop",
-    .operands = "take|cloud|sweep|model WHICH...",
-    .summary = "Remove takes, clouds, sweeps or models from the store",
-    .details = "Takes, sweeps and models go by the numbers that 'pinna list' shows. Clouds go by their names, in the "
+    .operands = "take|cloud|sweep|model|transient WHICH...",
+    .summary = "Remove takes, clouds, sweeps, models or transients from the store",
+    .details = "Takes, sweeps, models and transients go by the numbers that 'pinna list' shows. Clouds go by their "
+               "names, in the "
                "sweep that is in use. All are removed, or none.",
     .fewest_operands = 2,
     .most_operands = SIZE_MAX,

@@ -90,13 +90,13 @@ static enum status run(const struct call *call)
     if (!call->operand_count || store_command_kind(call->operands[0]) != STORED_KINDS)
         return store_command_run(call, STORE_READ, list);
     struct error err;
-    error_set(&err, "cannot list '%s'; say sweeps, clouds, takes or models", call->operands[0]);
+    error_set(&err, "cannot list '%s'; say sweeps, clouds, takes, models or transients", call->operands[0]);
     return console_wrong_call(&err);
 }
 
 const struct command list_command = {
     .name = "list",
-    .operands = "[sweeps|clouds|takes|models]",
+    .operands = "[sweeps|clouds|takes|models|transients]",
     .summary = "Show what the store holds",
     .details =
         "Without an argument it shows the sweeps and the models. in_use marks the sweeps that training uses, and "

@@ -14,9 +14,11 @@ enum {
     LIMIT_LOWEST_RATE_HZ = 4000,
     LIMIT_HIGHEST_RATE_HZ = 384000,
     LIMIT_CHANNELS = 64,
+    LIMIT_SAMPLES_PER_SECOND = 1536000, /* rate times channels, to suppress */
+    LIMIT_EXAMPLE_SECONDS = 120,
     LIMIT_LINE_BYTES = 1 << 20, /* of a table */
     LIMIT_COLUMNS = 1 << 15,
-    LIMIT_NAME_BYTES = 200, /* of a cloud */
+    LIMIT_NAME_BYTES = 200, /* of a cloud, or of transients */
     LIMIT_CONFIG_LINE_BYTES = 8192,
     LIMIT_CLIENTS = 200,  /* of each socket that serve listens on */
     LIMIT_VIEWERS = 32,   /* of the live page */

@@ -3,6 +3,7 @@
 #include "db/models.h"
 #include "db/sql.h"
 #include "db/takes.h"
+#include "db/transients.h"
 #include "db/whole_file.h"
 
 #include <string.h>
@@ -53,7 +54,7 @@ bool backup_write(struct store *store, const char *path, bool replace, struct er
 {
     struct whole_file file;
     if (!check_target(store, path, replace, err) || !takes_visit(store, TAKES_ALL, accept_take, NULL, err) ||
-        !models_check_all(store, err) || !whole_file_begin(&file, path, err))
+        !models_check_all(store, err) || !transients_check_all(store, err) || !whole_file_begin(&file, path, err))
         return false;
     keep_private(store, fileno(file.stream));
     if (copy(store, file.partial_path, err))

@@ -56,6 +56,14 @@ static const char *const migrations[] = {
     "CREATE TABLE model_data (model INTEGER PRIMARY KEY REFERENCES models ON DELETE CASCADE,\n"
     "  bytes BLOB NOT NULL) STRICT;"
 
+    "CREATE TABLE transients (" ID ", " CREATED ",\n"
+    "  name TEXT NOT NULL UNIQUE,\n"
+    "  rate_hz INTEGER NOT NULL,\n"
+    "  frames INTEGER NOT NULL,\n"
+    "  bits INTEGER NOT NULL CHECK (bits IN (16, 24, 32)),\n"
+    "  checksum INTEGER NOT NULL,\n"
+    "  bytes BLOB NOT NULL) STRICT;"
+
     "CREATE VIEW training_sweeps AS SELECT * FROM sweeps WHERE chosen OR (\n"
     "  NOT EXISTS (SELECT * FROM sweeps WHERE chosen) AND id = (SELECT max(sweep) FROM clouds));"
 

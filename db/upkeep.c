@@ -28,6 +28,10 @@ static const struct {
                       "SELECT id AS model, in_use, created, sweeps, takes, clouds, pivots,"
                       " round(error_deg, 3) AS error_deg, nullif(microphone, '') AS microphone FROM models ORDER BY id",
                       "DELETE FROM models WHERE id = ?"},
+    [STORED_TRANSIENT] = {"transient", "transients",
+                          "SELECT id AS transient, name, created, rate_hz, round(1.0 * frames / rate_hz, 3) AS seconds "
+                          "FROM transients ORDER BY id",
+                          "DELETE FROM transients WHERE id = ?"},
 };
 
 const char *upkeep_kind_name(enum stored_kind kind)

@@ -6,7 +6,7 @@
 
 #include <cjson/cJSON.h>
 
-enum stored_kind { STORED_SWEEP, STORED_CLOUD, STORED_TAKE, STORED_MODEL, STORED_KINDS };
+enum stored_kind { STORED_SWEEP, STORED_CLOUD, STORED_TAKE, STORED_MODEL, STORED_TRANSIENT, STORED_KINDS };
 
 /* "sweep" and so on. */
 const char *upkeep_kind_name(enum stored_kind kind);

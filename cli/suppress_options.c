@@ -1,0 +1,105 @@
+#include "cli/suppress_options.h"
+
+#include "cli/shared_options.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static const struct option_spec examples_option = {"examples", OPTION_TEXT, "SOUND",
+                                                   .help = "A recording of the transients alone, to learn from"};
+static const struct option_spec transients_option = {
+    "transients", OPTION_TEXT, "NAME",
+    .help = "Use the examples that the store has under this name; with --examples, keep those under it"};
+static const struct option_spec store_option = {"db", OPTION_TEXT, "FILE", .help = "The store, for --transients"};
+static const struct option_spec stream_option = {"stream", OPTION_FLAG, .help = "Work causally, with 48 ms of delay"};
+static const struct option_spec events_option = {
+    "events", OPTION_TEXT, "FILE", .help = "Write each transient's time, length and cluster as JSON lines"};
+static const struct option_spec residual_option = {"residual", OPTION_TEXT, "SOUND", .help = "Write what was removed"};
+static const struct option_spec report_option = {
+    "report", OPTION_TEXT, "FILE.html", .help = "Write spectrograms before and after, and the map of the onsets"};
+static const struct option_spec rate_option = {"capture-rate",
+                                               OPTION_INTEGER,
+                                               "HZ",
+                                               "The rate to ask of a microphone",
+                                               "48000",
+                                               .lowest = LIMIT_LOWEST_RATE_HZ,
+                                               .highest = LIMIT_HIGHEST_RATE_HZ};
+static const struct option_spec duration_option = {
+    "duration",      OPTION_NUMBER, "SECONDS", "Stop a microphone after this long (default: on Ctrl-C)",
+    .lowest = 0.001, .highest = 1e9};
+static const struct option_spec stationary_option = {
+    "stationary-only", OPTION_FLAG, .help = "For comparison: OM-LSA with MCRA alone, which leaves transients in"};
+static const struct option_spec graph_option = {
+    "graph", OPTION_FLAG, .help = "Let the events inform each other; --no-graph is for comparison", .preset = "yes"};
+
+const struct option_spec *const suppress_options[] = {
+    &examples_option,   &transients_option, &store_option, &stream_option,  &events_option,
+    &residual_option,   &report_option,     &rate_option,  &channel_option, &duration_option,
+    &stationary_option, &graph_option,      NULL};
+
+struct named_file {
+    const char *role, *name;
+    bool written;
+};
+
+static bool collide(struct named_file a, struct named_file b)
+{
+    if (!a.name || !b.name || device_named(a.name) || device_named(b.name))
+        return false;
+    if (strcmp(a.name, "-") == 0 || strcmp(b.name, "-") == 0)
+        return strcmp(a.name, b.name) == 0 && a.written == b.written;
+    struct stat first, second;
+    const bool same = stat(a.name, &first) == 0 && stat(b.name, &second) == 0
+                          ? S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino
+                          : strcmp(a.name, b.name) == 0;
+    return same && (a.written || b.written);
+}
+
+static bool check_files(const struct suppress_call *asked, struct error *err)
+{
+    const struct result_names *names = &asked->job.names;
+    const struct named_file files[] = {{"IN", asked->job.input, false},
+                                       {"OUT", names->cleaned, true},
+                                       {"--examples", asked->examples_path, false},
+                                       {"--db", asked->store_path, false},
+                                       {"--residual", names->residual, true},
+                                       {"--events", names->events, true},
+                                       {"--report", asked->report_path, true}};
+    for (size_t second = 2; second < COUNT_OF(files); second++) /* IN may be OUT */
+        for (size_t first = 0; first < second; first++)
+            if (collide(files[first], files[second]))
+                return error_set(err, "%s and %s are both %s", files[first].role, files[second].role,
+                                 files[second].name);
+    return true;
+}
+
+static struct job read_job(const struct call *call)
+{
+    const char *input = call->operands[0], *output = call->operands[1];
+    const bool timed = device_named(input) && call_text(call, &duration_option);
+    return (struct job){.input = input,
+                        .names = {output, call_text(call, &residual_option), call_text(call, &events_option)},
+                        .method = call_flag(call, &stationary_option) ? SUPPRESS_STATIONARY_ONLY
+                                  : call_flag(call, &graph_option)    ? SUPPRESS_ALL
+                                                                      : SUPPRESS_WITHOUT_GRAPH,
+                        .stream = call_flag(call, &stream_option) || device_named(input) || device_named(output),
+                        .capture_rate_hz = (int)call_number(call, &rate_option),
+                        .capture_channel = call_channel(call),
+                        .most_seconds = timed ? call_number(call, &duration_option) : INFINITY};
+}
+
+bool suppress_call_read(const struct call *call, struct suppress_call *asked, struct error *err)
+{
+    *asked = (struct suppress_call){.examples_path = call_text(call, &examples_option),
+                                    .transients_name = call_text(call, &transients_option),
+                                    .store_path = call_text(call, &store_option),
+                                    .report_path = call_text(call, &report_option)};
+    if (asked->transients_name && !asked->store_path)
+        return error_set(err, "--transients needs --db, the store");
+    if (call->operand_count == 2)
+        asked->job = read_job(call);
+    else if (call->operand_count || !asked->examples_path || !asked->transients_name)
+        return error_set(err, "suppress needs IN and OUT");
+    return check_files(asked, err);
+}

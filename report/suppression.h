@@ -1,0 +1,11 @@
+/* The report on a run of the suppressor: spectrograms before and after, and the onsets' map (the review, Fig. 5). */
+#ifndef REPORT_SUPPRESSION_H
+#define REPORT_SUPPRESSION_H
+
+#include "suppress/portrait.h"
+#include "suppress/tally.h"
+
+bool suppression_report(const char *path, const char *input_name, const struct portrait *portrait,
+                        const struct tally *tally, struct error *err);
+
+#endif

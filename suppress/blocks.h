@@ -1,0 +1,11 @@
+/* A recording of any length, in overlapping blocks: time grows with its length, and memory does not. */
+#ifndef SUPPRESS_BLOCKS_H
+#define SUPPRESS_BLOCKS_H
+
+#include "suppress/job.h"
+
+/* examples may be NULL. */
+bool blocks_run(const struct job *job, struct examples *examples, struct source *source, struct results *results,
+                struct error *err);
+
+#endif

@@ -1,0 +1,120 @@
+#include "suppress/ends.h"
+
+#include "core/memory.h"
+#include "core/vector.h"
+
+#include <string.h>
+
+enum { CHUNK_FRAMES = 512 };
+
+static const double PLAYBACK_BUFFER_S = 0.048; /* of which half is kept filled when a microphone sets the pace */
+
+const char *device_named(const char *name)
+{
+    static const char prefix[] = "alsa:";
+    return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
+}
+
+bool source_open(struct source *source, const char *name, int rate_hz, int channel, struct error *err)
+{
+    if (device_named(name)) {
+        source->pcm = pcm_open(&(struct pcm_config){device_named(name), PCM_CAPTURE, rate_hz, .channel = channel}, err);
+        if (!source->pcm)
+            return false;
+        source->format = (struct sound_format){pcm_info(source->pcm)->rate_hz, .channels = 1};
+        return (source->format.rate_hz >= LIMIT_LOWEST_RATE_HZ && source->format.rate_hz <= LIMIT_HIGHEST_RATE_HZ) ||
+               error_set(err, "%s runs at %d Hz, which is outside the limits", name, source->format.rate_hz);
+    }
+    source->reader = sound_reader_open(name, err);
+    if (!source->reader)
+        return false;
+    source->format = sound_reader_format(source->reader);
+    source->frames = sound_reader_frames(source->reader);
+    return true;
+}
+
+bool source_read(struct source *source, float *interleaved, size_t wanted, size_t *got, struct error *err)
+{
+    if (source->reader)
+        return sound_reader_read(source->reader, interleaved, wanted, got, err);
+    *got = wanted;
+    const enum pcm_result result = pcm_read(source->pcm, interleaved, wanted, err);
+    if (result == PCM_GAP) {
+        memset(interleaved, 0, wanted * sizeof *interleaved);
+        source->gaps++;
+    }
+    return result != PCM_LOST;
+}
+
+void source_close(struct source *source)
+{
+    sound_reader_close(source->reader);
+    pcm_close(source->pcm);
+}
+
+bool sink_open(struct sink *sink, const char *name, struct sound_format format, struct error *err)
+{
+    sink->format = format;
+    if (!device_named(name)) {
+        sink->writer = sound_writer_create(name, format, err);
+        return sink->writer;
+    }
+    const struct pcm_config config = {device_named(name), PCM_PLAYBACK, format.rate_hz, .buffer_s = PLAYBACK_BUFFER_S};
+    sink->pcm = pcm_open(&config, err);
+    if (!sink->pcm || pcm_info(sink->pcm)->rate_hz == format.rate_hz)
+        return sink->pcm;
+    sink->resampler = resampler_create(format.rate_hz, pcm_info(sink->pcm)->rate_hz, err);
+    return sink->resampler;
+}
+
+static bool play(struct sink *sink, const float *mono, size_t frames, struct error *err)
+{
+    const enum pcm_result result = pcm_write(sink->pcm, mono, frames, err);
+    sink->gaps += result == PCM_GAP;
+    return result != PCM_LOST;
+}
+
+/* With mono NULL, plays what the resampler still holds. */
+static bool play_resampled(struct sink *sink, const float *mono, size_t frames, struct error *err)
+{
+    float resampled[CHUNK_FRAMES];
+    for (size_t got = 1; got; frames = 0)
+        if (!resampler_process(sink->resampler, mono, frames, resampled, CHUNK_FRAMES, &got, err) ||
+            !play(sink, resampled, got, err))
+            return false;
+    return true;
+}
+
+bool sink_write(struct sink *sink, const float *interleaved, size_t frames, struct error *err)
+{
+    if (sink->writer)
+        return sound_writer_write(sink->writer, interleaved, frames, err);
+    const size_t channels = (size_t)sink->format.channels;
+    float mono[CHUNK_FRAMES];
+    for (size_t done = 0, count; done < frames; done += count) {
+        count = MIN(frames - done, CHUNK_FRAMES);
+        for (size_t n = 0; n < count; n++)
+            mono[n] = vector_sum(interleaved + (done + n) * channels, channels) / (float)channels;
+        if (!(sink->resampler ? play_resampled : play)(sink, mono, count, err))
+            return false;
+    }
+    return true;
+}
+
+bool sink_finish(struct sink *sink, struct error *err)
+{
+    if (sink->writer)
+        return sound_writer_finish(sink->writer, err);
+    static const float silence[CHUNK_FRAMES]; /* enough of it pushes the sound out of the device's buffer */
+    bool played = !sink->resampler || play_resampled(sink, NULL, 0, err);
+    for (int frames = 0; played && frames < pcm_info(sink->pcm)->rate_hz / 4; frames += CHUNK_FRAMES)
+        played = play(sink, silence, CHUNK_FRAMES, err);
+    return played;
+}
+
+void sink_close(struct sink *sink)
+{
+    sound_writer_destroy(sink->writer);
+    resampler_destroy(sink->resampler);
+    pcm_close(sink->pcm);
+}

@@ -1,0 +1,30 @@
+/* What a report on a run needs: the first channel's first half minute, before and after, and its onsets.
+ * Start from {0}. Only portrait_begin allocates. */
+#ifndef SUPPRESS_PORTRAIT_H
+#define SUPPRESS_PORTRAIT_H
+
+#include "acquire/sound_file.h"
+#include "core/suppress/block.h"
+
+struct portrait_onsets {
+    float *x, *y, *time_s, *log_odds;
+    size_t count;
+};
+
+struct portrait {
+    struct sound_format format;
+    float *before, *after; /* with half a window of silence at each end */
+    size_t frames, capacity;
+    struct portrait_onsets speech, transients;
+    struct pool pool; /* for its owner to release */
+};
+
+bool portrait_begin(struct portrait *portrait, struct sound_format format, struct error *err);
+
+/* The next frames, interleaved. */
+void portrait_add_sound(struct portrait *portrait, const float *original, const float *cleaned, size_t frames);
+
+/* All onsets must come from one map. */
+void portrait_add_onset(struct portrait *portrait, const struct finding *finding);
+
+#endif

@@ -1,0 +1,16 @@
+/* What a run of the suppressor found, in all. */
+#ifndef SUPPRESS_TALLY_H
+#define SUPPRESS_TALLY_H
+
+#include "core/suppress/indicator.h"
+
+struct tally {
+    size_t frames;
+    size_t events, kinds;
+    struct wells wells; /* empty for a stream */
+    size_t gaps;        /* in a device's sound */
+    bool cut_short;     /* the microphone failed, for this cause: */
+    struct error cause;
+};
+
+#endif

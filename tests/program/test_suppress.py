@@ -1,0 +1,123 @@
+"""How well pinna suppress cleans speech. The bounds lie about 1 dB under what it reaches."""
+
+import json
+
+import numpy as np
+import pytest
+import soundfile as sf
+from mixtures import RATE, decibels, mixture, speech, track
+from program import pinna
+from scipy.signal import butter, resample_poly, sosfiltfilt
+
+EXAMPLES, STREAM = ["--examples=examples.wav"], ["--examples=examples.wav", "--stream"]
+MODES = pytest.mark.parametrize("mode", [[], EXAMPLES, STREAM], ids=["blind", "examples", "stream"])
+
+
+def suppressed(folder, *options, sound=None, rate=RATE):
+    if sound is not None:
+        sf.write(folder / "noisy.wav", sound, rate, "FLOAT")
+    pinna("suppress", *options, "--events=events", "noisy.wav", "out.wav", cwd=folder)
+    return sf.read(folder / "out.wav")[0]
+
+
+def events(folder):
+    *found, summary = map(json.loads, (folder / "events").read_text().splitlines())
+    assert summary["events"] == len(found)
+    return found, summary
+
+
+def hits(found, starts):
+    """For each start, the events within 10 ms of it."""
+    return [[event for event in found if abs(event["time_s"] - start / RATE) < 0.01] for start in starts]
+
+
+def test_blind_reaches_the_papers_gain_for_a_metronome(tmp_path):
+    """Table II: 9.58 dB, against 0.03 for OM-LSA alone."""
+    gains = []
+    for seed in range(3):
+        case = mixture("metronome", seed=seed)
+        case.save(tmp_path)
+        gains.append(case.transient_gain_db(suppressed(tmp_path)))
+    assert np.mean(gains) >= 9.58
+    assert abs(case.transient_gain_db(suppressed(tmp_path, "--stationary-only"))) < 0.5
+
+
+@pytest.mark.parametrize("kind, least_db", [("knock", (11, 14, 7)), ("keyboard", (9.5, 11, 8.5))])
+def test_transients_go_and_the_speech_between_them_gains(tmp_path, kind, least_db):
+    case = mixture(kind, seed=1)
+    case.save(tmp_path)
+    outputs = [suppressed(tmp_path, *mode) for mode in ([], EXAMPLES, STREAM)]
+    gains = [case.transient_gain_db(output) for output in outputs]
+    assert np.all(np.greater(gains, least_db)), gains
+    assert min(map(case.free_gain_db, outputs)) > 0
+
+
+def test_the_graph_earns_its_place(tmp_path):
+    case = mixture("knock", seed=2)
+    case.save(tmp_path)
+    assert case.transient_gain_db(suppressed(tmp_path)) > case.transient_gain_db(suppressed(tmp_path, "--no-graph")) + 2
+
+
+@MODES
+def test_without_transients_only_the_noise_goes(tmp_path, mode):
+    case = mixture("knock", level=0)
+    case.save(tmp_path)
+    assert decibels(case.noisy - case.clean, suppressed(tmp_path, *mode) - case.clean) > 2
+    assert decibels(case.clean, suppressed(tmp_path, *mode, sound=case.clean) - case.clean) > 25
+
+
+def test_it_says_so_if_nothing_repeats(tmp_path):
+    mixture("knock", 4, level=0).save(tmp_path)
+    assert "No transient repeats" in pinna("suppress", "noisy.wav", "out.wav", cwd=tmp_path).stderr
+
+
+@pytest.mark.parametrize("mode", [STREAM, ["--stream"]], ids=["examples", "blind"])
+@pytest.mark.parametrize("rate", [16000, 44100])
+def test_a_stream_is_causal(tmp_path, mode, rate):
+    case = mixture("keyboard", 1.5)
+    case.save(tmp_path)
+    sound = resample_poly(case.noisy, rate, RATE)
+    before = suppressed(tmp_path, *mode, sound=sound, rate=rate)
+    hop = 4 * (rate // 500)
+    for change in (case.starts[2] * rate // RATE + 3 * hop) // hop * hop - 1, rate + 7:  # the first is the worst case
+        changed = np.concatenate([sound[:change], np.random.default_rng(0).uniform(-0.5, 0.5, len(sound) - change)])
+        first_difference = np.argmax(suppressed(tmp_path, *mode, sound=changed, rate=rate) != before)
+        assert change - 0.048 * rate <= first_difference <= change
+
+
+@MODES
+def test_events_are_timed_and_clustered_across_blocks(tmp_path, mode):
+    frames, rng = 8 * RATE, np.random.default_rng(1)
+    pieces = [track(kind, frames // 2, 3, rng) for kind in ("metronome", "knock") * 4]
+    starts = [[start + i * frames // 2 for start in piece[1]] for i, piece in enumerate(pieces)]
+    transients = 0.4 * np.concatenate([piece[0] for piece in pieces])
+    sf.write(tmp_path / "examples.wav", transients[:2 * frames], RATE)
+    clean = 0.5 * speech(4 * frames, 0)
+    noisy = clean + transients + rng.normal(0, 0.002, len(clean))
+    output = suppressed(tmp_path, *mode, sound=noisy)
+
+    found, summary = events(tmp_path)
+    ticks, knocks = (sum(hits(found, sum(starts[kind::2], [])), []) for kind in (0, 1))
+    assert len(ticks) + len(knocks) == sum(map(len, starts)) >= len(found) - 3
+    assert len({event["cluster"] for event in ticks}) == 1
+    assert ticks[0]["cluster"] not in {event["cluster"] for event in knocks}
+    assert np.median([event["length_s"] for event in ticks]) < 0.04 < np.median([event["length_s"] for event in knocks])
+    if mode is not STREAM:
+        assert 0 <= summary["miss_probability"] < 0.1 and 0 <= summary["false_alarm_probability"] < 0.1
+    seam = slice(29 * RATE, 30 * RATE)
+    assert decibels(clean[seam], (output - clean)[seam]) > decibels(clean[seam], (noisy - clean)[seam]) + 3
+
+
+def treble(sound):
+    """At 48 kHz, a copy of the sound's top octave that lies from 9 to 13 kHz and from 21 kHz on."""
+    octave = resample_poly(sosfiltfilt(butter(8, 4000, "high", fs=RATE, output="sos"), sound), 3, 1)
+    return octave * np.cos(2 * np.pi * 17000 / 48000 * np.arange(len(octave)))
+
+
+@MODES
+def test_the_full_band_is_kept_and_cleaned(tmp_path, mode):
+    case = mixture("keyboard", 4)
+    case.save(tmp_path)
+    output = suppressed(tmp_path, *mode, sound=resample_poly(case.noisy, 3, 1) + treble(case.noisy), rate=48000)
+    speech_kept, transient_kept = (output @ part / (part @ part) for part in map(treble, (case.clean, case.transient)))
+    assert speech_kept > 0.8 and transient_kept < 0.3
