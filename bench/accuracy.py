@@ -68,7 +68,8 @@ def table_row(name: str, lines: list[Any], azimuths_deg: Numbers = AZIMUTHS_DEG)
 
 def stage_errors(stores: Sequence[Path], condition: str) -> list[float]:
     texts = (
-        run(BUILD / "stages", store, *recorded(store, seed, condition, AZIMUTHS_DEG)) for seed, store in zip(ROOMS, stores)
+        run(BUILD / "stages", store, *recorded(store, seed, condition, AZIMUTHS_DEG))
+        for seed, store in zip(ROOMS, stores)
     )
     found_deg = np.array([line.split() for text in texts for line in text.splitlines()], float)
     return [ninetieth(np.abs((column - np.tile(AZIMUTHS_DEG, len(ROOMS)) + 180) % 360 - 180)) for column in found_deg.T]
@@ -103,7 +104,7 @@ def print_tables(folder: Path) -> None:
     for name, change in CHANGES:
         print(table_row(name, located(stores, "white", **change)), flush=True)
 
-    print("\n| 90% within | Euclidean | Mahalanobis | Likeliest class | Nearest cloud | Extension |\n" + "|---" * 6 + "|")
+    print("\n| Sound | Euclidean | Mahalanobis | Likeliest class | Nearest cloud | Extension |\n" + "|---" * 6 + "|")
     for condition in CONDITIONS:
         print(f"| {condition} |" + "".join(f" {error:.2f}° |" for error in stage_errors(stores, condition)), flush=True)
 

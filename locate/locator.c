@@ -10,9 +10,6 @@ static const double FAINT_DB = 20; /* under the calibration's takes */
  * source has or the mirror image of a source between two coarse steps. */
 static const double LEAST_PROBABILITY = 0.01, RIVAL_NATS = 7, RIVAL_SHARE = 0.6;
 
-/* An answer is no use if its sigma is more than half of this, or of the calibration's step. */
-static const double COARSEST_DEG = 5;
-
 /* Times the least strength: a direction that the other emphasis will not overturn, though it may sharpen it. */
 static const double CLEAR = 2;
 
@@ -64,7 +61,7 @@ static bool list_candidates(const struct model *model, const struct finding *fin
 static void decide(const struct model *model, const struct finding *finding, struct estimate *estimate)
 {
     estimate->fit = peak_fit(model, &finding->peaks[0]);
-    const bool sharp = peak_sigma_deg(model, &finding->peaks[0]) <= fmax(COARSEST_DEG, model->header->step_deg) / 2;
+    const bool sharp = peak_sigma_deg(model, &finding->peaks[0]) <= peak_most_sigma_deg(model->header->step_deg);
     if (peak_is_credible(model, &finding->peaks[0]) && sharp && list_candidates(model, finding, estimate)) {
         estimate->status = estimate->candidate_count == 1 ? ESTIMATE_OK : ESTIMATE_AMBIGUOUS;
         estimate->speed_change_percent = 100 * finding->stretch;

@@ -38,10 +38,8 @@ static bool lies_on_line(const struct motion *motion, double at_newest_deg, doub
 }
 
 /* A straight line by weighted least squares, with times and angles counted from the newest fix. */
-bool motion_predict(const struct motion *motion, double now_s, double *advance_deg, double *sigma_deg)
+static bool fit_line(const struct motion *motion, double now_s, struct drift *drift)
 {
-    if (motion->count < 3)
-        return false;
     const struct fix newest = motion->fixes[motion->count - 1];
     double weights = 0, times = 0, angles = 0, squares = 0, products = 0;
     for (const struct fix *fix = motion->fixes; fix < motion->fixes + motion->count; fix++) {
@@ -61,7 +59,19 @@ bool motion_predict(const struct motion *motion, double now_s, double *advance_d
     const double misfit_deg = (angles - speed_deg_s * times) / weights; /* of the line, at the newest fix */
     if (!lies_on_line(motion, misfit_deg, speed_deg_s))
         return false;
-    *advance_deg = misfit_deg + speed_deg_s * ahead_s;
-    *sigma_deg = hypot(misfit_deg, SPEED_ERROR * speed_deg_s * ahead_s);
+    *drift = (struct drift){true, misfit_deg + speed_deg_s * ahead_s,
+                            hypot(misfit_deg, SPEED_ERROR * speed_deg_s * ahead_s)};
     return true;
+}
+
+struct drift motion_predict(const struct motion *motion, double now_s)
+{
+    struct drift drift = {0};
+    if (motion->count < 2 || (motion->count >= 3 && fit_line(motion, now_s, &drift)))
+        return drift;
+    const struct fix newest = motion->fixes[motion->count - 1], former = motion->fixes[motion->count - 2];
+    const double moved_deg = fabs(angle_turn(former.azimuth_deg, newest.azimuth_deg));
+    if (moved_deg > CLEAR_SIGMAS * newest.sigma_deg)
+        drift.sigma_deg = moved_deg * (now_s - newest.time_s) / fmax(newest.time_s - former.time_s, CLOSEST_S) / 2;
+    return drift;
 }

@@ -19,7 +19,12 @@ struct motion {
 /* A leap, or a long silence, starts the history afresh. */
 void motion_add(struct motion *motion, struct fix fix);
 
-/* If the source is clearly turning: by how much it has gone on since the newest fix, and how unsure that is. */
-bool motion_predict(const struct motion *motion, double now_s, double *advance_deg, double *sigma_deg);
+struct drift {
+    bool turning;       /* clearly, and steadily */
+    double advance_deg; /* if so, how far the source has gone on since the newest fix */
+    double sigma_deg;   /* how unsure that is; not 0 either if the last two fixes differ */
+};
+
+struct drift motion_predict(const struct motion *motion, double now_s);
 
 #endif

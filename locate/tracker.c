@@ -112,13 +112,12 @@ static bool follow_motion(struct tracker *tracker, const struct peak *recent, st
     const struct model *model = tracker->locator->model;
     const double heard_s = tracker->clock_s - spectrum_sum_seconds(&tracker->hops[tracker->filling]) - LAG_S;
     motion_add(&tracker->motion, (struct fix){heard_s, recent->azimuth_deg, peak_noise_deg(model, recent)});
-    double advance_deg, sigma_deg;
-    if (!motion_predict(&tracker->motion, tracker->clock_s, &advance_deg, &sigma_deg))
-        return false;
-    estimate->candidates[0].azimuth_deg =
-        angle_from(model->header->lowest_label_deg, recent->azimuth_deg + advance_deg);
-    estimate->candidates[0].sigma_deg = hypot(sigma_deg, estimate->candidates[0].sigma_deg);
-    return true;
+    const struct drift drift = motion_predict(&tracker->motion, tracker->clock_s);
+    struct candidate *answer = &estimate->candidates[0];
+    if (drift.turning)
+        answer->azimuth_deg = angle_from(model->header->lowest_label_deg, recent->azimuth_deg + drift.advance_deg);
+    answer->sigma_deg = hypot(answer->sigma_deg, drift.sigma_deg);
+    return drift.turning;
 }
 
 /* Starts afresh from the recent sound. */

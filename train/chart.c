@@ -4,6 +4,8 @@
 #include "core/graph/kernel.h"
 #include "core/quantile.h"
 
+#include <assert.h>
+
 enum { NEIGHBOURS_EACH_WAY = 4 };
 
 /* Of the usual distance between neighbours. A wider gap is bridged as if it were this, so that a coarse or broken sweep
@@ -11,7 +13,7 @@ enum { NEIGHBOURS_EACH_WAY = 4 };
 static const double WIDEST_GAP = 2;
 
 /* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
-static const double OVERREACH = 0.5;
+static const double OVERREACH = 0.3;
 
 /* Clouds are joined to their neighbours in angle, at their intrinsic distances, or as far as their labels say where
  * they do not sound like neighbours. */
@@ -45,6 +47,7 @@ static void place_class(const struct sites *sites, size_t index, struct model *m
 {
     const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
     const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
+    assert(count >= 3);
     long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
     while (sites_at(sites, to).azimuth_deg - sites_at(sites, from).azimuth_deg < model->header->spacing_deg / 8 &&
            to - from < count - 1)
@@ -61,10 +64,11 @@ static void place_class(const struct sites *sites, size_t index, struct model *m
     const bool outside = !sites->closed && (before < 0 || before == count - 1);
     const bool in_hole = outside || sites_hole_after(sites, (size_t)MAX(before, 0));
     const double inner_share = fmin(fmax(share, 0), 1);
+    const double sigma_deg = sqrt((1 - inner_share) * pow(start.sigma_deg, 2) + inner_share * pow(end.sigma_deg, 2));
+    /* A source further out is drawn in towards the edge, so there the sigma grows. */
+    const double past_edge_deg = in_hole ? nearest_deg : 0;
     model->class_sigmas_deg[index] =
-        in_hole && nearest_deg > OVERREACH * sites->step_deg
-            ? -1
-            : (float)sqrt((1 - inner_share) * pow(start.sigma_deg, 2) + inner_share * pow(end.sigma_deg, 2));
+        past_edge_deg > OVERREACH * sites->step_deg ? -1 : (float)hypot(sigma_deg, 2 * past_edge_deg);
 }
 
 bool chart_draw(struct pool *pool, const struct sites *sites, struct model *model, struct error *err)

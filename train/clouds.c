@@ -9,9 +9,10 @@
 
 enum { SCALE_NEIGHBOURS = 4, MOST_FELLOWS = 8 };
 
-static const float LEAST_SIGNAL = 0.1F; /* of a cell's noise, for it to be worth using */
-static const float LEAST_NOISE = 1e-4F; /* of a scaled feature; takes that are copies of each other have none */
-static const double STRAY_SHARE = 0.6;  /* of signal over noise: about halfway to a take from elsewhere */
+static const float LEAST_SIGNAL = 0.1F;   /* of a cell's noise, for it to be worth using */
+static const double REPLAYED = 0.6;       /* of white noise's variance: fresh noise never varies less */
+static const double REPLAY_TOP_HZ = 2200; /* up to which positioning errors add little to it */
+static const double STRAY_SHARE = 0.6;    /* of signal over noise: about halfway to a take from elsewhere */
 static const double STRAY_NEVER = 1.6, STRAY_ALWAYS = 6; /* times the usual squared distance */
 
 /* The variance falls steeply with the echoes' delay, so each feature of the ripple is scaled by that of its neighbours.
@@ -74,6 +75,28 @@ VECTORISED static void average(const struct corpus *corpus, size_t index, struct
     clouds->takes[index] = count;
 }
 
+static float white_noise(const struct corpus *corpus, const struct clouds *clouds, struct cell cell)
+{
+    float sum = 0;
+    for (size_t i = cell.first; i < cell.first + cell.width; i++)
+        sum += corpus->white_variance[i] * clouds->scale[i] * clouds->scale[i];
+    return sum / (float)cell.width / (float)clouds->take_seconds;
+}
+
+/* Takes of one replayed file lack this share of the noise that other sound has. They have it in common instead, so it
+ * is in the centre, and other sound meets it twice over. */
+static float replayed_share(const struct corpus *corpus, const struct clouds *clouds, const float *scatter,
+                            float repeats)
+{
+    double shares[CELLS];
+    size_t count = 0;
+    for (struct cell cell; (cell = features_cell(count)).top_hz < REPLAY_TOP_HZ; count++)
+        shares[count] = vector_sum(scatter + cell.first, cell.width) / (float)cell.width / repeats /
+                        white_noise(corpus, clouds, cell);
+    const double fresh = quantile(shares, count, 0.5);
+    return fresh < REPLAYED ? (float)(1 - fresh) : 0;
+}
+
 static bool measure(struct corpus *corpus, struct clouds *clouds, struct error *err)
 {
     standardise(corpus, clouds);
@@ -91,16 +114,18 @@ static bool measure(struct corpus *corpus, struct clouds *clouds, struct error *
     if (filled < 3 || repeats < 2)
         return error_set(err, "too few of the takes hold usable sound; check the microphone and the loudspeaker with "
                               "'pinna doctor', and record at least 3 places, 4 times each");
+    const float replayed = replayed_share(corpus, clouds, scatter, repeats);
     clouds->cell_count = 0;
     for (uint32_t c = 0; c < CELLS; c++) {
         const struct cell cell = features_cell(c);
         const float width = (float)cell.width,
                     total = vector_sum(spread + cell.first, cell.width) / width / (filled - 1);
-        const float noise = larger(vector_sum(scatter + cell.first, cell.width) / width / repeats, LEAST_NOISE);
+        const float noise = vector_sum(scatter + cell.first, cell.width) / width / repeats;
         const float mean_noise = noise * inverse_takes / filled, signal = total - mean_noise;
         const float chance = 4 * mean_noise * sqrtf(2 / width * (1 / (filled - 1) + 1 / repeats)); /* standard errors */
-        if (cell.top_hz <= corpus->bandwidth_hz && signal > larger(LEAST_SIGNAL * noise, chance))
-            clouds->cells[clouds->cell_count++] = (struct model_cell){c, signal, noise};
+        const float heard_noise = noise + 2 * replayed * white_noise(corpus, clouds, cell) + 1e-6F;
+        if (cell.top_hz <= corpus->bandwidth_hz && signal > larger(LEAST_SIGNAL * heard_noise, chance))
+            clouds->cells[clouds->cell_count++] = (struct model_cell){c, signal, heard_noise};
     }
     return clouds->cell_count >= 2 ||
            error_set(err, "takes from different places sound no more different than takes from one place; check that "
@@ -131,7 +156,7 @@ static bool distance_from_fellows(const struct corpus *corpus, const struct corp
 }
 
 /* Fills floor, and returns how many times the usual squared distance makes a stray. */
-static double stray_ratio(const struct clouds *clouds, float *floor)
+static double stray_ratio(const struct clouds *clouds, float *floor, double *expected)
 {
     double contrast = 0, dimensions = 0;
     for (size_t i = 0; i < FEATURES; i++)
@@ -143,6 +168,7 @@ static double stray_ratio(const struct clouds *clouds, float *floor)
         contrast += (double)cell.width * known->signal / known->noise;
         dimensions += (double)cell.width;
     }
+    *expected = dimensions;
     return fmin(fmax(1 + STRAY_SHARE * contrast / dimensions, STRAY_NEVER), STRAY_ALWAYS);
 }
 
@@ -153,28 +179,49 @@ static bool set_strays_aside(struct pool *pool, struct corpus *corpus, const str
     if (!pool_ok(pool, err))
         return false;
     float floor[FEATURES];
-    const double ratio = stray_ratio(clouds, floor);
+    double expected;
+    const double ratio = stray_ratio(clouds, floor, &expected);
     size_t count = 0;
     for (const struct corpus_cloud *cloud = corpus->clouds; cloud < corpus->clouds + corpus->cloud_count; cloud++)
         for (size_t t = cloud->first_take; t < cloud->first_take + cloud->takes; t++) {
             if (corpus->takes[t].usable && !distance_from_fellows(corpus, cloud, t, floor, &distances[t], err))
                 return false;
+            distances[t] *= fmin(corpus->takes[t].seconds / clouds->take_seconds, 1);
             if (distances[t] > 0)
                 known[count++] = distances[t];
         }
     const double usual = quantile(known, count, 0.5);
-    const double most = fmax(ratio * usual, usual + 5 * quantile_deviation(known, count, usual));
+    const double most = fmax(ratio * fmax(usual, 0.6 * expected), usual + 5 * quantile_deviation(known, count, usual));
     for (const struct corpus_cloud *cloud = corpus->clouds; cloud < corpus->clouds + corpus->cloud_count; cloud++)
         for (size_t t = cloud->first_take; t < cloud->first_take + cloud->takes; t++) {
             struct corpus_take *take = &corpus->takes[t];
-            if (take->usable && !(distances[t] > most))
-                continue;
-            suspects_add(suspects, SUSPECT_TAKE, take->id, "Take %" PRId64 " (%s) of cloud %s %s, and was left out.",
-                         take->id, take->origin, cloud->name,
-                         take->usable ? "is unlike the cloud's other takes" : "is silent");
-            take->usable = false;
+            const char *fault = !take->usable         ? "is silent"
+                                : distances[t] > most ? "is unlike the cloud's other takes"
+                                                      : NULL;
+            if (fault)
+                suspects_add(suspects, SUSPECT_TAKE, take->id,
+                             "Take %" PRId64 " (%s) of cloud %s %s, and was left out.", take->id, take->origin,
+                             cloud->name, fault);
+            take->usable = !fault;
         }
     return pool_ok(pool, err);
+}
+
+static bool describe_takes(struct pool *pool, const struct corpus *corpus, struct clouds *clouds, struct error *err)
+{
+    double *seconds = POOL_NEW(pool, double, corpus->take_count),
+           *levels_dbfs = POOL_NEW(pool, double, corpus->take_count);
+    if (!pool_ok(pool, err))
+        return false;
+    size_t count = 0;
+    for (const struct corpus_take *take = corpus->takes; take < corpus->takes + corpus->take_count; take++) {
+        seconds[count] = take->seconds;
+        levels_dbfs[count] = take->level_dbfs;
+        count += take->usable;
+    }
+    clouds->take_seconds = quantile(seconds, count, 0.5);
+    clouds->take_level_dbfs = quantile(levels_dbfs, count, 0.5);
+    return true;
 }
 
 bool clouds_measure(struct pool *pool, struct corpus *corpus, struct suspects *suspects, struct clouds *clouds,
@@ -184,7 +231,7 @@ bool clouds_measure(struct pool *pool, struct corpus *corpus, struct suspects *s
                               .takes = POOL_NEW(pool, size_t, corpus->cloud_count)};
     for (size_t i = 0; i < FEATURES; i++)
         clouds->scale[i] = 1;
-    return pool_ok(pool, err) && measure(corpus, clouds, err) &&
+    return describe_takes(pool, corpus, clouds, err) && measure(corpus, clouds, err) &&
            set_strays_aside(pool, corpus, clouds, suspects, err) && (!suspects->count || measure(corpus, clouds, err));
 }
 

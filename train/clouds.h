@@ -11,8 +11,9 @@ struct clouds {
     float centre[FEATURES], scale[FEATURES]; /* as in struct model */
     struct model_cell cells[CELLS];          /* those in which directions differ by more than noise */
     size_t cell_count;
-    struct matrix means; /* of scaled features, a row for each of the corpus's clouds */
-    size_t *takes;       /* usable ones in each; a cloud with none has no mean */
+    double take_seconds, take_level_dbfs; /* medians */
+    struct matrix means;                  /* of scaled features, a row for each of the corpus's clouds */
+    size_t *takes;                        /* usable ones in each; a cloud with none has no mean */
 };
 
 /* Scales the corpus's features in place. Takes that do not belong in their clouds become suspects, and unusable. */

@@ -1,7 +1,7 @@
 #include "train/corpus.h"
 
 #include "acquire/resample.h"
-#include "core/azimuth/features.h"
+#include "core/random.h"
 #include "db/takes.h"
 
 #include <stdlib.h>
@@ -13,7 +13,6 @@ struct reading {
     struct analyser *analyser;
     struct features *features;
     const struct progress *progress;
-    struct spectrum_sum sum;
     struct spectrum spectrum;
 };
 
@@ -21,7 +20,7 @@ static void add_part(struct reading *reading, const struct take *take, const flo
 {
     struct corpus *corpus = reading->corpus;
     struct corpus_cloud *cloud = &corpus->clouds[corpus->cloud_count - 1];
-    struct spectrum_sum *sum = cloud->takes++ ? &reading->sum : &cloud->first_sound;
+    struct spectrum_sum *sum = cloud->takes++ ? &cloud->last_sound : &cloud->first_sound;
     *sum = (struct spectrum_sum){0};
     analyser_feed(reading->analyser, samples, frames, sum);
     analyser_finish(reading->analyser, sum);
@@ -61,6 +60,23 @@ static bool add_take(void *context, const struct take *take, struct error *err)
     return pool_ok(reading->pool, err);
 }
 
+static void measure_white_noise(struct reading *reading)
+{
+    enum { TRIES = 6 };
+    struct random random = {1};
+    for (size_t t = 0; t < TRIES; t++) {
+        float samples[SPECTRUM_RATE_HZ], features[FEATURES];
+        struct spectrum_sum sum = {0};
+        random_noise(&random, 1, samples, SPECTRUM_RATE_HZ);
+        analyser_feed(reading->analyser, samples, SPECTRUM_RATE_HZ, &sum);
+        analyser_finish(reading->analyser, &sum);
+        spectrum_from_sum(&sum, EMPHASIS_LOUD, &reading->spectrum);
+        features_extract(reading->features, &reading->spectrum, 0, FEATURES, features);
+        for (size_t i = 0; i < FEATURES; i++)
+            reading->corpus->white_variance[i] += features[i] * features[i] / TRIES;
+    }
+}
+
 static bool check_enough(const struct training_set *set, struct error *err)
 {
     if (!set->takes)
@@ -84,6 +100,7 @@ static bool read_takes(struct reading *reading, struct store *store, struct erro
     struct corpus *corpus = reading->corpus;
     if (!sweeps_training_set(store, &corpus->set, err) || !check_enough(&corpus->set, err))
         return false;
+    measure_white_noise(reading);
     reading->parts = 2 * corpus->set.takes < 3 * corpus->set.clouds ? 2 : 1;
     corpus->features = matrix_new(reading->pool, reading->parts * corpus->set.takes, FEATURES);
     corpus->takes = POOL_NEW(reading->pool, struct corpus_take, corpus->features.rows);

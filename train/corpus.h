@@ -2,7 +2,7 @@
 #ifndef TRAIN_CORPUS_H
 #define TRAIN_CORPUS_H
 
-#include "core/azimuth/spectrum.h"
+#include "core/azimuth/features.h"
 #include "core/matrix.h"
 #include "core/progress.h"
 #include "db/sweeps.h"
@@ -19,7 +19,7 @@ struct corpus_cloud {
     const char *name;
     double label_deg; /* NaN unless a pivot */
     size_t first_take, takes;
-    struct spectrum_sum first_sound; /* of its first take, for cross-validation */
+    struct spectrum_sum first_sound, last_sound; /* of two of its takes, for cross-validation */
 };
 
 struct corpus {
@@ -27,8 +27,9 @@ struct corpus {
     size_t take_count, cloud_count;
     struct corpus_take *takes; /* cloud by cloud */
     struct corpus_cloud *clouds;
-    struct matrix features; /* a row per take */
-    double bandwidth_hz;    /* that all takes have */
+    struct matrix features;         /* a row per take */
+    float white_variance[FEATURES]; /* of each feature, for a second of white noise */
+    double bandwidth_hz;            /* that all takes have */
 };
 
 /* Reads the chosen sweeps, one take at a time, and says what to record if they are too little to train on.

@@ -1,6 +1,7 @@
 #include "train/pivots.h"
 
 #include "core/angle.h"
+#include "core/azimuth/peak.h"
 #include "train/edges.h"
 #include "train/spans.h"
 
@@ -86,7 +87,8 @@ static void interpolate(struct calibration *cal, struct span span)
         const double length_m = links[at + 1].along_m - links[at].along_m;
         variance_m2 += fmin(gap.variance_m2, pow(length_m / 2, 2)) + pow(GAP_ERROR * length_m, 2);
     }
-    const double middle_sigma_deg = fabs(degrees) / 2 * fmax(sqrt(variance_m2) / fmax(span_m(span), 1e-9), cal->survey.rate_error);
+    const double middle_sigma_deg =
+        fabs(degrees) / 2 * fmax(sqrt(variance_m2) / fmax(span_m(span), 1e-9), cal->survey.rate_error);
     for (size_t at = span.from + 1; at < span.to; at++) {
         const double share = (links[at].along_m - links[span.from].along_m) / fmax(span_m(span), 1e-9);
         place(cal, span.chain, at, cal->survey.label_deg[links[span.from].cloud] + share * degrees,
@@ -97,6 +99,10 @@ static void interpolate(struct calibration *cal, struct span span)
 static void extrapolate(struct calibration *cal, const struct chain *chain, size_t pivot, int direction)
 {
     const double label_deg = cal->survey.label_deg[chain->links[pivot].cloud];
+    /* If a pivot far out there was not believed, the map may as well be what is wrong. */
+    for (size_t at = pivot + 2 * (size_t)direction; at < chain->count; at += (size_t)direction)
+        if (!isnan(cloud_at(cal, chain, at)->label_deg))
+            return;
     for (size_t at = pivot + (size_t)direction; at < chain->count; at += (size_t)direction) {
         const double degrees = cal->survey.deg_per_m * (chain->links[at].along_m - chain->links[pivot].along_m);
         const double sigma_deg = fabs(degrees) * fmax(BEYOND_ERROR, cal->survey.rate_error);
@@ -120,32 +126,6 @@ static void place_chain(struct calibration *cal, const struct chain *chain)
             extrapolate(cal, chain, span.from, -1);
         if (!span_exists(span_next(survey, span)))
             extrapolate(cal, chain, span.to, 1);
-    }
-}
-
-/* Whether no other pivot's label lies between the span's two. Other spans that disagree are false edges. */
-static bool joins_neighbours(const struct calibration *cal, struct span span)
-{
-    const double from_deg = cloud_at(cal, span.chain, span.from)->label_deg, degrees = span_deg(&cal->survey, span);
-    for (size_t n = 0; n < cal->corpus->cloud_count; n++) {
-        const double past_deg = angle_from(0, cal->survey.label_deg[n] - from_deg);
-        if (past_deg > 0 && past_deg < degrees - 1e-6)
-            return false;
-    }
-    return true;
-}
-
-static void name_slips(struct calibration *cal, const struct chain *chain)
-{
-    const struct survey *survey = &cal->survey;
-    for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span)) {
-        const struct corpus_cloud *from = cloud_at(cal, chain, span.from), *to = cloud_at(cal, chain, span.to);
-        if (span_is_contradicted(survey, span) && span_has_sound_neighbours(survey, span) &&
-            joins_neighbours(cal, span))
-            suspects_add(cal->suspects, SUSPECT_PIVOT, to->id,
-                         "Pivots %s and %s, labelled %g and %g degrees, sound %.1f degrees apart. If the turntable "
-                         "slipped there, the labels on one side are all off: record the sweep again.",
-                         from->name, to->name, from->label_deg, to->label_deg, survey->deg_per_m * span_m(span));
     }
 }
 
@@ -189,6 +169,22 @@ static bool explain_failure(const struct calibration *cal, const struct chains *
                      placed, cal->corpus->cloud_count);
 }
 
+static bool name_vague_clouds(const struct calibration *cal, const struct sites *sites, struct error *err)
+{
+    size_t count = 0, vaguest = 0;
+    for (size_t i = 0; i < sites->count; i++) {
+        count += sites->sites[i].sigma_deg > peak_most_sigma_deg(sites->step_deg);
+        vaguest = sites->sites[i].sigma_deg > sites->sites[vaguest].sigma_deg ? i : vaguest;
+    }
+    const struct corpus_cloud *cloud = &cal->corpus->clouds[sites->sites[vaguest].cloud];
+    if (count)
+        suspects_add(cal->suspects, SUSPECT_CLOUD, cloud->id,
+                     "The place of %zu clouds is so unsure that sound from there will be unknown; give an azimuth to "
+                     "more of them, and first to %s.",
+                     count, cloud->name);
+    return pool_ok(cal->suspects->pool, err);
+}
+
 bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const struct clouds *clouds,
                       const struct separations *separations, struct chains *chains, struct suspects *suspects,
                       struct sites *sites, struct error *err)
@@ -206,11 +202,8 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
     if (!spans_survey(&cal.survey, chains, scratch, err))
         return false;
     const bool may_overrule = cal.survey.mostly_agrees && cal.survey.spans >= FEWEST_SPANS_TO_OVERRULE;
-    for (size_t c = 0; may_overrule && c < chains->count; c++) {
+    for (size_t c = 0; may_overrule && c < chains->count; c++)
         overrule_labels(&cal.survey, &chains->chains[c]);
-        if (separations->to_scale)
-            name_slips(&cal, &chains->chains[c]);
-    }
     for (size_t n = 0; n < count; n++)
         cal.of_cloud[n] =
             (struct site){n, cal.survey.label_deg[n], 0, matrix_row(clouds->means, n), clouds->takes[n], NAN};
@@ -225,12 +218,5 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
     }
     if (2 * sites->count < count)
         return explain_failure(&cal, chains, sites->count, err);
-    if (!sites_arrange(sites, scratch))
-        return error_set(err, "the clouds lie in fewer than 3 directions; record more");
-    for (size_t i = 0; i < sites->count; i++) {
-        const struct separation next =
-            separation_between(separations, sites->sites[i].cloud, sites_at(sites, (long)i + 1).cloud);
-        sites->sites[i].next_m = next.evidence >= EDGES_LEAST_EVIDENCE ? next.length_m : NAN;
-    }
-    return pool_ok(pool, err);
+    return sites_arrange(sites, scratch, err) && name_vague_clouds(&cal, sites, err);
 }

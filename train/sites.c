@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-static const double SAME_DEG = 1e-3;
+static const double SAME_DEG = 1e-3, REPEAT_RATIO = 10, WIDEST_REPEAT_DEG = 0.3;
 static const double HOLE_RATIO = 3.5, ALWAYS_HOLE_DEG = 50;
 
 static int by_azimuth(const void *a, const void *b)
@@ -56,7 +56,17 @@ bool sites_hole_after(const struct sites *sites, size_t index)
     return gap_deg > fmin(HOLE_RATIO * usual_deg, ALWAYS_HOLE_DEG);
 }
 
-bool sites_arrange(struct sites *sites, double *scratch)
+/* Angles read from an encoder come in tight groups, whose inner gaps are not steps. */
+static double usual_step_deg(double *gaps_deg, size_t count)
+{
+    const double repeat_deg = fmin(quantile(gaps_deg, count, 0.9) / REPEAT_RATIO, WIDEST_REPEAT_DEG);
+    size_t repeats = 0;
+    while (gaps_deg[repeats] < repeat_deg)
+        repeats++;
+    return quantile(gaps_deg + repeats, count - repeats, 0.5);
+}
+
+bool sites_arrange(struct sites *sites, double *scratch, struct error *err)
 {
     sort_from(sites, 0);
     size_t gaps = 0, widest = 0;
@@ -67,8 +77,8 @@ bool sites_arrange(struct sites *sites, double *scratch)
         gaps += scratch[gaps] > SAME_DEG;
     }
     if (gaps < 3)
-        return false;
-    sites->step_deg = quantile(scratch, gaps, 0.5);
+        return error_set(err, "the clouds lie in fewer than 3 directions; record more");
+    sites->step_deg = usual_step_deg(scratch, gaps);
     sites->closed = !sites_hole_after(sites, widest);
     sort_from(sites, sites->sites[(widest + 1) % sites->count].azimuth_deg - SAME_DEG);
     return true;

@@ -2,7 +2,8 @@
 #ifndef TRAIN_SITES_H
 #define TRAIN_SITES_H
 
-#include <stdbool.h>
+#include "core/error.h"
+
 #include <stddef.h>
 
 struct site {
@@ -17,12 +18,12 @@ struct sites {
     struct site *sites; /* by rising azimuth, within 360 degrees of the first */
     size_t count;
     bool closed;     /* or else an arc, with the uncalibrated part of the circle after its last site */
-    double step_deg; /* the median gap */
+    double step_deg; /* the median gap, but for those between repeats of one angle */
 };
 
-/* Sorts the sites, and sets the other members. scratch has room for a number per site. False if fewer than three
+/* Sorts the sites, and sets the other members. scratch has room for a number per site. Fails if fewer than three
  * directions differ. */
-bool sites_arrange(struct sites *sites, double *scratch);
+bool sites_arrange(struct sites *sites, double *scratch, struct error *err);
 
 /* A site with its azimuth unwound: on a circle the index may lie up to a turn before the first or after the last. */
 struct site sites_at(const struct sites *sites, long index);

@@ -3,10 +3,14 @@
 #include "core/angle.h"
 #include "core/quantile.h"
 
-static const double LEAST_TOLERANCE = 0.45, MOST_TOLERANCE = 1.1;
+/* On the logarithm of a span's degrees per metre: for a single gap, for a long span, and the most that is ever allowed.
+ */
+static const double GAP_TOLERANCE = 0.45, SPAN_TOLERANCE = 0.2, MOST_TOLERANCE = 1.1;
 static const double DRY_RATE_ERROR = 0.2; /* a head or a scatterer changes sound faster in some directions */
 static const double LEAST_AGREEING_SHARE = 0.6;
-static const double SHORTEST_ARM_M = 0.45, LONGEST_ARM_M = 8;
+static const double SHORTEST_ARM_M = 0.45, LONGEST_ARM_M = 8; /* of the usual rigs */
+static const double IMPOSSIBLE_ARM_M = 15;
+static const double PLAINLY_SHORT_DEG = 120; /* two pivots typed this close mean the short way round */
 
 static double label_at(const struct survey *survey, const struct chain *chain, size_t place)
 {
@@ -58,7 +62,8 @@ static double log_rate(const struct survey *survey, struct span span)
 bool span_agrees(const struct survey *survey, struct span span)
 {
     return fabs(span_excess_deg(survey, span)) <= survey->slack_deg ||
-           fabs(log_rate(survey, span) - log(survey->deg_per_m)) <= survey->tolerance;
+           fabs(log_rate(survey, span) - log(survey->deg_per_m)) <=
+               fmax(survey->tolerance, GAP_TOLERANCE / sqrt((double)(span.to - span.from)));
 }
 
 static double weakest_evidence(const struct survey *survey, struct span span)
@@ -98,18 +103,31 @@ static void close_ring(struct chain *chain, size_t pivot)
     chain->links[chain->count++] = (struct link){chain->links[0].cloud, chain->links[0].along_m + chain->round_m};
 }
 
-/* Labels rise in the direction in which they add up to the fewest degrees. Returns the number of spans. */
-static size_t orient(const struct survey *survey, struct chain *chain)
+static bool ask_for_a_third(const struct survey *survey, struct span span, struct error *err)
 {
-    double excess_deg = 0;
-    size_t spans = 0;
-    for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span), spans++)
+    const double from_deg = label_at(survey, span.chain, span.from), to_deg = label_at(survey, span.chain, span.to);
+    return error_set(err,
+                     "the pivots at %g and %g degrees do not say which way round the other clouds lie; give an azimuth "
+                     "to a cloud in a third direction",
+                     fmin(from_deg, to_deg), fmax(from_deg, to_deg));
+}
+
+/* Labels rise in the direction in which they add up to the fewest degrees. Fails if that is a tie that matters. */
+static bool orient(const struct survey *survey, struct chain *chain, size_t *spans, struct error *err)
+{
+    double excess_deg = 0, travel_deg = 0;
+    *spans = 0;
+    for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span), ++*spans) {
         excess_deg += angle_from(0, span_deg(survey, span)) - angle_from(0, -span_deg(survey, span));
+        travel_deg += fabs(angle_turn(0, span_deg(survey, span)));
+    }
+    if (fabs(excess_deg) < 1 && travel_deg > 179 && chain->count > 2 * (*spans + 1))
+        return ask_for_a_third(survey, span_from(survey, chain, 0), err);
     if (excess_deg > 0)
         turn_round(chain);
-    if (chain->round_m > 0 && spans >= 2)
+    if (chain->round_m > 0 && *spans >= 2)
         close_ring(chain, pivot_from(survey, chain, 0));
-    return spans;
+    return true;
 }
 
 static bool arm_is_plausible(double length_m, double angle_deg)
@@ -125,12 +143,9 @@ static bool settle_only_span(const struct survey *survey, struct chain *chain, s
     const bool to_scale = survey->separations->to_scale;
     const bool short_fits = !to_scale || arm_is_plausible(span_m(span), span_deg(survey, span));
     const bool long_fits = !to_scale || arm_is_plausible(span_m(span), 360 - span_deg(survey, span));
-    const bool typed_short = fabs(to_deg - from_deg) < 180;
+    const bool typed_short = fabs(to_deg - from_deg) <= PLAINLY_SHORT_DEG;
     if (chain->count > 2 && (chain->round_m > 0 || (!typed_short && short_fits == long_fits)))
-        return error_set(err,
-                         "the pivots at %g and %g degrees do not say which way round the other clouds lie; give "
-                         "an azimuth to a third cloud",
-                         fmin(from_deg, to_deg), fmax(from_deg, to_deg));
+        return ask_for_a_third(survey, span, err);
     if (long_fits && !short_fits)
         turn_round(chain);
     return true;
@@ -153,7 +168,8 @@ static double quantile_of(struct survey *survey, const struct chains *chains,
     survey->spans = 0;
     for (const struct chain *chain = chains->chains; chain < chains->chains + chains->count; chain++)
         for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span))
-            values[survey->spans++] = measure(survey, span);
+            if (span_deg(survey, span) != 0 || span.to - span.from > 1) /* two names for one place tell nothing */
+                values[survey->spans++] = measure(survey, span);
     return quantile(values, survey->spans, share);
 }
 
@@ -162,7 +178,9 @@ bool spans_survey(struct survey *survey, struct chains *chains, double *scratch,
     size_t spans = 0;
     struct chain *spanned = NULL;
     for (struct chain *chain = chains->chains; chain < chains->chains + chains->count; chain++) {
-        const size_t own = orient(survey, chain);
+        size_t own;
+        if (!orient(survey, chain, &own, err))
+            return false;
         spanned = own ? chain : spanned;
         spans += own;
     }
@@ -173,10 +191,15 @@ bool spans_survey(struct survey *survey, struct chains *chains, double *scratch,
     survey->rate_error = survey->spans >= 4 ? quantile_deviation(scratch, survey->spans, usual) : 0;
     if (!survey->separations->to_scale)
         survey->rate_error = fmax(survey->rate_error, DRY_RATE_ERROR);
-    survey->tolerance = fmin(fmax(4 * survey->rate_error, LEAST_TOLERANCE), MOST_TOLERANCE);
+    survey->tolerance = fmin(fmax(4 * survey->rate_error, SPAN_TOLERANCE), MOST_TOLERANCE);
     survey->slack_deg =
         fmin(fmax(5 * survey->rate_error, 0.75), 3) * quantile_of(survey, chains, gap_deg, 0.5, scratch);
     survey->usual_evidence = quantile_of(survey, chains, weakest_evidence, 0.5, scratch);
     survey->mostly_agrees = quantile_of(survey, chains, agreement, 1 - LEAST_AGREEING_SHARE, scratch) > 0;
-    return true;
+    const double arm_m = 1 / (survey->deg_per_m * RAD_PER_DEG);
+    return !(survey->separations->to_scale && survey->mostly_agrees && arm_m > IMPOSSIBLE_ARM_M) ||
+           error_set(err,
+                     "the clouds sound so far apart for their labels that the loudspeaker would be %.0f m away; check "
+                     "that the labels are right, and in degrees",
+                     arm_m);
 }

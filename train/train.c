@@ -1,10 +1,10 @@
 #include "train/train.h"
 
 #include "core/angle.h"
-#include "core/quantile.h"
 #include "db/models.h"
 #include "train/chart.h"
 #include "train/classes.h"
+#include "train/continuity.h"
 #include "train/pivots.h"
 #include "train/validation.h"
 
@@ -25,10 +25,12 @@ static bool place_clouds(struct training *training, struct error *err)
     struct pool scratch = {0};
     struct separations separations;
     struct chains chains;
-    const bool done = separations_measure(&scratch, &training->clouds, &separations, err) &&
-                      chains_find(&scratch, &separations, &chains, err) &&
-                      pivots_calibrate(&training->pool, &training->corpus, &training->clouds, &separations, &chains,
-                                       &training->suspects, &training->sites, err);
+    const bool done =
+        separations_measure(&scratch, &training->clouds, &separations, err) &&
+        chains_find(&scratch, &separations, &chains, err) &&
+        pivots_calibrate(&training->pool, &training->corpus, &training->clouds, &separations, &chains,
+                         &training->suspects, &training->sites, err) &&
+        continuity_check(&training->pool, &training->corpus, &separations, &training->suspects, &training->sites, err);
     pool_release(&scratch);
     return done;
 }
@@ -69,24 +71,6 @@ static double lowest_label_deg(const struct training *training)
     if (!sites->closed && highest - lowest <= arc_deg + 1e-3)
         return (lowest + highest) / 2 - 180;
     return lowest >= 0 && highest <= 360 ? 0 : lowest >= -180 && highest <= 180 ? -180 : lowest;
-}
-
-static bool describe_takes(struct training *training, struct model_header *header, struct error *err)
-{
-    const struct corpus *corpus = &training->corpus;
-    double *seconds = POOL_NEW(&training->pool, double, corpus->take_count);
-    double *levels_dbfs = POOL_NEW(&training->pool, double, corpus->take_count);
-    if (!pool_ok(&training->pool, err))
-        return false;
-    size_t count = 0;
-    for (const struct corpus_take *take = corpus->takes; take < corpus->takes + corpus->take_count; take++) {
-        seconds[count] = take->seconds;
-        levels_dbfs[count] = take->level_dbfs;
-        count += take->usable;
-    }
-    header->take_seconds = quantile(seconds, count, 0.5);
-    header->take_level_dbfs = quantile(levels_dbfs, count, 0.5);
-    return true;
 }
 
 static uint32_t add_text(struct model *model, uint32_t *used, const char *text)
@@ -134,6 +118,8 @@ static bool start_model(struct training *training, struct error *err)
         return false;
     model->header->first_deg = grid.first_deg;
     model->header->spacing_deg = grid.spacing_deg;
+    model->header->take_seconds = clouds->take_seconds;
+    model->header->take_level_dbfs = clouds->take_level_dbfs;
     model->header->step_deg = training->sites.step_deg;
     if (clouds_ring(clouds))
         model->header->coherent_deg_hz = training->processes[0].coherent_deg * training->processes[0].cell.centre_hz;
@@ -145,7 +131,7 @@ static bool start_model(struct training *training, struct error *err)
         model->cells[c].signal = (float)process_signal(&training->processes[c]);
     }
     describe_clouds(training, model);
-    return describe_takes(training, model->header, err);
+    return true;
 }
 
 static bool build(struct training *training, const struct progress *progress, struct error *err)

@@ -26,6 +26,9 @@ static const double BLIND_SHARE = 0.2;
 /* A handful of clouds cannot show how sound changes between them: the floor is this many steps over their number. */
 static const double FEW_CLOUDS_STEPS = 0.7;
 
+/* The coherence at an arm of 1.3 m. On a shorter one, mirror images share more of their echoes. */
+static const double SHORT_ARM_DEG_HZ = 5400;
+
 struct trial {
     bool made;
     struct peak peak;
@@ -39,16 +42,27 @@ struct validation {
     const struct progress *progress;
     struct model *model;
     struct sites kept;
-    struct matrix means;              /* of the kept sites, without their first takes */
+    struct matrix means;              /* of the kept sites, without the takes asked about */
     struct trial *of_take, *of_cloud; /* per site */
     double *values;                   /* room for two per site */
 };
+
+/* The take that is left out of a site: its first, or its last if that was set aside. */
+static size_t asked_take(const struct validation *validation, const struct site *site,
+                         const struct spectrum_sum **sound)
+{
+    const struct corpus_cloud *cloud = &validation->corpus->clouds[site->cloud];
+    const bool first = validation->corpus->takes[cloud->first_take].usable;
+    if (sound)
+        *sound = first ? &cloud->first_sound : &cloud->last_sound;
+    return cloud->first_take + (first ? 0 : cloud->takes - 1);
+}
 
 static bool is_asked(const struct validation *validation, enum fold fold, size_t index)
 {
     const struct sites *sites = validation->sites;
     const struct site *site = &sites->sites[index];
-    if (!validation->corpus->takes[validation->corpus->clouds[site->cloud].first_take].usable)
+    if (!validation->corpus->takes[asked_take(validation, site, NULL)].usable)
         return false;
     if (fold == FOLD_TAKES)
         return site->takes >= 2;
@@ -66,8 +80,7 @@ static void keep_sites(struct validation *validation, enum fold fold)
         if (is_asked(validation, fold, i)) {
             if (fold != FOLD_TAKES)
                 continue;
-            const float *take =
-                matrix_row(validation->corpus->features, validation->corpus->clouds[site.cloud].first_take);
+            const float *take = matrix_row(validation->corpus->features, asked_take(validation, &site, NULL));
             float *mean = matrix_row(validation->means, i);
             for (size_t d = 0; d < FEATURES; d++)
                 mean[d] = site.mean[d] + (site.mean[d] - take[d]) / (float)(site.takes - 1);
@@ -87,7 +100,8 @@ static bool run_fold(struct validation *validation, enum fold fold, struct error
     if (!search)
         return false;
     for (size_t i = 0; i < sites->count; i++) {
-        const struct spectrum_sum *sound = &validation->corpus->clouds[sites->sites[i].cloud].first_sound;
+        const struct spectrum_sum *sound;
+        asked_take(validation, &sites->sites[i], &sound);
         if (is_asked(validation, fold, i) &&
             search_hear(search, sound, EMPHASIS_LOUD, validation->corpus->bandwidth_hz)) {
             struct finding finding;
@@ -174,17 +188,22 @@ static bool has_hole(const struct sites *sites)
 static void derive_threshold(const struct validation *validation)
 {
     struct model_header *header = validation->model->header;
-    const double usual = quantile_of(validation, validation->of_take, strength, 0.5);
+    /* Takes that are long, or replayed, fit better than expected, which other sound will not. */
+    const double takes_fit = fmax(quantile_of(validation, validation->of_take, fit, 0.5), 0.05);
+    header->usual_fit = fmin(takes_fit, 1);
+    /* Strength grows as about this power of a sound's length, up to a second. A stranger may be that long. */
+    const double usual = quantile_of(validation, validation->of_take, strength, 0.5) *
+                         pow(fmax(1 / header->take_seconds, 1), 0.3) / fmax(takes_fit / 1.1, 1);
     const double rival = quantile_of(validation, validation->of_take, rival_strength, 0.95);
+    const double arc_share = ARC_SHARE * pow(fmax(header->coherent_deg_hz / SHORT_ARM_DEG_HZ, 1), 0.75);
     double stranger =
         has_hole(validation->sites)
-            ? fmax(rival, ARC_SHARE * usual)
+            ? fmax(rival, arc_share * usual)
             : fmax(quantile_of(validation, validation->of_cloud, wrong_strength, 0.97), CIRCLE_SHARE * usual);
     if (header->coherent_deg_hz == 0)
         stranger = fmax(stranger, fmax(COLOURED_RIVAL * rival, ARC_SHARE * usual));
     const double most = MOST_SHARE * quantile_of(validation, validation->of_take, strength, 0.1);
     header->least_strength = fmax(fmin(stranger, most), 1);
-    header->usual_fit = fmax(quantile_of(validation, validation->of_take, fit, 0.5), 0.05);
 }
 
 /* What a sigma needs besides the peak's spread, for the error to be within its 90% interval. The spread is drawn wide.
@@ -257,6 +276,7 @@ bool validation_run(struct pool *pool, const struct corpus *corpus, const struct
            (takes->asked && 2 * takes->answered > takes->asked && takes->median_error_deg < 3) ||
            error_set(err,
                      "only %zu of %u takes were located near their own azimuth when left out, so no model was made; "
-                     "record longer or louder takes, at least 2 in each cloud, and keep the room still",
+                     "record longer or louder takes, at least 2 in each cloud, and see that the room keeps still and "
+                     "the turntable does not slip between passes",
                      found, takes->asked);
 }

@@ -20,7 +20,7 @@ static const struct tier tiers[] = {
     {true, 691, 1, 5, 144},                    /* to 7350 Hz */
     {false, 24, SPECTRUM_OUTLINE_BINS, 8, 15}, /* 125 to 7560 Hz */
 };
-enum { TIERS = COUNT_OF(tiers), MOST_TIER_POINTS = 720 };
+enum { TIERS = COUNT_OF(tiers), MOST_BAND_POINTS = 144, MOST_TIER_POINTS = 720 };
 
 static const double BIN_HZ = (double)SPECTRUM_RATE_HZ / SPECTRUM_WINDOW_FRAMES;
 static const double ripple_delays_ms[] = {4, 14, 28, 48, 96}, outline_delays_ms[] = {0, 1.5, 4.2};
@@ -81,7 +81,7 @@ struct cell features_cell(size_t index)
 static void fill_cosines(struct matrix cosines)
 {
     const size_t points = cosines.rows;
-    float turn[4 * MOST_TIER_POINTS];
+    float turn[4 * MOST_BAND_POINTS] = {0};
     for (size_t i = 0; i < 4 * points; i++)
         turn[i] = (float)(sqrt(2 / (double)points) * cos(M_PI * (double)i / (double)(2 * points)));
     for (size_t n = 0; n < points; n++)
@@ -130,7 +130,7 @@ void features_extract(const struct features *features, const struct spectrum *sp
         const struct tier *tier = &tiers[t];
         const size_t length = tier->bands * tier->points;
         const double scale = (1 + stretch) * (tier->of_ripple ? SPECTRUM_OVERSAMPLING : 1);
-        float points[MOST_TIER_POINTS];
+        float points[MOST_TIER_POINTS] = {0};
         read_curve(tier->of_ripple ? spectrum->ripple : spectrum->outline, (float)(scale * (double)tier->first_bin),
                    (float)(scale * (double)tier->bin_step), (int)length, points);
         if (!tier->of_ripple) {

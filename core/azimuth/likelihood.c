@@ -47,6 +47,13 @@ struct cell_terms {
     struct prior prior;
 };
 
+/* Of a clean sound of this length. A long one is given no more credit than a second, since thresholds are set for that
+ * and its noise is by then mostly of other kinds. */
+static float noise_of(const struct model *model, const struct hearing *hearing, size_t cell)
+{
+    return model->cells[cell].noise * (float)fmax(model->header->take_seconds / fmin(hearing->seconds, 1), 0.5);
+}
+
 static struct prior prior_of(struct cell cell)
 {
     return cell.of_ripple ? RIPPLE_PRIOR : OUTLINE_PRIOR;
@@ -64,8 +71,7 @@ struct cell_power likelihood_cell_power(const struct model *model, const struct 
     const struct model_cell *known = &model->cells[cell];
     const struct cell shape = features_cell(known->index);
     const float energy = vector_dot(in_cell, in_cell, shape.width);
-    const float noise =
-        prior_of(shape).noise_share * known->noise * (float)fmax(1, model->header->take_seconds / hearing->seconds);
+    const float noise = prior_of(shape).noise_share * noise_of(model, hearing, cell);
     return (struct cell_power){energy, noise, (energy + 2 * (known->signal + noise)) / ((float)shape.width + 2)};
 }
 
@@ -192,9 +198,10 @@ double likelihood_expected(const struct model *model, const struct hearing *hear
     for (size_t c = 0; c < model->header->sizes.cells; c++) {
         const struct model_cell *known = &model->cells[c];
         const struct cell cell = features_cell(known->index);
-        const double left = matrix_row(model->class_variances, c)[class_index] + known->noise;
+        const double noise = noise_of(model, hearing, c),
+                     left = matrix_row(model->class_variances, c)[class_index] + noise;
         if (cell.top_hz <= hearing->bandwidth_hz)
-            nats += (double)cell.width / 2 * log((known->signal + known->noise) / left);
+            nats += (double)cell.width / 2 * log((known->signal + noise) / left);
     }
     return fmax(nats, LEAST_EXPECTED);
 }

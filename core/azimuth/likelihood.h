@@ -32,7 +32,7 @@ struct cell_power likelihood_cell_power(const struct model *model, const struct 
 void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,
                          struct class_table table, float *evidence);
 
-/* The evidence that a calibration take from a class's direction should bring, over the band that the sound has. It is
+/* The evidence that white noise from a class's direction should bring, with the band and the length of the sound. It is
  * less between the clouds than at them. */
 double likelihood_expected(const struct model *model, const struct hearing *hearing, size_t class_index);
 

@@ -141,7 +141,13 @@ double peak_sigma_deg(const struct model *model, const struct peak *peak)
     const double off_deg =
         sqrt(fmax(pow(peak->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
     const double stale_deg = header->coherent_deg_hz / STALE_BAND_HZ * fmax(1 - peak_fit(model, peak) / POOR_FIT, 0);
-    return hypot(hypot(peak_noise_deg(model, peak), peak->calibration_sigma_deg), fmax(DISPLACEMENT_ERROR * off_deg, stale_deg));
+    return hypot(hypot(peak_noise_deg(model, peak), peak->calibration_sigma_deg),
+                 fmax(DISPLACEMENT_ERROR * off_deg, stale_deg));
+}
+
+double peak_most_sigma_deg(double step_deg)
+{
+    return fmax(step_deg / 2, 2.5);
 }
 
 bool peak_is_credible(const struct model *model, const struct peak *peak)

@@ -33,6 +33,9 @@ double peak_noise_deg(const struct model *model, const struct peak *peak);
 /* The standard deviation of the azimuth: that noise, the pivot calibration's and the displacement's. */
 double peak_sigma_deg(const struct model *model, const struct peak *peak);
 
+/* The sigma past which an answer is of no use: half a step, or 2.5 degrees if that is more. */
+double peak_most_sigma_deg(double step_deg);
+
 /* Whether the peak is strong enough to be believed. */
 bool peak_is_credible(const struct model *model, const struct peak *peak);
 

@@ -181,9 +181,13 @@ static double refine_stretch(struct search *search, size_t class_index, double s
     double best = merit(search, classes, stretch);
     for (size_t i = search->wide_cells ? 1 : 0; i < COUNT_OF(steps); i++) {
         const double start = stretch;
-        for (int direction = -1; direction <= 1 && stretch == start; direction += 2)
-            for (double next; (next = merit(search, classes, stretch + direction * steps[i])) > best; best = next)
+        for (int direction = -1; direction <= 1 && stretch == start; direction += 2) {
+            double next;
+            while ((next = merit(search, classes, stretch + direction * steps[i])) > best) {
+                best = next;
                 stretch += direction * steps[i];
+            }
+        }
     }
     return stretch;
 }

@@ -59,7 +59,8 @@ def test_another_room_is_unknown(circle, tmp_path, condition):
 
 def test_outside_an_arc_is_unknown_and_its_ends_are_found(arc, tmp_path):
     assert statuses(locate(arc, tmp_path / "out", heard("white", [7, 53, *range(60, 365, 6)]))) == {"unknown"}
-    assert errors_deg(locate(arc, tmp_path / "ends", heard("white", [9.7, 10, 50, 50.3])), [9.7, 10, 50, 50.3]).max() < 0.4
+    ends_deg = [9.7, 10, 50, 50.3]
+    assert errors_deg(locate(arc, tmp_path / "ends", heard("white", ends_deg)), ends_deg).max() < 0.4
 
 
 def test_sound_without_a_direction_gets_none(circle, tmp_path):

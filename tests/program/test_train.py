@@ -4,10 +4,11 @@ import shutil
 import numpy as np
 import pytest
 import soundfile as sf
+from scipy import signal
 
 from program import json_lines, pinna
-from simulated import RATE_HZ, sweep
-from sounds import errors_deg, heard, sigmas_deg, write_all
+from simulated import RATE_HZ, responses, sweep
+from sounds import at_level, errors_deg, heard, sigmas_deg, write_all
 from stores import listed
 
 ARC_DEG = np.arange(0, 42, 2)
@@ -71,7 +72,8 @@ def test_the_map_orders_and_spaces_an_arc_from_its_two_ends(tmp_path):
     by_counting = np.abs(np.linspace(0, azimuths_deg[-1], 40) - azimuths_deg)
     assert errors.max() < 1.2 < by_counting.max() / 2
     lines = recordings.locate([3, 20, 31])
-    assert np.all(errors_deg(lines, [3, 20, 31]) < 3 * sigmas_deg(lines)) and sigmas_deg(lines)[1] > sigmas_deg(lines)[0]
+    sigmas = sigmas_deg(lines)
+    assert np.all(errors_deg(lines, [3, 20, 31]) < 3 * sigmas) and sigmas[1] > sigmas[0]
 
 
 def test_a_hand_made_circle_closes_with_few_pivots(tmp_path):
@@ -117,7 +119,8 @@ def test_a_hole_in_the_sweep_is_unknown(tmp_path):
 def test_clouds_past_the_last_pivot_are_placed_less_surely(tmp_path):
     summary = Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: label if n in (3, 10, 17) else "").train()
     assert list(placed_deg(summary).values()) == pytest.approx(ARC_DEG, abs=1.5)
-    assert summary["clouds"][0]["sigma_deg"] > summary["clouds"][2]["sigma_deg"] > summary["clouds"][3]["sigma_deg"] == 0
+    sigmas = [cloud["sigma_deg"] for cloud in summary["clouds"]]
+    assert sigmas[0] > sigmas[2] > sigmas[3] == 0
 
 
 @pytest.mark.parametrize("passes, rate_hz", [(1, 16000), (2, 8000), (2, 44100)])
@@ -135,15 +138,71 @@ def test_a_mistyped_pivot_is_named_and_put_where_it_belongs(tmp_path, cloud, typ
     assert f"Pivot c{cloud} is labelled {typed_deg} degrees but sounds like" in suspect["message"]
 
 
-def test_a_slipped_turntable_is_named(tmp_path):
-    summary = Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: float(label) + 3 * (n > 12)).train()
+@pytest.mark.parametrize("slip_deg", [-1.9, 4])
+def test_a_slipped_turntable_is_named(tmp_path, slip_deg):
+    recordings = Recordings(tmp_path, ARC_DEG + slip_deg * (ARC_DEG > 24), seconds=1)
+    summary = recordings.relabel(lambda n, label: ARC_DEG[n]).train()
     (suspect,) = summary["suspects"]
-    assert "Pivots c12 and c13, labelled 24 and 29 degrees, sound" in suspect["message"]
+    assert "Pivots c12 and c13, labelled 24 and 26 degrees, sound" in suspect["message"]
 
 
-def test_three_pivots_that_disagree_make_no_model(tmp_path):
-    recordings = Recordings(tmp_path, ARC_DEG, pivot_every=10).relabel(lambda n, label: 90 if n == 20 else label)
-    assert "check the labels" in recordings.refusal()
+@pytest.mark.parametrize(
+    "labels, advice",
+    [
+        ({0: 0, 10: 20, 20: 50}, "check the labels"),
+        ({0: 0, 10: 0.35, 20: 0.7}, "are right, and in degrees"),
+        ({0: 0, 10: 180, 20: 360}, "which way round"),
+    ],
+)
+def test_pivots_that_cannot_be_right_make_no_model(tmp_path, labels, advice):
+    assert advice in Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: labels.get(n, "")).refusal()
+
+
+def test_a_slipped_first_pass_is_left_out(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG[:9], 4, seconds=1)
+    for n, path in enumerate(write_all(tmp_path / "slipped", heard("white", ARC_DEG[:9] + 4))):
+        shutil.copy(path, tmp_path / f"{n:05}.wav")
+    summary = recordings.train()
+    assert len(summary["suspects"]) == 9 and summary["takes_left_out"]["answered"] >= 7
+
+
+def test_a_cloud_that_heard_something_else_is_no_direction(tmp_path):
+    recordings = Recordings(tmp_path, np.where(ARC_DEG == 20, 200, ARC_DEG), seconds=1)
+    recordings.rows = [row for row in recordings.rows if row["cloud"] != "c20"]
+    (suspect,) = recordings.relabel(lambda n, label: ARC_DEG[n]).train()["suspects"]
+    assert "c10 sounds like neither" in suspect["message"] and recordings.locate([200])[0]["status"] == "unknown"
+
+
+def test_angles_read_from_an_encoder_are_not_taken_for_fine_steps(tmp_path):
+    azimuths_deg = np.repeat(ARC_DEG[:8], 4) + np.random.default_rng(3).normal(0, 0.03, 32)
+    recordings = Recordings(tmp_path, azimuths_deg, 1, seconds=1)
+    assert recordings.train()["step_deg"] == pytest.approx(2, abs=0.2)
+    assert errors_deg(recordings.locate([3, 8.7]), [3, 8.7]).max() < 0.5
+
+
+def test_one_noise_file_played_for_every_take_serves_for_speech(tmp_path):
+    recordings, rng = Recordings(tmp_path, ARC_DEG), np.random.default_rng(4)
+    played = rng.standard_normal(2 * RATE_HZ)
+    for n, response in enumerate(responses(np.tile(ARC_DEG, 3) + rng.normal(0, 0.1, 63))):
+        sf.write(tmp_path / f"{n:05}.wav", at_level(signal.fftconvolve(played, response)[RATE_HZ:][:RATE_HZ]), RATE_HZ)
+    assert not recordings.train()["suspects"]
+    asked_deg = np.linspace(1.3, 38, 10)
+    paths = write_all(tmp_path / "asked", heard("speech", asked_deg))
+    assert np.sum(errors_deg(json_lines("locate", "--db", recordings.db, *paths), asked_deg) < 0.6) >= 9
+
+
+def test_long_takes_serve_for_short_sounds(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG[:8], 2, seconds=6)
+    recordings.train()
+    paths = write_all(tmp_path / "asked", heard("short", [3, 5.2, 8.7]))
+    assert errors_deg(json_lines("locate", "--db", recordings.db, *paths), [3, 5.2, 8.7]).max() < 0.6
+
+
+def test_mirror_images_outside_the_arc_of_a_short_arm_are_unknown(tmp_path):
+    recordings = Recordings(tmp_path, range(0, 121, 6), 4, seconds=1, radius_m=0.5)
+    recordings.train()
+    paths = write_all(tmp_path / "asked", heard("white", range(135, 346, 6), radius_m=0.5))
+    assert {line["status"] for line in json_lines("locate", "--db", recordings.db, *paths)} == {"unknown"}
 
 
 def test_takes_that_do_not_belong_are_named_and_left_out(tmp_path):

@@ -59,7 +59,8 @@ static struct sites arranged(struct site *list, const double *azimuths_deg, size
     for (size_t i = 0; i < count; i++)
         list[i] = (struct site){i, .azimuth_deg = azimuths_deg[i]};
     struct sites sites = {list, .count = count};
-    assert_true(sites_arrange(&sites, scratch));
+    struct error err;
+    assert_ok(sites_arrange(&sites, scratch, &err), &err);
     return sites;
 }
 
