@@ -48,10 +48,7 @@ static void place_class(const struct sites *sites, size_t index, struct model *m
     const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
     const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
     assert(count >= 3);
-    long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
-    while (sites_at(sites, to).azimuth_deg - sites_at(sites, from).azimuth_deg < model->header->spacing_deg / 8 &&
-           to - from < count - 1)
-        *(to + 1 < count ? &to : &from) += to + 1 < count ? 1 : -1;
+    const long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
     const struct site start = sites_at(sites, from), end = sites_at(sites, to);
     const double share = (azimuth_deg - start.azimuth_deg) / (end.azimuth_deg - start.azimuth_deg);
     for (size_t j = 0; j < MODEL_COORDINATES; j++)

@@ -218,5 +218,6 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
     }
     if (2 * sites->count < count)
         return explain_failure(&cal, chains, sites->count, err);
-    return sites_arrange(sites, scratch, err) && name_vague_clouds(&cal, sites, err);
+    return sites_arrange(sites, scratch, err) && sites_merge_repeats(pool, sites, err) &&
+           sites_arrange(sites, scratch, err) && name_vague_clouds(&cal, sites, err);
 }

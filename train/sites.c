@@ -1,6 +1,7 @@
 #include "train/sites.h"
 
 #include "core/angle.h"
+#include "core/azimuth/features.h"
 #include "core/quantile.h"
 
 #include <stdlib.h>
@@ -81,5 +82,29 @@ bool sites_arrange(struct sites *sites, double *scratch, struct error *err)
     sites->step_deg = usual_step_deg(scratch, gaps);
     sites->closed = !sites_hole_after(sites, widest);
     sort_from(sites, sites->sites[(widest + 1) % sites->count].azimuth_deg - SAME_DEG);
+    return true;
+}
+
+bool sites_merge_repeats(struct pool *pool, struct sites *sites, struct error *err)
+{
+    const double repeat_deg = fmin(sites->step_deg / REPEAT_RATIO, WIDEST_REPEAT_DEG);
+    size_t kept = 1;
+    for (const struct site *site = sites->sites + 1; site < sites->sites + sites->count; site++) {
+        struct site *last = &sites->sites[kept - 1];
+        if (site->azimuth_deg - last->azimuth_deg >= repeat_deg) {
+            sites->sites[kept++] = *site;
+            continue;
+        }
+        float *mean = POOL_NEW(pool, float, FEATURES);
+        if (!pool_ok(pool, err))
+            return false;
+        last->takes += site->takes;
+        const float share = (float)site->takes / (float)last->takes;
+        for (size_t i = 0; i < FEATURES; i++)
+            mean[i] = last->mean[i] + share * (site->mean[i] - last->mean[i]);
+        last->mean = mean;
+        last->azimuth_deg += share * (site->azimuth_deg - last->azimuth_deg);
+    }
+    sites->count = kept;
     return true;
 }

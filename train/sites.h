@@ -2,7 +2,7 @@
 #ifndef TRAIN_SITES_H
 #define TRAIN_SITES_H
 
-#include "core/error.h"
+#include "core/memory.h"
 
 #include <stddef.h>
 
@@ -24,6 +24,9 @@ struct sites {
 /* Sorts the sites, and sets the other members. scratch has room for a number per site. Fails if fewer than three
  * directions differ. */
 bool sites_arrange(struct sites *sites, double *scratch, struct error *err);
+
+/* Makes one of arranged sites that are at the same place, such as 0 and 360 degrees. It goes by its first cloud. */
+bool sites_merge_repeats(struct pool *pool, struct sites *sites, struct error *err);
 
 /* A site with its azimuth unwound: on a circle the index may lie up to a turn before the first or after the last. */
 struct site sites_at(const struct sites *sites, long index);

@@ -26,8 +26,8 @@ static const double BLIND_SHARE = 0.2;
 /* A handful of clouds cannot show how sound changes between them: the floor is this many steps over their number. */
 static const double FEW_CLOUDS_STEPS = 0.7;
 
-/* The coherence at an arm of 1.3 m. On a shorter one, mirror images share more of their echoes. */
-static const double SHORT_ARM_DEG_HZ = 5400;
+/* The coherence at an arm of 0.9 m. On a shorter one, mirror images share more of their echoes. */
+static const double SHORT_ARM_DEG_HZ = 8000;
 
 struct trial {
     bool made;
@@ -195,7 +195,7 @@ static void derive_threshold(const struct validation *validation)
     const double usual = quantile_of(validation, validation->of_take, strength, 0.5) *
                          pow(fmax(1 / header->take_seconds, 1), 0.3) / fmax(takes_fit / 1.1, 1);
     const double rival = quantile_of(validation, validation->of_take, rival_strength, 0.95);
-    const double arc_share = ARC_SHARE * pow(fmax(header->coherent_deg_hz / SHORT_ARM_DEG_HZ, 1), 0.75);
+    const double arc_share = ARC_SHARE * fmax(header->coherent_deg_hz / SHORT_ARM_DEG_HZ, 1);
     double stranger =
         has_hole(validation->sites)
             ? fmax(rival, arc_share * usual)
