@@ -10,12 +10,10 @@ from typing import Any
 
 import numpy as np
 from harness import Bench, Row
-from numpy.typing import NDArray
 from program import BUILD
 from simulated import sweep
-from sounds import CONDITIONS, errors_deg, heard, sigmas_deg, write_all
+from sounds import CONDITIONS, Numbers, errors_deg, heard, sigmas_deg, write_all
 
-Numbers = NDArray[np.float64]
 ROOMS = (11, 12, 13)
 AZIMUTHS_DEG = np.random.default_rng(7).uniform(0, 360, 100)
 CHANGES = [
@@ -40,8 +38,7 @@ def trained(manifest: Path) -> Path:
 
 
 def recorded(store: Path, seed: int, condition: str, azimuths_deg: Numbers, **change: float) -> list[Path]:
-    paths: list[Path] = write_all(store.parent / "asked", heard(condition, azimuths_deg, **{"seed": seed} | change))
-    return paths
+    return write_all(store.parent / "asked", heard(condition, azimuths_deg, seed=seed, **change))
 
 
 def located(stores: Sequence[Path], condition: str, azimuths_deg: Numbers = AZIMUTHS_DEG, **change: float) -> list[Any]:
@@ -102,7 +99,7 @@ def print_tables(folder: Path) -> None:
         print(table_row(f"{condition}, from another room", located(stores[1:] + stores[:1], condition)), flush=True)
     print(f"\n| Change {HEADER}\n" + "|---" * 8 + "|")
     for name, change in CHANGES:
-        print(table_row(name, located(stores, "white", **change)), flush=True)
+        print(table_row(name, located(stores, "white", AZIMUTHS_DEG, **change)), flush=True)
 
     print("\n| Sound | Euclidean | Mahalanobis | Likeliest class | Nearest cloud | Extension |\n" + "|---" * 6 + "|")
     for condition in CONDITIONS:

@@ -25,7 +25,7 @@ def closed_curve(count: int, columns: int, noise: float) -> tuple[Any, Any]:
     random = np.random.default_rng(count)
     angles = random.uniform(0, 2 * np.pi, count)
     orders = np.arange(1, 5)
-    curve = np.hstack([wave(np.outer(angles, orders)) / orders for wave in (np.cos, np.sin)])
+    curve = np.hstack([np.cos(np.outer(angles, orders)) / orders, np.sin(np.outer(angles, orders)) / orders])
     axes = np.linalg.qr(random.normal(size=(columns, 8)))[0]
     return angles, curve @ axes.T + random.normal(0, noise / columns**0.5, (count, columns))
 

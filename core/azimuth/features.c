@@ -81,12 +81,14 @@ struct cell features_cell(size_t index)
 static void fill_cosines(struct matrix cosines)
 {
     const size_t points = cosines.rows;
+    const size_t period = 4 * points;
+    assert(period > 0 && period <= 4 * MOST_BAND_POINTS);
     float turn[4 * MOST_BAND_POINTS] = {0};
-    for (size_t i = 0; i < 4 * points; i++)
-        turn[i] = (float)(sqrt(2 / (double)points) * cos(M_PI * (double)i / (double)(2 * points)));
+    for (size_t i = 0; i < period; i++)
+        turn[i] = (float)(sqrt(2 / (double)points) * cos(2 * M_PI * (double)i / (double)period));
     for (size_t n = 0; n < points; n++)
         for (size_t q = 0; q < points; q++)
-            matrix_row(cosines, n)[q] = q ? turn[q * (2 * n + 1) % (4 * points)] : turn[0] * (float)M_SQRT1_2;
+            matrix_row(cosines, n)[q] = q ? turn[q * (2 * n + 1) % period] : turn[0] * (float)M_SQRT1_2;
 }
 
 struct features *features_create(struct error *err)

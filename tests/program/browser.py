@@ -3,6 +3,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from typing import Any
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -34,7 +35,7 @@ def chromium(width=1100, height=900):
         driver.quit()
 
 
-def resize(driver, width, height):
+def resize(driver: Any, width: int, height: int) -> None:
     """Unlike the window's size, this goes down to a phone's."""
     metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
     driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
@@ -45,5 +46,5 @@ def console_errors(driver):
     return [entry["message"] for entry in driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]
 
 
-def select(driver, css):
+def select(driver: Any, css: str) -> Any:
     return driver.find_elements("css selector", css)
