@@ -93,6 +93,13 @@ def test_a_changed_geometry_lowers_the_fit_and_widens_sigma(circle, tmp_path, ch
     assert np.mean(errors_deg(lines, AZIMUTHS_DEG) <= 2 * sigmas_deg(lines)) >= 0.8
 
 
+def test_a_microphone_moved_across_the_line_of_sight_does_not_pass_for_another_angle(circle, tmp_path):
+    across_deg = np.r_[80:100:2.3, 260:280:2.3]
+    lines = locate(circle, tmp_path, heard("white", across_deg, mic_x_m=0.05))
+    errors = errors_deg(lines, across_deg)
+    assert np.median(errors) > 1 and np.mean(errors <= 2 * sigmas_deg(lines)) > 0.6
+
+
 @pytest.mark.parametrize("change", [{"radius_m": 1.7}, {"height_m": 0.3}])
 def test_a_source_far_off_the_circle_is_unknown(circle, tmp_path, change):
     assert statuses(locate(circle, tmp_path, heard("white", AZIMUTHS_DEG, **change))) == {"unknown"}
