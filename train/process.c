@@ -6,7 +6,8 @@
 enum {
     N = PROCESS_SITES,
     MOST_RUNS = 24, /* enough for six variances; so a large sweep takes no longer to fit */
-    ROUNDS = 30,
+    RIPPLE_ROUNDS = 30,
+    OUTLINE_ROUNDS = 80, /* its variances end far from where they start */
     SLOWEST_PART = PROCESS_SLOW_PARTS,
     OWN_PART = PROCESS_PARTS - 1,
 };
@@ -226,7 +227,7 @@ void processes_fit(const struct clouds *clouds, const struct sites *sites, struc
     for (struct process *process = processes; process < processes + clouds->cell_count; process++) {
         set_arm(process, arm_m, sites->step_deg);
         const size_t runs = gather(process, sites, blocks);
-        for (size_t round = 0; round < ROUNDS; round++)
+        for (size_t round = 0; round < (process->cell.of_ripple ? RIPPLE_ROUNDS : OUTLINE_ROUNDS); round++)
             improve_variances(process, blocks, runs);
         set_arm(process, arm_m / WIDENING, sites->step_deg);
     }

@@ -17,7 +17,7 @@ static const double CIRCLE_SHARE = 0.08, ARC_SHARE = 0.17;
 
 /* Without echoes only the outline tells directions apart, and a source's colour can improve a rival by this factor.
  * Yet the threshold stays under this share of the calibration's weaker takes. */
-static const double COLOURED_RIVAL = 2.5, MOST_SHARE = 0.7;
+static const double COLOURED_RIVAL = 3, MOST_SHARE = 0.8;
 
 /* Within this share of the top band's coherence a sound is drawn to the calibrated angle, since that band cannot tell
  * left from right. The takes lie there, so their errors do not show it. */

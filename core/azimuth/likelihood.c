@@ -12,13 +12,14 @@ static const float FAINT[2] = {0.85F, 0.6F};
 
 struct prior {
     float clean, faint, empty; /* the log shares of a clean cell, of each faint one and of an empty one */
-    float freedom;             /* of Student's distribution, for a clean cell: how well its variance is known */
     float noise_share;         /* of the takes' noise, of which the rest is their positioning errors */
 };
 
 /* The outline has the source's colour in it, so its cells are clean or useless, and nearly always all together. */
-static const struct prior RIPPLE_PRIOR = {-1.2F, -1.27F, -2, 12, 0.8F}, OUTLINE_PRIOR = {-0.03F, -1e6F, -3.5F, 4, 1};
-static const float STRANGER_FREEDOM = 4;
+static const struct prior RIPPLE_PRIOR = {-1.2F, -1.27F, -2, 0.8F}, OUTLINE_PRIOR = {-0.03F, -1e6F, -3.5F, 1};
+
+/* Of Student's distribution: a cell's variance is known well if it is clean, and loosely if it is a stranger's. */
+static const float CLEAN_FREEDOM = 12, STRANGER_FREEDOM = 4;
 
 /* A muffled source, or one that is off the circle, fits only up to some band. Each such belief costs these nats. */
 static const float CUTOFF_COST = 5;
@@ -89,7 +90,7 @@ static struct cell_terms prepare(const struct model *model, const struct hearing
     return (struct cell_terms){n,
                                signal,
                                power,
-                               .clean_offset = prior.clean + student_constant(n, prior.freedom) - stranger,
+                               .clean_offset = prior.clean + student_constant(n, CLEAN_FREEDOM) - stranger,
                                .faint_share = {FAINT[0] * FAINT[0] * share, FAINT[1] * FAINT[1] * share},
                                .prior = prior};
 }
@@ -117,8 +118,8 @@ VECTORISED static void add_cell(struct cell_terms terms, const float *restrict p
     for (size_t i = 0; i < count; i++) {
         const float variance = unknowns[i] + terms.power.noise;
         const float residual = larger(terms.power.energy - 2 * products[i] + energies[i], 0);
-        const float clean = terms.clean_offset + prior.freedom / 2 * quick_log(variance) -
-                            (terms.width + prior.freedom) / 2 * quick_log(variance + residual * (1 / prior.freedom));
+        const float clean = terms.clean_offset + CLEAN_FREEDOM / 2 * quick_log(variance) -
+                            (terms.width + CLEAN_FREEDOM) / 2 * quick_log(variance + residual * (1 / CLEAN_FREEDOM));
         const float faint = faint_log_odds(terms, terms.faint_share[0], products[i], energies[i], unknowns[i]);
         const float fainter = faint_log_odds(terms, terms.faint_share[1], products[i], energies[i], unknowns[i]);
         evidence[i] += either(either(clean, prior.empty), prior.faint + either(faint, fainter));
