@@ -13,7 +13,7 @@ from mixtures import KINDS, RATE, Sound, mixture
 from scipy.signal import resample_poly
 
 SECONDS, SEEDS = 20, (100, 101, 102)
-MODES = {
+MODES: dict[str, list[str]] = {
     "from examples": ["--examples=examples.wav"],
     "from examples, no graph": ["--examples=examples.wav", "--no-graph"],
     "from examples, stream": ["--examples=examples.wav", "--stream"],
@@ -56,7 +56,8 @@ def rnnoise(module: Path, bench: Bench) -> tuple[Cost, Sound]:
 
 def compare(bench: Bench, program: Program) -> tuple[Cost, str]:
     """The mean cost of a recording, and the gains in SNR."""
-    costs, gains, free_gains = [], np.zeros((len(KINDS), len(SEEDS))), []
+    costs, free_gains = [], []
+    gains = np.zeros((len(KINDS), len(SEEDS)))
     for k, s in np.ndindex(gains.shape):
         case = mixture(KINDS[k], SECONDS, SEEDS[s] + k * len(SEEDS))
         case.save(bench.scratch)
@@ -66,7 +67,8 @@ def compare(bench: Bench, program: Program) -> tuple[Cost, str]:
         free_gains.append(case.free_gain_db(output))
     each = ", ".join(f"{kind} {gain:.1f}" for kind, gain in zip(KINDS, gains.mean(axis=1)))
     note = f"{gains.mean():.1f} dB in transients ({each}), {np.mean(free_gains):.1f} between"
-    return Cost(*np.mean(costs, axis=0).tolist()), note
+    wall_s, cpu_s, peak_mb = np.mean(costs, axis=0)
+    return Cost(wall_s, cpu_s, peak_mb), note
 
 
 def lengths(bench: Bench) -> Iterator[Row]:

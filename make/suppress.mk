@@ -1,5 +1,5 @@
 # This test makes each of pinna's own allocations fail in turn.
-$(CHECK)/tests/suppress/test_job: LDFLAGS += -Wl,--wrap=calloc
+%/tests/suppress/test_job: LDFLAGS += -Wl,--wrap=calloc
 
 $(BUILD)/peers/speex: bench/peers/speex.c
 	@mkdir -p $(@D)

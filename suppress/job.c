@@ -4,6 +4,7 @@
 #include "suppress/blocks.h"
 #include "suppress/hops.h"
 
+#include <cblas.h>
 #include <stdlib.h>
 
 static bool learn(const struct job *job, int rate_hz, struct examples **examples, struct error *err)
@@ -25,6 +26,7 @@ static bool check_size(const struct job *job, struct sound_format format, struct
 
 bool job_run(const struct job *job, struct tally *tally, struct error *err)
 {
+    openblas_set_num_threads(1); /* the products are too small to share, and waiting threads spin */
     struct source source = {0};
     struct results results = {.portrait = job->portrait};
     struct examples *examples = NULL;

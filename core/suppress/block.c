@@ -5,7 +5,7 @@
 #include "core/vector.h"
 
 static const size_t FEWEST_REPEATS = 3; /* of at least these odds, for transients to count as repeating */
-static const float SURE_ODDS = 1;
+static const float SURE_ODDS = 1.5F;
 static const float LEAST_ODDS = -3;       /* at which the examples' atoms may still compete, */
 static const float LEAST_BLIND_ODDS = -1; /* and those from the recording itself */
 static const float DOUBT_PENALTY = 0.2F;

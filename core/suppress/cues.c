@@ -126,23 +126,23 @@ static float log_power(const struct step *step, ptrdiff_t first, ptrdiff_t last)
     return logf(vector_dot(power, meter->bands.width, SLICE_BANDS) / (float)meter->bands.bins / meter->level + 0.02F);
 }
 
-/* The weights are rounded from logistic regressions on speech with and without transients. A transient is
- * unpredictable, and falls at once or gives way to the next. Speech mostly starts from a lull, holds steady for a
- * while, and leaves the sound louder than it was. */
+/* A transient is unpredictable, and falls at once or gives way to the next. Speech mostly starts from a lull, holds
+ * steady for a while, and leaves the sound louder than it was. The weights are rounded from logistic regressions on
+ * speech from Debian's packages, mixed with keystrokes and with modelled blows. */
 static float weigh(const struct step *step, float spiked, size_t slices_after)
 {
-    const float sudden = 1.25F * spiked, fall = logf(change_by(step, 5, SLICES_SOON).fall + 0.05F);
+    const float fall = logf(change_by(step, 5, SLICES_SOON).fall + 0.05F);
     const float busy = log_power(step, -SLICES_BEFORE, -SLICES_APART);
     if (slices_after == SLICES_SOON)
-        return sudden + 1.6F * fall + 0.6F * busy + 2;
+        return 1.2F * spiked + 2.1F * fall + 0.6F * busy + 2;
     const struct change later = change_by(step, 12, SLICES_AGAIN);
-    const float brief = sudden + 1.3F * fall + later.net_fall + 3 * later.growth;
-    const float prominent = prominence(step, 6, 12) + prominence(step, 12, SLICES_AGAIN);
+    const float prominent = prominence(step, 6, 12) + prominence(step, 12, SLICES_AGAIN) + 0.05F;
     if (slices_after == SLICES_AGAIN)
-        return brief + 0.5F * logf(prominent + 0.05F) + 0.8F * busy;
+        return 0.8F * spiked + 1.1F * fall + 0.5F * busy + 1.1F * later.net_fall + 1.6F * later.growth +
+               0.7F * logf(prominent) + 1.5F;
     const float sustained = log_power(step, 25, SLICES_LATER) - log_power(step, -30, -4);
-    return brief + 0.8F * leap(step) + 0.5F * logf(prominent + prominence(step, SLICES_AGAIN, 40) + 0.05F) -
-           0.5F * sustained - 1.4F;
+    return 0.7F * spiked + 0.9F * fall + 0.9F * later.net_fall + 1.1F * later.growth + 1.2F * leap(step) +
+           logf(prominent + prominence(step, SLICES_AGAIN, 40)) - 0.7F * sustained - 2.8F;
 }
 
 void cues_describe(struct onset_meter *meter, const float *samples, const float *slice, size_t slices_after,

@@ -7,10 +7,10 @@
 
 static const size_t NEIGHBOURS = 8;
 
-/* Of the log odds; rounded from logistic regressions, as the cues' weights are. */
+/* Of the log odds; fitted as the cues' weights are, but with constants that make a transient twice as likely. */
 static const struct weights {
     float own, shared, spacing, misfit, constant;
-} BLIND = {0.5F, 6.5F, 0, 0, -2.7F}, WITH_EXAMPLES = {0.6F, 4.5F, 1.3F, -2.5F, -3.4F};
+} BLIND = {0.6F, 5.7F, 0, 0, -1.9F}, WITH_EXAMPLES = {0.5F, 4.2F, 0.4F, -2.1F, -3.7F};
 
 /* Copies the two diffusion coordinates that have the largest coefficients in the filter. */
 static void pick_coordinates(const struct diffusion_map *map, float *coefficients, struct matrix embedding)

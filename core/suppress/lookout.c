@@ -8,7 +8,7 @@
 enum { HELD_SLICES = SLICES_BEFORE + SLICES_AGAIN + SLICES_PER_HOP };
 
 static const double LEVEL_KEEP = 1 - 1 / 5000.0; /* a slice; the level is that of the last ten seconds */
-static const float MISFIT_WEIGHT = 3;            /* in the log odds; fitted as the cues' weights are */
+static const float MISFIT_WEIGHT = 3;            /* in the log odds */
 static const float EXAMPLES_ODDS = -3.5F;
 
 /* Transients come in spells. Outside one, which a sure transient starts, an onset is less likely to be one. */

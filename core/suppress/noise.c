@@ -15,7 +15,7 @@ struct tuning {
     float threshold;     /* delta */
     float averaging;     /* 1 - alpha_d */
     float release;       /* the smoothed power stays within this factor of a row's, so that a short pause is found */
-    float ceiling;       /* of the estimate, over the minimum */
+    float ceiling;       /* of the estimate over the minimum, both smoothed over bins, so that a hum keeps its peaks */
 };
 
 static const struct tuning TUNINGS[] = {
@@ -26,8 +26,8 @@ static const struct tuning TUNINGS[] = {
 struct noise noise_new(struct pool *pool, size_t bins, enum noise_tuning tuning)
 {
     struct noise noise = {.tuning = tuning, .bins = bins};
-    float **arrays[] = {&noise.power,        &noise.local,    &noise.smoothed,   &noise.minimum,
-                        &noise.next_minimum, &noise.presence, &noise.steady_rows};
+    float **arrays[] = {&noise.power,        &noise.local,    &noise.smoothed,    &noise.minimum,
+                        &noise.next_minimum, &noise.presence, &noise.steady_rows, &noise.local_power};
     for (size_t i = 0; i < COUNT_OF(arrays); i++)
         *arrays[i] = POOL_NEW(pool, float, bins);
     return noise;
@@ -47,8 +47,7 @@ VECTORISED void smooth_over_bins(const float *values, size_t bins, size_t reach,
     }
 }
 
-/* Sound may start in mid speech, whose minimum is no noise floor. So a bin has no noise until it has once held steady.
- */
+/* Sound may start in mid speech, whose minimum is no floor. So a bin has no noise until it has once held steady. */
 static inline void count_steady_rows(struct noise *noise)
 {
 #pragma omp simd
@@ -66,7 +65,7 @@ VECTORISED void noise_update(struct noise *noise, const float *power)
         return;
     const struct tuning tuning = TUNINGS[noise->tuning];
     smooth_over_bins(power, bins, tuning.reach, noise->local);
-    const float *averaged = noise->tuning == NOISE_MCRA ? power : noise->local;
+    smooth_over_bins(noise->power, bins, tuning.reach, noise->local_power);
     const float smoothing = larger(tuning.smoothing, 1 / (float)++noise->rows);
     const bool settling = smoothing > tuning.smoothing, renewing = noise->rows % tuning.minimum_rows == 0;
     if (renewing)
@@ -82,8 +81,9 @@ VECTORISED void noise_update(struct noise *noise, const float *power)
         noise->next_minimum[k] = smaller(noise->next_minimum[k] + next_stale, smoothed);
         const float speech = smoothed > tuning.threshold * minimum ? 1 : 1e-6F;
         noise->presence[k] += PRESENCE_SMOOTHING * (speech - noise->presence[k]);
-        const float step = averaging * (1 - noise->presence[k]) * (averaged[k] + LEAST_POWER - noise->power[k]);
-        noise->power[k] =
-            noise->steady_rows[k] < STEADY_ROWS ? 0 : smaller(noise->power[k] + step, tuning.ceiling * minimum);
+        const float held =
+            noise->power[k] * smaller(tuning.ceiling * minimum / (noise->local_power[k] + LEAST_POWER), 1);
+        const float step = averaging * (1 - noise->presence[k]) * (power[k] + LEAST_POWER - held);
+        noise->power[k] = noise->steady_rows[k] < STEADY_ROWS ? 0 : held + step;
     }
 }

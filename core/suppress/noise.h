@@ -17,7 +17,7 @@ struct noise {
     enum noise_tuning tuning;
     size_t bins, rows;
     float *power; /* the estimate, which is zero at first */
-    float *local, *smoothed, *minimum, *next_minimum, *presence, *steady_rows;
+    float *local, *local_power, *smoothed, *minimum, *next_minimum, *presence, *steady_rows;
 };
 
 /* The pool owns the arrays; ask pool_ok before use. */

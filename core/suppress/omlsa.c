@@ -8,10 +8,10 @@
 static const float MEMORY = 0.85F;       /* alpha of the decision-directed estimate */
 static const float LEAST_SNR = 0.003F;   /* xi_min */
 static const float ABSENT_GAIN = 0.1F;   /* G_min */
-static const float SNR_SMOOTHING = 0.5F; /* 1 - beta */
-static const size_t PRESENCE_REACH = 3;  /* in bins */
-static const float ABSENT_SNR = 0.1F;    /* under this smoothed SNR, speech is thought absent, */
-static const float PRESENT_SNR = 0.5F;   /* and over this one present */
+static const float SNR_SMOOTHING = 0.3F; /* 1 - beta */
+static const size_t PRESENCE_REACH = 6;  /* in bins */
+static const float ABSENT_SNR = 0.2F;    /* under this smoothed SNR, speech is thought absent, */
+static const float PRESENT_SNR = 0.8F;   /* and over this one present */
 static const float MOST_ABSENCE = 0.9F;  /* q_max */
 static const float MODEL_TRUST = 30;     /* the model leads until the transient is this many times under the rest */
 
@@ -30,10 +30,10 @@ static inline float squared_lsa_factor(float v)
     return 1 + quick_exp(-smaller(v, 30)) * (0.5615F + 0.62F * v) / (v * (1 + 0.7F * v));
 }
 
-float lsa_gain(float prior_snr, float posterior_snr)
+inline float lsa_gain(float prior_snr, float posterior_snr)
 {
     const float wiener = prior_snr / (1 + prior_snr);
-    return wiener * sqrtf(squared_lsa_factor(wiener * posterior_snr));
+    return wiener * sqrtf(squared_lsa_factor(larger(wiener * posterior_snr, 1e-9F)));
 }
 
 /* The decision-directed estimate follows the speech through stationary noise, but a transient would mislead it. */
@@ -58,9 +58,9 @@ VECTORISED void omlsa_update(struct omlsa *omlsa, struct omlsa_row row)
 #pragma omp simd
     for (size_t k = 0; k < omlsa->bins; k++) {
         const float noise = row.stationary[k] + row.transient[k] + LEAST_POWER;
-        const float prior = omlsa->prior_snr[k], wiener = prior / (1 + prior);
-        const float v = larger(wiener * row.observed[k] / noise, 1e-9F);
-        const float present_gain = smaller(wiener * sqrtf(squared_lsa_factor(v)), 1);
+        const float prior = omlsa->prior_snr[k], posterior = row.observed[k] / noise;
+        const float v = prior / (1 + prior) * posterior;
+        const float present_gain = smaller(lsa_gain(prior, posterior), 1);
         const float absence =
             smaller(larger(per_log_snr * quick_log(PRESENT_SNR / omlsa->local_snr[k]), 0), MOST_ABSENCE);
         const float presence = 1 / (1 + absence / (1 - absence) * (1 + prior) * quick_exp(-smaller(v, 30)));
