@@ -30,7 +30,7 @@ static inline float squared_lsa_factor(float v)
     return 1 + quick_exp(-smaller(v, 30)) * (0.5615F + 0.62F * v) / (v * (1 + 0.7F * v));
 }
 
-inline float lsa_gain(float prior_snr, float posterior_snr)
+float lsa_gain(float prior_snr, float posterior_snr)
 {
     const float wiener = prior_snr / (1 + prior_snr);
     return wiener * sqrtf(squared_lsa_factor(larger(wiener * posterior_snr, 1e-9F)));

@@ -29,6 +29,10 @@ static const float DOUBT_PENALTY = 0.1F;
 static const float LEAST_ODDS = -1.7F; /* at which the transients' atoms may still compete */
 static const float FRESH_SHARE = 0.2F; /* of a new row's speech weights, spread evenly so that any atom can grow */
 
+/* The first word has no level to be measured against, and no atoms to defend it. */
+static const size_t KNOWN_VOICE_ATOMS = 7; /* the first few are noise, from before that is known */
+static const float UNKNOWN_VOICE_ODDS = -4;
+
 struct stream {
     struct enhancer *enhancer;
     struct lookout *lookout; /* NULL if transients are left in */
@@ -180,11 +184,13 @@ static void begin_event(struct stream *stream, const struct sighting *sighting, 
         row++;
 }
 
-static void heed(struct stream *stream, const struct sighting *sighting)
+static void heed(struct stream *stream, struct sighting *sighting)
 {
     const size_t centre =
         framing_row(&stream->enhancer->framing, sighting->frame) + NEWEST_ROW - (LOOKOUT_HOPS - HOPS_PER_WINDOW);
     const size_t end = centre + (sighting->early ? EARLY_ROWS_AFTER : ROWS_AFTER);
+    if (stream->atoms_taken < KNOWN_VOICE_ATOMS)
+        sighting->log_odds += UNKNOWN_VOICE_ODDS;
     for (size_t row = centre - ROWS_BEFORE; sighting->log_odds > LEAST_ODDS && row < end; row++)
         open_row(stream, row, probability_of(sighting->log_odds));
     if (sighting->log_odds > 0 && !sighting->early)

@@ -98,7 +98,7 @@ def test_events_are_timed_and_clustered_across_blocks(tmp_path, mode):
 
     found, summary = events(tmp_path)
     ticks, knocks = (sum(hits(found, sum(starts[kind::2], [])), []) for kind in (0, 1))
-    assert len(ticks) + len(knocks) == sum(map(len, starts)) >= len(found) - 3
+    assert len(ticks) + len(knocks) == sum(map(len, starts)) > 0.85 * len(found)
     assert len({event["cluster"] for event in ticks}) == 1
     assert ticks[0]["cluster"] not in {event["cluster"] for event in knocks}
     assert np.median([event["length_s"] for event in ticks]) < 0.04 < np.median([event["length_s"] for event in knocks])
