@@ -8,6 +8,10 @@ enum {
     LONGEST_TWIG = 4, /* hops: noise in the distances leaves side shoots this long */
 };
 
+/* Noise cannot mix up clouds that are further apart than this, so such an edge must join two ends. In a nearly square
+ * room a mirror image can sound as near as the cloud across a wide step. */
+static const float LONGEST_TWIG_EDGE_M = 0.05F;
+
 static const double LONGEST_DETOUR = 2.5; /* of the way through the forest, over an edge's own length */
 static const uint32_t NONE = UINT32_MAX;
 
@@ -68,6 +72,9 @@ static bool may_join(struct forest *forest, struct candidate edge)
     const struct standing from = standing_of(forest, edge.from), to = standing_of(forest, edge.to);
     if (edge.evidence < EDGES_LEAST_EVIDENCE)
         return MAX(from.depth, to.depth) == 0 && MIN(from.reach, to.reach) >= 2;
+    if (forest->separations->to_scale &&
+        separation_between(forest->separations, edge.from, edge.to).length_m > LONGEST_TWIG_EDGE_M)
+        return MAX(from.depth, to.depth) == 0;
     return MIN(from.depth, to.reach) <= LONGEST_TWIG && MIN(to.depth, from.reach) <= LONGEST_TWIG;
 }
 
