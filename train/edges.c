@@ -8,16 +8,13 @@ enum {
     LONGEST_TWIG = 4, /* hops: noise in the distances leaves side shoots this long */
 };
 
-/* Noise cannot mix up clouds that are further apart than this, so such an edge must join two ends. In a nearly square
- * room a mirror image can sound as near as the cloud across a wide step. */
-static const float LONGEST_TWIG_EDGE_M = 0.05F;
-
+static const float DOUBT_FACTOR = 0.7F;   /* on an edge's place in the queue */
 static const double LONGEST_DETOUR = 2.5; /* of the way through the forest, over an edge's own length */
 static const uint32_t NONE = UINT32_MAX;
 
 struct candidate {
     uint32_t from, to;
-    float evidence;
+    float evidence, priority;
 };
 
 /* A spanning forest, grown from the strongest edges down, and the last walk through it. */
@@ -73,7 +70,7 @@ static bool may_join(struct forest *forest, struct candidate edge)
     if (edge.evidence < EDGES_LEAST_EVIDENCE)
         return MAX(from.depth, to.depth) == 0 && MIN(from.reach, to.reach) >= 2;
     if (forest->separations->to_scale &&
-        separation_between(forest->separations, edge.from, edge.to).length_m > LONGEST_TWIG_EDGE_M)
+        separation_between(forest->separations, edge.from, edge.to).length_m > EDGES_LONG_M)
         return MAX(from.depth, to.depth) == 0;
     return MIN(from.depth, to.reach) <= LONGEST_TWIG && MIN(to.depth, from.reach) <= LONGEST_TWIG;
 }
@@ -112,7 +109,7 @@ static void remoteness(const void *context, size_t from, float *squared_distance
 static int strongest_first(const void *a, const void *b)
 {
     const struct candidate *one = a, *other = b;
-    return (one->evidence < other->evidence) - (one->evidence > other->evidence);
+    return (one->priority < other->priority) - (one->priority > other->priority);
 }
 
 static size_t list_candidates(const struct separations *separations, const struct neighbours *near,
@@ -122,7 +119,9 @@ static size_t list_candidates(const struct separations *separations, const struc
     for (uint32_t from = 0; from < near->rows; from++)
         for (size_t k = 0; k < near->count; k++) {
             const uint32_t to = neighbours_row(near, from)[k].index;
-            list[count] = (struct candidate){from, to, separation_between(separations, from, to).evidence};
+            const struct separation pair = separation_between(separations, from, to);
+            list[count] =
+                (struct candidate){from, to, pair.evidence, pair.evidence * powf(DOUBT_FACTOR, (float)pair.doubt)};
             count += list[count].evidence >= EDGES_LEAST_END_EVIDENCE;
         }
     qsort(list, count, sizeof *list, strongest_first);

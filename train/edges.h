@@ -11,6 +11,10 @@
 #define EDGES_LEAST_EVIDENCE 6
 #define EDGES_LEAST_END_EVIDENCE 1
 
+/* Noise cannot mix up clouds that are further apart than this, so such an edge must join two ends. Only such an edge
+ * can be false: in a nearly square room a mirror image can sound as near as the cloud across a wide step. */
+#define EDGES_LONG_M 0.05F
+
 /* Each part of the graph is an open strand: it neither branches nor closes. Distances are intrinsic, in metres. */
 bool edges_choose(struct pool *pool, const struct separations *separations, struct graph *graph, struct error *err);
 

@@ -62,7 +62,7 @@ static struct separation summarise(const float *evidence)
     const double bend = fmax(2 * evidence[middle] - evidence[middle - 1] - evidence[middle + 1], 0.02);
     const double length_m = length_at(best == middle ? (double)best + slope / bend : (double)best);
     const double step_m = length_m * log(LONGEST_M / SHORTEST_M) / (LENGTHS - 1);
-    return (struct separation){(float)length_m, (float)(step_m * step_m / bend), evidence[best]};
+    return (struct separation){(float)length_m, (float)(step_m * step_m / bend), .evidence = evidence[best]};
 }
 
 static void measure_rows(const struct clouds *clouds, const struct odds *odds, size_t first, size_t rows,

@@ -10,6 +10,7 @@
 struct separation {
     float length_m, variance_m2;
     float evidence; /* nats, that the two are near each other at all */
+    int doubt;      /* how often the pivots have spoken against it; see folds.h */
 };
 
 struct separations {

@@ -5,6 +5,7 @@
 #include "train/chart.h"
 #include "train/classes.h"
 #include "train/continuity.h"
+#include "train/folds.h"
 #include "train/pivots.h"
 #include "train/validation.h"
 
@@ -27,7 +28,7 @@ static bool place_clouds(struct training *training, struct error *err)
     struct chains chains;
     const bool done =
         separations_measure(&scratch, &training->clouds, &separations, err) &&
-        chains_find(&scratch, &separations, &chains, err) &&
+        folds_undo(&training->corpus, &separations, err) && chains_find(&scratch, &separations, &chains, err) &&
         pivots_calibrate(&training->pool, &training->corpus, &training->clouds, &separations, &chains,
                          &training->suspects, &training->sites, err) &&
         continuity_check(&training->pool, &training->corpus, &separations, &training->suspects, &training->sites, err);

@@ -2,7 +2,9 @@
 #include "core/graph/diffusion.h"
 #include "core/graph/kernel.h"
 #include "tests/train/rig_store.h"
+#include "train/chains.h"
 #include "train/edges.h"
+#include "train/folds.h"
 
 enum { CLOUDS = 60 };
 
@@ -72,10 +74,10 @@ static void a_false_edge_is_pruned(void **state)
     for (size_t one = 0; one < CLOUDS; one++)
         for (size_t other = 0; other < CLOUDS; other++) {
             const float steps = fabsf((float)one - (float)other);
-            pairs[one * CLOUDS + other] = (struct separation){0.1F * steps, 1e-4F, steps == 1 ? 40 : 0};
+            pairs[one * CLOUDS + other] = (struct separation){0.1F * steps, 1e-4F, steps == 1 ? 40 : 0, 0};
         }
     pairs[29 * CLOUDS + 30].evidence = pairs[30 * CLOUDS + 29].evidence = 10;
-    pairs[15 * CLOUDS + 45] = pairs[45 * CLOUDS + 15] = (struct separation){0.12F, 1e-4F, 30};
+    pairs[15 * CLOUDS + 45] = pairs[45 * CLOUDS + 15] = (struct separation){0.12F, 1e-4F, 30, 0};
     struct error err;
     struct graph graph;
     assert_ok(edges_choose(&pool, &(struct separations){CLOUDS, pairs, true}, &graph, &err), &err);
@@ -85,10 +87,44 @@ static void a_false_edge_is_pruned(void **state)
             assert_true(labs((long)graph.to[e] - (long)node) <= 1);
 }
 
+/* The ends of two wide steps each sound more like the other step's than like their own neighbours. */
+static void the_pivots_undo_a_fold(void **state)
+{
+    static struct separation pairs[CLOUDS * CLOUDS];
+    static struct corpus_cloud clouds[CLOUDS];
+    for (size_t one = 0; one < CLOUDS; one++) {
+        clouds[one].label_deg = one % 6 == 0 ? 2 * (double)one : NAN;
+        for (size_t other = 0; other < CLOUDS; other++)
+            pairs[one * CLOUDS + other] =
+                (struct separation){0.07F, 1e-4F, labs((long)one - (long)other) == 1 ? 60 : 0, 0};
+    }
+    const struct {
+        size_t one, other;
+        float evidence;
+    } changes[] = {{20, 21, 20}, {38, 39, 20}, {20, 38, 30}, {21, 39, 30}};
+    for (size_t i = 0; i < COUNT_OF(changes); i++)
+        pairs[changes[i].one * CLOUDS + changes[i].other].evidence =
+            pairs[changes[i].other * CLOUDS + changes[i].one].evidence = changes[i].evidence;
+    struct separations folded = {CLOUDS, pairs, true};
+    struct error err;
+    for (int undone = 0; undone <= 1; undone++) {
+        struct chains chains;
+        assert_ok(!undone || folds_undo(&(struct corpus){.set.pivots = 10, .cloud_count = CLOUDS, .clouds = clouds},
+                                        &folded, &err),
+                  &err);
+        assert_ok(chains_find(&pool, &folded, &chains, &err), &err);
+        size_t true_links = 0;
+        for (size_t i = 1; i < chains.chains->count; i++)
+            true_links += labs((long)chains.chains->links[i].cloud - (long)chains.chains->links[i - 1].cloud) == 1;
+        assert_int_equal(true_links, undone ? CLOUDS - 1 : CLOUDS - 3);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(the_first_eigenvector_orders_the_clouds_by_azimuth),
                                        cmocka_unit_test(the_intrinsic_distance_is_the_length_along_the_arc),
-                                       cmocka_unit_test(a_false_edge_is_pruned)};
+                                       cmocka_unit_test(a_false_edge_is_pruned),
+                                       cmocka_unit_test(the_pivots_undo_a_fold)};
     return cmocka_run_group_tests(tests, measure_arc, release_arc);
 }
