@@ -159,13 +159,15 @@ static bool explain_failure(const struct calibration *cal, const struct chains *
             if (!span_agrees(survey, span) && span.to - span.from > 2)
                 return error_set(err,
                                  "pivots %s and %s are labelled %g and %g degrees, but by the other pivots they sound "
-                                 "%.0f degrees apart; check the labels, and add pivots so that a wrong one stands out",
+                                 "%.0f degrees apart; check the labels, and add pivots so that a wrong one stands out. "
+                                 "If they are right, the room may be symmetric about the microphone: label every "
+                                 "cloud, or move the microphone and record again",
                                  cloud_at(cal, chain, span.from)->name, cloud_at(cal, chain, span.to)->name,
                                  cloud_at(cal, chain, span.from)->label_deg, cloud_at(cal, chain, span.to)->label_deg,
                                  survey->deg_per_m * span_m(span));
     return error_set(err,
-                     "only %zu of the %zu clouds could be placed; move the loudspeaker at most 10 cm from one cloud "
-                     "to the next, or give more of them an azimuth",
+                     "only %zu of the %zu clouds could be placed; move the loudspeaker at most 10 cm from one cloud to "
+                     "the next, or give more of them an azimuth",
                      placed, cal->corpus->cloud_count);
 }
 

@@ -3,7 +3,7 @@
 #include "core/angle.h"
 #include "core/quantile.h"
 
-/* On the logarithm of a span's degrees per metre: for a single gap, for a long span, and the most that is ever allowed.
+/* On the logarithm of a span's degrees per metre: for a single gap, for a long span, and the most without echoes.
  */
 static const double GAP_TOLERANCE = 0.45, SPAN_TOLERANCE = 0.2, MOST_TOLERANCE = 1.1;
 static const double DRY_RATE_ERROR = 0.2; /* a head or a scatterer changes sound faster in some directions */
@@ -191,7 +191,8 @@ bool spans_survey(struct survey *survey, struct chains *chains, double *scratch,
     survey->rate_error = survey->spans >= 4 ? quantile_deviation(scratch, survey->spans, usual) : 0;
     if (!survey->separations->to_scale)
         survey->rate_error = fmax(survey->rate_error, DRY_RATE_ERROR);
-    survey->tolerance = fmin(fmax(4 * survey->rate_error, SPAN_TOLERANCE), MOST_TOLERANCE);
+    survey->tolerance = fmin(fmax(4 * survey->rate_error, SPAN_TOLERANCE),
+                             survey->separations->to_scale ? GAP_TOLERANCE : MOST_TOLERANCE);
     survey->slack_deg =
         fmin(fmax(5 * survey->rate_error, 0.75), 3) * quantile_of(survey, chains, gap_deg, 0.5, scratch);
     survey->usual_evidence = quantile_of(survey, chains, weakest_evidence, 0.5, scratch);
