@@ -74,11 +74,10 @@ bool call_set(struct call *call, const struct option_spec *spec, const char *tex
 {
     if (!*text)
         return error_set(err, "%s has no value", spec->name);
-    const size_t bytes = strlen(text) + 1;
-    char *copy = POOL_NEW(&call->pool, char, bytes);
+    const char *copy = pool_copy_text(&call->pool, text);
     if (!pool_ok(&call->pool, err))
         return false;
-    struct setting setting = {.spec = spec, .text = memcpy(copy, text, bytes), .number = NAN, .rank = rank};
+    struct setting setting = {.spec = spec, .text = copy, .number = NAN, .rank = rank};
     if (spec->kind == OPTION_FLAG && !parse_flag(&setting, err))
         return false;
     if ((spec->kind == OPTION_NUMBER || spec->kind == OPTION_INTEGER) && !parse_number(&setting, err))

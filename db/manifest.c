@@ -72,15 +72,10 @@ static bool read_header(struct reading *reading, const struct table_row *row, st
     return true;
 }
 
-static const char *cell_at(const struct table_row *row, size_t place)
-{
-    return place < row->count ? row->cells[place] : "";
-}
-
 static bool check_shape(const struct reading *reading, const struct table_row *row, struct error *err)
 {
     const size_t azimuth_at = reading->places[AZIMUTH_COLUMN], cloud_at = reading->places[CLOUD_COLUMN];
-    const char *whole = cell_at(row, azimuth_at), *next = *whole ? cell_at(row, azimuth_at + 1) : "";
+    const char *whole = table_cell(row, azimuth_at), *next = *whole ? table_cell(row, azimuth_at + 1) : "";
     if (row->width > reading->header_width && row->separator == ',' && isdigit((unsigned char)*next) &&
         !strchr(whole, '.'))
         return error_set(err,
@@ -90,7 +85,7 @@ static bool check_shape(const struct reading *reading, const struct table_row *r
     if (row->count > reading->header_width || (cloud_at != ABSENT && row->width <= cloud_at))
         return error_set(err, "the header has %zu cells, but this row has %zu", reading->header_width, row->width);
     for (size_t column = 0; column < OTHER_COLUMN; column++)
-        if (!text_is_printable(cell_at(row, reading->places[column])))
+        if (!text_is_printable(table_cell(row, reading->places[column])))
             return error_set(err, "cell %zu is not UTF-8 text on one line; save the table as CSV UTF-8",
                              reading->places[column] + 1);
     return true;
@@ -157,8 +152,7 @@ static bool read_cloud(struct reading *reading, const char *cell, struct manifes
         return error_set(err, "the cloud's name is longer than %d bytes", LIMIT_NAME_BYTES);
     char room[TAKES_NAME_BYTES];
     const char *name = *cell ? cell : takes_name_for(entry->azimuth_deg, room);
-    char *copy = POOL_NEW(&reading->manifest->pool, char, strlen(name) + 1);
-    entry->cloud = copy ? memcpy(copy, name, strlen(name) + 1) : NULL;
+    entry->cloud = pool_copy_text(&reading->manifest->pool, name);
     return pool_ok(&reading->manifest->pool, err);
 }
 
@@ -194,10 +188,10 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
         return true;
     const size_t *places = reading->places;
     struct manifest_row entry = {.line = row->line};
-    return check_shape(reading, row, err) && read_file(reading, cell_at(row, places[FILE_COLUMN]), &entry, err) &&
-           read_azimuth(cell_at(row, places[AZIMUTH_COLUMN]), &entry.azimuth_deg, err) &&
-           read_cloud(reading, cell_at(row, places[CLOUD_COLUMN]), &entry, err) &&
-           read_part(cell_at(row, places[PART_COLUMN]), &entry.part, err) && append(reading, entry, err);
+    return check_shape(reading, row, err) && read_file(reading, table_cell(row, places[FILE_COLUMN]), &entry, err) &&
+           read_azimuth(table_cell(row, places[AZIMUTH_COLUMN]), &entry.azimuth_deg, err) &&
+           read_cloud(reading, table_cell(row, places[CLOUD_COLUMN]), &entry, err) &&
+           read_part(table_cell(row, places[PART_COLUMN]), &entry.part, err) && append(reading, entry, err);
 }
 
 static int by_part_and_line(const void *a, const void *b)

@@ -122,11 +122,6 @@ static bool read_number(struct reading *reading, const char *cell, size_t column
                      cell);
 }
 
-static const char *cell_at(const struct table_row *row, size_t column)
-{
-    return column < row->count ? row->cells[column] : "";
-}
-
 static bool on_row(void *context, const struct table_row *row, struct error *err)
 {
     struct reading *reading = context;
@@ -148,9 +143,9 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
         return false;
     double *numbers = reading->numbers + reading->rows * columns->count;
     for (size_t k = 0; k < columns->count; k++)
-        if (!read_number(reading, cell_at(row, columns->used[k]), columns->used[k], &numbers[k], err))
+        if (!read_number(reading, table_cell(row, columns->used[k]), columns->used[k], &numbers[k], err))
             return false;
-    if (columns->cloud < columns->width && !reading->like && !read_cloud(reading, cell_at(row, columns->cloud), err))
+    if (columns->cloud < columns->width && !reading->like && !read_cloud(reading, table_cell(row, columns->cloud), err))
         return false;
     reading->rows++;
     return true;

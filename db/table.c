@@ -149,6 +149,11 @@ static bool parse(struct reading *reading, struct csv_parser *parser, FILE *file
     return !reading->failed;
 }
 
+const char *table_cell(const struct table_row *row, size_t column)
+{
+    return column < row->count ? row->cells[column] : "";
+}
+
 const char *table_name(const char *path)
 {
     return strcmp(path, "-") == 0 ? "standard input" : path;

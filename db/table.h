@@ -17,6 +17,9 @@ struct table_row {
     char separator;
 };
 
+/* The cell in a column, counted from 0; empty past the end of the row. */
+const char *table_cell(const struct table_row *row, size_t column);
+
 /* Returning false, with err filled, ends the reading. The file and line are put before the message. */
 typedef bool table_visitor(void *context, const struct table_row *row, struct error *err);
 
