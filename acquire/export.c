@@ -1,9 +1,9 @@
 #include "acquire/export.h"
 
-#include "acquire/sound_writer.h"
-#include "db/manifest.h"
+#include "acquire/manifest.h"
 #include "db/upkeep.h"
-#include "db/whole_file.h"
+#include "file/whole_file.h"
+#include "sound/sound_writer.h"
 
 #include <errno.h>
 #include <sys/stat.h>

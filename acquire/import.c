@@ -1,7 +1,7 @@
 #include "acquire/import.h"
 
-#include "acquire/sound_file.h"
 #include "core/limits.h"
+#include "sound/sound_file.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #ifndef ACQUIRE_IMPORT_H
 #define ACQUIRE_IMPORT_H
 
+#include "acquire/manifest.h"
 #include "core/progress.h"
-#include "db/manifest.h"
 #include "db/sweeps.h"
 
 struct import_result {

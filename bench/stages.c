@@ -4,12 +4,12 @@
  *     the calibrated angle nearest to that, and the extension, which is what pinna answers.
  *
  * Usage: stages STORE SOUND...   with the sounds at 16 kHz */
-#include "acquire/sound_file.h"
 #include "core/angle.h"
-#include "core/azimuth/likelihood.h"
+#include "core/ripple/likelihood.h"
 #include "core/vector.h"
 #include "locate/current_model.h"
 #include "locate/locator.h"
+#include "sound/sound_file.h"
 
 #include <err.h>
 #include <stdio.h>

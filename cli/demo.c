@@ -1,4 +1,3 @@
-#include "acquire/simulated_sweep.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/live.h"
@@ -7,9 +6,10 @@
 #include "core/quantile.h"
 #include "core/random.h"
 #include "locate/current_model.h"
-#include "locate/live/wanderer.h"
 #include "locate/recording.h"
 #include "report/calibration.h"
+#include "serve/wanderer.h"
+#include "sim/simulated_sweep.h"
 #include "train/train.h"
 
 #include <errno.h>

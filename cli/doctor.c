@@ -1,9 +1,9 @@
-#include "acquire/devices.h"
 #include "acquire/sweep/sweep.h"
 #include "cli/attendant.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/rig_options.h"
+#include "sound/devices.h"
 
 #include <math.h>
 #include <stdarg.h>

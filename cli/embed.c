@@ -2,7 +2,7 @@
 #include "cli/console.h"
 #include "core/embed/denoise.h"
 #include "core/limits.h"
-#include "db/points.h"
+#include "table/points.h"
 
 #include <math.h>
 #include <strings.h>

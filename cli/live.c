@@ -1,7 +1,7 @@
 #include "cli/live.h"
 
 #include "cli/console.h"
-#include "locate/live/service.h"
+#include "serve/service.h"
 
 #include <math.h>
 

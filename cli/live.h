@@ -3,7 +3,7 @@
 #define CLI_LIVE_H
 
 #include "cli/shared_options.h"
-#include "locate/live/source.h"
+#include "serve/source.h"
 
 extern const struct option_spec lines_per_second_option, count_option, stdout_option, listen_option, udp_option,
     http_option, http_name_option, mqtt_option, mqtt_topic_option, mqtt_user_option, mqtt_password_file_option,

@@ -1,6 +1,6 @@
 #include "cli/commands.h"
 #include "cli/live.h"
-#include "locate/live/microphone.h"
+#include "serve/microphone.h"
 
 static enum status run(const struct call *call)
 {

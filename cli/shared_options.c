@@ -1,6 +1,6 @@
 #include "cli/shared_options.h"
 
-#include "acquire/channel.h"
+#include "sound/channel.h"
 
 const struct option_spec db_option = {"db", OPTION_TEXT, "FILE", "The store of takes and models", .required = true};
 const struct option_spec json_option = {"json", OPTION_FLAG, .help = "Print JSON in place of a table"};

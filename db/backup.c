@@ -4,7 +4,7 @@
 #include "db/sql.h"
 #include "db/takes.h"
 #include "db/transients.h"
-#include "db/whole_file.h"
+#include "file/whole_file.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -3,7 +3,7 @@
 #ifndef LOCATE_LOCATOR_H
 #define LOCATE_LOCATOR_H
 
-#include "core/azimuth/search.h"
+#include "core/ripple/search.h"
 #include "locate/estimate.h"
 
 struct locator {

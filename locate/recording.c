@@ -1,10 +1,10 @@
 #include "locate/recording.h"
 
-#include "acquire/resample.h"
-#include "acquire/sound_file.h"
 #include "core/limits.h"
 #include "locate/locator.h"
 #include "locate/tracker.h"
+#include "sound/resample.h"
+#include "sound/sound_file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef LOCATE_RECORDING_H
 #define LOCATE_RECORDING_H
 
-#include "core/azimuth/model.h"
+#include "core/ripple/model.h"
 #include "locate/estimate.h"
 
 struct recordings;

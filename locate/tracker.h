@@ -4,7 +4,7 @@
 #ifndef LOCATE_TRACKER_H
 #define LOCATE_TRACKER_H
 
-#include "core/azimuth/model.h"
+#include "core/ripple/model.h"
 #include "locate/estimate.h"
 
 enum { TRACKER_RATE_HZ = SPECTRUM_RATE_HZ };

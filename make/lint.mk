@@ -20,12 +20,17 @@ lint-scripts:
 may_include = ! grep -rsnP '^\#include "(?!($(1)|$(2))/)' $(1) | grep .
 lint-layers:
 	@$(call may_include,core,core)
-	@$(call may_include,db,core)
-	@$(call may_include,acquire,db|core)
-	@$(call may_include,locate,acquire|db|core)
-	@$(call may_include,suppress,acquire|db|core)
-	@$(call may_include,train,acquire|db|core)
-	@$(call may_include,report,train|suppress|db|core)
+	@$(call may_include,file,core)
+	@$(call may_include,sound,file|core)
+	@$(call may_include,table,file|core)
+	@$(call may_include,db,file|core)
+	@$(call may_include,sim,db|sound|core)
+	@$(call may_include,acquire,db|table|sound|file|core)
+	@$(call may_include,train,db|sound|core)
+	@$(call may_include,locate,db|sound|core)
+	@$(call may_include,serve,locate|sim|db|sound|core)
+	@$(call may_include,suppress,sound|file|core)
+	@$(call may_include,report,locate|suppress|file|core)
 
 %.c.tidy: %.c
 	@$(CC) $(BASE_FLAGS) -Werror -fsyntax-only $<

@@ -2,13 +2,13 @@
 AIDS := $(BUILD)/aids
 $(eval $(call variant,$(AIDS),-O3 -g1 -fPIC))
 
-RIG_OBJECTS := $(patsubst %,$(AIDS)/obj/%.o,acquire/room acquire/simulated_rig core/error core/memory core/random core/stft)
+RIG_OBJECTS := $(patsubst %,$(AIDS)/obj/%.o,sim/room sim/simulated_rig core/error core/memory core/random core/signal/stft)
 
 $(AIDS)/simulate: $(AIDS)/obj/tests/aids/simulate.o $(RIG_OBJECTS)
 	@$(CC) $(LDFLAGS) $^ $(LIBS) -o $@
 
 # The card stays loaded once opened, as its world outlives an unplug.
-$(AIDS)/card.so: $(patsubst %,$(AIDS)/obj/%.o,tests/aids/card tests/aids/card_mixer tests/aids/world acquire/pcm_format) $(RIG_OBJECTS)
+$(AIDS)/card.so: $(patsubst %,$(AIDS)/obj/%.o,tests/aids/card tests/aids/card_mixer tests/aids/world sound/pcm_format) $(RIG_OBJECTS)
 	@$(CC) -shared -Wl,-z,nodelete,-Bsymbolic $(LDFLAGS) $^ $(LIBS) -o $@
 
 TEST_AIDS  += $(AIDS)/simulate $(AIDS)/card.so

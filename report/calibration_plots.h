@@ -2,7 +2,7 @@
 #ifndef REPORT_CALIBRATION_PLOTS_H
 #define REPORT_CALIBRATION_PLOTS_H
 
-#include "core/azimuth/model.h"
+#include "core/ripple/model.h"
 #include "report/plot.h"
 
 /* The model's clouds as columns of numbers. */

@@ -4,7 +4,7 @@
 #define REPORT_PAGE_H
 
 #include "core/memory.h"
-#include "db/whole_file.h"
+#include "file/whole_file.h"
 
 struct page {
     struct whole_file file;

@@ -2,7 +2,7 @@
 #ifndef REPORT_VERDICT_H
 #define REPORT_VERDICT_H
 
-#include "core/azimuth/model.h"
+#include "core/ripple/model.h"
 #include "report/page.h"
 
 void verdict_write(struct page *page, const struct model *model);

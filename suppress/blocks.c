@@ -1,6 +1,6 @@
 #include "suppress/blocks.h"
 
-#include "core/suppress/catalogue.h"
+#include "core/suppress/detect/catalogue.h"
 #include "core/vector.h"
 
 enum {

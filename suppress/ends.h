@@ -2,9 +2,9 @@
 #ifndef SUPPRESS_ENDS_H
 #define SUPPRESS_ENDS_H
 
-#include "acquire/pcm.h"
-#include "acquire/resample.h"
-#include "acquire/sound_writer.h"
+#include "sound/pcm.h"
+#include "sound/resample.h"
+#include "sound/sound_writer.h"
 
 /* The device's name, or NULL if this names a file. */
 const char *device_named(const char *name);

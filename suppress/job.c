@@ -1,6 +1,6 @@
 #include "suppress/job.h"
 
-#include "acquire/resample.h"
+#include "sound/resample.h"
 #include "suppress/blocks.h"
 #include "suppress/hops.h"
 

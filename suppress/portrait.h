@@ -3,8 +3,8 @@
 #ifndef SUPPRESS_PORTRAIT_H
 #define SUPPRESS_PORTRAIT_H
 
-#include "acquire/sound_file.h"
 #include "core/suppress/block.h"
+#include "sound/sound_file.h"
 
 struct portrait_onsets {
     float *x, *y, *time_s, *log_odds;

@@ -3,7 +3,7 @@
 #ifndef SUPPRESS_RESULTS_H
 #define SUPPRESS_RESULTS_H
 
-#include "db/whole_file.h"
+#include "file/whole_file.h"
 #include "suppress/ends.h"
 #include "suppress/portrait.h"
 #include "suppress/tally.h"

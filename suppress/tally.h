@@ -2,7 +2,7 @@
 #ifndef SUPPRESS_TALLY_H
 #define SUPPRESS_TALLY_H
 
-#include "core/suppress/indicator.h"
+#include "core/suppress/detect/indicator.h"
 
 struct tally {
     size_t frames;

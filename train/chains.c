@@ -1,8 +1,8 @@
 #include "train/chains.h"
 
 #include "core/dense.h"
-#include "core/graph/diffusion.h"
-#include "core/graph/kernel.h"
+#include "core/manifold/diffusion.h"
+#include "core/manifold/kernel.h"
 #include "train/edges.h"
 
 #include <stdlib.h>

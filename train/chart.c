@@ -1,7 +1,7 @@
 #include "train/chart.h"
 
-#include "core/graph/diffusion.h"
-#include "core/graph/kernel.h"
+#include "core/manifold/diffusion.h"
+#include "core/manifold/kernel.h"
 #include "core/quantile.h"
 
 #include <assert.h>

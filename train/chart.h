@@ -2,7 +2,7 @@
 #ifndef TRAIN_CHART_H
 #define TRAIN_CHART_H
 
-#include "core/azimuth/model.h"
+#include "core/ripple/model.h"
 #include "train/sites.h"
 
 /* Fills the model's eigenvalues and scale curve, its clouds' coordinates, and its classes' coordinates and sigmas. */

@@ -1,6 +1,6 @@
 #include "train/clouds.h"
 
-#include "core/metric/mahalanobis.h"
+#include "core/manifold/mahalanobis.h"
 #include "core/quantile.h"
 #include "core/vector.h"
 

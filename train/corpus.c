@@ -1,8 +1,8 @@
 #include "train/corpus.h"
 
-#include "acquire/resample.h"
 #include "core/random.h"
 #include "db/takes.h"
+#include "sound/resample.h"
 
 #include <stdlib.h>
 

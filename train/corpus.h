@@ -2,9 +2,9 @@
 #ifndef TRAIN_CORPUS_H
 #define TRAIN_CORPUS_H
 
-#include "core/azimuth/features.h"
 #include "core/matrix.h"
 #include "core/progress.h"
+#include "core/ripple/features.h"
 #include "db/sweeps.h"
 
 struct corpus_take {

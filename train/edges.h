@@ -3,7 +3,7 @@
 #ifndef TRAIN_EDGES_H
 #define TRAIN_EDGES_H
 
-#include "core/graph/graph.h"
+#include "core/manifold/graph.h"
 #include "train/separation.h"
 
 /* Nats. Less than the first is within what the clouds of a large sweep reach by chance. The ends of strands are few,

@@ -1,7 +1,7 @@
 #include "train/pivots.h"
 
 #include "core/angle.h"
-#include "core/azimuth/peak.h"
+#include "core/ripple/peak.h"
 #include "train/edges.h"
 #include "train/spans.h"
 

@@ -1,7 +1,7 @@
 #include "train/process.h"
 
 #include "core/angle.h"
-#include "core/azimuth/coherence.h"
+#include "core/ripple/coherence.h"
 
 enum {
     N = PROCESS_SITES,

@@ -1,6 +1,6 @@
 #include "train/separation.h"
 
-#include "core/azimuth/coherence.h"
+#include "core/ripple/coherence.h"
 #include "core/vector.h"
 
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "train/sites.h"
 
 #include "core/angle.h"
-#include "core/azimuth/features.h"
 #include "core/quantile.h"
+#include "core/ripple/features.h"
 
 #include <stdlib.h>
 

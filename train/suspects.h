@@ -2,7 +2,7 @@
 #ifndef TRAIN_SUSPECTS_H
 #define TRAIN_SUSPECTS_H
 
-#include "core/azimuth/model.h"
+#include "core/ripple/model.h"
 
 struct suspect {
     struct suspect *next;

@@ -1,8 +1,8 @@
 #include "train/validation.h"
 
 #include "core/angle.h"
-#include "core/azimuth/search.h"
 #include "core/quantile.h"
+#include "core/ripple/search.h"
 #include "core/vector.h"
 #include "train/classes.h"
 

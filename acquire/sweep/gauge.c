@@ -1,7 +1,7 @@
 #include "acquire/sweep/gauge.h"
 
 #include "core/memory.h"
-#include "core/stft.h"
+#include "core/signal/stft.h"
 #include "core/vector.h"
 
 #include <math.h>

@@ -3,7 +3,7 @@
 #include "acquire/sweep/probe.h"
 
 #include "core/memory.h"
-#include "core/stft.h"
+#include "core/signal/stft.h"
 #include "core/vector.h"
 
 #include <math.h>

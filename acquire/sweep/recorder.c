@@ -1,8 +1,8 @@
 #include "acquire/sweep/recorder.h"
 
-#include "acquire/resample.h"
 #include "acquire/sweep/probe.h"
 #include "core/memory.h"
+#include "sound/resample.h"
 
 #include <math.h>
 #include <stdlib.h>

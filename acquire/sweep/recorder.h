@@ -3,10 +3,10 @@
 #define ACQUIRE_SWEEP_RECORDER_H
 
 #include "acquire/attendant.h"
-#include "acquire/pcm.h"
 #include "acquire/sweep/gauge.h"
 #include "core/random.h"
 #include "core/sound.h"
+#include "sound/pcm.h"
 
 struct recorder_config {
     double seconds;    /* of a take; at least 0.2 */

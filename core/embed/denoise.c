@@ -1,6 +1,6 @@
 #include "core/embed/denoise.h"
 
-#include "core/graph/filter.h"
+#include "core/manifold/filter.h"
 
 bool denoise_by_walk(const struct embedding *embedding, size_t steps, struct matrix points, struct error *err)
 {

@@ -1,8 +1,8 @@
 #include "core/embed/embedding.h"
 
-#include "core/graph/extension.h"
-#include "core/graph/kernel.h"
-#include "core/graph/scale.h"
+#include "core/manifold/extension.h"
+#include "core/manifold/kernel.h"
+#include "core/manifold/scale.h"
 #include "core/vector.h"
 
 #include <stdio.h>

@@ -3,7 +3,7 @@
 #define CORE_EMBED_EMBEDDING_H
 
 #include "core/embed/space.h"
-#include "core/graph/diffusion.h"
+#include "core/manifold/diffusion.h"
 
 /* A member that is marked "or 0" or "or NaN" is then chosen from the points; the embedding's copy holds the choice. */
 struct embedding_config {

@@ -2,8 +2,8 @@
 #ifndef CORE_EMBED_LOCAL_MODELS_H
 #define CORE_EMBED_LOCAL_MODELS_H
 
-#include "core/metric/cloud.h"
-#include "core/metric/mahalanobis.h"
+#include "core/manifold/cloud.h"
+#include "core/manifold/mahalanobis.h"
 
 #include <stdint.h>
 

@@ -1,6 +1,6 @@
 #include "core/embed/space.h"
 
-#include "core/graph/nearest.h"
+#include "core/manifold/nearest.h"
 
 #include <string.h>
 

@@ -4,7 +4,7 @@
 #define CORE_EMBED_SPACE_H
 
 #include "core/embed/local_models.h"
-#include "core/graph/neighbours.h"
+#include "core/manifold/neighbours.h"
 
 struct space {
     struct point_set set; /* borrowed */

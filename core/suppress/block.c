@@ -1,7 +1,7 @@
 #include "core/suppress/block.h"
 
-#include "core/suppress/repeats.h"
-#include "core/suppress/templates.h"
+#include "core/suppress/estimate/repeats.h"
+#include "core/suppress/estimate/templates.h"
 #include "core/vector.h"
 
 static const size_t FEWEST_REPEATS = 3; /* of at least these odds, for transients to count as repeating */

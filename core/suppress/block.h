@@ -2,8 +2,8 @@
 #ifndef CORE_SUPPRESS_BLOCK_H
 #define CORE_SUPPRESS_BLOCK_H
 
-#include "core/suppress/event.h"
-#include "core/suppress/indicator.h"
+#include "core/suppress/detect/event.h"
+#include "core/suppress/detect/indicator.h"
 #include "core/suppress/method.h"
 
 /* What became of an onset. */

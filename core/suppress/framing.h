@@ -3,7 +3,7 @@
 #ifndef CORE_SUPPRESS_FRAMING_H
 #define CORE_SUPPRESS_FRAMING_H
 
-#include "core/stft.h"
+#include "core/signal/stft.h"
 
 enum {
     HOPS_PER_WINDOW = 4,

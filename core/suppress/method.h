@@ -2,7 +2,7 @@
 #ifndef CORE_SUPPRESS_METHOD_H
 #define CORE_SUPPRESS_METHOD_H
 
-#include "core/suppress/noise.h"
+#include "core/suppress/estimate/noise.h"
 
 enum suppress_method {
     SUPPRESS_ALL,

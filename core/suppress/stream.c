@@ -1,6 +1,6 @@
 #include "core/suppress/stream.h"
 
-#include "core/suppress/lookout.h"
+#include "core/suppress/detect/lookout.h"
 #include "core/vector.h"
 
 #include <stdlib.h>

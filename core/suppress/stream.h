@@ -2,8 +2,8 @@
 #ifndef CORE_SUPPRESS_STREAM_H
 #define CORE_SUPPRESS_STREAM_H
 
-#include "core/suppress/event.h"
-#include "core/suppress/examples.h"
+#include "core/suppress/detect/event.h"
+#include "core/suppress/estimate/examples.h"
 #include "core/suppress/method.h"
 
 /* What comes out is this many hops behind what goes in. With the wait for a hop to fill, that is 48 ms at most. */

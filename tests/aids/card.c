@@ -3,9 +3,9 @@
  * Captured sound is made when it is read, so no delay of the reader's ever loses any. */
 #define PIC /* makes ALSA's headers version the entry points as for a shared object */
 
-#include "acquire/pcm_format.h"
 #include "core/clock.h"
 #include "core/memory.h"
+#include "sound/pcm_format.h"
 #include "tests/aids/card_settings.h"
 #include "tests/aids/world.h"
 

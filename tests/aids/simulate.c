@@ -4,8 +4,8 @@
  *     simulate responses [NAME=VALUE...]       an impulse response per azimuth, as raw floats on standard output
  *
  * The names are those of the table in read_settings. */
-#include "acquire/simulated_rig.h"
 #include "core/memory.h"
+#include "sim/simulated_rig.h"
 
 #include <err.h>
 #include <errno.h>

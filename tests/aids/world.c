@@ -1,8 +1,8 @@
 #include "tests/aids/world.h"
 
-#include "acquire/simulated_rig.h"
 #include "core/memory.h"
 #include "core/random.h"
+#include "sim/simulated_rig.h"
 
 #include <err.h>
 #include <errno.h>

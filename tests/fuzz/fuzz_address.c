@@ -1,6 +1,6 @@
 /* Addresses come from the user, and from the network in a request's Host header. */
-#include "locate/output/address.h"
-#include "locate/page/host_name.h"
+#include "serve/output/address.h"
+#include "serve/page/host_name.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <string.h>

@@ -1,6 +1,6 @@
 /* Whatever manifest is accepted must be written and read back unchanged. */
+#include "acquire/manifest.h"
 #include "core/text.h"
-#include "db/manifest.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

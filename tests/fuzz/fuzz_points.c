@@ -1,6 +1,6 @@
 /* Whatever table of points is accepted must, under each metric, be refused with a message or give finite numbers. */
 #include "core/embed/embedding.h"
-#include "db/points.h"
+#include "table/points.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef TESTS_TRAIN_RIG_STORE_H
 #define TESTS_TRAIN_RIG_STORE_H
 
-#include "acquire/simulated_sweep.h"
+#include "sim/simulated_sweep.h"
 #include "tests/scratch.h"
 
 static inline struct simulated_rig *rig_store(const char *path, struct simulated_plan plan)

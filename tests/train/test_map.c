@@ -1,6 +1,6 @@
 #include "core/angle.h"
-#include "core/graph/diffusion.h"
-#include "core/graph/kernel.h"
+#include "core/manifold/diffusion.h"
+#include "core/manifold/kernel.h"
 #include "tests/train/rig_store.h"
 #include "train/chains.h"
 #include "train/edges.h"

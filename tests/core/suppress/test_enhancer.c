@@ -1,7 +1,7 @@
 /* The stationary half of the suppressor: bands, the noise tracker, the gain and the limiter. */
 #include "core/limits.h"
 #include "core/random.h"
-#include "core/suppress/enhancer.h"
+#include "core/suppress/estimate/enhancer.h"
 #include "core/suppress/stream.h"
 #include "core/vector.h"
 #include "tests/check.h"

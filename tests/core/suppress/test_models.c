@@ -1,7 +1,7 @@
 /* The suppressor's models, on data with a known answer. */
 #include "core/random.h"
-#include "core/suppress/indicator.h"
-#include "core/suppress/predict.h"
+#include "core/suppress/detect/indicator.h"
+#include "core/suppress/estimate/predict.h"
 #include "core/vector.h"
 #include "tests/check.h"
 

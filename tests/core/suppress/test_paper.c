@@ -1,13 +1,13 @@
 /* The NL paper's synthetic experiment (section VI), from the parts that the suppressor is made of. Each event starts
  * with a frame, as the suppressor aligns them. */
-#include "core/graph/filter.h"
-#include "core/graph/kernel.h"
-#include "core/graph/nearest.h"
-#include "core/graph/scale.h"
+#include "core/manifold/filter.h"
+#include "core/manifold/kernel.h"
+#include "core/manifold/nearest.h"
+#include "core/manifold/scale.h"
 #include "core/random.h"
-#include "core/stft.h"
-#include "core/suppress/lpc.h"
-#include "core/suppress/noise.h"
+#include "core/signal/lpc.h"
+#include "core/signal/stft.h"
+#include "core/suppress/estimate/noise.h"
 #include "core/vector.h"
 #include "tests/check.h"
 

@@ -1,0 +1,31 @@
+/* From a graph's distances to its weights, and the random walk on them (the review, "Building a graph"). */
+#ifndef CORE_MANIFOLD_KERNEL_H
+#define CORE_MANIFOLD_KERNEL_H
+
+#include "core/manifold/graph.h"
+#include "core/matrix.h"
+
+#include <math.h>
+
+/* An edge's squared distance in units of its ends' own scales, which are squared distances too. local may be NULL. */
+static inline float kernel_relative(const struct graph *graph, const float *local, size_t node, size_t edge)
+{
+    const float squared = graph->squared_distance[edge];
+    return local ? squared / (sqrtf(local[node]) * sqrtf(local[graph->to[edge]])) : squared;
+}
+
+/* K[i][j] = exp(-d^2 / scale), or exp(-d^2 / (scale sqrt(local[i] local[j]))) with a positive scale per node (Zelnik-
+ * Manor and Perona, 2004). The review's 2 sigma^2 is this scale. A weight under 1e-26 becomes 0: the edge is cut. */
+void kernel_gaussian(struct graph *graph, double scale, const float *local);
+
+/* The sum of a node's weights. */
+double kernel_degree(const struct graph *graph, size_t node);
+
+/* K[i][j] /= (q[i] q[j])^alpha, with q the degrees (Coifman and Lafon, 2006). At 1 the map no longer depends on how
+ * densely each part was sampled. Fills divisors, a value per node, with q^alpha. */
+void kernel_normalise_density(struct graph *graph, double alpha, float *divisors);
+
+/* after = P before, with the Markov matrix P = D^-1 K and a row per node. The two must not overlap. */
+void markov_step(const struct graph *graph, struct matrix before, struct matrix after);
+
+#endif

@@ -1,0 +1,208 @@
+/* Leaves meet in pairs, nearest first, as one matrix product each; pairs too far apart to matter never meet. */
+#include "core/manifold/nearest.h"
+
+#include "core/manifold/leaves.h"
+#include "core/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+/* One leaf of a meeting, moved so that the first leaf's centre is the origin. That mostly keeps |x|^2 + |y|^2 - 2 x.y
+ * accurate in single precision, however small the distances are beside the coordinates. */
+struct side {
+    size_t index;
+    const struct leaf *leaf;
+    struct matrix room, points;
+    float *norms, *bars;
+};
+
+struct search {
+    struct leaves leaves;
+    struct neighbours *found;
+    bool mutual;              /* the queries are the points, so that each distance serves twice */
+    float *leaf_bars;         /* the highest bar of each leaf's members */
+    struct neighbour *visits; /* leaves and their squared gaps */
+    struct side near, far;
+    struct matrix products;
+};
+
+VECTORISED static void load_side(struct search *search, struct side *side, size_t index, size_t origin, bool asks)
+{
+    side->index = index;
+    side->leaf = &search->leaves.list[index];
+    side->points = leaf_gather(side->leaf, matrix_row(search->leaves.centres, origin), side->room);
+    for (size_t i = 0; i < side->points.rows; i++) {
+        const float *point = matrix_row(side->points, i);
+        side->norms[i] = vector_dot(point, point, side->points.cols);
+        side->bars[i] = asks ? neighbours_bar(search->found, side->leaf->members[i].row) : -INFINITY;
+    }
+}
+
+static void offer(struct search *search, struct side *asker, size_t at, uint32_t candidate, float squared)
+{
+    const uint32_t row = asker->leaf->members[at].row;
+    neighbours_offer(search->found, row, (struct neighbour){candidate, squared});
+    asker->bars[at] = neighbours_bar(search->found, row);
+}
+
+/* least is the product's estimate less all that rounding can have added. Where that is much of it, as in a leaf that
+ * holds a far outlier, the distance is measured instead. */
+static void offer_pair(struct search *search, size_t at, struct side *far, size_t far_at, float least)
+{
+    struct side *near = &search->near;
+    const uint32_t row = near->leaf->members[at].row, far_row = far->leaf->members[far_at].row;
+    const float doubt = LEAF_ROUNDING * (near->norms[at] + far->norms[far_at]);
+    const float squared = doubt < least / 256
+                              ? least + doubt
+                              : vector_squared_distance(matrix_row(near->leaf->points, row),
+                                                        matrix_row(far->leaf->points, far_row), near->points.cols);
+    if (squared < near->bars[at])
+        offer(search, near, at, far_row, squared);
+    if (squared < far->bars[far_at])
+        offer(search, far, far_at, row, squared);
+}
+
+/* Turns one member's products into squared distances, and offers those that beat a bar. Most runs hold none. */
+VECTORISED static void offer_row(struct search *search, struct side *far, size_t at, size_t count)
+{
+    enum { RUN = 32 };
+    struct side *near = &search->near;
+    float *squared = matrix_row(search->products, at);
+    const float norm = near->norms[at], *norms = far->norms, *bars = far->bars;
+    for (size_t start = 0; start < count; start += RUN) {
+        const size_t end = MIN(start + RUN, count);
+        const float bar = near->bars[at];
+        int wanted = 0;
+#pragma omp simd reduction(| : wanted)
+        for (size_t j = start; j < end; j++) {
+            squared[j] += (norm + norms[j]) * (1 - LEAF_ROUNDING);
+            wanted |= squared[j] < larger(bar, bars[j]);
+        }
+        for (size_t j = start; wanted && j < end; j++)
+            if (squared[j] < larger(near->bars[at], bars[j]))
+                offer_pair(search, at, far, j, squared[j]);
+    }
+}
+
+static void note_bar(struct search *search, const struct side *side)
+{
+    float highest = 0;
+    for (size_t i = 0; i < side->points.rows; i++)
+        highest = larger(highest, side->bars[i]);
+    search->leaf_bars[side->index] = highest;
+}
+
+static void meet(struct search *search, struct side *far)
+{
+    struct side *near = &search->near;
+    const struct matrix products =
+        matrix_cols(matrix_rows(search->products, 0, near->points.rows), 0, far->points.rows);
+    matrix_multiply(-2, near->points, AS_IS, far->points, TRANSPOSED, 0, products);
+    for (size_t at = 0; at < products.rows; at++)
+        offer_row(search, far, at, far == near ? at : products.cols);
+    note_bar(search, near);
+    note_bar(search, far);
+}
+
+static int by_distance(const void *a, const void *b)
+{
+    const struct neighbour *one = a, *other = b;
+    if (one->squared_distance != other->squared_distance)
+        return one->squared_distance < other->squared_distance ? -1 : 1;
+    return (one->index > other->index) - (one->index < other->index);
+}
+
+static bool may_matter(const struct search *search, size_t index, struct neighbour visit)
+{
+    return visit.squared_distance < larger(search->leaf_bars[index], search->leaf_bars[visit.index]);
+}
+
+static void visit_others(struct search *search, size_t index)
+{
+    const struct leaves *leaves = &search->leaves;
+    size_t count = 0;
+    for (size_t other = search->mutual ? index + 1 : leaves->of_first_set; other < leaves->count; other++) {
+        const float gap = larger(matrix_row(leaves->gaps, index)[other], 0);
+        search->visits[count] = (struct neighbour){(uint32_t)other, gap * gap};
+        count += may_matter(search, index, search->visits[count]);
+    }
+    qsort(search->visits, count, sizeof *search->visits, by_distance);
+    load_side(search, &search->near, index, index, true);
+    for (size_t i = 0; i < count; i++)
+        if (may_matter(search, index, search->visits[i])) {
+            load_side(search, &search->far, search->visits[i].index, index, search->mutual);
+            meet(search, &search->far);
+        }
+}
+
+static struct side side_new(struct pool *pool, const struct leaves *leaves)
+{
+    return (struct side){.room = matrix_new(pool, leaves->largest, leaves->centres.cols),
+                         .norms = POOL_NEW(pool, float, leaves->largest),
+                         .bars = POOL_NEW(pool, float, leaves->largest)};
+}
+
+static bool search_leaves(struct pool *scratch, struct search *search, struct error *err)
+{
+    const struct leaves *leaves = &search->leaves;
+    search->leaf_bars = POOL_NEW(scratch, float, leaves->count);
+    search->visits = POOL_NEW(scratch, struct neighbour, leaves->count);
+    search->near = side_new(scratch, leaves);
+    search->far = side_new(scratch, leaves);
+    search->products = matrix_new(scratch, leaves->largest, leaves->largest);
+    if (!pool_ok(scratch, err))
+        return false;
+    for (size_t index = 0; index < leaves->of_first_set; index++) {
+        search->leaf_bars[index] = INFINITY;
+        if (search->mutual) {
+            load_side(search, &search->near, index, index, true);
+            meet(search, &search->near);
+        }
+    }
+    for (size_t index = 0; index < leaves->of_first_set; index++)
+        visit_others(search, index);
+    return true;
+}
+
+/* The products chose the neighbours; differences give their distances, so that equal points are exactly 0 apart. */
+VECTORISED static void measure_and_sort(struct matrix queries, struct matrix points, struct neighbours *found)
+{
+    neighbours_sort(found);
+    for (size_t row = 0; row < found->rows; row++) {
+        struct neighbour *list = neighbours_row(found, row);
+        for (size_t i = 0; i < found->count; i++) {
+            struct neighbour entry = list[i];
+            entry.squared_distance =
+                vector_squared_distance(matrix_row(queries, row), matrix_row(points, entry.index), points.cols);
+            size_t at = i;
+            for (; at > 0 && list[at - 1].squared_distance > entry.squared_distance; at--)
+                list[at] = list[at - 1];
+            list[at] = entry;
+        }
+    }
+}
+
+static bool find(struct matrix queries, struct matrix points, bool mutual, struct neighbours *found, struct error *err)
+{
+    struct pool scratch = {0};
+    struct search search = {.found = found, .mutual = mutual};
+    const bool ok = leaves_build(&scratch, queries, mutual ? (struct matrix){0} : points, &search.leaves, err) &&
+                    search_leaves(&scratch, &search, err);
+    pool_release(&scratch);
+    if (ok)
+        measure_and_sort(queries, points, found);
+    return ok;
+}
+
+bool nearest_among(struct pool *pool, struct matrix points, size_t count, struct neighbours *found, struct error *err)
+{
+    return neighbours_start(pool, points.rows, MIN(count, MAX(points.rows, 1) - 1), found, err) &&
+           find(points, points, true, found, err);
+}
+
+bool nearest_to(struct pool *pool, struct matrix queries, struct matrix points, size_t count, struct neighbours *found,
+                struct error *err)
+{
+    return neighbours_start(pool, queries.rows, MIN(count, points.rows), found, err) &&
+           find(queries, points, false, found, err);
+}

@@ -1,0 +1,43 @@
+/* Lists of nearest neighbours, under any metric. Results belong to the pool that is passed, here and in all of
+ * core/graph and core/metric. */
+#ifndef CORE_MANIFOLD_NEIGHBOURS_H
+#define CORE_MANIFOLD_NEIGHBOURS_H
+
+#include "core/memory.h"
+
+#include <stdint.h>
+
+struct neighbour {
+    uint32_t index;
+    float squared_distance;
+};
+
+struct neighbours {
+    size_t rows, count;
+    struct neighbour *lists; /* rows x count, each nearest first */
+};
+
+static inline struct neighbour *neighbours_row(const struct neighbours *neighbours, size_t row)
+{
+    return neighbours->lists + row * neighbours->count;
+}
+
+/* Fills squared_distance[j] for the way from one node to each node j. The values must be finite. */
+typedef void pair_metric(const void *context, size_t from, float *squared_distance);
+
+/* For each node, the count nearest of the others, or all of them if they are fewer. */
+bool neighbours_by_metric(struct pool *pool, size_t nodes, pair_metric *metric, const void *context, size_t count,
+                          struct neighbours *found, struct error *err);
+
+/* For searches of other kinds: start with empty lists, offer candidates in any order, each once, and then sort. */
+bool neighbours_start(struct pool *pool, size_t rows, size_t count, struct neighbours *found, struct error *err);
+void neighbours_offer(struct neighbours *found, size_t row, struct neighbour candidate);
+void neighbours_sort(struct neighbours *found);
+
+/* Until they are sorted: the squared distance that a candidate must beat. */
+static inline float neighbours_bar(const struct neighbours *found, size_t row)
+{
+    return found->count ? neighbours_row(found, row)->squared_distance : 0;
+}
+
+#endif

@@ -1,0 +1,146 @@
+#include "core/ripple/features.h"
+
+#include "core/matrix.h"
+#include "core/vector.h"
+
+#include <assert.h>
+#include <math.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+/* A run of equal bands. They are narrow at the bottom, where the wavelength changes fastest. */
+struct tier {
+    bool of_ripple;
+    size_t first_bin, bin_step, bands, points;
+};
+
+static const struct tier tiers[] = {
+    {true, 19, 1, 4, 48},                      /* 100 to 1100 Hz */
+    {true, 211, 1, 5, 96},                     /* to 3600 Hz, which a recording at 8 kHz still has */
+    {true, 691, 1, 5, 144},                    /* to 7350 Hz */
+    {false, 24, SPECTRUM_OUTLINE_BINS, 8, 15}, /* 125 to 7560 Hz */
+};
+enum { TIERS = COUNT_OF(tiers), MOST_BAND_POINTS = 144, MOST_TIER_POINTS = 720 };
+
+static const double BIN_HZ = (double)SPECTRUM_RATE_HZ / SPECTRUM_WINDOW_FRAMES;
+static const double ripple_delays_ms[] = {4, 14, 28, 48, 96}, outline_delays_ms[] = {0, 1.5, 4.2};
+
+/* The outline is taken relative to its mean over these first bands, which every usable recording has. */
+enum { LEVEL_BANDS = 3 };
+
+struct features {
+    struct matrix cosines[TIERS]; /* points x coefficients */
+    struct pool pool;
+};
+
+static size_t coefficient_at(const struct tier *tier, double delay_ms)
+{
+    const double coefficient = ceil(2e-3 * delay_ms * (double)(tier->points * tier->bin_step) * BIN_HZ - 1e-6);
+    return MIN((size_t)coefficient, tier->points);
+}
+
+static struct cell lay_out_cell(size_t index)
+{
+    size_t first = 0;
+    for (const struct tier *tier = tiers;; first += tier->bands * tier->points, tier++) {
+        const double *edges_ms = tier->of_ripple ? ripple_delays_ms : outline_delays_ms;
+        const size_t delays = (tier->of_ripple ? COUNT_OF(ripple_delays_ms) : COUNT_OF(outline_delays_ms)) - 1;
+        if (index >= tier->bands * delays) {
+            index -= tier->bands * delays;
+            continue;
+        }
+        const size_t band = index / delays, delay = index % delays, from = coefficient_at(tier, edges_ms[delay]);
+        const double low_hz = BIN_HZ * (double)(tier->first_bin + band * tier->points * tier->bin_step);
+        const double width_hz = BIN_HZ * (double)((tier->points - 1) * tier->bin_step);
+        return (struct cell){.first = first + band * tier->points + from,
+                             .width = coefficient_at(tier, edges_ms[delay + 1]) - from,
+                             .centre_hz = low_hz + width_hz / 2,
+                             .top_hz = low_hz + width_hz,
+                             .of_ripple = tier->of_ripple,
+                             .delay = delay};
+    }
+}
+
+static struct cell cells[CELLS];
+
+static void lay_out_cells(void)
+{
+    for (size_t c = 0; c < CELLS; c++)
+        cells[c] = lay_out_cell(c);
+}
+
+struct cell features_cell(size_t index)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    assert(index < CELLS);
+    pthread_once(&once, lay_out_cells);
+    return cells[index];
+}
+
+/* The orthonormal DCT-II. */
+static void fill_cosines(struct matrix cosines)
+{
+    const size_t points = cosines.rows;
+    const size_t period = 4 * points;
+    assert(period > 0 && period <= 4 * MOST_BAND_POINTS);
+    float turn[4 * MOST_BAND_POINTS] = {0};
+    for (size_t i = 0; i < period; i++)
+        turn[i] = (float)(sqrt(2 / (double)points) * cos(2 * M_PI * (double)i / (double)period));
+    for (size_t n = 0; n < points; n++)
+        for (size_t q = 0; q < points; q++)
+            matrix_row(cosines, n)[q] = q ? turn[q * (2 * n + 1) % period] : turn[0] * (float)M_SQRT1_2;
+}
+
+struct features *features_create(struct error *err)
+{
+    struct features *features = NEW(struct features, 1, err);
+    if (!features)
+        return NULL;
+    for (size_t t = 0; t < TIERS; t++)
+        features->cosines[t] = matrix_new(&features->pool, tiers[t].points, tiers[t].points);
+    if (!pool_ok(&features->pool, err)) {
+        features_destroy(features);
+        return NULL;
+    }
+    for (size_t t = 0; t < TIERS; t++)
+        fill_cosines(features->cosines[t]);
+    return features;
+}
+
+void features_destroy(struct features *features)
+{
+    if (features)
+        pool_release(&features->pool);
+    free(features);
+}
+
+VECTORISED static void read_curve(const float *restrict curve, float first, float step, int count,
+                                  float *restrict points)
+{
+    for (int i = 0; i < count; i++) {
+        const float at = first + step * (float)i;
+        const int below = (int)at;
+        points[i] = curve[below] + (at - (float)below) * (curve[below + 1] - curve[below]);
+    }
+}
+
+void features_extract(const struct features *features, const struct spectrum *spectrum, double stretch, size_t count,
+                      float *values)
+{
+    assert(fabs(stretch) <= FEATURES_MOST_STRETCH);
+    for (size_t t = 0, first = 0; t < TIERS && first < count; first += tiers[t].bands * tiers[t].points, t++) {
+        const struct tier *tier = &tiers[t];
+        const size_t length = tier->bands * tier->points;
+        const double scale = (1 + stretch) * (tier->of_ripple ? SPECTRUM_OVERSAMPLING : 1);
+        float points[MOST_TIER_POINTS] = {0};
+        read_curve(tier->of_ripple ? spectrum->ripple : spectrum->outline, (float)(scale * (double)tier->first_bin),
+                   (float)(scale * (double)tier->bin_step), (int)length, points);
+        if (!tier->of_ripple) {
+            const float level = vector_sum(points, LEVEL_BANDS * tier->points) / (float)(LEVEL_BANDS * tier->points);
+            for (size_t i = 0; i < length; i++)
+                points[i] -= level;
+        }
+        matrix_multiply(1, matrix_view(points, tier->bands, tier->points), AS_IS, features->cosines[t], AS_IS, 0,
+                        matrix_view(values + first, tier->bands, tier->points));
+    }
+}

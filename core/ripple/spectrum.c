@@ -1,0 +1,210 @@
+#include "core/ripple/spectrum.h"
+
+#include "core/memory.h"
+#include "core/signal/stft.h"
+#include "core/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum {
+    BINS = SPECTRUM_BINS,
+    WINDOW = SPECTRUM_WINDOW_FRAMES,
+    OVERHANG = 3 * WINDOW / 8, /* past each end of a sound, so that its first and last moments count as the rest do */
+    ENVELOPE_BINS = 31,        /* 160 Hz: echoes later than about 4 ms stay in the ripple */
+    HALF_TAPS = 6,             /* of the filter that oversamples the ripple */
+};
+
+static const float LEAST_POWER = 1e-18F;   /* far under 24-bit rounding */
+static const float RIPPLE_EXPONENT = 0.4F; /* makes the ripple nearly Gaussian; a logarithm would stress its notches */
+
+struct analyser {
+    struct stft *stft;
+    float window[WINDOW];
+    size_t filled;
+    bool started;
+    double offset; /* the DC that is being taken out */
+};
+
+VECTORISED void spectrum_sum_add(struct spectrum_sum *sum, const struct spectrum_sum *more)
+{
+    for (size_t emphasis = 0; emphasis < EMPHASES; emphasis++) {
+        vector_add(sum->weighted[emphasis], 1, more->weighted[emphasis], BINS);
+        vector_add(sum->weight[emphasis], 1, more->weight[emphasis], BINS);
+    }
+    sum->energy += more->energy;
+    sum->frames += more->frames;
+    sum->windows += more->windows;
+}
+
+double spectrum_sum_seconds(const struct spectrum_sum *sum)
+{
+    return (double)sum->frames / SPECTRUM_RATE_HZ;
+}
+
+double spectrum_sum_level_dbfs(const struct spectrum_sum *sum)
+{
+    return 10 * log10(fmax(sum->energy / (double)MAX(sum->frames, 1), 1e-20));
+}
+
+/* mean(root)^2 mean(inverse) is 1 for an envelope that never changes, and about 1.1 for noise. */
+VECTORISED bool spectrum_sum_is_steady(const struct spectrum_sum *sum)
+{
+    const float *roots = sum->weight[EMPHASIS_LOUD], *inverses = sum->weight[EMPHASIS_QUIET];
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (size_t k = 0; k < BINS; k++)
+        total += roots[k] * roots[k] * inverses[k];
+    return total <= 1.3 * BINS * pow((double)sum->windows, 3);
+}
+
+double spectrum_bandwidth_hz(double source_rate_hz)
+{
+    return 0.48 * fmin(source_rate_hz, SPECTRUM_RATE_HZ);
+}
+
+/* The mean over an odd width under 32, with the ends mirrored. Sums of 1, 2, 4... bins are built by doubling: a
+ * running sum would carry a loud bin's rounding into the quiet ones after it. */
+VECTORISED static void smooth(const float *restrict values, size_t width, float *restrict mean)
+{
+    float runs[BINS + 32];
+    const size_t half = width / 2;
+    memcpy(runs + half, values, BINS * sizeof *values);
+    for (size_t i = 1; i <= half; i++) {
+        runs[half - i] = values[i];
+        runs[half + BINS - 1 + i] = values[BINS - 1 - i];
+    }
+    memset(mean, 0, BINS * sizeof *mean);
+    for (size_t run = 1, covered = 0, count = BINS + 2 * half; run <= width; run *= 2) {
+        if (width & run) {
+            vector_add(mean, 1 / (float)width, runs + covered, BINS);
+            covered += run;
+        }
+        count -= run;
+#pragma omp simd
+        for (size_t i = 0; i < count; i++)
+            runs[i] += runs[i + run];
+    }
+}
+
+/* A Lanczos filter, for the ripple is sampled at no more than its own Nyquist rate. */
+VECTORISED static void oversample(const float *restrict ripple, float *restrict fine)
+{
+    for (size_t phase = 0; phase < SPECTRUM_OVERSAMPLING; phase++) {
+        float shifted[BINS] = {0};
+        for (int tap = 1 - HALF_TAPS; tap <= HALF_TAPS; tap++) {
+            const float x = (float)M_PI * ((float)tap - (float)phase / SPECTRUM_OVERSAMPLING);
+            const float gain = x == 0 ? 1 : HALF_TAPS * sinf(x) * sinf(x / HALF_TAPS) / (x * x);
+            vector_add(shifted + HALF_TAPS, gain, ripple + HALF_TAPS + tap, BINS - 2 * HALF_TAPS);
+        }
+        for (size_t k = 0; k < BINS; k++)
+            fine[k * SPECTRUM_OVERSAMPLING + phase] = shifted[k];
+    }
+}
+
+VECTORISED bool spectrum_from_sum(const struct spectrum_sum *sum, enum emphasis emphasis, struct spectrum *spectrum)
+{
+    const float *weighted = sum->weighted[emphasis], *weight = sum->weight[emphasis];
+    if (!(weight[0] > 0) || !isfinite(vector_sum(weighted, BINS) + vector_sum(weight, BINS)))
+        return false;
+    float ripple[BINS], power[BINS], mean[BINS];
+    for (size_t k = 0; k < BINS; k++) {
+        const float flat = larger(weighted[k] / weight[k], 1e-12F);
+        ripple[k] = quick_exp(RIPPLE_EXPONENT * quick_log(flat));
+        power[k] = flat * (emphasis == EMPHASIS_LOUD ? weight[k] * weight[k] : 1 / weight[k]);
+    }
+    smooth(ripple, ENVELOPE_BINS, mean);
+    for (size_t k = 0; k < BINS; k++)
+        ripple[k] = ripple[k] / mean[k] - 1;
+    oversample(ripple, spectrum->ripple);
+
+    smooth(power, SPECTRUM_OUTLINE_BINS + 1, mean);
+    smooth(mean, SPECTRUM_OUTLINE_BINS - 1, power);
+    for (size_t k = 0; k < BINS; k++)
+        spectrum->outline[k] = quick_log(power[k]);
+    return true;
+}
+
+struct analyser *analyser_create(struct error *err)
+{
+    struct analyser *analyser = NEW(struct analyser, 1, err);
+    if (!analyser)
+        return NULL;
+    analyser->stft = stft_create(&(struct stft_config){WINDOW, SPECTRUM_HOP_FRAMES, STFT_ROOT_HANN}, err);
+    if (!analyser->stft) {
+        analyser_destroy(analyser);
+        return NULL;
+    }
+    analyser_finish(analyser, NULL);
+    return analyser;
+}
+
+void analyser_destroy(struct analyser *analyser)
+{
+    if (analyser)
+        stft_destroy(analyser->stft);
+    free(analyser);
+}
+
+size_t analyser_wanted_frames(const struct analyser *analyser)
+{
+    return WINDOW - analyser->filled;
+}
+
+/* A window's weight in a bin is the root of its envelope there, or else the envelope's inverse. */
+VECTORISED static void add_window(struct analyser *analyser, struct spectrum_sum *restrict sum)
+{
+    float power[BINS], envelope[BINS];
+    stft_power(analyser->stft, analyser->window, power);
+    analyser->filled -= SPECTRUM_HOP_FRAMES;
+    memmove(analyser->window, analyser->window + SPECTRUM_HOP_FRAMES, analyser->filled * sizeof(float));
+    if (vector_sum(power, BINS) < BINS * LEAST_POWER)
+        return;
+    sum->windows++;
+    smooth(power, ENVELOPE_BINS, envelope);
+    for (size_t k = 0; k < BINS; k++) {
+        const float loud = sqrtf(envelope[k] + LEAST_POWER), quiet = 1 / (envelope[k] + LEAST_POWER);
+        const float flat = power[k] * quiet;
+        sum->weighted[EMPHASIS_LOUD][k] += loud * flat;
+        sum->weight[EMPHASIS_LOUD][k] += loud;
+        sum->weighted[EMPHASIS_QUIET][k] += quiet * flat;
+        sum->weight[EMPHASIS_QUIET][k] += quiet;
+    }
+}
+
+/* Follows the DC block by block. An offset would otherwise become a click where a window overhangs the sound. */
+VECTORISED static void take_in(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
+{
+    const double mean = vector_sum(samples, frames) / (double)frames;
+    const double pull = analyser->started ? (double)frames / (SPECTRUM_RATE_HZ / 2. + (double)frames) : 1;
+    analyser->offset = isfinite(mean) ? analyser->offset + pull * (mean - analyser->offset) : 0;
+    analyser->started = true;
+    float *next = analyser->window + analyser->filled;
+    const float offset = (float)analyser->offset;
+    for (size_t n = 0; n < frames; n++)
+        next[n] = samples[n] - offset;
+    analyser->filled += frames;
+    sum->energy += vector_dot(next, next, frames);
+    sum->frames += frames;
+}
+
+void analyser_feed(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
+{
+    for (size_t at = 0, count; at < frames; at += count) {
+        count = MIN(frames - at, analyser_wanted_frames(analyser));
+        take_in(analyser, samples + at, count, sum);
+        if (analyser->filled == WINDOW)
+            add_window(analyser, sum);
+    }
+}
+
+void analyser_finish(struct analyser *analyser, struct spectrum_sum *sum)
+{
+    for (size_t missing = analyser_wanted_frames(analyser); sum && missing <= OVERHANG;
+         missing += SPECTRUM_HOP_FRAMES) {
+        memset(analyser->window + analyser->filled, 0, analyser_wanted_frames(analyser) * sizeof(float));
+        analyser->filled = WINDOW;
+        add_window(analyser, sum);
+    }
+    *analyser = (struct analyser){.stft = analyser->stft, .filled = OVERHANG};
+}

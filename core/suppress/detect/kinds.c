@@ -1,0 +1,115 @@
+#include "core/suppress/detect/kinds.h"
+
+#include "core/manifold/filter.h"
+#include "core/manifold/kernel.h"
+#include "core/manifold/nearest.h"
+#include "core/manifold/scale.h"
+#include "core/vector.h"
+
+#include <math.h>
+
+static const size_t SCALE_RANK = 3; /* the neighbour whose distance is a point's own scale */
+static const float LEAST_GAP = 5;   /* of the exit time over the relaxation time */
+static const float RELAXATIONS = 2; /* times that the walk lasts */
+static const size_t MOST_STEPS = 32;
+static const size_t AVERAGED_NEIGHBOURS = 8;
+static const float AVERAGING_SCALE = 1; /* eq. 11; kinds lie 4 or more apart in squared diffusion distance */
+
+bool event_graph_build(struct pool *pool, struct matrix points, size_t neighbours, struct event_graph *events,
+                       struct error *err)
+{
+    if (points.rows == 1) { /* the map has only its trivial pair */
+        *events =
+            (struct event_graph){.map = {.vectors = matrix_new(pool, 1, 0), .stationary = POOL_NEW(pool, float, 1)}};
+        return pool_ok(pool, err);
+    }
+    float *local = POOL_NEW(pool, float, points.rows);
+    if (!pool_ok(pool, err) || !nearest_among(pool, points, neighbours, &events->nearest, err) ||
+        !graph_from_neighbours(pool, &events->nearest, &events->graph, err))
+        return false;
+    struct scale_curve curve;
+    scale_local(&events->nearest, SCALE_RANK, local);
+    scale_choose(&events->graph, local, &curve);
+    kernel_gaussian(&events->graph, curve.scale, local);
+    return diffusion_map_build(pool, &events->graph, MAP_DIMENSIONS, &events->map, err);
+}
+
+/* With n kinds, eigenvalue n - 1 gives the exit time and eigenvalue n the relaxation time (the NL paper, V-B). */
+static void choose_count_and_steps(const struct diffusion_map *map, struct kinds *kinds)
+{
+    const size_t known = MIN(map->vectors.cols, MIN(MOST_KINDS, map->vectors.rows / 3));
+    double widest_gap = LEAST_GAP;
+    kinds->count = 1;
+    for (size_t count = 2; count <= known; count++) {
+        const double exit = smaller((float)diffusion_relaxation_time(map->values[count - 2]), 1000);
+        const double gap = exit / larger((float)diffusion_relaxation_time(map->values[count - 1]), 1);
+        if (gap > widest_gap) {
+            widest_gap = gap;
+            kinds->count = count;
+        }
+    }
+    const double relaxation = map->vectors.cols ? diffusion_relaxation_time(map->values[kinds->count - 1]) : 0;
+    kinds->steps = (size_t)fmin(fmax(ceil(RELAXATIONS * relaxation), 1), (double)MOST_STEPS);
+}
+
+static size_t nearest_centre(struct matrix points, size_t row, const size_t *centres, size_t count, float *squared)
+{
+    size_t nearest = 0;
+    *squared = INFINITY;
+    for (size_t c = 0; c < count; c++) {
+        const float distance =
+            vector_squared_distance(matrix_row(points, row), matrix_row(points, centres[c]), points.cols);
+        if (distance < *squared) {
+            *squared = distance;
+            nearest = c;
+        }
+    }
+    return nearest;
+}
+
+/* In the leading coordinates each kind has shrunk to nearly a point, so the farthest points stand for them all. */
+static void assign(struct matrix points, struct kinds *kinds)
+{
+    size_t centres[MOST_KINDS] = {0}, numbers[MOST_KINDS] = {0}, numbered = 0;
+    float squared;
+    for (size_t count = 1; count < kinds->count; count++) {
+        float farthest = 0;
+        for (size_t row = 0; row < points.rows; row++) {
+            nearest_centre(points, row, centres, count, &squared);
+            if (squared > farthest) {
+                farthest = squared;
+                centres[count] = row;
+            }
+        }
+    }
+    for (size_t row = 0; row < points.rows; row++) {
+        size_t *number = &numbers[nearest_centre(points, row, centres, kinds->count, &squared)];
+        *number = *number ? *number : ++numbered;
+        kinds->of_event[row] = *number - 1;
+    }
+    kinds->count = numbered;
+}
+
+bool kinds_find(struct pool *pool, const struct event_graph *events, struct kinds *kinds, struct error *err)
+{
+    const struct diffusion_map *map = &events->map;
+    kinds->of_event = POOL_NEW(pool, size_t, map->vectors.rows);
+    kinds->coordinates = matrix_new(pool, map->vectors.rows, map->vectors.cols);
+    if (!pool_ok(pool, err))
+        return false;
+    choose_count_and_steps(map, kinds);
+    diffusion_coordinates(map->values, (double)kinds->steps, map->vectors, kinds->coordinates);
+    assign(matrix_cols(kinds->coordinates, 0, kinds->count - 1), kinds);
+    return true;
+}
+
+bool kinds_average(const struct kinds *kinds, struct matrix signal, struct error *err)
+{
+    struct pool pool = {0};
+    struct graph graph;
+    const bool ok = signal.rows < 2 || (filter_diffusion_graph(&pool, kinds->coordinates, AVERAGED_NEIGHBOURS,
+                                                               AVERAGING_SCALE, &graph, err) &&
+                                        filter_nonlocal(&graph, kinds->steps, signal, err));
+    pool_release(&pool);
+    return ok;
+}

@@ -1,0 +1,31 @@
+#include "serve/microphone.h"
+
+#include "locate/tracker.h"
+
+static const struct pcm_info *open_card(struct source *source, struct error *err)
+{
+    struct microphone *microphone = (struct microphone *)source;
+    microphone->pcm = pcm_open(&microphone->config, err);
+    return microphone->pcm ? pcm_info(microphone->pcm) : NULL;
+}
+
+static enum pcm_result read_card(struct source *source, float *samples, size_t frames, struct timespec *time,
+                                 struct error *err)
+{
+    struct pcm *pcm = ((struct microphone *)source)->pcm;
+    const enum pcm_result result = pcm_read(pcm, samples, frames, err);
+    *time = pcm_capture_time(pcm);
+    return result;
+}
+
+static void close_card(struct source *source)
+{
+    pcm_close(((struct microphone *)source)->pcm);
+}
+
+struct microphone microphone_named(const char *name, int channel)
+{
+    return (struct microphone){
+        .source = {open_card, read_card, close_card},
+        .config = {.name = name, .direction = PCM_CAPTURE, .rate_hz = TRACKER_RATE_HZ, .channel = channel}};
+}

@@ -1,0 +1,202 @@
+#include "serve/page/page.h"
+
+#include "core/limits.h"
+#include "core/memory.h"
+#include "serve/output/address.h"
+#include "serve/page/assets.h"
+#include "serve/page/host_name.h"
+#include "serve/page/view.h"
+#include "serve/page/viewers.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <unistd.h>
+
+enum {
+    MOST_CONNECTIONS = 3 * LIMIT_VIEWERS, /* so that a full house of viewers leaves room for /health */
+    IDLE_TIMEOUT_S = 10,
+    SEND_BUFFER_BYTES = 32 * 1024, /* a slow viewer skips ahead, and is never minutes behind */
+    TIMER_ACCURACY_US = 1000,
+};
+
+struct page {
+    struct output output;
+    struct address address;
+    const char *name;
+    struct MHD_Daemon *daemon;
+    sd_event_source *activity, *timer;
+    struct viewers viewers;
+    struct view view;
+};
+
+/* Takes over the response, which is NULL if there was no memory for it. */
+static enum MHD_Result respond(struct MHD_Connection *connection, unsigned code, const char *type,
+                               struct MHD_Response *response)
+{
+    const char *const headers[][2] = {
+        {"Content-Type", type},
+        {"Allow", "GET, HEAD"},
+        {"Cache-Control", "no-store"},
+        {"X-Content-Type-Options", "nosniff"},
+        {"Content-Security-Policy", "default-src 'self'; base-uri 'none'; form-action 'none'"},
+        {"Cross-Origin-Resource-Policy", "same-origin"},
+    };
+    if (!response)
+        return MHD_NO;
+    bool ready = true;
+    for (size_t i = 0; i < COUNT_OF(headers); i++)
+        ready = ready && MHD_add_response_header(response, headers[i][0], headers[i][1]) == MHD_YES;
+    const enum MHD_Result result = ready ? MHD_queue_response(connection, code, response) : MHD_NO;
+    MHD_destroy_response(response);
+    return result;
+}
+
+/* text must outlive the response. */
+static struct MHD_Response *body_of(const char *text)
+{
+    const struct MHD_IoVec whole = {text, strlen(text)};
+    return MHD_create_response_from_iovec(&whole, 1, NULL, NULL);
+}
+
+static enum MHD_Result refuse(struct MHD_Connection *connection, unsigned code, const char *reason)
+{
+    return respond(connection, code, "text/plain; charset=utf-8", body_of(reason));
+}
+
+/* Deletes the json, which is NULL if there was no memory for it. */
+static enum MHD_Result respond_json(struct MHD_Connection *connection, bool available, cJSON *json)
+{
+    char *text = cJSON_PrintUnformatted(json);
+    cJSON_Delete(json);
+    if (!text)
+        return MHD_NO;
+    struct MHD_Response *response = MHD_create_response_from_buffer(strlen(text), text, MHD_RESPMEM_MUST_COPY);
+    cJSON_free(text);
+    return respond(connection, available ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, "application/json", response);
+}
+
+static enum MHD_Result route(struct page *page, struct MHD_Connection *connection, const char *path)
+{
+    const struct view *view = &page->view;
+    if (strcmp(path, "/latest") == 0)
+        return view_is_fresh(view) ? respond_json(connection, true, cJSON_CreateRaw(view->line.text))
+                                   : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "There is no recent line.\n");
+    if (strcmp(path, "/health") == 0)
+        return respond_json(connection, view_is_healthy(view), view_health(view));
+    if (strcmp(path, "/track") == 0)
+        return respond_json(connection, true, view_track(view));
+    if (strcmp(path, "/events") == 0)
+        return page->viewers.count < LIMIT_VIEWERS
+                   ? respond(connection, MHD_HTTP_OK, "text/event-stream", viewers_admit(&page->viewers, connection))
+                   : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The page has too many viewers.\n");
+    const struct asset *asset = assets_find(path);
+    return asset ? respond(connection, MHD_HTTP_OK, asset->type, body_of(asset->text))
+                 : refuse(connection, MHD_HTTP_NOT_FOUND, "There are /, /latest and /health.\n");
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *path,
+                                  const char *method, const char *version, const char *upload, size_t *upload_bytes,
+                                  void **request_context)
+{
+    (void)version, (void)upload, (void)upload_bytes, (void)request_context;
+    struct page *page = context;
+    const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
+    if (!host_name_is_ours(host, page->address.host, page->name))
+        return refuse(connection, MHD_HTTP_FORBIDDEN,
+                      "pinna does not answer to this host name. Use the IP address, or set http-name.\n");
+    if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+        return refuse(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "The page is read-only.\n");
+    return route(page, connection, path);
+}
+
+/* The library must be run on activity, after a connection is resumed, and by the time that it then asks for. */
+static int run_daemon(struct page *page)
+{
+    MHD_run(page->daemon);
+    MHD_UNSIGNED_LONG_LONG timeout_ms;
+    if (MHD_get_timeout(page->daemon, &timeout_ms) == MHD_YES &&
+        sd_event_source_set_time_relative(page->timer, 1000 * timeout_ms) >= 0)
+        sd_event_source_set_enabled(page->timer, SD_EVENT_ONESHOT);
+    return 0;
+}
+
+static int on_activity(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    (void)source, (void)fd, (void)events;
+    return run_daemon(context);
+}
+
+static int on_timer(sd_event_source *source, uint64_t time_us, void *context)
+{
+    (void)source, (void)time_us;
+    return run_daemon(context);
+}
+
+static void publish(struct output *output, const struct reading *reading, const struct line *line)
+{
+    struct page *page = (struct page *)output;
+    view_update(&page->view, reading, line);
+    if (!page->viewers.count)
+        return;
+    cJSON *event = view_event(&page->view);
+    char *text = cJSON_PrintUnformatted(event);
+    cJSON_Delete(event);
+    if (text)
+        viewers_send(&page->viewers, text);
+    cJSON_free(text);
+    run_daemon(page);
+}
+
+static void destroy(struct output *output)
+{
+    struct page *page = (struct page *)output;
+    sd_event_source_disable_unref(page->activity);
+    sd_event_source_disable_unref(page->timer);
+    viewers_dismiss(&page->viewers);
+    if (page->daemon)
+        MHD_stop_daemon(page->daemon);
+    free(page);
+}
+
+static bool start_daemon(struct page *page, struct condition *condition, struct error *err)
+{
+    const int fd = address_listen(&page->address, err), buffer_bytes = SEND_BUFFER_BYTES;
+    if (fd < 0)
+        return false;
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes); /* connections inherit it */
+    char name[ADDRESS_NAME_BYTES];
+    address_of_socket(fd, name);
+    page->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, page,
+                                    MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
+                                    MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_END);
+    if (!page->daemon)
+        return error_set(err, "cannot serve HTTP on %s", name);
+    condition_report(condition, true, "http://%s/", name);
+    return true;
+}
+
+static bool join_loop(struct page *page, sd_event *loop, struct error *err)
+{
+    const int fd = MHD_get_daemon_info(page->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    int result = sd_event_add_io(loop, &page->activity, fd, EPOLLIN, on_activity, page);
+    if (result >= 0)
+        result = sd_event_add_time(loop, &page->timer, CLOCK_MONOTONIC, 0, TIMER_ACCURACY_US, on_timer, page);
+    return result >= 0 || error_set(err, "cannot watch the HTTP socket: %s", strerror(-result));
+}
+
+struct output *page_open(const struct page_config *config, struct frame frame, sd_event *loop, struct health *health,
+                         struct error *err)
+{
+    struct page *page = NEW(struct page, 1, err);
+    if (!page)
+        return NULL;
+    page->output = (struct output){.publish = publish, .destroy = destroy};
+    page->name = config->name;
+    page->view.frame = frame;
+    page->view.health = health;
+    struct condition *condition = health_add(health, "page", err);
+    const bool ready = condition && address_parse(&page->address, config->address, ADDRESS_PORT_REQUIRED, err) &&
+                       start_daemon(page, condition, err) && join_loop(page, loop, err);
+    return output_if_ready(&page->output, ready);
+}

@@ -1,0 +1,87 @@
+#include "serve/page/view.h"
+
+#include "core/angle.h"
+#include "core/clock.h"
+
+#include <stdio.h>
+
+static const double FRESH_S = 2; /* two lines at the lowest rate */
+
+static size_t track_index(double time_s)
+{
+    return (size_t)((uint64_t)(time_s * VIEW_TRACK_STEPS_PER_S) % VIEW_TRACK_POINTS);
+}
+
+void view_update(struct view *view, const struct reading *reading, const struct line *line)
+{
+    view->reading = *reading;
+    view->line = *line;
+    view->line.text[--view->line.bytes] = '\0';
+    view->updated_s = clock_now_s();
+    if (reading->estimate.status == ESTIMATE_OK)
+        view->track[track_index(view->updated_s)] = (struct track_point){
+            view->updated_s, frame_azimuth_deg(view->frame, reading->estimate.candidates[0].azimuth_deg)};
+}
+
+bool view_is_fresh(const struct view *view)
+{
+    return view->reading.seq && clock_now_s() - view->updated_s < FRESH_S;
+}
+
+bool view_is_healthy(const struct view *view)
+{
+    return view_is_fresh(view) && health_ok(view->health);
+}
+
+static cJSON *if_complete(cJSON *json, bool complete)
+{
+    if (!complete)
+        cJSON_Delete(json);
+    return complete ? json : NULL;
+}
+
+cJSON *view_health(const struct view *view)
+{
+    const char *status = view_is_fresh(view) ? estimate_status_name(view->line.status) : "stalled";
+    cJSON *json = cJSON_CreateObject();
+    return if_complete(json, json && cJSON_AddBoolToObject(json, "healthy", view_is_healthy(view)) &&
+                                 cJSON_AddStringToObject(json, "status", status) &&
+                                 cJSON_AddNumberToObject(json, "seq", (double)view->reading.seq) &&
+                                 health_add_to_json(view->health, json));
+}
+
+/* Printed here because cJSON takes as long over 360 numbers as the locator takes to find them. */
+static bool add_likelihood(cJSON *json, const struct view *view)
+{
+    int percent[READING_LIKELIHOOD_STEPS] = {0};
+    for (int label_deg = 0; label_deg < READING_LIKELIHOOD_STEPS; label_deg++) {
+        const double azimuth_deg = angle_from(0, frame_azimuth_deg(view->frame, label_deg) + 0.5);
+        percent[(int)azimuth_deg] = view->reading.likelihood_percent[label_deg];
+    }
+    char text[READING_LIKELIHOOD_STEPS * sizeof ",255"], *end = text;
+    for (size_t i = 0; i < READING_LIKELIHOOD_STEPS; i++)
+        end += sprintf(end, "%c%d", i ? ',' : '[', percent[i]);
+    sprintf(end, "]");
+    return cJSON_AddRawToObject(json, "likelihood", text);
+}
+
+cJSON *view_event(const struct view *view)
+{
+    cJSON *json = cJSON_CreateObject();
+    return if_complete(json, json && cJSON_AddRawToObject(json, "line", view->line.text) &&
+                                 add_likelihood(json, view) && health_add_to_json(view->health, json));
+}
+
+cJSON *view_track(const struct view *view)
+{
+    const double now_s = clock_now_s();
+    cJSON *json = cJSON_CreateArray();
+    bool complete = json;
+    for (size_t i = 1; complete && i <= VIEW_TRACK_POINTS; i++) {
+        const struct track_point point = view->track[(track_index(now_s) + i) % VIEW_TRACK_POINTS];
+        const double pair[] = {round(1e2 * (now_s - point.time_s)) / 1e2, round(1e2 * point.azimuth_deg) / 1e2};
+        if (point.time_s > 0 && pair[0] < VIEW_TRACK_S - 1.0 / VIEW_TRACK_STEPS_PER_S)
+            complete = cJSON_AddItemToArray(json, cJSON_CreateDoubleArray(pair, 2));
+    }
+    return if_complete(json, complete);
+}

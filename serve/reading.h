@@ -1,0 +1,32 @@
+/* What the audio thread hands over at each beat, and the line of JSON that is made of it. */
+#ifndef SERVE_READING_H
+#define SERVE_READING_H
+
+#include "core/error.h"
+#include "locate/estimate.h"
+
+#include <time.h>
+
+enum {
+    READING_LIKELIHOOD_STEPS = 360,
+    LINE_ROOM_BYTES = 1000, /* a line with four candidates takes under 700 */
+};
+
+struct reading {
+    uint64_t seq;         /* from 1 */
+    struct timespec time; /* when the newest sample was captured */
+    struct estimate estimate;
+    bool other_mic;                                       /* than the model was calibrated with */
+    uint8_t likelihood_percent[READING_LIKELIHOOD_STEPS]; /* of the likeliest; a step per degree of the labels */
+};
+
+struct line {
+    enum estimate_status status;
+    size_t bytes; /* with the final newline */
+    char text[LINE_ROOM_BYTES];
+};
+
+/* False if out of memory. */
+bool reading_to_line(const struct reading *reading, struct frame frame, struct line *line);
+
+#endif

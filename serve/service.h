@@ -1,0 +1,27 @@
+/* The live locator. The calling thread runs the event loop, which makes lines of the audio thread's readings and
+ * hands them to the outputs:
+ *
+ *     source -> hearing -> readings -> outputs
+ *                  ^                      ^
+ *             store_watch        health, from every thread
+ */
+#ifndef SERVE_SERVICE_H
+#define SERVE_SERVICE_H
+
+#include "serve/output/outputs.h"
+#include "serve/source.h"
+
+struct service_config {
+    const char *store_path;
+    struct source *source;
+    double lines_per_s;
+    uint64_t line_count; /* after which to stop; 0 for no end */
+    struct outputs_config outputs;
+    void (*log)(const char *part, const char *message); /* for each change of state */
+};
+
+/* Runs until SIGINT or SIGTERM, the last line, or the end of its only output. It takes over those two signals and
+ * SIGPIPE, and keeps OpenBLAS to one thread, for the rest of the process. */
+bool service_run(const struct service_config *config, struct error *err);
+
+#endif

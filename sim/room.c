@@ -1,0 +1,211 @@
+/* Each path's impulse is spread with a cubic B-spline over a grid four times finer than the samples. Dividing the
+ * grid's spectrum by the spline's leaves delays that are exact but for aliases 67 dB down, at four additions a path. */
+#include "sim/room.h"
+
+#include "core/limits.h"
+#include "core/memory.h"
+#include "core/random.h"
+#include "core/signal/stft.h"
+#include "core/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { FINER = 4, BATCH = 256, MOST_IMAGES = 4000000 };
+static const double RESPONSE_S = 0.375, LOWEST_HZ = 80, FLAT_SHARE = 0.95;
+static const double FAINTEST_GAIN = 1e-3; /* a path that has lost 60 dB to the walls is left out */
+
+struct room {
+    struct room_config config;
+    size_t taps, frames;
+    size_t images;         /* of the microphone, which stays put while the source moves */
+    float *at_m[3], *gain; /* of each image */
+    float *grid, *wrapped;
+    float complex *filter, *spectrum;
+    struct stft *fine, *coarse;
+    struct pool pool;
+};
+
+struct room_config room_draw(uint64_t seed, double rate_hz)
+{
+    static const double smallest_m[] = {5.6, 5.3, 2.5}, largest_m[] = {7.4, 6.6, 3.1};
+    struct random random = {seed};
+    struct room_config config = {.rate_hz = rate_hz, .speed_m_s = 343};
+    double area_per_volume = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        config.size_m[axis] = random_uniform(&random, smallest_m[axis], largest_m[axis]);
+        const double off_centre_m = random_uniform(&random, 0.12, 0.35);
+        config.mic_m[axis] = config.size_m[axis] / 2 + (random_bits(&random) % 2 ? off_centre_m : -off_centre_m);
+        area_per_volume += 2 / config.size_m[axis];
+    }
+    /* Eyring's formula, with 0.2 s/m for 0.161: paths that run along the walls make a shoebox ring longer. */
+    const double reverberation_s = random_uniform(&random, 0.3, 0.4);
+    for (int wall = 0; wall < ROOM_WALLS; wall++)
+        config.absorption[wall] = 1 - exp(-0.2 / (area_per_volume * reverberation_s));
+    return config;
+}
+
+static double reach_m(const struct room_config *config)
+{
+    return RESPONSE_S * config->speed_m_s;
+}
+
+static bool check(const struct room_config *config, struct error *err)
+{
+    if (!(config->rate_hz >= LIMIT_LOWEST_RATE_HZ && config->rate_hz <= LIMIT_HIGHEST_RATE_HZ))
+        return error_set(err, "room: the rate is %g Hz; it must be %d to %d", config->rate_hz, LIMIT_LOWEST_RATE_HZ,
+                         LIMIT_HIGHEST_RATE_HZ);
+    double cells = 1;
+    for (int axis = 0; axis < 3; axis++) {
+        if (!(config->mic_m[axis] > 0 && config->mic_m[axis] < config->size_m[axis]))
+            return error_set(err, "room: the microphone is outside the walls");
+        cells *= 2 * reach_m(config) / config->size_m[axis] + 3;
+    }
+    if (!(config->speed_m_s > 0 && cells <= MOST_IMAGES))
+        return error_set(err, "room: too small to simulate at %g m/s", config->speed_m_s);
+    for (int wall = 0; wall < ROOM_WALLS; wall++)
+        if (!(config->absorption[wall] >= 0 && config->absorption[wall] <= 1))
+            return error_set(err, "room: an absorption is %g; it must be 0 to 1", config->absorption[wall]);
+    return true;
+}
+
+/* The microphone's image in the room's nth copy along one axis, and what the walls on the way leave of the sound. */
+static double mirror(const struct room_config *config, int axis, int n, double *at_m)
+{
+    const double size_m = config->size_m[axis], mic_m = config->mic_m[axis];
+    *at_m = n * size_m + (n % 2 ? size_m - mic_m : mic_m);
+    const int near_bounces = abs(n - (n < 0)) / 2, far_bounces = abs(n) - near_bounces;
+    return sqrt(pow(1 - config->absorption[2 * axis], near_bounces) *
+                pow(1 - config->absorption[2 * axis + 1], far_bounces));
+}
+
+/* Counts the audible images, and stores them if the arrays are there. */
+static size_t list_images(struct room *room)
+{
+    const struct room_config *config = &room->config;
+    const double *size_m = config->size_m, *mic_m = config->mic_m;
+    const double radius_m = reach_m(config) - hypot(hypot(size_m[0], size_m[1]), size_m[2]);
+    int most[3];
+    for (int axis = 0; axis < 3; axis++)
+        most[axis] = (int)(radius_m / size_m[axis]) + 1;
+    size_t count = 0;
+    double x_m, y_m, z_m;
+    for (int k = -most[2]; k <= most[2]; k++)
+        for (int j = -most[1]; j <= most[1]; j++) {
+            const double row_gain = mirror(config, 2, k, &z_m) * mirror(config, 1, j, &y_m);
+            const double left_m2 = pow(radius_m, 2) - pow(y_m - mic_m[1], 2) - pow(z_m - mic_m[2], 2);
+            for (int i = -most[0]; i <= most[0] && left_m2 > 0 && row_gain >= FAINTEST_GAIN; i++) {
+                const double gain = row_gain * mirror(config, 0, i, &x_m);
+                if (gain < FAINTEST_GAIN || pow(x_m - mic_m[0], 2) > left_m2)
+                    continue;
+                if (room->gain) {
+                    room->at_m[0][count] = (float)x_m;
+                    room->at_m[1][count] = (float)y_m;
+                    room->at_m[2][count] = (float)z_m;
+                    room->gain[count] = (float)gain;
+                }
+                count++;
+            }
+        }
+    return count;
+}
+
+/* Undoes the spline and its delay of one grid step, and adds a microphone's high-pass and anti-alias filters. */
+static void make_filter(struct room *room)
+{
+    const size_t last = room->frames / 2;
+    for (size_t k = 1; k < last; k++) {
+        const double share = (double)k / (double)last, half_step = M_PI * share / (2 * FINER);
+        const double complex spline = pow(sin(half_step) / half_step, 4) * cexp(-2 * I * half_step);
+        const double complex s = I * share * room->config.rate_hz / 2 / LOWEST_HZ;
+        const double fade = pow(sin(M_PI_2 * fmin(1, (1 - share) / (1 - FLAT_SHARE))), 2);
+        room->filter[k] = (float complex)(fade * s * s / (s * s + M_SQRT2 * s + 1) / spline);
+    }
+}
+
+static struct stft *whole_transform(size_t frames, struct error *err)
+{
+    return stft_create(&(struct stft_config){frames, frames, STFT_RECTANGLE}, err);
+}
+
+struct room *room_create(const struct room_config *config, struct error *err)
+{
+    struct room *room = check(config, err) ? NEW(struct room, 1, err) : NULL;
+    if (!room)
+        return NULL;
+    room->config = *config;
+    room->taps = (size_t)(RESPONSE_S * config->rate_hz);
+    room->frames = (size_t)exp2(ceil(log2(4. / 3 * (double)room->taps)));
+    room->images = list_images(room);
+    for (int axis = 0; axis < 3; axis++)
+        room->at_m[axis] = POOL_NEW(&room->pool, float, room->images);
+    room->gain = POOL_NEW(&room->pool, float, room->images);
+    room->grid = POOL_NEW(&room->pool, float, FINER * room->frames);
+    room->wrapped = POOL_NEW(&room->pool, float, room->frames);
+    room->filter = POOL_NEW(&room->pool, float complex, room->frames / 2 + 1);
+    room->spectrum = POOL_NEW(&room->pool, float complex, room->frames / 2 + 1);
+    room->fine = pool_ok(&room->pool, err) ? whole_transform(FINER * room->frames, err) : NULL;
+    room->coarse = room->fine ? whole_transform(room->frames, err) : NULL;
+    if (!room->coarse) {
+        room_destroy(room);
+        return NULL;
+    }
+    list_images(room);
+    make_filter(room);
+    return room;
+}
+
+size_t room_taps(const struct room *room)
+{
+    return room->taps;
+}
+
+size_t room_transform_frames(const struct room *room)
+{
+    return room->frames;
+}
+
+VECTORISED static void spread_batch(struct room *room, const double source_m[3], size_t first, size_t count)
+{
+    const float steps_per_m = (float)(FINER * room->config.rate_hz / room->config.speed_m_s);
+    const float last_step = (float)(FINER * room->taps);
+    const float x_m = (float)source_m[0], y_m = (float)source_m[1], z_m = (float)source_m[2];
+    int step[BATCH];
+    float weights[BATCH][4];
+    for (size_t i = 0; i < count; i++) {
+        const float dx = room->at_m[0][first + i] - x_m, dy = room->at_m[1][first + i] - y_m,
+                    dz = room->at_m[2][first + i] - z_m;
+        const float length_m = sqrtf(dx * dx + dy * dy + dz * dz), delay = smaller(length_m * steps_per_m, last_step);
+        step[i] = (int)delay;
+        const float t = delay - (float)step[i], u = 1 - t, sixth = room->gain[first + i] / (6 * length_m);
+        weights[i][0] = sixth * u * u * u;
+        weights[i][1] = sixth * (4 + t * t * (3 * t - 6));
+        weights[i][2] = sixth * (4 + u * u * (3 * u - 6));
+        weights[i][3] = sixth * t * t * t;
+    }
+    for (size_t i = 0; i < count; i++)
+        vector_add(room->grid + step[i], 1, weights[i], 4);
+}
+
+void room_response(struct room *room, const double source_m[3], float *response)
+{
+    memset(room->grid, 0, FINER * room->frames * sizeof(float));
+    for (size_t first = 0; first < room->images; first += BATCH)
+        spread_batch(room, source_m, first, MIN(BATCH, room->images - first));
+    const float complex *fine = stft_forward(room->fine, room->grid);
+    for (size_t k = 0; k <= room->frames / 2; k++)
+        room->spectrum[k] = fine[k] * room->filter[k];
+    memset(room->wrapped, 0, room->frames * sizeof(float));
+    stft_add_inverse(room->coarse, room->spectrum, room->wrapped);
+    memcpy(response, room->wrapped, room->taps * sizeof(float));
+}
+
+void room_destroy(struct room *room)
+{
+    if (!room)
+        return;
+    stft_destroy(room->fine);
+    stft_destroy(room->coarse);
+    pool_release(&room->pool);
+    free(room);
+}

@@ -1,0 +1,49 @@
+/* The review's rig in a simulated room: a loudspeaker on an arm that turns about the microphone. Azimuths grow
+ * counter-clockwise from the room's x axis. Use an object from one thread at a time; only create allocates. */
+#ifndef SIM_SIMULATED_RIG_H
+#define SIM_SIMULATED_RIG_H
+
+#include "sim/room.h"
+
+/* The standard deviation of the white noise that the rig plays. It is heard about as loud, 30 dB over the floor. */
+#define SIMULATED_RIG_LEVEL 0.02F
+
+struct simulated_rig;
+
+struct simulated_rig_config {
+    struct room_config room;                  /* the arm turns about room.mic_m */
+    double radius_m, height_m;                /* of the loudspeaker, from there */
+    double mic_offset_m[3];                   /* a microphone that has been nudged off the axis */
+    double angle_error_deg, position_error_m; /* standard deviations of a move; the second along each axis */
+    double noise_dbfs;                        /* the microphone's white noise; -INFINITY for none */
+    uint64_t noise_seed;                      /* of all noise and positioning errors */
+};
+
+/* The room that the seed draws, a level arm of 2 m, errors of 0.1 degrees and 2 mm, and noise at -64 dBFS. */
+struct simulated_rig_config simulated_rig_defaults(uint64_t seed, double rate_hz);
+
+/* The loudspeaker starts at exactly 0 degrees. Returns NULL and fills err on failure. */
+struct simulated_rig *simulated_rig_create(const struct simulated_rig_config *config, struct error *err);
+
+/* Turns the arm, with fresh positioning errors. */
+void simulated_rig_move(struct simulated_rig *rig, double azimuth_deg);
+
+/* Puts the loudspeaker exactly there. */
+void simulated_rig_place(struct simulated_rig *rig, double azimuth_deg);
+
+/* The impulse response from where the loudspeaker is: simulated_rig_taps() values, valid until it next moves. */
+const float *simulated_rig_response(const struct simulated_rig *rig);
+size_t simulated_rig_taps(const struct simulated_rig *rig);
+
+/* Plays a block of any length and gives what the microphone hears meanwhile, without latency. played may be heard
+ * itself, or NULL for white noise; heard is NULL if nobody listens. The loudspeaker may move between blocks: what it
+ * played before rings on from where it was. A block under 0.1 s costs as much as one of that length. */
+void simulated_rig_stream(struct simulated_rig *rig, const float *played, float *heard, size_t frames);
+
+/* A recording that starts once the room is filled with the sound, and holds nothing of earlier ones.
+ * played has simulated_rig_taps() + frames samples, or is NULL for white noise. */
+void simulated_rig_record(struct simulated_rig *rig, const float *played, float *heard, size_t frames);
+
+void simulated_rig_destroy(struct simulated_rig *rig);
+
+#endif

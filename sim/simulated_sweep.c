@@ -1,0 +1,52 @@
+#include "sim/simulated_sweep.h"
+
+#include "db/sweeps.h"
+#include "db/takes.h"
+#include "sound/sound_writer.h"
+
+#include <math.h>
+
+enum { SECOND_FRAMES = SIMULATED_SWEEP_RATE_HZ };
+
+static struct sound record(struct simulated_rig *rig, float *samples, size_t frames)
+{
+    simulated_rig_record(rig, NULL, samples, frames);
+    for (size_t n = 0; n < frames; n++)
+        samples[n] = rintf(samples[n] * 0x1p15F) * 0x1p-15F;
+    return (struct sound){samples, frames, SIMULATED_SWEEP_RATE_HZ};
+}
+
+static bool store_takes(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
+                        const struct progress *progress, struct error *err)
+{
+    int64_t sweep_id;
+    if (!sweeps_add(store, &(struct sweep){.plan = "simulated", .rate_hz = SIMULATED_SWEEP_RATE_HZ}, &sweep_id, err))
+        return false;
+    const int angles = plan.angles, passes = plan.passes;
+    for (int i = 0; i < angles * passes; i++) {
+        float samples[SECOND_FRAMES];
+        struct take take = {.sweep_id = sweep_id,
+                            .azimuth_deg = i % angles * plan.step_deg,
+                            .pass = i / angles + 1,
+                            .origin = "simulated rig"};
+        simulated_rig_move(rig, take.azimuth_deg);
+        take.sound = record(rig, samples, plan.frames);
+        if (!takes_add(store, &take, err))
+            return false;
+        progress_report(progress, "Sweeping a simulated room", (size_t)i + 1, (size_t)angles * (size_t)passes);
+    }
+    return sweeps_finish(store, sweep_id, err);
+}
+
+bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
+                     const struct progress *progress, struct error *err)
+{
+    return store_begin_writing(store, err) && store_end(store, store_takes(rig, store, plan, progress, err), err);
+}
+
+bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err)
+{
+    float samples[SECOND_FRAMES];
+    simulated_rig_place(rig, azimuth_deg);
+    return sound_file_write(path, record(rig, samples, SECOND_FRAMES), err);
+}

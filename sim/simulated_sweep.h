@@ -1,0 +1,23 @@
+/* Recordings from the simulated rig, as a 16-bit microphone would make them. The rig must run at 16 kHz. */
+#ifndef SIM_SIMULATED_SWEEP_H
+#define SIM_SIMULATED_SWEEP_H
+
+#include "core/progress.h"
+#include "db/store.h"
+#include "sim/simulated_rig.h"
+
+enum { SIMULATED_SWEEP_RATE_HZ = 16000 };
+
+struct simulated_plan {
+    int step_deg, angles, passes; /* from 0 degrees */
+    size_t frames;                /* of white noise in each take: at most a second's */
+};
+
+/* Stores a new sweep. */
+bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
+                     const struct progress *progress, struct error *err);
+
+/* Writes a second of fresh white noise from exactly that azimuth. */
+bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,166 @@
+#include "sound/pcm.h"
+
+#include "core/clock.h"
+#include "core/memory.h"
+#include "sound/pcm_setup.h"
+
+#include <math.h>
+
+enum { BLOCK_FRAMES = 1024, WAIT_MS = 100 };
+static const double STUCK_S = 2;
+
+struct pcm {
+    snd_pcm_t *handle;
+    snd_pcm_format_t format;
+    struct pcm_info info;
+    char title[160]; /* for messages */
+    bool capture;
+    int channel;
+    struct channel_levels levels; /* no channels unless the live one is being sought */
+    bool heard_any;
+    float *interleaved;
+    unsigned char *bytes;
+    struct pool pool;
+};
+
+struct pcm *pcm_open(const struct pcm_config *config, struct error *err)
+{
+    struct pcm *pcm = NEW(struct pcm, 1, err);
+    if (!pcm)
+        return NULL;
+    pcm->capture = config->direction == PCM_CAPTURE;
+    snprintf(pcm->title, sizeof pcm->title, "%s '%s'", pcm->capture ? "microphone" : "loudspeaker", config->name);
+    if (pcm_setup(config, &pcm->handle, &pcm->format, &pcm->info, err)) {
+        const size_t samples = BLOCK_FRAMES * (size_t)pcm->info.channels;
+        pcm->channel = MAX(config->channel, 0);
+        pcm->levels.channels = config->channel == CHANNEL_LIVE && pcm->info.channels > 1 ? pcm->info.channels : 0;
+        pcm->interleaved = POOL_NEW(&pcm->pool, float, samples);
+        pcm->bytes = POOL_NEW(&pcm->pool, unsigned char, samples *PCM_MOST_SAMPLE_BYTES);
+        if (pool_ok(&pcm->pool, err))
+            return pcm;
+    }
+    error_prefix(err, "%s", pcm->title);
+    pcm_close(pcm);
+    return NULL;
+}
+
+const struct pcm_info *pcm_info(const struct pcm *pcm)
+{
+    return &pcm->info;
+}
+
+/* Preparing anew also ends a suspend, where snd_pcm_recover would sleep until the device resumes. */
+static int restart(struct pcm *pcm)
+{
+    snd_pcm_drop(pcm->handle);
+    return snd_pcm_prepare(pcm->handle);
+}
+
+static enum pcm_result recover(struct pcm *pcm, int status, struct error *err)
+{
+    if ((status == -EPIPE || status == -ESTRPIPE) && restart(pcm) >= 0) {
+        error_set(err, "%s: %s", pcm->title, status == -ESTRPIPE ? "suspended" : pcm->capture ? "overrun" : "underrun");
+        return PCM_GAP;
+    }
+    error_set(err, "%s: unplugged or broken (%s)", pcm->title, snd_strerror(status));
+    return PCM_LOST;
+}
+
+/* Between the device and pcm->bytes. Only time spent waiting counts as stuck, so that a pause of ours does not. */
+static enum pcm_result transfer(struct pcm *pcm, size_t frames, struct error *err)
+{
+    double waited_s = 0;
+    for (size_t done = 0; done < frames;) {
+        unsigned char *bytes = pcm->bytes + snd_pcm_frames_to_bytes(pcm->handle, (snd_pcm_sframes_t)done);
+        const snd_pcm_sframes_t count = pcm->capture ? snd_pcm_readi(pcm->handle, bytes, frames - done)
+                                                     : snd_pcm_writei(pcm->handle, bytes, frames - done);
+        if (count > 0) {
+            done += (size_t)count;
+            waited_s = 0;
+        } else if (count < 0 && count != -EAGAIN && count != -EINTR) {
+            return recover(pcm, (int)count, err);
+        } else if (waited_s > STUCK_S) {
+            error_set(err, "%s: no sound has passed for %g s", pcm->title, STUCK_S);
+            return PCM_LOST;
+        } else {
+            const double start_s = clock_now_s();
+            snd_pcm_wait(pcm->handle, WAIT_MS); /* a fault shows in the next try */
+            waited_s += fmin(clock_now_s() - start_s, WAIT_MS / 1000.);
+        }
+    }
+    return PCM_OK;
+}
+
+/* Returns false if the sound now comes from another channel than before. */
+static bool follow_live_channel(struct pcm *pcm, size_t frames)
+{
+    const int before = pcm->channel;
+    const bool first = !pcm->heard_any;
+    channel_levels_add(&pcm->levels, pcm->interleaved, frames);
+    pcm->channel = channel_levels_first_live(&pcm->levels);
+    pcm->heard_any = true;
+    return first || pcm->channel == before;
+}
+
+enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct error *err)
+{
+    for (size_t done = 0, count; done < frames; done += count) {
+        count = MIN(frames - done, BLOCK_FRAMES);
+        const enum pcm_result result = transfer(pcm, count, err);
+        if (result != PCM_OK)
+            return result;
+        pcm_format_decode(pcm->format, pcm->bytes, pcm->interleaved, count * (size_t)pcm->info.channels);
+        if (pcm->levels.channels && !follow_live_channel(pcm, count)) {
+            error_set(err, "%s: the sound moved to channel %d", pcm->title, pcm->channel);
+            return PCM_GAP;
+        }
+        channel_extract(pcm->interleaved, count, pcm->info.channels, pcm->channel, samples + done);
+    }
+    return PCM_OK;
+}
+
+enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, struct error *err)
+{
+    const size_t channels = (size_t)pcm->info.channels;
+    enum pcm_result result = PCM_OK;
+    for (size_t done = 0, count; done < frames && result == PCM_OK; done += count) {
+        count = MIN(frames - done, BLOCK_FRAMES);
+        for (size_t i = 0; i < count * channels; i++)
+            pcm->interleaved[i] = samples[done + i / channels];
+        pcm_format_encode(pcm->format, pcm->interleaved, pcm->bytes, count * channels);
+        result = transfer(pcm, count, err);
+    }
+    return result;
+}
+
+size_t pcm_ready_frames(struct pcm *pcm)
+{
+    const snd_pcm_sframes_t frames = snd_pcm_avail(pcm->handle);
+    return frames < 0 ? 1 : (size_t)frames;
+}
+
+struct timespec pcm_capture_time(struct pcm *pcm)
+{
+    const int64_t second_ns = 1000000000;
+    snd_pcm_sframes_t delay_frames;
+    if (snd_pcm_delay(pcm->handle, &delay_frames) < 0)
+        delay_frames = 0;
+    const struct timespec now = clock_date();
+    const int64_t then_ns = now.tv_sec * second_ns + now.tv_nsec - delay_frames * second_ns / pcm->info.rate_hz;
+    return (struct timespec){.tv_sec = then_ns / second_ns, .tv_nsec = then_ns % second_ns};
+}
+
+void pcm_stop(struct pcm *pcm)
+{
+    restart(pcm); /* a fault shows in the next transfer */
+}
+
+void pcm_close(struct pcm *pcm)
+{
+    if (!pcm)
+        return;
+    if (pcm->handle)
+        snd_pcm_close(pcm->handle);
+    pool_release(&pcm->pool);
+    free(pcm);
+}

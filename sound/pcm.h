@@ -1,0 +1,59 @@
+/* One channel of floats from or to an ALSA device, in whatever format, rate and channel count the device has.
+ * Use an object from one thread at a time. Only pcm_open allocates. */
+#ifndef SOUND_PCM_H
+#define SOUND_PCM_H
+
+#include "sound/channel.h"
+#include "sound/mixer.h"
+
+#include <time.h>
+
+struct pcm;
+
+enum pcm_direction { PCM_CAPTURE, PCM_PLAYBACK };
+
+struct pcm_config {
+    const char *name; /* as ALSA knows it, such as hw:CARD=Mic */
+    enum pcm_direction direction;
+    int rate_hz;     /* the device runs at its lowest rate from this one up, or else at its highest */
+    int channel;     /* to capture, or CHANNEL_LIVE; playback goes to all channels */
+    double buffer_s; /* 0 for 0.5 s. Playback starts once half of it is filled, and is late by up to all of it. */
+};
+
+/* What the device granted. */
+struct pcm_info {
+    char card[80]; /* the same on every port and after every boot; the device's name if it has no card */
+    const char *format;
+    int rate_hz, channels;
+    struct mixer_state mixer; /* of a capture device */
+};
+
+enum pcm_result {
+    PCM_OK,
+    PCM_GAP,  /* sound was lost, in an overrun, an underrun or a suspend; the next call starts afresh */
+    PCM_LOST, /* the device is gone, or has been stuck for two seconds: close it */
+};
+
+/* Fails at once if the device is absent or busy. Switches a capture device's automatic gain control off. */
+struct pcm *pcm_open(const struct pcm_config *config, struct error *err);
+
+const struct pcm_info *pcm_info(const struct pcm *pcm);
+
+/* Both start the stream if need be, and wait until all frames have passed. They fill err unless the result is PCM_OK;
+ * nothing of such a block is to be used. Full scale is 1; playback clips there. */
+enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct error *err);
+enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, struct error *err);
+
+/* How many frames can be read or written without waiting. After a fault it is 1, so that the next call reports it. */
+size_t pcm_ready_frames(struct pcm *pcm);
+
+/* When the sound that was read last reached the microphone, by CLOCK_REALTIME. */
+struct timespec pcm_capture_time(struct pcm *pcm);
+
+/* Stops at once and discards what is buffered. */
+void pcm_stop(struct pcm *pcm);
+
+/* Also stops at once. */
+void pcm_close(struct pcm *pcm);
+
+#endif

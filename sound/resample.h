@@ -1,0 +1,24 @@
+/* Changing the rate of one channel, with soxr. The output is aligned with the input: no delay is added. */
+#ifndef SOUND_RESAMPLE_H
+#define SOUND_RESAMPLE_H
+
+#include "core/error.h"
+#include "core/sound.h"
+
+struct resampler;
+
+struct resampler *resampler_create(double from_hz, double to_hz, struct error *err);
+void resampler_destroy(struct resampler *resampler);
+
+/* Room enough for what a block of this length can give. Output comes in bursts, some tens of milliseconds late. */
+size_t resampler_room(const struct resampler *resampler, size_t input_frames);
+
+/* Takes all the input, gives at most room frames and keeps the rest. With input NULL the stream ends: call until
+ * *got is 0. soxr's queues reach their size during the first blocks; after that nothing is allocated. */
+bool resampler_process(struct resampler *resampler, const float *input, size_t frames, float *output, size_t room,
+                       size_t *got, struct error *err);
+
+/* A whole sound at another rate. The caller frees result->samples. */
+bool resample(struct sound sound, int to_hz, struct sound *result, struct error *err);
+
+#endif

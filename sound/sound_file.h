@@ -1,0 +1,39 @@
+/* Reading anything that libsndfile reads. The path "-" is standard input. Every message names the file.
+ *
+ * A file is refused if it is not sound, holds none, ends before its header says, holds a sample that is not a finite
+ * number, or has a rate or channel count outside core/limits.h. The made-up length that a recorder writes when it
+ * cannot go back to correct it is not held against a file. */
+#ifndef SOUND_SOUND_FILE_H
+#define SOUND_SOUND_FILE_H
+
+#include "core/error.h"
+#include "core/sound.h"
+#include "sound/channel.h"
+
+struct sound_format {
+    int rate_hz, channels;
+    int encoding; /* libsndfile's subtype, such as SF_FORMAT_PCM_24 */
+};
+
+struct sound_reader;
+
+/* Borrows path for the reader's life. */
+struct sound_reader *sound_reader_open(const char *path, struct error *err);
+void sound_reader_close(struct sound_reader *reader);
+
+struct sound_format sound_reader_format(const struct sound_reader *reader);
+
+/* The length that the header gives; 0 if it gives none. */
+size_t sound_reader_frames(const struct sound_reader *reader);
+
+/* The next frames, all channels interleaved. *got is less than wanted only at the end. Does not allocate. */
+bool sound_reader_read(struct sound_reader *reader, float *interleaved, size_t wanted, size_t *got, struct error *err);
+
+/* The same for one channel. CHANNEL_LIVE goes by what has been read so far. */
+bool sound_reader_read_channel(struct sound_reader *reader, int channel, float *mono, size_t wanted, size_t *got,
+                               struct error *err);
+
+/* One channel of a whole file, which is refused if longer than most_seconds. The caller frees sound->samples. */
+bool sound_file_read(const char *path, int channel, double most_seconds, struct sound *sound, struct error *err);
+
+#endif

@@ -1,0 +1,23 @@
+/* Writing a sound file, which appears whole or not at all. The path "-" is standard output. */
+#ifndef SOUND_SOUND_WRITER_H
+#define SOUND_SOUND_WRITER_H
+
+#include "sound/sound_file.h"
+
+struct sound_writer;
+
+/* The path's extension gives the kind of file: WAV if there is none, and on a pipe. Where that kind cannot hold the
+ * encoding, or the encoding is 0, the writer takes the best that it can hold. Integer samples clip at full scale. */
+struct sound_writer *sound_writer_create(const char *path, struct sound_format format, struct error *err);
+
+/* Nothing is held back from a pipe. */
+bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err);
+
+/* Puts the file in place. Without this, destroy leaves what was at the path before. */
+bool sound_writer_finish(struct sound_writer *writer, struct error *err);
+void sound_writer_destroy(struct sound_writer *writer);
+
+/* A whole file, in the fewest bits that lose nothing. */
+bool sound_file_write(const char *path, struct sound sound, struct error *err);
+
+#endif

@@ -1,0 +1,231 @@
+#include "table/points.h"
+
+#include "core/limits.h"
+#include "core/text.h"
+
+#include <math.h>
+#include <search.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const double LARGEST = 1e100; /* of a number */
+static const double FARTHEST = 1e12; /* of a new point, in units of the first table's extent */
+
+struct cloud_name {
+    const char *text;
+    uint32_t index;
+};
+
+struct reading {
+    struct pool *pool;
+    const struct column_choice *choice;
+    const struct point_table *like;
+    struct point_table *table;
+    struct pool heading_pool;
+    struct table_row heading; /* the best so far */
+    double *numbers;
+    uint32_t *cloud;
+    size_t rows, room;
+    void *cloud_names; /* a search tree */
+    bool has_point, has_comma;
+};
+
+static bool copy_row(struct pool *pool, struct table_row row, struct table_row *copy, struct error *err)
+{
+    *copy = row;
+    copy->cells = POOL_NEW(pool, char *, row.count);
+    for (size_t i = 0; copy->cells && i < row.count; i++)
+        copy->cells[i] = pool_copy_text(pool, row.cells[i]);
+    return pool_ok(pool, err);
+}
+
+static bool check_like(const struct columns *columns, const struct columns *like, struct error *err)
+{
+    if (columns->count != like->count)
+        return error_set(err, "the new points have %zu coordinates, and the others %zu", columns->count, like->count);
+    for (size_t k = 0; columns->names && like->names && k < columns->count; k++)
+        if (strcasecmp(columns->names[columns->used[k]], like->names[like->used[k]]) != 0)
+            return error_set(err, "the new points have '%.60s' where the others have '%.60s'",
+                             columns->names[columns->used[k]], like->names[like->used[k]]);
+    return true;
+}
+
+static bool begin_data(struct reading *reading, const struct table_row *row, struct error *err)
+{
+    struct columns *columns = &reading->table->columns;
+    struct table_row header;
+    return copy_row(reading->pool, reading->heading, &header, err) &&
+           columns_assign(reading->pool, reading->choice, &header, row, columns, err) &&
+           (!reading->like || check_like(columns, &reading->like->columns, err));
+}
+
+static bool make_room(struct reading *reading, struct error *err)
+{
+    const size_t count = reading->table->columns.count;
+    if (reading->rows == LIMIT_POINTS || (reading->rows + 1) * count > LIMIT_NUMBERS)
+        return error_set(err, "the table is past the limit of %d points or %d numbers", LIMIT_POINTS, LIMIT_NUMBERS);
+    if (reading->rows < reading->room)
+        return true;
+    reading->room += reading->room / 2 + 16;
+    double *numbers = memory_resize(reading->numbers, reading->room, count * sizeof *numbers, err);
+    reading->numbers = numbers ? numbers : reading->numbers;
+    uint32_t *cloud = memory_resize(reading->cloud, reading->room, sizeof *cloud, err);
+    reading->cloud = cloud ? cloud : reading->cloud;
+    return numbers && cloud;
+}
+
+static int by_text(const void *a, const void *b)
+{
+    return strcmp(((const struct cloud_name *)a)->text, ((const struct cloud_name *)b)->text);
+}
+
+static bool read_cloud(struct reading *reading, const char *cell, struct error *err)
+{
+    struct point_set *set = &reading->table->set;
+    if (!*cell)
+        return error_set(err, "the point has no cloud");
+    struct cloud_name *const *known = tfind(&(struct cloud_name){.text = cell}, &reading->cloud_names, by_text);
+    if (!known) {
+        if (set->cloud_count && (strcasecmp(cell, "total") == 0 || strcasecmp(cell, "sum") == 0))
+            return error_set(err, "'%s' looks like a row of totals; remove it, or give the cloud another name", cell);
+        if (set->cloud_count == LIMIT_POINT_CLOUDS)
+            return error_set(err, "the table is past the limit of %d clouds", LIMIT_POINT_CLOUDS);
+        struct cloud_name *name = POOL_NEW(reading->pool, struct cloud_name, 1);
+        const char *text = pool_copy_text(reading->pool, cell);
+        if (!pool_ok(reading->pool, err))
+            return false;
+        *name = (struct cloud_name){text, (uint32_t)set->cloud_count++};
+        if (!(known = tsearch(name, &reading->cloud_names, by_text)))
+            return error_set(err, "out of memory");
+    }
+    reading->cloud[reading->rows] = (*known)->index;
+    return true;
+}
+
+static bool read_number(struct reading *reading, const char *cell, size_t column, double *number, struct error *err)
+{
+    if (!*cell)
+        return error_set(err, "column %zu is empty", column + 1);
+    if (!text_to_number(cell, number))
+        return error_set(err, "column %zu holds '%.60s', which is not a finite number%s", column + 1,
+                         text_is_printable(cell) ? cell : "?",
+                         reading->rows ? "" : "; a column of labels needs --ignore or --cloud");
+    if (fabs(*number) > LARGEST)
+        return error_set(err, "column %zu holds %g, past the limit of %g", column + 1, *number, LARGEST);
+    reading->has_point = reading->has_point || strchr(cell, '.');
+    reading->has_comma = reading->has_comma || strchr(cell, ',');
+    return !(reading->has_point && reading->has_comma) ||
+           error_set(err,
+                     "'%.60s' is ambiguous, since the table has numbers with points and with commas; save it "
+                     "with one decimal mark and no thousands separator",
+                     cell);
+}
+
+static bool on_row(void *context, const struct table_row *row, struct error *err)
+{
+    struct reading *reading = context;
+    const struct columns *columns = &reading->table->columns;
+    if (reading->rows == 0) {
+        const bool header = !reading->heading.count && (reading->choice->header || columns_are_numbered(row));
+        if (header || columns_is_heading(reading->choice, row)) {
+            if (!columns_is_better_header(reading->choice, row, &reading->heading))
+                return true;
+            pool_release(&reading->heading_pool);
+            return copy_row(&reading->heading_pool, *row, &reading->heading, err);
+        }
+        if (!begin_data(reading, row, err))
+            return false;
+    }
+    if (row->count > columns->width)
+        return error_set(err, "the row has %zu cells, and the first has %zu", row->count, columns->width);
+    if (!make_room(reading, err))
+        return false;
+    double *numbers = reading->numbers + reading->rows * columns->count;
+    for (size_t k = 0; k < columns->count; k++)
+        if (!read_number(reading, table_cell(row, columns->used[k]), columns->used[k], &numbers[k], err))
+            return false;
+    if (columns->cloud < columns->width && !reading->like && !read_cloud(reading, table_cell(row, columns->cloud), err))
+        return false;
+    reading->rows++;
+    return true;
+}
+
+/* The origin is the middle one of three rows, which one wild value cannot move. The unit is a power of two. */
+static void choose_frame(const struct reading *reading, struct point_table *table)
+{
+    const size_t count = table->columns.count;
+    const double *a = reading->numbers, *b = a + reading->rows / 2 * count, *c = a + (reading->rows - 1) * count;
+    for (size_t k = 0; k < count; k++)
+        table->origin[k] = fmax(fmin(a[k], b[k]), fmin(fmax(a[k], b[k]), c[k]));
+    double extent = 1 / LARGEST;
+    for (size_t row = 0; row < reading->rows; row++)
+        for (size_t k = 0; k < count; k++)
+            extent = MAX(extent, fabs(a[row * count + k] - table->origin[k]));
+    table->unit = ldexp(1, ilogb(extent));
+}
+
+static bool finish(const struct reading *reading, const char *path, struct point_table *table, struct error *err)
+{
+    const size_t count = table->columns.count;
+    if (reading->rows == 0)
+        return error_set(err, "%s has no rows of numbers", table_name(path));
+    table->set.points = matrix_new(reading->pool, reading->rows, count);
+    table->set.cloud = POOL_NEW(reading->pool, uint32_t, reading->rows);
+    table->origin = reading->like ? reading->like->origin : POOL_NEW(reading->pool, double, count);
+    if (!pool_ok(reading->pool, err))
+        return false;
+    if (table->set.cloud_count)
+        memcpy(table->set.cloud, reading->cloud, reading->rows * sizeof *reading->cloud);
+    if (reading->like)
+        table->unit = reading->like->unit;
+    else
+        choose_frame(reading, table);
+    for (size_t row = 0; row < reading->rows; row++)
+        for (size_t k = 0; k < count; k++) {
+            const double value = (reading->numbers[row * count + k] - table->origin[k]) / table->unit;
+            matrix_row(table->set.points, row)[k] = (float)MAX(MIN(value, FARTHEST), -FARTHEST);
+        }
+    return true;
+}
+
+static void leave_to_pool(void *name)
+{
+    (void)name;
+}
+
+bool points_read(struct pool *pool, const char *path, const struct column_choice *choice,
+                 const struct point_table *like, struct point_table *table, struct error *err)
+{
+    *table = (struct point_table){0};
+    struct reading reading = {.pool = pool, .choice = choice, .like = like, .table = table};
+    const bool ok = table_read(path, on_row, &reading, err) && finish(&reading, path, table, err);
+    tdestroy(reading.cloud_names, leave_to_pool);
+    pool_release(&reading.heading_pool);
+    free(reading.numbers);
+    free(reading.cloud);
+    return ok;
+}
+
+void points_write(FILE *stream, const struct point_table *table, struct matrix points)
+{
+    for (size_t k = 0; table->columns.names && k < points.cols; k++) {
+        table_write_text(stream, table->columns.names[table->columns.used[k]]);
+        fputc(k + 1 < points.cols ? ',' : '\n', stream);
+    }
+    for (size_t row = 0; row < points.rows; row++)
+        for (size_t k = 0; k < points.cols; k++) {
+            const int digits = 7 + (int)fmin(log10(1 + fabs(table->origin[k]) / table->unit) + 1, 10);
+            fprintf(stream, "%.*g%c", digits, table->origin[k] + table->unit * matrix_row(points, row)[k],
+                    k + 1 < points.cols ? ',' : '\n');
+        }
+}
+
+void points_write_coordinates(FILE *stream, const struct point_table *table, struct matrix coordinates)
+{
+    for (size_t j = 1; table->columns.names && j <= coordinates.cols; j++)
+        fprintf(stream, "psi%zu%c", j, j < coordinates.cols ? ',' : '\n');
+    for (size_t row = 0; row < coordinates.rows; row++)
+        for (size_t j = 1; j <= coordinates.cols; j++)
+            fprintf(stream, "%.7g%c", matrix_row(coordinates, row)[j - 1], j < coordinates.cols ? ',' : '\n');
+}

@@ -1,0 +1,27 @@
+/* Tables of points, a row each, in and out. */
+#ifndef TABLE_POINTS_H
+#define TABLE_POINTS_H
+
+#include "core/embed/local_models.h"
+#include "table/columns.h"
+
+#include <stdio.h>
+
+/* A number in the file is origin[column] + unit * that in the set. So single precision serves for time stamps and for
+ * wavelengths in metres alike. */
+struct point_table {
+    struct point_set set;
+    struct columns columns;
+    double *origin;
+    double unit;
+};
+
+/* With like, the table must have that one's columns, and takes its origin and unit; its clouds are not read. */
+bool points_read(struct pool *pool, const char *path, const struct column_choice *choice,
+                 const struct point_table *like, struct point_table *table, struct error *err);
+
+/* Each writes CSV, with a header if the table had one. The stream keeps any failure. */
+void points_write(FILE *stream, const struct point_table *table, struct matrix points);
+void points_write_coordinates(FILE *stream, const struct point_table *table, struct matrix coordinates);
+
+#endif

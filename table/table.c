@@ -1,0 +1,205 @@
+#include "table/table.h"
+
+#include "core/limits.h"
+#include "core/memory.h"
+#include "core/text.h"
+
+#include <csv.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { CHUNK_BYTES = 1 << 18 };
+
+/* Each may turn up inside the cells of a table that is parted by an earlier one. */
+static const char SEPARATORS[] = {'\t', ';', ',', ' '};
+enum { SPACE = sizeof SEPARATORS - 1 };
+
+struct reading {
+    table_visitor *visit;
+    void *context;
+    struct error *err;
+    bool failed;
+    bool after_return; /* the last row ended with CR, so an LF now is the same line end */
+    struct table_row row;
+    size_t row_bytes;
+    char *cells[LIMIT_COLUMNS];
+    char row_text[LIMIT_LINE_BYTES];
+    char chunk[CHUNK_BYTES + 1];
+};
+
+/* A bit for each separator that the line has outside quotes. Spaces count only in a line of bare numbers. */
+static unsigned separators_in(const char *line, size_t length)
+{
+    unsigned found = 0;
+    bool quoted = false;
+    for (size_t i = 0; i < length; i++) {
+        quoted ^= line[i] == '"';
+        for (unsigned k = 0; !quoted && k < SPACE; k++)
+            found |= (unsigned)(line[i] == SEPARATORS[k]) << k;
+    }
+    return strspn(line, "0123456789+-.eE ") >= length ? 1U << SPACE : found;
+}
+
+/* The first separator that is on more than half as many lines as the commonest, so that a title cannot mislead.
+ * Unless it is the commonest, some line must have no later one: if not, it is only text inside that one's cells. */
+static char choose_separator(const char *text)
+{
+    size_t lines[sizeof SEPARATORS] = {0}, most = 0;
+    bool stands_alone[sizeof SEPARATORS] = {false};
+    for (size_t length; *(text += strspn(text, " \r\n")); text += length) {
+        length = strcspn(text, "\r\n");
+        const unsigned found = separators_in(text, length);
+        for (size_t k = 0; k < sizeof SEPARATORS; k++) {
+            lines[k] += found >> k & 1;
+            stands_alone[k] |= found >> k == 1;
+            most = MAX(most, lines[k]);
+        }
+    }
+    for (size_t k = 0; k < sizeof SEPARATORS; k++)
+        if (2 * lines[k] > most && (stands_alone[k] || lines[k] == most))
+            return SEPARATORS[k];
+    return ',';
+}
+
+static bool refuse_long_line(struct error *err)
+{
+    return error_set(err, "the row is past the limit of %d bytes or %d columns, or a quotation mark is not closed",
+                     LIMIT_LINE_BYTES, LIMIT_COLUMNS);
+}
+
+static void on_cell(void *text, size_t length, void *context)
+{
+    struct reading *reading = context;
+    struct table_row *row = &reading->row;
+    if (reading->failed || (!length && row->separator == ' '))
+        return;
+    if (row->count == LIMIT_COLUMNS || length >= LIMIT_LINE_BYTES - reading->row_bytes) {
+        reading->failed = !refuse_long_line(reading->err);
+        return;
+    }
+    char *cell = reading->row_text + reading->row_bytes;
+    memcpy(cell, length ? text : "", length);
+    cell[length] = '\0';
+    reading->row_bytes += length + 1;
+    row->cells[row->count++] = cell;
+}
+
+/* Counts the line ends inside quoted cells. With a quotation mark among them, an open quote has swallowed rows. */
+static bool count_inner_lines(const struct reading *reading, size_t *lines)
+{
+    *lines = 0;
+    if (!memchr(reading->row_text, '\n', reading->row_bytes))
+        return true;
+    for (size_t i = 0; i < reading->row_bytes; i++)
+        *lines += reading->row_text[i] == '\n';
+    return !memchr(reading->row_text, '"', reading->row_bytes) ||
+           error_set(reading->err, "a quotation mark is not closed");
+}
+
+static bool visit_row(struct reading *reading)
+{
+    struct table_row *row = &reading->row;
+    for (size_t i = 0; i < row->count; i++)
+        row->cells[i] = text_trim(row->cells[i]);
+    row->width = row->count;
+    while (row->count && !*row->cells[row->count - 1])
+        row->count--;
+    return !row->count || reading->visit(reading->context, row, reading->err);
+}
+
+static void on_row_end(int letter, void *context)
+{
+    struct reading *reading = context;
+    const bool same_end = letter == '\n' && reading->after_return && !reading->row.count;
+    size_t inner_lines;
+    reading->failed = reading->failed || !count_inner_lines(reading, &inner_lines) || !visit_row(reading);
+    if (reading->failed)
+        return;
+    reading->after_return = letter == '\r';
+    reading->row.line += inner_lines + !same_end;
+    reading->row.count = reading->row_bytes = 0;
+}
+
+static bool parse_chunk(struct reading *reading, struct csv_parser *parser, const char *text, size_t bytes)
+{
+    if (memchr(text, '\0', bytes))
+        return error_set(reading->err, "this is not UTF-8 text; save the table as CSV UTF-8");
+    if (csv_parse(parser, text, bytes, on_cell, on_row_end, reading) != bytes)
+        return error_set(reading->err, "out of memory");
+    return !reading->failed && (csv_get_buffer_size(parser) <= LIMIT_LINE_BYTES || refuse_long_line(reading->err));
+}
+
+static bool parse(struct reading *reading, struct csv_parser *parser, FILE *file)
+{
+    static const char mark[] = "\ufeff";
+    size_t bytes = fread(reading->chunk, 1, CHUNK_BYTES, file);
+    size_t skipped = strncmp(reading->chunk, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
+    reading->row.separator = choose_separator(reading->chunk + skipped);
+    csv_set_delim(parser, (unsigned char)reading->row.separator);
+    csv_set_blk_size(parser, CHUNK_BYTES / 16);
+    for (; bytes; bytes = fread(reading->chunk, 1, CHUNK_BYTES, file), skipped = 0)
+        if (!parse_chunk(reading, parser, reading->chunk + skipped, bytes - skipped))
+            return false;
+    if (ferror(file))
+        return error_set_errno(reading->err, "cannot read");
+    csv_set_opts(parser, CSV_STRICT | CSV_STRICT_FINI);
+    if (csv_fini(parser, on_cell, on_row_end, reading) != 0)
+        return error_set(reading->err, "a quotation mark is not closed");
+    return !reading->failed;
+}
+
+const char *table_cell(const struct table_row *row, size_t column)
+{
+    return column < row->count ? row->cells[column] : "";
+}
+
+const char *table_name(const char *path)
+{
+    return strcmp(path, "-") == 0 ? "standard input" : path;
+}
+
+bool table_read(const char *path, table_visitor *visit, void *context, struct error *err)
+{
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
+    if (!file)
+        return error_set_errno(err, "%s", path);
+    struct reading *reading = NEW(struct reading, 1, err);
+    bool read = false;
+    if (reading) {
+        reading->visit = visit;
+        reading->context = context;
+        reading->err = err;
+        reading->row = (struct table_row){.cells = reading->cells, .line = 1};
+        struct csv_parser parser;
+        csv_init(&parser, CSV_REPALL_NL); /* fails only on a null parser */
+        read = parse(reading, &parser, file) || error_prefix(err, "%s, line %zu", table_name(path), reading->row.line);
+        csv_free(&parser);
+    }
+    free(reading);
+    if (file != stdin)
+        fclose(file);
+    return read;
+}
+
+/* A spreadsheet runs a cell that starts with one of these, unless an apostrophe comes first. */
+static bool needs_apostrophe(const char *text)
+{
+    return *text && strchr("=+-@'", *text);
+}
+
+void table_write_text(FILE *stream, const char *text)
+{
+    fputs(needs_apostrophe(text) ? "\"'" : "\"", stream);
+    for (; *text; text++) {
+        if (*text == '"')
+            fputc('"', stream);
+        fputc(*text, stream);
+    }
+    fputc('"', stream);
+}
+
+const char *table_read_text(const char *cell)
+{
+    return cell + (*cell == '\'' && needs_apostrophe(cell + 1));
+}
