@@ -170,6 +170,20 @@ bool sound_reader_read(struct sound_reader *reader, float *interleaved, size_t w
     return reader->frames_read || error_set(err, "%s is empty: it has a header but no sound", reader->name);
 }
 
+bool sound_reader_skip(struct sound_reader *reader, size_t frames, struct error *err)
+{
+    const size_t target = reader->frames_read + frames;
+    if (reader->info.seekable && target < sound_reader_frames(reader) &&
+        sf_seek(reader->file, (sf_count_t)target, SEEK_SET) >= 0)
+        reader->frames_read = target;
+    for (size_t asked = 0, got = 0; reader->frames_read < target && got == asked;) {
+        asked = MIN(target - reader->frames_read, (size_t)(BLOCK_SAMPLES / reader->info.channels));
+        if (!sound_reader_read(reader, reader->block, asked, &got, err))
+            return false;
+    }
+    return true;
+}
+
 /* Takes the block that was just read into account. */
 static int live_channel(struct sound_reader *reader, size_t block_frames)
 {

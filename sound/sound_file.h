@@ -29,7 +29,10 @@ size_t sound_reader_frames(const struct sound_reader *reader);
 /* The next frames, all channels interleaved. *got is less than wanted only at the end. Does not allocate. */
 bool sound_reader_read(struct sound_reader *reader, float *interleaved, size_t wanted, size_t *got, struct error *err);
 
-/* The same for one channel. CHANNEL_LIVE goes by what has been read so far. */
+/* Passes over the next frames, or over all that are left: at once, where the kind of file allows. */
+bool sound_reader_skip(struct sound_reader *reader, size_t frames, struct error *err);
+
+/* As sound_reader_read, for one channel. CHANNEL_LIVE goes by what has been read so far. */
 bool sound_reader_read_channel(struct sound_reader *reader, int channel, float *mono, size_t wanted, size_t *got,
                                struct error *err);
 
