@@ -55,8 +55,7 @@ static void apply_kernel(struct embedding *embedding, const struct neighbours *n
     for (size_t node = 0; node < graph->nodes; node++)
         for (size_t edge = graph->first[node]; edge < graph->first[node + 1]; edge++)
             graph->squared_distance[edge] /= larger(embedding->widening[node], embedding->widening[graph->to[edge]]);
-    kernel_gaussian(graph, embedding->config.scale, NULL);
-    kernel_normalise_density(graph, embedding->config.alpha, embedding->divisors);
+    kernel_apply(graph, (struct kernel){embedding->config.scale, NULL, embedding->config.alpha, embedding->divisors});
     lighten_outliers(embedding);
 }
 

@@ -2,7 +2,6 @@
 
 #include "core/manifold/kernel.h"
 #include "core/manifold/nearest.h"
-#include "core/manifold/scale.h"
 #include "core/vector.h"
 
 bool filter_nonlocal(const struct graph *graph, size_t steps, struct matrix signal, struct error *err)
@@ -27,13 +26,9 @@ bool filter_diffusion_graph(struct pool *pool, struct matrix coordinates, size_t
     const bool ok = nearest_among(&scratch, coordinates, neighbours, &nearest, err) &&
                     graph_from_neighbours(pool, &nearest, graph, err);
     pool_release(&scratch);
-    if (!ok)
-        return false;
-    struct scale_curve curve = {.scale = scale};
-    if (scale <= 0)
-        scale_choose(graph, NULL, &curve);
-    kernel_gaussian(graph, curve.scale, NULL);
-    return true;
+    if (ok)
+        kernel_apply(graph, (struct kernel){.scale = scale});
+    return ok;
 }
 
 VECTORISED void filter_graph_learn(const struct diffusion_map *map, struct matrix signal, struct matrix dictionary)

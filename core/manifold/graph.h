@@ -1,7 +1,7 @@
 /* The sparse, symmetric graph on which diffusion runs. The usual order of work:
  *
  *     nearest_among or neighbours_by_metric -> graph_from_neighbours      (or graph_from_edges)
- *     scale_choose -> kernel_gaussian -> kernel_normalise_density -> diffusion_map_build or markov_step
+ *     kernel_apply -> diffusion_map_build or markov_step
  */
 #ifndef CORE_MANIFOLD_GRAPH_H
 #define CORE_MANIFOLD_GRAPH_H

@@ -1,5 +1,6 @@
 #include "core/manifold/kernel.h"
 
+#include "core/manifold/scale.h"
 #include "core/vector.h"
 
 /* Far enough from the smallest float that the division by the densities cannot reach it. */
@@ -29,6 +30,17 @@ void kernel_normalise_density(struct graph *graph, double alpha, float *divisors
     for (size_t node = 0; node < graph->nodes; node++)
         for (size_t edge = graph->first[node]; edge < graph->first[node + 1]; edge++)
             graph->weight[edge] /= divisors[node] * divisors[graph->to[edge]];
+}
+
+double kernel_apply(struct graph *graph, struct kernel kernel)
+{
+    struct scale_curve curve = {.scale = kernel.scale};
+    if (kernel.scale <= 0)
+        scale_choose(graph, kernel.local, &curve);
+    kernel_gaussian(graph, curve.scale, kernel.local);
+    if (kernel.divisors)
+        kernel_normalise_density(graph, kernel.alpha, kernel.divisors);
+    return curve.scale;
 }
 
 VECTORISED void markov_step(const struct graph *graph, struct matrix before, struct matrix after)

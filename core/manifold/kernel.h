@@ -14,6 +14,21 @@ static inline float kernel_relative(const struct graph *graph, const float *loca
     return local ? squared / (sqrtf(local[node]) * sqrtf(local[graph->to[edge]])) : squared;
 }
 
+struct kernel {
+    double scale;       /* the review's 2 sigma^2; 0 takes it from the steepest point of the log-sum curve */
+    const float *local; /* a positive scale per node, or NULL */
+    double alpha;       /* of the density normalisation; at 1 the map does not depend on how densely it was sampled */
+    float *divisors;    /* takes q^alpha for each node; may be NULL if alpha is 0 */
+};
+
+/* The one place where distances become weights. Returns the scale.
+ *
+ *     K[i][j] = exp(-d^2 / (scale sqrt(local[i] local[j]))) / (q[i] q[j])^alpha
+ *
+ * with q the degrees before that division (Zelnik-Manor and Perona, 2004; Coifman and Lafon, 2006). A weight under
+ * 1e-26 becomes 0: the edge is cut. */
+double kernel_apply(struct graph *graph, struct kernel kernel);
+
 /* K[i][j] = exp(-d^2 / scale), or exp(-d^2 / (scale sqrt(local[i] local[j]))) with a positive scale per node (Zelnik-
  * Manor and Perona, 2004). The review's 2 sigma^2 is this scale. A weight under 1e-26 becomes 0: the edge is cut. */
 void kernel_gaussian(struct graph *graph, double scale, const float *local);

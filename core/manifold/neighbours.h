@@ -1,5 +1,5 @@
 /* Lists of nearest neighbours, under any metric. Results belong to the pool that is passed, here and in all of
- * core/graph and core/metric. */
+ * core/manifold. */
 #ifndef CORE_MANIFOLD_NEIGHBOURS_H
 #define CORE_MANIFOLD_NEIGHBOURS_H
 

@@ -10,11 +10,11 @@ enum { SCALE_CURVE_POINTS = 64 };
  * goes as scale^(dimension / 2) (eq. 40), and the scale is taken where it is steepest. */
 struct scale_curve {
     float log_scale[SCALE_CURVE_POINTS], log_sum[SCALE_CURVE_POINTS]; /* natural logarithms */
-    double scale;                                                     /* for kernel_gaussian; always positive */
+    double scale;                                                     /* for kernel_apply; always positive */
     double dimension;                                                 /* twice the slope there */
 };
 
-/* local is what kernel_gaussian will be given. */
+/* local is what kernel_apply will be given. */
 void scale_choose(const struct graph *graph, const float *local, struct scale_curve *curve);
 
 /* A scale for each row: the squared distance to its rank-th neighbour, counted from 1, or to its last. A row that has

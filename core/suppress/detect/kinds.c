@@ -27,10 +27,8 @@ bool event_graph_build(struct pool *pool, struct matrix points, size_t neighbour
     if (!pool_ok(pool, err) || !nearest_among(pool, points, neighbours, &events->nearest, err) ||
         !graph_from_neighbours(pool, &events->nearest, &events->graph, err))
         return false;
-    struct scale_curve curve;
     scale_local(&events->nearest, SCALE_RANK, local);
-    scale_choose(&events->graph, local, &curve);
-    kernel_gaussian(&events->graph, curve.scale, local);
+    kernel_apply(&events->graph, (struct kernel){.local = local});
     return diffusion_map_build(pool, &events->graph, MAP_DIMENSIONS, &events->map, err);
 }
 

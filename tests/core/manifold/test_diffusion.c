@@ -22,7 +22,7 @@ static void repeated_edges_merge_and_cut_edges_part_the_graph(void **state)
     assert_ok(graph_components(&pool, &graph, &parts, &err), &err);
     assert_int_equal(parts.count, 1);
 
-    kernel_gaussian(&graph, 2, (const float[]){1, 1, 16, 1});
+    kernel_apply(&graph, (struct kernel){2, .local = (const float[]){1, 1, 16, 1}});
     assert_near(kernel_degree(&graph, 0), 1 + exp(-4. / (2 * 4)), 1e-6);
     assert_ok(graph_components(&pool, &graph, &parts, &err), &err);
     assert_int_equal(parts.count, 2);
@@ -33,8 +33,7 @@ static void equation_3_equals_equation_2(void **state)
 {
     enum { NODES = 30, STEPS = 3 };
     struct graph graph = graph_of(gaussian_points(NODES, 2, 1, 1), 8);
-    kernel_gaussian(&graph, 1, NULL);
-    kernel_normalise_density(&graph, 0.5, take(NODES, sizeof(float)));
+    kernel_apply(&graph, (struct kernel){1, NULL, 0.5, take(NODES, sizeof(float))});
     const struct diffusion_map map = map_of(&graph, NODES);
     const struct matrix walked = identity(NODES), coordinates = zeros(NODES, NODES - 1);
     assert_ok(filter_nonlocal(&graph, STEPS, walked, &err), &err);
@@ -54,8 +53,7 @@ static void a_training_point_extends_to_its_own_coordinates(void **state)
     enum { NODES = 60 };
     struct graph graph = graph_of(arc_points(NODES, 3, 0.7, 0.05F), 9);
     float divisors[NODES], log_affinity[NODES], psi[4];
-    kernel_gaussian(&graph, 0.1, NULL);
-    kernel_normalise_density(&graph, 1, divisors);
+    kernel_apply(&graph, (struct kernel){0.1, NULL, 1, divisors});
     const struct diffusion_map map = map_of(&graph, 4);
     for (size_t node = 0; node < NODES; node++) {
         const size_t first = graph.first[node];
@@ -89,8 +87,7 @@ static void density_normalisation_undoes_uneven_sampling(void **state)
     }
     struct graph graph = graph_of(points, 60);
     for (int alpha = 0; alpha <= 1; alpha++) {
-        kernel_gaussian(&graph, 0.005, NULL);
-        kernel_normalise_density(&graph, alpha, take(NODES, sizeof(float)));
+        kernel_apply(&graph, (struct kernel){0.005, NULL, alpha, take(NODES, sizeof(float))});
         const struct diffusion_map map = map_of(&graph, 2);
         double worst = 0; /* the Laplacian's own eigenvectors lie on a circle of radius sqrt 2 */
         for (size_t i = 0; i < NODES; i++)
@@ -130,7 +127,7 @@ static void the_spectral_gap_tells_arcs_rings_and_clusters(void **state)
     const struct matrix shapes[] = {arc_points(120, 2, 0.6, 0.005F), arc_points(120, 2, 1, 0.005F), clusters};
     for (size_t i = 0; i < COUNT_OF(shapes); i++) {
         struct graph graph = graph_of(shapes[i], 40);
-        kernel_gaussian(&graph, 0.05, NULL);
+        kernel_apply(&graph, (struct kernel){.scale = 0.05});
         assert_int_equal(diffusion_dimensions(map_of(&graph, 10).values, 10), i + 1);
     }
 }
@@ -139,7 +136,7 @@ static void the_graph_filter_with_all_eigenvectors_is_one_step_of_the_walk(void 
 {
     enum { NODES = 25 };
     struct graph graph = graph_of(gaussian_points(NODES, 2, 1, 4), 6);
-    kernel_gaussian(&graph, 1, NULL);
+    kernel_apply(&graph, (struct kernel){.scale = 1});
     const struct diffusion_map map = map_of(&graph, NODES);
     const struct matrix signal = gaussian_points(NODES, 3, 1, 5), dictionary = zeros(NODES, 3);
     const struct matrix filtered = zeros(NODES, 3), stepped = zeros(NODES, 3);

@@ -63,7 +63,7 @@ static void assert_agrees_with_lapack(struct matrix points, size_t neighbours)
     struct graph graph = graph_of(points, neighbours);
     struct scale_curve curve;
     scale_choose(&graph, NULL, &curve);
-    kernel_gaussian(&graph, 4 * curve.scale, NULL);
+    kernel_apply(&graph, (struct kernel){.scale = 4 * curve.scale});
     const struct diffusion_map map = map_of(&graph, COUNT);
     const struct matrix dense = zeros(points.rows, COUNT);
     double values[COUNT];

@@ -82,7 +82,7 @@ static void build_graph(struct experiment *e)
               &err);
     scale_choose(&e->graph, NULL, &curve);
     /* At the curve's own scale the walk would never leave a well, and there would be no fall to see. */
-    kernel_gaussian(&e->graph, 6 * curve.scale, NULL);
+    kernel_apply(&e->graph, (struct kernel){.scale = 6 * curve.scale});
     assert_ok(diffusion_map_build(&e->pool, &e->graph, 30, &e->map, &err), &err);
 }
 
