@@ -1,5 +1,7 @@
 #include "cli/command.h"
 
+#include "core/channel_layout.h"
+#include "core/limits.h"
 #include "core/text.h"
 
 #include <math.h>
@@ -82,6 +84,9 @@ bool call_set(struct call *call, const struct option_spec *spec, const char *tex
         return false;
     if ((spec->kind == OPTION_NUMBER || spec->kind == OPTION_INTEGER) && !parse_number(&setting, err))
         return false;
+    if (spec->kind == OPTION_CHANNELS && !channel_list_read(text, &(uint64_t){0}))
+        return error_set(err, "%s is '%s'; it must be a whole number from 0 to %d, or a list such as 0,2-4", spec->name,
+                         text, LIMIT_CHANNELS - 1);
     struct setting *settings = memory_resize(call->settings, call->setting_count + 1, sizeof setting, err);
     if (!settings)
         return false;

@@ -7,11 +7,12 @@
 enum status { STATUS_OK, STATUS_FAILED, STATUS_WRONG_CALL };
 
 enum option_kind {
-    OPTION_FLAG,    /* --name or --no-name; yes or no in the configuration file */
-    OPTION_TEXT,    /* the last one given counts */
-    OPTION_LIST,    /* may be repeated; any on the command line replace all in the configuration file */
-    OPTION_NUMBER,  /* lowest to highest */
-    OPTION_INTEGER, /* lowest to highest */
+    OPTION_FLAG,     /* --name or --no-name; yes or no in the configuration file */
+    OPTION_TEXT,     /* the last one given counts */
+    OPTION_LIST,     /* may be repeated; any on the command line replace all in the configuration file */
+    OPTION_NUMBER,   /* lowest to highest */
+    OPTION_INTEGER,  /* lowest to highest */
+    OPTION_CHANNELS, /* one or a list, as core/channel_layout.h reads it */
 };
 
 struct option_spec {

@@ -10,14 +10,22 @@ const struct option_spec offset_option = {
 const struct option_spec clockwise_option = {"clockwise", OPTION_FLAG,
                                              .help = "The labels grow clockwise; report counter-clockwise angles"};
 const struct option_spec channel_option = {
-    "channel", OPTION_INTEGER, "N", "The microphone's channel, counted from 0 (default: the first that is not dead)",
-    .highest = LIMIT_CHANNELS - 1};
+    "channel", OPTION_CHANNELS, "LIST",
+    .help = "The channels to use, counted from 0, such as 1 or 0,2-4 (default: every live, distinct one)"};
 const struct option_spec mic_option = {"mic", OPTION_TEXT, "PCM", "The microphone, as 'pinna doctor' names it",
                                        .preset = "default"};
 const struct option_spec speaker_option = {"speaker", OPTION_TEXT, "PCM", "The loudspeaker, as 'pinna doctor' names it",
                                            .preset = "default"};
 
+uint64_t call_channels(const struct call *call)
+{
+    const char *list = call_text(call, &channel_option);
+    uint64_t channels;
+    return list && channel_list_read(list, &channels) ? channels : 0;
+}
+
 int call_channel(const struct call *call)
 {
-    return call_text(call, &channel_option) ? (int)call_number(call, &channel_option) : CHANNEL_LIVE;
+    const uint64_t channels = call_channels(call);
+    return channels ? __builtin_ctzll(channels) : CHANNEL_LIVE;
 }

@@ -4,6 +4,8 @@
 
 #include "cli/command.h"
 
+#include <stdint.h>
+
 extern const struct option_spec db_option;
 extern const struct option_spec json_option;
 extern const struct option_spec offset_option;
@@ -12,7 +14,10 @@ extern const struct option_spec channel_option;
 extern const struct option_spec mic_option;
 extern const struct option_spec speaker_option;
 
-/* The channel that the call chose, or CHANNEL_LIVE. */
+/* The set of channels that the call chose, or 0 if it chose none. */
+uint64_t call_channels(const struct call *call);
+
+/* The first of them, or CHANNEL_LIVE. */
 int call_channel(const struct call *call);
 
 #endif

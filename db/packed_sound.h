@@ -11,16 +11,16 @@ struct packed_sound {
     const uint8_t *bytes;
     size_t size;
     int bits; /* 16 or 24 for integers, 32 for floats */
-    int rate_hz;
+    int rate_hz, channels;
 };
 
-/* room takes four bytes a frame. */
+/* room takes four bytes a sample. */
 struct packed_sound packed_sound_make(struct sound sound, uint8_t *room);
 
 /* samples takes size / (bits / 8) values. */
 void packed_sound_unpack(struct packed_sound packed, float *samples);
 
-/* Of the bytes, the bits and the rate. */
+/* Of the bytes, the bits, the rate and the number of channels. */
 int64_t packed_sound_checksum(struct packed_sound packed);
 
 #endif

@@ -70,6 +70,22 @@ static const char *const migrations[] = {
     "CREATE VIEW training_clouds AS\n"
     "  SELECT *, min(id) OVER (PARTITION BY name, azimuth_deg, iif(azimuth_deg IS NULL, id, 0)) AS place\n"
     "  FROM clouds WHERE sweep IN (SELECT id FROM training_sweeps);",
+
+    "ALTER TABLE clouds ADD distance_m REAL;"
+    "ALTER TABLE clouds ADD elevation_deg REAL NOT NULL DEFAULT 0;"
+    "DROP INDEX clouds_by_azimuth;"
+    "CREATE INDEX clouds_by_place ON clouds (sweep, azimuth_deg, distance_m, elevation_deg);"
+
+    "ALTER TABLE takes ADD channels_offered INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE takes ADD channels_kept INTEGER NOT NULL DEFAULT 1;"
+    "ALTER TABLE takes ADD kind TEXT NOT NULL DEFAULT 'whole' CHECK (kind IN ('whole', 'slice', 'rendered'));"
+    "ALTER TABLE takes ADD start_s REAL;"
+    "CREATE INDEX takes_by_cloud ON takes (cloud, channels_offered, channels_kept);"
+
+    "DROP VIEW training_clouds;"
+    "CREATE VIEW training_clouds AS SELECT *, min(id) OVER (\n"
+    "    PARTITION BY name, azimuth_deg, distance_m, elevation_deg, iif(azimuth_deg IS NULL, id, 0)) AS place\n"
+    "  FROM clouds WHERE sweep IN (SELECT id FROM training_sweeps);",
 };
 
 static const int64_t VERSION = COUNT_OF(migrations);

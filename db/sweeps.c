@@ -25,6 +25,18 @@ bool sweeps_finish(struct store *store, int64_t id, struct error *err)
     return sql_run(store, "UPDATE sweeps SET finished = 1 WHERE id = ?", SQL_VALUES(SQL_INTEGER(id)), err);
 }
 
+bool sweeps_layout(struct store *store, int64_t id, struct channel_layout *layout, struct error *err)
+{
+    struct query query = query_start(
+        store,
+        "SELECT channels_offered, channels_kept FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = ? LIMIT 1",
+        SQL_VALUES(SQL_INTEGER(id)));
+    *layout = (struct channel_layout){0};
+    if (query_next(&query))
+        *layout = (struct channel_layout){(int)query_integer(&query, 0), (uint64_t)query_integer(&query, 1)};
+    return query_finish(&query, err);
+}
+
 bool sweeps_find_unfinished(struct store *store, struct unfinished_sweep *sweep, struct error *err)
 {
     struct query query = query_start(
@@ -61,6 +73,27 @@ bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct
     return store_end(store, chosen, err);
 }
 
+static bool find_shared_layout(struct store *store, struct channel_layout *shared, struct error *err)
+{
+    struct query query = query_start(store, "SELECT DISTINCT sweep FROM training_clouds ORDER BY 1 DESC", NULL);
+    bool agreed = true;
+    for (long long newest = 0; agreed && query_next(&query);) {
+        const long long id = query_integer(&query, 0);
+        struct channel_layout layout;
+        char texts[2][CHANNEL_TEXT_BYTES];
+        agreed = sweeps_layout(store, id, &layout, err);
+        if (!newest) {
+            newest = id;
+            *shared = layout;
+        }
+        agreed = agreed &&
+                 (channel_layouts_agree(layout, *shared) ||
+                  error_set(err, "sweeps %lld and %lld cannot be combined: one holds %s and the other %s", id, newest,
+                            channel_layout_text(layout, texts[0]), channel_layout_text(*shared, texts[1])));
+    }
+    return query_finish(&query, err) && agreed;
+}
+
 bool sweeps_training_set(struct store *store, struct training_set *set, struct error *err)
 {
     struct query query =
@@ -80,7 +113,7 @@ bool sweeps_training_set(struct store *store, struct training_set *set, struct e
         snprintf(set->sweeps, sizeof set->sweeps, "%s", query_text(&query, 4));
         snprintf(set->microphone, sizeof set->microphone, "%s", query_text(&query, 5));
     }
-    return query_finish(&query, err) &&
+    return query_finish(&query, err) && find_shared_layout(store, &set->layout, err) &&
            ((set->takes <= LIMIT_TAKES && set->clouds <= LIMIT_CLOUDS) ||
             error_set(err, "%zu takes in %zu clouds are too many to train on; the limits are %d and %d", set->takes,
                       set->clouds, LIMIT_TAKES, LIMIT_CLOUDS));

@@ -3,6 +3,7 @@
 #ifndef DB_SWEEPS_H
 #define DB_SWEEPS_H
 
+#include "core/channel_layout.h"
 #include "db/store.h"
 
 #include <stddef.h>
@@ -17,6 +18,9 @@ struct sweep {
 
 bool sweeps_add(struct store *store, const struct sweep *sweep, int64_t *id, struct error *err);
 bool sweeps_finish(struct store *store, int64_t id, struct error *err);
+
+/* The channels that the sweep's takes hold, or {0} if it has no takes. */
+bool sweeps_layout(struct store *store, int64_t id, struct channel_layout *layout, struct error *err);
 
 struct unfinished_sweep {
     int64_t id, last_take_id;
@@ -34,12 +38,13 @@ bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct
 /* What training would use. */
 struct training_set {
     size_t takes, clouds, pivots;
-    size_t sweeps_left_out; /* that have takes */
-    char sweeps[128];       /* their numbers, as in "1, 3" */
-    char microphone[256];   /* the newest one known, or "" */
+    size_t sweeps_left_out;       /* that have takes */
+    char sweeps[128];             /* their numbers, as in "1, 3" */
+    char microphone[256];         /* the newest one known, or "" */
+    struct channel_layout layout; /* of the newest sweep; that of every take agrees with it */
 };
 
-/* Fails if the set is past the limits on takes or clouds. */
+/* Fails if the set is past the limits on takes or clouds, or its sweeps hold different channels. */
 bool sweeps_training_set(struct store *store, struct training_set *set, struct error *err);
 
 #endif

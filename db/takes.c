@@ -4,11 +4,15 @@
 #include "core/memory.h"
 #include "db/packed_sound.h"
 #include "db/sql.h"
+#include "db/sweeps.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+static const char *const KIND_NAMES[] = {[TAKE_WHOLE] = "whole", [TAKE_SLICE] = "slice", [TAKE_RENDERED] = "rendered"};
 
 const char *takes_name_for(double azimuth_deg, char room[TAKES_NAME_BYTES])
 {
@@ -44,15 +48,42 @@ static bool add_cloud(struct store *store, struct take *take, const char *name, 
         return false;
     if (clouds >= LIMIT_CLOUDS)
         return error_set(err, "a sweep may have at most %d clouds", LIMIT_CLOUDS);
-    return sql_integer(store, "INSERT INTO clouds (sweep, name, azimuth_deg) VALUES (?, ?, ?) RETURNING id",
-                       SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name), SQL_REAL(take->azimuth_deg)),
+    return sql_integer(store,
+                       "INSERT INTO clouds (sweep, name, azimuth_deg, distance_m, elevation_deg) "
+                       "VALUES (?, ?, ?, nullif(?, 0), ?) RETURNING id",
+                       SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name), SQL_REAL(take->azimuth_deg),
+                                  SQL_REAL(take->distance_m), SQL_REAL(take->elevation_deg)),
                        &take->cloud_id, err);
 }
 
+/* Gives the take's cloud the labels that it lacks. */
 static bool label_cloud(struct store *store, const struct take *take, struct error *err)
 {
-    return sql_run(store, "UPDATE clouds SET azimuth_deg = ? WHERE id = ? AND azimuth_deg IS NULL",
-                   SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_INTEGER(take->cloud_id)), err);
+    return sql_run(
+        store,
+        "UPDATE clouds SET azimuth_deg = ifnull(azimuth_deg, ?1), distance_m = ifnull(distance_m, nullif(?2, 0)) "
+        "WHERE id = ?3 AND (azimuth_deg IS NULL AND ?1 NOT NULL OR distance_m IS NULL AND ?2 > 0)",
+        SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_REAL(take->distance_m), SQL_INTEGER(take->cloud_id)), err);
+}
+
+/* The row's first columns are a cloud's id, azimuth, distance and elevation. */
+static bool check_place(struct query *row, const struct take *take, const char *name, struct error *err)
+{
+    const struct {
+        const char *plural;
+        double stored, given;
+        bool differ;
+    } labels[] = {
+        {"azimuths", query_real(row, 1), take->azimuth_deg,
+         takes_azimuths_differ(query_real(row, 1), take->azimuth_deg)},
+        {"distances", query_real(row, 2), take->distance_m,
+         take->distance_m > 0 && fabs(query_real(row, 2) - take->distance_m) > 1e-6},
+        {"elevations", query_real(row, 3), take->elevation_deg, fabs(query_real(row, 3) - take->elevation_deg) > 1e-6}};
+    for (size_t i = 0; i < COUNT_OF(labels); i++)
+        if (labels[i].differ)
+            return error_set(err, "cloud '%s' has two %s: %.10g in sweep %lld, and now %.10g", name, labels[i].plural,
+                             labels[i].stored, (long long)take->sweep_id, labels[i].given);
+    return true;
 }
 
 static bool join_cloud(struct store *store, struct take *take, struct error *err)
@@ -61,31 +92,38 @@ static bool join_cloud(struct store *store, struct take *take, struct error *err
         return error_set(err, "a take needs a cloud or an azimuth");
     char room[TAKES_NAME_BYTES];
     const char *name = cloud_name(take, room);
-    struct query query = query_start(store, "SELECT id, azimuth_deg FROM clouds WHERE sweep = ? AND name = ?",
-                                     SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
-    const bool known = query_next(&query);
-    const double known_deg = known ? query_real(&query, 1) : NAN;
+    struct query query =
+        query_start(store, "SELECT id, azimuth_deg, distance_m, elevation_deg FROM clouds WHERE sweep = ? AND name = ?",
+                    SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
+    const bool known = query_next(&query), agreed = !known || check_place(&query, take, name, err);
     take->cloud_id = known ? query_integer(&query, 0) : 0;
-    if (!query_finish(&query, err))
-        return false;
-    if (!known)
-        return add_cloud(store, take, name, err);
-    if (isnan(known_deg))
-        return label_cloud(store, take, err);
-    if (takes_azimuths_differ(take->azimuth_deg, known_deg))
-        return error_set(err, "cloud '%s' has two azimuths: %.10g in sweep %lld, and now %.10g", name, known_deg,
-                         (long long)take->sweep_id, take->azimuth_deg);
-    return true;
+    return query_finish(&query, err) && agreed &&
+           (known ? label_cloud(store, take, err) : add_cloud(store, take, name, err));
+}
+
+static bool check_layout(struct store *store, const struct take *take, struct error *err)
+{
+    struct channel_layout stored;
+    char texts[2][CHANNEL_TEXT_BYTES];
+    return sweeps_layout(store, take->sweep_id, &stored, err) &&
+           (!stored.offered || channel_layouts_agree(stored, take->layout) ||
+            error_set(err, "sweep %lld holds %s, but %s has %s", (long long)take->sweep_id,
+                      channel_layout_text(stored, texts[0]), take->origin,
+                      channel_layout_text(take->layout, texts[1])));
 }
 
 static bool insert(struct store *store, struct take *take, struct packed_sound packed, struct error *err)
 {
     return sql_integer(store,
-                       "INSERT INTO takes (cloud, pass, origin, rate_hz, frames, bits, checksum) "
-                       "VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?) RETURNING id",
+                       "INSERT INTO takes (cloud, pass, origin, rate_hz, frames, bits, checksum, channels_offered, "
+                       "channels_kept, kind, start_s) "
+                       "VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
                        SQL_VALUES(SQL_INTEGER(take->cloud_id), SQL_INTEGER(take->pass), SQL_TEXT(take->origin),
                                   SQL_INTEGER(packed.rate_hz), SQL_INTEGER(take->sound.frames),
-                                  SQL_INTEGER(packed.bits), SQL_INTEGER(packed_sound_checksum(packed))),
+                                  SQL_INTEGER(packed.bits), SQL_INTEGER(packed_sound_checksum(packed)),
+                                  SQL_INTEGER(take->layout.offered), SQL_INTEGER(take->layout.kept),
+                                  SQL_TEXT(KIND_NAMES[take->kind]),
+                                  SQL_REAL(take->kind == TAKE_SLICE ? take->start_s : NAN)),
                        &take->id, err) &&
            sql_run(store, "INSERT INTO sounds VALUES (?, ?)",
                    SQL_VALUES(SQL_INTEGER(take->id), SQL_BLOB(packed.bytes, packed.size)), err);
@@ -95,11 +133,14 @@ bool takes_add(struct store *store, struct take *take, struct error *err)
 {
     if (!takes_check_sound(take->sound, err))
         return error_prefix(err, "%s", take->origin);
-    uint8_t *room = memory_resize(NULL, take->sound.frames, sizeof(float), err);
-    const bool added =
-        room && store_begin_writing(store, err) &&
-        store_end(store, join_cloud(store, take, err) && insert(store, take, packed_sound_make(take->sound, room), err),
-                  err);
+    take->layout = take->layout.offered ? take->layout : channel_layout_all(take->sound.channels);
+    assert(channel_layout_count(take->layout) == take->sound.channels);
+    uint8_t *room = memory_resize(NULL, sound_sample_count(take->sound), sizeof(float), err);
+    const bool added = room && store_begin_writing(store, err) &&
+                       store_end(store,
+                                 check_layout(store, take, err) && join_cloud(store, take, err) &&
+                                     insert(store, take, packed_sound_make(take->sound, room), err),
+                                 err);
     free(room);
     return added;
 }
@@ -118,7 +159,7 @@ bool takes_has_pass(struct store *store, const struct take *take, bool *has, str
 
 bool takes_checksum(struct sound sound, int64_t *checksum, struct error *err)
 {
-    uint8_t *room = memory_resize(NULL, sound.frames, sizeof(float), err);
+    uint8_t *room = memory_resize(NULL, sound_sample_count(sound), sizeof(float), err);
     if (!room)
         return false;
     *checksum = packed_sound_checksum(packed_sound_make(sound, room));
@@ -166,13 +207,14 @@ static bool load_sound(struct store *store, struct take *take, int bits, int64_t
 {
     struct query query =
         query_start(store, "SELECT bytes FROM sounds WHERE take = ?", SQL_VALUES(SQL_INTEGER(take->id)));
-    struct packed_sound packed = {.bits = bits, .rate_hz = take->sound.rate_hz};
+    struct packed_sound packed = {.bits = bits, .rate_hz = take->sound.rate_hz, .channels = take->sound.channels};
+    const size_t frame_bytes = (size_t)(bits / 8 * packed.channels);
     if (query_next(&query))
         packed.bytes = query_bytes(&query, 0, &packed.size);
-    const bool intact = packed.size && (bits == 16 || bits == 24 || bits == 32) &&
-                        packed.size % (size_t)(bits / 8) == 0 && packed_sound_checksum(packed) == checksum;
-    take->sound.frames = intact ? packed.size / (size_t)(bits / 8) : 0;
-    take->sound.samples = intact ? memory_resize(NULL, take->sound.frames, sizeof(float), err) : NULL;
+    const bool intact = packed.size && frame_bytes && (bits == 16 || bits == 24 || bits == 32) &&
+                        packed.size % frame_bytes == 0 && packed_sound_checksum(packed) == checksum;
+    take->sound.frames = intact ? packed.size / frame_bytes : 0;
+    take->sound.samples = intact ? memory_resize(NULL, sound_sample_count(take->sound), sizeof(float), err) : NULL;
     if (take->sound.samples)
         packed_sound_unpack(packed, take->sound.samples);
     if (!query_finish(&query, err))
@@ -181,6 +223,14 @@ static bool load_sound(struct store *store, struct take *take, int bits, int64_t
         return error_set(err, "%s: take %lld (%s) is damaged; 'pinna drop take %lld' removes it", store->path,
                          (long long)take->id, take->origin, (long long)take->id);
     return take->sound.samples != NULL;
+}
+
+static enum take_kind kind_named(const char *name)
+{
+    enum take_kind kind = COUNT_OF(KIND_NAMES) - 1;
+    while (kind && strcmp(name, KIND_NAMES[kind]) != 0)
+        kind--;
+    return kind;
 }
 
 static bool visit_row(struct query *query, take_visitor *visit, void *context, struct error *err)
@@ -192,7 +242,13 @@ static bool visit_row(struct query *query, take_visitor *visit, void *context, s
                         .azimuth_deg = query_real(query, 4),
                         .pass = (int)query_integer(query, 5),
                         .origin = query_text(query, 6),
-                        .sound.rate_hz = (int)query_integer(query, 7)};
+                        .sound.rate_hz = (int)query_integer(query, 7),
+                        .distance_m = query_real(query, 10),
+                        .elevation_deg = query_real(query, 11),
+                        .layout = {(int)query_integer(query, 12), (uint64_t)query_integer(query, 13)},
+                        .kind = kind_named(query_text(query, 14)),
+                        .start_s = query_real(query, 15)};
+    take.sound.channels = channel_layout_count(take.layout);
     const bool visited = query_ok(query) &&
                          load_sound(query->store, &take, (int)query_integer(query, 8), query_integer(query, 9), err) &&
                          visit(context, &take, err);
@@ -201,7 +257,8 @@ static bool visit_row(struct query *query, take_visitor *visit, void *context, s
 }
 
 #define TAKES_OF(cloud_id, clouds)                                                                                     \
-    "SELECT " cloud_id ", takes.id, sweep, name, azimuth_deg, pass, origin, rate_hz, bits, checksum FROM " clouds      \
+    "SELECT " cloud_id ", takes.id, sweep, name, azimuth_deg, pass, origin, rate_hz, bits, checksum, "                 \
+    "ifnull(distance_m, 0), elevation_deg, channels_offered, channels_kept, kind, ifnull(start_s, 0) FROM " clouds     \
     " AS clouds JOIN takes ON cloud = clouds.id "
 
 static bool visit_all(struct store *store, const char *sql, const struct sql_value *values, take_visitor *visit,

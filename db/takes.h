@@ -2,16 +2,28 @@
 #ifndef DB_TAKES_H
 #define DB_TAKES_H
 
+#include "core/channel_layout.h"
 #include "core/sound.h"
 #include "db/store.h"
+
+enum take_kind {
+    TAKE_WHOLE,    /* a recording of its own */
+    TAKE_SLICE,    /* cut from a longer recording, which origin names */
+    TAKE_RENDERED, /* white noise passed through the measured response that origin names */
+};
 
 struct take {
     int64_t id, cloud_id; /* given by the store */
     int64_t sweep_id;
-    const char *cloud;  /* its name within the sweep; NULL names it after the azimuth, as in "az12.5" */
-    double azimuth_deg; /* NaN unless the cloud is a pivot */
-    int pass;           /* from 1; a cloud has one take of each. 0 if the take belongs to no pass */
-    const char *origin; /* the file or device that it came from */
+    const char *cloud;    /* its name within the sweep; NULL names it after the azimuth, as in "az12.5" */
+    double azimuth_deg;   /* NaN unless the cloud is a pivot */
+    double distance_m;    /* of its cloud from the microphone; 0 if not known */
+    double elevation_deg; /* of its cloud above the plane of the azimuths */
+    int pass;             /* from 1; a cloud has one take of each. 0 if the take belongs to no pass */
+    const char *origin;   /* the file or device that it came from */
+    enum take_kind kind;
+    double start_s;               /* of a slice, within its recording */
+    struct channel_layout layout; /* to takes_add, {0} means that the sound has all the channels there were */
     struct sound sound;
 };
 
@@ -26,7 +38,7 @@ bool takes_azimuths_differ(double a_deg, double b_deg);
 bool takes_check_sound(struct sound sound, struct error *err);
 
 /* Stores the take, and its cloud if that is new; sets id and cloud_id. Outside a transaction the take is on the disk
- * when this returns. Refuses a second azimuth for one cloud, and more clouds than a sweep may have. */
+ * when this returns. Refuses a second place for one cloud, a second layout for one sweep, and too many clouds. */
 bool takes_add(struct store *store, struct take *take, struct error *err);
 
 /* Whether the store has a take with this one's sweep, cloud and pass. */

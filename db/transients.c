@@ -42,7 +42,8 @@ bool transients_keep(struct store *store, const char *name, struct sound sound, 
 
 static bool read_row(struct query *row, struct packed_sound *packed, struct error *err)
 {
-    *packed = (struct packed_sound){.rate_hz = (int)query_integer(row, 2), .bits = (int)query_integer(row, 3)};
+    *packed =
+        (struct packed_sound){.rate_hz = (int)query_integer(row, 2), .bits = (int)query_integer(row, 3), .channels = 1};
     packed->bytes = query_bytes(row, 5, &packed->size);
     return (packed->size && packed_sound_checksum(*packed) == query_integer(row, 4)) ||
            error_set(err, "%s: the transients '%s' are damaged; 'pinna drop transient %lld' removes them",
@@ -59,7 +60,7 @@ bool transients_load(struct store *store, const char *name, struct sound *sound,
                   name);
     else if (read_row(&query, &packed, err)) {
         const size_t frames = packed.size / (size_t)(packed.bits / 8);
-        *sound = (struct sound){NEW(float, frames, err), frames, packed.rate_hz};
+        *sound = (struct sound){NEW(float, frames, err), frames, packed.rate_hz, 1};
         if (sound->samples)
             packed_sound_unpack(packed, sound->samples);
     }

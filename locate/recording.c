@@ -67,7 +67,7 @@ static bool stream_open(struct stream *stream, const char *path, int channel, st
     stream->frames_read = 0;
     stream->file_ended = false;
     return stream->rate_hz == SPECTRUM_RATE_HZ ||
-           (stream->resampler = resampler_create(stream->rate_hz, SPECTRUM_RATE_HZ, err)) != NULL;
+           (stream->resampler = resampler_create(stream->rate_hz, SPECTRUM_RATE_HZ, 1, err)) != NULL;
 }
 
 static void stream_close(struct stream *stream)
@@ -79,7 +79,7 @@ static void stream_close(struct stream *stream)
 /* The block is empty only at the end. */
 static bool stream_next(struct stream *stream, struct sound *block, struct error *err)
 {
-    *block = (struct sound){stream->resampler ? stream->resampled : stream->block, 0, SPECTRUM_RATE_HZ};
+    *block = (struct sound){stream->resampler ? stream->resampled : stream->block, 0, SPECTRUM_RATE_HZ, 1};
     for (bool ended = false; !block->frames && !ended;) {
         size_t got = 0;
         if (!stream->file_ended &&

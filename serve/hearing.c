@@ -124,7 +124,7 @@ static bool hear_block(struct hearing *hearing, struct session *session, struct 
 static bool equip(struct session *session, double readings_per_s, struct error *err)
 {
     const size_t most_frames = (size_t)(session->info->rate_hz / readings_per_s) + 2;
-    session->resampler = resampler_create(session->info->rate_hz, TRACKER_RATE_HZ, err);
+    session->resampler = resampler_create(session->info->rate_hz, TRACKER_RATE_HZ, 1, err);
     if (!session->resampler)
         return false;
     session->resampled_room = resampler_room(session->resampler, most_frames);

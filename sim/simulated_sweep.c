@@ -13,7 +13,7 @@ static struct sound record(struct simulated_rig *rig, float *samples, size_t fra
     simulated_rig_record(rig, NULL, samples, frames);
     for (size_t n = 0; n < frames; n++)
         samples[n] = rintf(samples[n] * 0x1p15F) * 0x1p-15F;
-    return (struct sound){samples, frames, SIMULATED_SWEEP_RATE_HZ};
+    return (struct sound){samples, frames, SIMULATED_SWEEP_RATE_HZ, 1};
 }
 
 static bool store_takes(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,

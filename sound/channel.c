@@ -5,6 +5,53 @@
 /* 30 dB: more than a head puts between two ears, less than lies between a microphone and an open input. */
 static const double DEAD_ENERGY_RATIO = 1e-3;
 
+static bool varies(struct sound sound, int channel)
+{
+    const float *samples = sound.samples + channel;
+    for (size_t i = 0; i < sound_sample_count(sound); i += (size_t)sound.channels)
+        if (samples[i] != samples[0])
+            return true;
+    return false;
+}
+
+static bool are_equal(struct sound sound, int a, int b)
+{
+    for (size_t i = 0; a != b && i < sound_sample_count(sound); i += (size_t)sound.channels)
+        if (sound.samples[i + (size_t)a] != sound.samples[i + (size_t)b])
+            return false;
+    return true;
+}
+
+void channel_census_add(struct channel_census *census, struct sound sound)
+{
+    const struct channel_census before = *census;
+    census->channels = sound.channels;
+    for (int channel = 0; channel < sound.channels; channel++) {
+        if (!(census->live >> channel & 1) && varies(sound, channel))
+            census->live |= UINT64_C(1) << channel;
+        int twin = before.twin[channel];
+        while (before.twin[twin] != before.twin[channel] || !are_equal(sound, twin, channel))
+            twin++;
+        census->twin[channel] = (uint8_t)twin;
+    }
+}
+
+struct channel_layout channel_census_layout(const struct channel_census *census)
+{
+    uint64_t kept = census->live;
+    for (int channel = 0; channel < census->channels; channel++)
+        if (census->twin[channel] != channel)
+            kept &= ~(UINT64_C(1) << channel);
+    return (struct channel_layout){census->channels, kept ? kept : 1};
+}
+
+struct channel_layout channel_live_layout(struct sound sound)
+{
+    struct channel_census census = {0};
+    channel_census_add(&census, sound);
+    return channel_census_layout(&census);
+}
+
 void channel_levels_add(struct channel_levels *levels, const float *interleaved, size_t frames)
 {
     const size_t channels = (size_t)levels->channels;

@@ -14,7 +14,7 @@ struct resampler {
     double ratio; /* frames out per frame in */
 };
 
-struct resampler *resampler_create(double from_hz, double to_hz, struct error *err)
+struct resampler *resampler_create(double from_hz, double to_hz, int channels, struct error *err)
 {
     struct resampler *resampler = NEW(struct resampler, 1, err);
     if (!resampler)
@@ -23,7 +23,7 @@ struct resampler *resampler_create(double from_hz, double to_hz, struct error *e
     const soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
     soxr_error_t failure;
     resampler->ratio = to_hz / from_hz;
-    resampler->soxr = soxr_create(from_hz, to_hz, 1, &failure, NULL, &quality, &one_thread);
+    resampler->soxr = soxr_create(from_hz, to_hz, (unsigned)channels, &failure, NULL, &quality, &one_thread);
     if (resampler->soxr)
         return resampler;
     error_set(err, "cannot resample from %g to %g Hz: %s", from_hz, to_hz, soxr_strerror(failure));
@@ -54,10 +54,11 @@ bool resampler_process(struct resampler *resampler, const float *input, size_t f
 static bool resample_into(struct resampler *resampler, struct sound sound, struct sound *result, size_t room,
                           struct error *err)
 {
+    const size_t channels = (size_t)sound.channels;
     for (size_t done = 0, frames = 1, got; frames; done += frames, result->frames += got) {
         frames = MIN(sound.frames - done, BURST_FRAMES);
-        if (!resampler_process(resampler, frames ? sound.samples + done : NULL, frames,
-                               result->samples + result->frames, room - result->frames, &got, err))
+        if (!resampler_process(resampler, frames ? sound.samples + done * channels : NULL, frames,
+                               result->samples + result->frames * channels, room - result->frames, &got, err))
             return false;
     }
     return true;
@@ -65,9 +66,10 @@ static bool resample_into(struct resampler *resampler, struct sound sound, struc
 
 bool resample(struct sound sound, int to_hz, struct sound *result, struct error *err)
 {
-    struct resampler *resampler = resampler_create(sound.rate_hz, to_hz, err);
+    struct resampler *resampler = resampler_create(sound.rate_hz, to_hz, sound.channels, err);
     const size_t room = resampler ? resampler_room(resampler, sound.frames) : 0;
-    *result = (struct sound){.samples = resampler ? NEW(float, room, err) : NULL, .rate_hz = to_hz};
+    *result =
+        (struct sound){resampler ? NEW(float, room *(size_t)sound.channels, err) : NULL, 0, to_hz, sound.channels};
     const bool done = result->samples && resample_into(resampler, sound, result, room, err);
     resampler_destroy(resampler);
     if (!done) {

@@ -1,4 +1,4 @@
-/* Changing the rate of one channel, with soxr. The output is aligned with the input: no delay is added. */
+/* Changing the rate of interleaved channels, with soxr. The output is aligned with the input: no delay is added. */
 #ifndef SOUND_RESAMPLE_H
 #define SOUND_RESAMPLE_H
 
@@ -7,10 +7,10 @@
 
 struct resampler;
 
-struct resampler *resampler_create(double from_hz, double to_hz, struct error *err);
+struct resampler *resampler_create(double from_hz, double to_hz, int channels, struct error *err);
 void resampler_destroy(struct resampler *resampler);
 
-/* Room enough for what a block of this length can give. Output comes in bursts, some tens of milliseconds late. */
+/* Frames enough for what a block of this length can give. Output comes in bursts, some tens of milliseconds late. */
 size_t resampler_room(const struct resampler *resampler, size_t input_frames);
 
 /* Takes all the input, gives at most room frames and keeps the rest. With input NULL the stream ends: call until

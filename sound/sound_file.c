@@ -238,7 +238,7 @@ static bool read_to_end(struct sound_reader *reader, int channel, double most_se
 bool sound_file_read(const char *path, int channel, double most_seconds, struct sound *sound, struct error *err)
 {
     struct sound_reader *reader = sound_reader_open(path, err);
-    *sound = (struct sound){.rate_hz = reader ? reader->info.samplerate : 0};
+    *sound = (struct sound){.rate_hz = reader ? reader->info.samplerate : 0, .channels = 1};
     bool read = reader && read_to_end(reader, channel, most_seconds, sound, err);
     /* Which channel is live may have shown only late in the file. */
     if (read && reader->changed_channel && reader->info.seekable && sf_seek(reader->file, 0, SEEK_SET) == 0) {

@@ -167,7 +167,8 @@ bool sound_file_write(const char *path, struct sound sound, struct error *err)
 {
     const int bits = sound_exact_bits(sound);
     const int encoding = bits == 16 ? SF_FORMAT_PCM_16 : bits == 24 ? SF_FORMAT_PCM_24 : SF_FORMAT_FLOAT;
-    struct sound_writer *writer = sound_writer_create(path, (struct sound_format){sound.rate_hz, 1, encoding}, err);
+    struct sound_writer *writer =
+        sound_writer_create(path, (struct sound_format){sound.rate_hz, sound.channels, encoding}, err);
     const bool written =
         writer && sound_writer_write(writer, sound.samples, sound.frames, err) && sound_writer_finish(writer, err);
     sound_writer_destroy(writer);

@@ -52,7 +52,7 @@ static bool report(struct blocks *blocks, size_t channel, struct findings findin
 static bool clean_channel(struct blocks *blocks, size_t channel, size_t end, struct error *err)
 {
     struct pool pool = {0};
-    const struct sound sound = {POOL_NEW(&pool, float, blocks->frames), blocks->frames, blocks->framing.rate_hz};
+    const struct sound sound = {POOL_NEW(&pool, float, blocks->frames), blocks->frames, blocks->framing.rate_hz, 1};
     float *cleaned = POOL_NEW(&pool, float, blocks->frames);
     struct findings findings;
     bool ok = pool_ok(&pool, err);

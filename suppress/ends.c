@@ -63,7 +63,7 @@ bool sink_open(struct sink *sink, const char *name, struct sound_format format, 
     sink->pcm = pcm_open(&config, err);
     if (!sink->pcm || pcm_info(sink->pcm)->rate_hz == format.rate_hz)
         return sink->pcm;
-    sink->resampler = resampler_create(format.rate_hz, pcm_info(sink->pcm)->rate_hz, err);
+    sink->resampler = resampler_create(format.rate_hz, pcm_info(sink->pcm)->rate_hz, 1, err);
     return sink->resampler;
 }
 

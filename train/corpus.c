@@ -47,9 +47,10 @@ static bool add_take(void *context, const struct take *take, struct error *err)
         cloud->label_deg = take->azimuth_deg;
         cloud->first_take = corpus->take_count;
     }
-    struct sound sound = take->sound;
+    const struct sound first_channel = sound_keep_channels(take->sound, 1, take->sound.samples);
+    struct sound sound = first_channel;
     const bool resampled = sound.rate_hz != SPECTRUM_RATE_HZ;
-    if (resampled && !resample(take->sound, SPECTRUM_RATE_HZ, &sound, err))
+    if (resampled && !resample(first_channel, SPECTRUM_RATE_HZ, &sound, err))
         return false;
     corpus->bandwidth_hz = MIN(corpus->bandwidth_hz, spectrum_bandwidth_hz(take->sound.rate_hz));
     for (size_t part = 0, frames = sound.frames / reading->parts; part < reading->parts; part++)

@@ -61,7 +61,7 @@ struct sound probe_draw(struct probe *probe, struct random *random, double level
         probe->samples[n] *= rise;
         probe->samples[probe->frames - 1 - n] *= rise;
     }
-    return (struct sound){probe->samples, probe->frames, PROBE_RATE_HZ};
+    return (struct sound){probe->samples, probe->frames, PROBE_RATE_HZ, 1};
 }
 
 static size_t transform_frames(const struct stft *stft)

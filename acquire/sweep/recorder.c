@@ -54,6 +54,7 @@ struct recorder *recorder_create(const struct recorder_config *config, struct pc
     const double longest_s =
         QUIET_S + LATEST_S + probe_seconds(PROBE_FILL_FRAMES + PROBE_TAIL_FRAMES) + config->seconds + 2 * BLOCK_S;
     recorder->heard.rate_hz = pcm_info(mic)->rate_hz;
+    recorder->heard.channels = 1;
     recorder->heard.samples = NEW(float, frames_in(longest_s, recorder->heard.rate_hz), err);
     recorder->probe = probe_create(config->seconds, err);
     recorder->gauge = gauge_create(err);
@@ -170,7 +171,7 @@ static bool check(struct recorder *recorder, size_t delay, struct recording *rec
     const size_t frames = frames_in(recorder->config.seconds, PROBE_RATE_HZ);
     const size_t start = frames_in(probe_seconds(QUIET_FRAMES + delay + PROBE_FILL_FRAMES), heard.rate_hz);
     recording->sound =
-        (struct sound){heard.samples + start, frames_in(recorder->config.seconds, heard.rate_hz), heard.rate_hz};
+        (struct sound){heard.samples + start, frames_in(recorder->config.seconds, heard.rate_hz), heard.rate_hz, 1};
     recording->latency_s = probe_seconds(delay);
     recording->level_dbfs = gauge_level_dbfs(recorder->gauge, steady, frames);
     recording->ripple = gauge_ripple(recorder->gauge, steady, frames);

@@ -30,7 +30,7 @@ static struct sound sound_of(int64_t number)
     for (size_t i = 0; i < FRAMES; i++)
         samples[i] = (float)(scale ? floor(random_uniform(&random, -1, 1) * scale) / scale : random_gaussian(&random));
     samples[0] = -1;
-    return (struct sound){samples, FRAMES, RATE_HZ};
+    return (struct sound){samples, FRAMES, RATE_HZ, 1};
 }
 
 static int64_t add_sweep(const char *microphone)

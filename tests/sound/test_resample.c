@@ -7,7 +7,7 @@ static struct sound second_of_tone(int rate_hz, double tone_hz)
     static float samples[48000];
     for (int i = 0; i < rate_hz; i++)
         samples[i] = (float)sin(2 * M_PI * tone_hz * i / rate_hz);
-    return (struct sound){samples, (size_t)rate_hz, rate_hz};
+    return (struct sound){samples, (size_t)rate_hz, rate_hz, 1};
 }
 
 static void tones_keep_their_phase_or_vanish_above_the_band(void **state)
@@ -33,7 +33,7 @@ static void blocks_give_what_the_whole_gives(void **state)
     struct sound whole;
     struct error err;
     assert_ok(resample(sound, 16000, &whole, &err), &err);
-    struct resampler *resampler = resampler_create(44100, 16000, &err);
+    struct resampler *resampler = resampler_create(44100, 16000, 1, &err);
     assert_ok(resampler, &err);
     static float output[32000];
     size_t total = 0, got;

@@ -19,7 +19,7 @@ static struct sound noise_of_bits(int bits)
         samples[i] = (float)ldexp(floor(ldexp(random_uniform(&random, -1, 1), bits - 1)), 1 - bits);
     samples[0] = -1;
     samples[1] = (float)(1 - ldexp(1, 1 - bits));
-    return (struct sound){samples, FRAMES, RATE_HZ};
+    return (struct sound){samples, FRAMES, RATE_HZ, 1};
 }
 
 static void write_samples(const char *path, int channels, int encoding)
@@ -121,9 +121,9 @@ static void refusals_name_the_file_and_the_cause(void **state)
     assert_unreadable("bad.wav", "bad.wav is empty");
     scratch_write("bad.wav", "this is a letter, not a recording\n");
     assert_unreadable("bad.wav", "bad.wav is not a sound file");
-    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 0, RATE_HZ}, &err), &err);
+    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 0, RATE_HZ, 1}, &err), &err);
     assert_unreadable("bad.wav", "no sound");
-    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 100, 1000}, &err), &err);
+    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 100, 1000, 1}, &err), &err);
     assert_unreadable("bad.wav", "1000 Hz");
     assert_ok(sound_file_write("bad.wav", noise_of_bits(16), &err), &err);
     struct sound sound;

@@ -30,7 +30,7 @@ static struct job make_job(bool examples, bool stream)
     random_noise(&random, 0.001F, clicks, FRAMES);
     for (size_t start = 300; start < FRAMES; start += 800)
         random_noise(&random, 0.2F, clicks + start, 16);
-    const struct sound sound = {clicks, FRAMES, RATE_HZ};
+    const struct sound sound = {clicks, FRAMES, RATE_HZ, 1};
     assert_ok(sound_file_write("in.wav", sound, &err), &err);
     return (struct job){"in.wav",
                         {"out.wav", "out-residual.wav", "out-events"},
