@@ -1,6 +1,6 @@
 # make          build/pinna; installs nothing
 # make demo     a simulated calibration from end to end
-# make test     all tests, under the address and undefined-behaviour sanitizers
+# make test     the tests that need no browser or broker, under the address and undefined-behaviour sanitizers
 # make bench    speed and memory beside other programs
 # make lint     formatting, static analysis and strict warnings; FILES='...' narrows it
 # demo, test and bench first install the packages that they lack. More targets are in make/.

@@ -1,6 +1,6 @@
 # make screenshots    photographs the report and the live page for the README.
 .PHONY: screenshots
 screenshots:
-	@scripts/install-packages build test
+	@scripts/install-packages build browser
 	@$(SUBMAKE) all
 	PYTHONPATH=tests/program $(PYTHON) -B scripts/screenshots.py $(BUILD)/pinna docs/images

@@ -1,4 +1,4 @@
-"""Headless Chromium, driven by Selenium."""
+"""Headless Chromium and Firefox, driven by Selenium."""
 
 import os
 import shutil
@@ -7,13 +7,18 @@ from typing import Any
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.firefox.service import Service as FirefoxService
+from selenium.webdriver.support.wait import WebDriverWait
 
 QUIET = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+FIREFOX_CONSOLE = """const entries = Services.console.getMessageArray();
+    Services.console.reset();
+    return entries.filter(entry => /^(http|file):/.test(entry.sourceName ?? "")).map(entry => entry.message)"""
 
 
 def installed(program):
     path = shutil.which(program)
-    assert path, f"{program} is not installed; 'make test' installs it"
+    assert path, f"{program} is not installed; docs/install.md says how to get it"
     return path
 
 
@@ -35,14 +40,37 @@ def chromium(width=1100, height=900):
         driver.quit()
 
 
+@contextmanager
+def firefox():
+    options = webdriver.FirefoxOptions()
+    options.binary_location = installed("firefox-esr")
+    options.add_argument("-headless")
+    service = FirefoxService(installed("geckodriver"), service_args=["--allow-system-access"], log_path=os.devnull)
+    with webdriver.Firefox(service=service, options=options) as driver:
+        driver.set_window_size(1366, 1100)
+        yield driver
+
+
+def in_firefox_itself(driver: Any, script: str, *arguments: object) -> Any:
+    with driver.context(driver.CONTEXT_CHROME):
+        return driver.execute_script(script, *arguments)
+
+
 def resize(driver: Any, width: int, height: int) -> None:
     """Unlike the window's size, this goes down to a phone's."""
-    metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
-    driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    if driver.name == "firefox":
+        size = f"width: {width}px; height: {height}px; min-width: 0; min-height: 0; flex: none"
+        in_firefox_itself(driver, "gBrowser.selectedBrowser.style.cssText = arguments[0]", size)
+        WebDriverWait(driver, 60, 0.02).until(lambda _: driver.execute_script("return innerWidth") == width)
+    else:
+        metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        driver.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
 
 
 def console_errors(driver):
     """The errors and warnings since the last call."""
+    if driver.name == "firefox":
+        return in_firefox_itself(driver, FIREFOX_CONSOLE)
     return [entry["message"] for entry in driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]
 
 

@@ -9,7 +9,6 @@ import time
 import numpy as np
 import pytest
 import soundfile as sf
-from browser import chromium, console_errors, select
 from card import Card
 from mixtures import RATE, decibels, mixture
 from program import BUILD, PINNA, pinna
@@ -202,17 +201,3 @@ def test_a_kill_before_the_end_leaves_the_input_whole(case, tmp_path):
 def test_a_full_disk_is_named(case):
     assert "No space left" in pinna("suppress", "--events=/dev/full", "noisy.wav", "out.wav", status=1).stderr
     assert "No space left" in pinna("suppress", "noisy.wav", "/dev/full", status=1).stderr
-
-
-def test_the_report(case, tmp_path):
-    name = "<img src=x onerror=alert(1)>.wav"
-    (tmp_path / "noisy.wav").rename(name)
-    pinna("suppress", "--report=report.html", name, "out.wav")
-    with chromium() as driver:
-        driver.get((tmp_path / "report.html").as_uri())
-        titles = [title.text for title in select(driver, "figure h3")]
-        assert titles == ["Before", "After", "Diffusion map", "Indicator"]
-        before, after, embedding, _ = select(driver, "figure")
-        assert select(before, "image")[0].get_attribute("href") != select(after, "image")[0].get_attribute("href")
-        assert len(select(embedding, "circle")) > len(case.starts)
-        assert name in select(driver, "header")[0].text and not select(driver, "img") and console_errors(driver) == []
