@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 struct writing {
     const char *folder;
@@ -25,7 +24,7 @@ static bool write_take(void *context, const struct take *take, struct error *err
     snprintf(path, sizeof path, "%s/%s", writing->folder, file);
     manifest_write_row(writing->manifest.stream, writing->counts.sweeps > 1, file, take);
     progress_report(writing->progress, "Writing the takes", ++writing->done, writing->counts.takes);
-    return sound_file_write(path, take->sound, err);
+    return sound_file_write(path, take->sound, REPLACE_NOTHING, err);
 }
 
 static bool write_all(struct writing *writing, struct store *store, struct error *err)
@@ -38,9 +37,7 @@ static bool write_all(struct writing *writing, struct store *store, struct error
         return error_set_errno(err, "cannot make the folder %s", writing->folder);
     char path[PATH_MAX + sizeof EXPORT_MANIFEST];
     snprintf(path, sizeof path, "%s/" EXPORT_MANIFEST, writing->folder);
-    if (access(path, F_OK) == 0)
-        return error_set(err, "%s exists already; export to another folder", path);
-    if (!whole_file_begin(&writing->manifest, path, err))
+    if (!whole_file_begin(&writing->manifest, path, &file_kind_new, err))
         return false;
     manifest_write_header(writing->manifest.stream, writing->counts.sweeps > 1);
     return takes_visit(store, TAKES_ALL, write_take, writing, err) && whole_file_commit(&writing->manifest, err);

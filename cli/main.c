@@ -2,6 +2,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -43,6 +44,7 @@ static enum status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails, and is reported like any other */
     const enum status status = dispatch(argc, argv);
     if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout))) {
         console_say("pinna: the result could not be written to standard output");

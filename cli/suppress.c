@@ -4,6 +4,7 @@
 #include "cli/store_command.h"
 #include "cli/suppress_options.h"
 #include "db/transients.h"
+#include "report/page.h"
 #include "report/suppression.h"
 
 #include <stdlib.h>
@@ -56,7 +57,7 @@ static void tell(const struct job *job, const struct tally *tally)
 static bool can_write(const char *path, struct error *err)
 {
     struct whole_file trial;
-    const bool begun = whole_file_begin(&trial, path, err);
+    const bool begun = whole_file_begin(&trial, path, &page_kind, err);
     whole_file_abandon(&trial);
     return begun;
 }

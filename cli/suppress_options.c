@@ -51,7 +51,7 @@ static bool collide(struct named_file a, struct named_file b)
         return strcmp(a.name, b.name) == 0 && a.written == b.written;
     struct stat first, second;
     const bool same = stat(a.name, &first) == 0 && stat(b.name, &second) == 0
-                          ? S_ISREG(first.st_mode) && first.st_dev == second.st_dev && first.st_ino == second.st_ino
+                          ? S_ISREG(first.st_mode) && file_is_same(&first, &second)
                           : strcmp(a.name, b.name) == 0;
     return same && (a.written || b.written);
 }

@@ -4,8 +4,8 @@
 
 #include "db/store.h"
 
-/* The copy is one file, and appears whole or not at all. A damaged store is refused. A file that is at the
- * path already is kept, unless replace is set. */
+/* The copy is one file, and appears whole or not at all. A damaged store is refused. With replace, it may
+ * take the place of another store, but of no other file. */
 bool backup_write(struct store *store, const char *path, bool replace, struct error *err);
 
 #endif

@@ -9,6 +9,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_PARTIAL_FILES = 100 };
+
+/* The sticky bit, which means nothing else on a file. */
+static const mode_t UNFINISHED_MARK = S_ISVTX;
+
 static bool adopt(struct whole_file *file, int descriptor, struct error *err)
 {
     file->stream = descriptor >= 0 ? fdopen(descriptor, "w") : NULL;
@@ -20,32 +25,54 @@ static bool adopt(struct whole_file *file, int descriptor, struct error *err)
     return false;
 }
 
-/* The lock tells a live writer's partial file from a dead one's. Its holder may have renamed it meanwhile. */
-static bool claim(const struct whole_file *file)
+/* The lock tells a live writer's partial file from a dead one's, and the mark tells that from a user's file. */
+static bool clear_name(const struct whole_file *file, struct error *err)
 {
-    struct stat opened, named;
-    const int descriptor = fileno(file->stream);
-    return (flock(descriptor, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK) && fstat(descriptor, &opened) == 0 &&
-           stat(file->partial_path, &named) == 0 && opened.st_ino == named.st_ino;
+    struct stat left;
+    if (lstat(file->partial_path, &left) != 0 || !S_ISREG(left.st_mode) || guard_is_input(&left))
+        return true;
+    const int descriptor = open(file->partial_path, O_RDONLY | O_CLOEXEC);
+    if (descriptor < 0)
+        return true;
+    const bool live = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (!live && left.st_mode & UNFINISHED_MARK)
+        unlink(file->partial_path);
+    close(descriptor);
+    return !live || error_set(err, "%s is being written by another pinna", file->path);
 }
 
+/* Failures to set permissions pass, since not every file system has them. */
 static bool begin_partial(struct whole_file *file, const struct stat *former, struct error *err)
 {
-    snprintf(file->partial_path, sizeof file->partial_path, "%s.pinna-partial", file->path);
-    if (!adopt(file, open(file->partial_path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666), err))
-        return false;
-    if (!claim(file)) {
-        *file->partial_path = '\0';
-        return error_set(err, "%s is being written by another pinna", file->path);
+    int descriptor = -1;
+    errno = EEXIST;
+    for (int attempt = 0; descriptor < 0 && errno == EEXIST && attempt < MOST_PARTIAL_FILES; attempt++) {
+        snprintf(file->partial_path, sizeof file->partial_path, "%s.pinna-partial%.0d", file->path, attempt);
+        if (!clear_name(file, err))
+            return false;
+        descriptor = open(file->partial_path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     }
-    if (former)
-        fchmod(fileno(file->stream), former->st_mode & 0777); /* not every file system has permissions */
-    return ftruncate(fileno(file->stream), 0) == 0 || error_set_errno(err, "cannot write %s", file->path);
+    if (!adopt(file, descriptor, err))
+        return false;
+    flock(descriptor, LOCK_EX);
+    struct stat made;
+    if (fstat(descriptor, &made) == 0)
+        fchmod(descriptor, ((former ? former : &made)->st_mode & ACCESSPERMS) | UNFINISHED_MARK);
+    return true;
 }
 
-bool whole_file_begin(struct whole_file *file, const char *path, struct error *err)
+static void remove_mark(int descriptor)
+{
+    struct stat status;
+    if (fstat(descriptor, &status) == 0)
+        fchmod(descriptor, status.st_mode & ACCESSPERMS);
+}
+
+bool whole_file_begin(struct whole_file *file, const char *path, const struct file_kind *kind, struct error *err)
 {
     *file = (struct whole_file){.path = "standard output"};
+    if (!guard_output(path, kind, err))
+        return false;
     if (strcmp(path, "-") == 0)
         return adopt(file, fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), err);
     if (!*path || snprintf(file->path, sizeof file->path, "%s", path) >= PATH_MAX)
@@ -57,10 +84,7 @@ bool whole_file_begin(struct whole_file *file, const char *path, struct error *e
     /* Renaming would get past a file's write protection, and replace a link in place of its target. */
     if (exists && (access(path, W_OK) != 0 || !realpath(path, file->path)))
         return error_set_errno(err, "cannot write %s", path);
-    if (begin_partial(file, exists ? &former : NULL, err))
-        return true;
-    whole_file_abandon(file);
-    return false;
+    return begin_partial(file, exists ? &former : NULL, err);
 }
 
 /* Makes the new name survive a power cut, where the file system can. */
@@ -82,6 +106,7 @@ bool whole_file_commit(struct whole_file *file, struct error *err)
         whole = fsync(fileno(file->stream)) == 0 && rename(file->partial_path, file->path) == 0;
         if (whole) {
             *file->partial_path = '\0';
+            remove_mark(fileno(file->stream));
             sync_folder(file->path);
         }
     }

@@ -3,7 +3,7 @@
 #ifndef FILE_WHOLE_FILE_H
 #define FILE_WHOLE_FILE_H
 
-#include "core/error.h"
+#include "file/guard.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -11,11 +11,11 @@
 struct whole_file {
     FILE *stream;
     char path[PATH_MAX];
-    char partial_path[PATH_MAX + 16]; /* empty if written directly */
+    char partial_path[PATH_MAX + 32]; /* empty if written directly */
 };
 
-/* Opens file->stream. What a killed writer left under the other name is taken over. */
-bool whole_file_begin(struct whole_file *file, const char *path, struct error *err);
+/* Opens file->stream, if file/guard.h allows. What a killed writer left under the other name is deleted. */
+bool whole_file_begin(struct whole_file *file, const char *path, const struct file_kind *kind, struct error *err);
 
 /* Closes the stream and, if every write to it succeeded, puts the file in place. Otherwise it abandons the file. */
 bool whole_file_commit(struct whole_file *file, struct error *err);

@@ -3,12 +3,14 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
+/* A report is known by this opening, so it must stay as it is. */
 static const char HEAD[] = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
                            "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
                            "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; img-src data:; "
                            "style-src 'unsafe-inline'\">\n<link rel=\"icon\" href=\"data:,\">\n";
+
+const struct file_kind page_kind = {"a pinna report", .openings = {HEAD}};
 
 static const char STYLE[] =
     "body{max-width:62rem;margin:2.2rem auto;padding:0 1.2rem;font:15px/1.5 system-ui,sans-serif;color:#1d2733;"
@@ -72,23 +74,10 @@ static void enclose_formatted(struct page *page, const char *before, const char 
     free(text);
 }
 
-/* A slip in the order of the arguments must not cost a store or a recording. */
-static bool may_replace(const char *path, struct error *err)
-{
-    struct stat status;
-    FILE *file =
-        strcmp(path, "-") != 0 && stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "re") : NULL;
-    if (!file)
-        return true;
-    const int first = fgetc(file);
-    fclose(file);
-    return first == '<' || first == EOF || error_set(err, "%s exists and is not a web page; choose another name", path);
-}
-
 bool page_begin(struct page *page, const char *path, const char *title, const char *subtitle, struct error *err)
 {
     *page = (struct page){0};
-    if (!may_replace(path, err) || !whole_file_begin(&page->file, path, err))
+    if (!whole_file_begin(&page->file, path, &page_kind, err))
         return false;
     page_markup(page, "%s<style>\n%s</style>\n", HEAD, STYLE);
     enclose(page, "<title>", title, "</title>\n");

@@ -14,7 +14,9 @@ struct page {
 
 enum page_tone { TONE_GOOD, TONE_DOUBTFUL, TONE_BAD };
 
-/* path is as for whole_file_begin, but only a web page is replaced. After success, page_finish must follow. */
+extern const struct file_kind page_kind;
+
+/* path is as for whole_file_begin. After success, page_finish must follow. */
 bool page_begin(struct page *page, const char *path, const char *title, const char *subtitle, struct error *err);
 
 /* Puts the file in place, or leaves what was there and returns false. */

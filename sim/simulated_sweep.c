@@ -48,5 +48,5 @@ bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, 
 {
     float samples[SECOND_FRAMES];
     simulated_rig_place(rig, azimuth_deg);
-    return sound_file_write(path, record(rig, samples, SECOND_FRAMES), err);
+    return sound_file_write(path, record(rig, samples, SECOND_FRAMES), REPLACE_NOTHING, err);
 }

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "core/vector.h"
+#include "sound/origin.h"
 
 #include <fcntl.h>
 #include <math.h>
@@ -25,6 +26,7 @@ struct sound_reader {
     int descriptor;
     SNDFILE *file;
     SF_INFO info;
+    struct sound_origin origin;
     size_t frames_read;
     struct channel_levels levels;
     int live_channel;
@@ -63,6 +65,7 @@ static bool open_file(struct sound_reader *reader, struct error *err)
     struct stat status;
     if (reader->descriptor < 0 || fstat(reader->descriptor, &status) != 0)
         return error_set_errno(err, "%s", reader->name);
+    reader->origin.status = status;
     if (S_ISDIR(status.st_mode) || isatty(reader->descriptor))
         return error_set(err, "%s is a %s, not a sound file", reader->name,
                          S_ISDIR(status.st_mode) ? "folder" : "terminal");
@@ -124,7 +127,7 @@ void sound_reader_close(struct sound_reader *reader)
 struct sound_format sound_reader_format(const struct sound_reader *reader)
 {
     return (struct sound_format){reader->info.samplerate, reader->info.channels,
-                                 reader->info.format & SF_FORMAT_SUBMASK};
+                                 reader->info.format & SF_FORMAT_SUBMASK, &reader->origin};
 }
 
 size_t sound_reader_frames(const struct sound_reader *reader)

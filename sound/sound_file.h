@@ -12,7 +12,8 @@
 
 struct sound_format {
     int rate_hz, channels;
-    int encoding; /* libsndfile's subtype, such as SF_FORMAT_PCM_24 */
+    int encoding;                      /* libsndfile's subtype, such as SF_FORMAT_PCM_24 */
+    const struct sound_origin *origin; /* the file that the sound is read from, while its reader lives; or NULL */
 };
 
 struct sound_reader;

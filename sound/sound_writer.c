@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 #include "file/whole_file.h"
+#include "sound/origin.h"
 
 #include <endian.h>
 #include <errno.h>
@@ -104,9 +105,16 @@ static bool check(const struct sound_writer *writer, bool succeeded, struct erro
                      writer->failure ? strerror(writer->failure) : sf_strerror(writer->file));
 }
 
-static bool start(struct sound_writer *writer, const char *path, struct sound_format format, struct error *err)
+static bool is_sound(int descriptor)
 {
-    if (!whole_file_begin(&writer->output, path, err))
+    SNDFILE *file = sf_open_fd(dup(descriptor), SFM_READ, &(SF_INFO){0}, SF_TRUE);
+    return file && sf_close(file) == 0;
+}
+
+static bool start(struct sound_writer *writer, const char *path, struct sound_format format,
+                  const struct file_kind *replaces, struct error *err)
+{
+    if (!whole_file_begin(&writer->output, path, replaces, err))
         return false;
     const bool streamed = !*writer->output.partial_path;
     const int kind = streamed ? SF_FORMAT_RAW | SF_ENDIAN_LITTLE : kind_of(path);
@@ -126,13 +134,24 @@ static bool start(struct sound_writer *writer, const char *path, struct sound_fo
     return true;
 }
 
-struct sound_writer *sound_writer_create(const char *path, struct sound_format format, struct error *err)
+static struct sound_writer *create(const char *path, struct sound_format format, const struct file_kind *replaces,
+                                   struct error *err)
 {
     struct sound_writer *writer = NEW(struct sound_writer, 1, err);
-    if (writer && start(writer, path, format, err))
+    if (writer && start(writer, path, format, replaces, err))
         return writer;
     sound_writer_destroy(writer);
     return NULL;
+}
+
+struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
+                                         struct error *err)
+{
+    struct stat former;
+    const bool in_place = replaces == REPLACE_ORIGIN_TOO && format.origin && stat(path, &former) == 0 &&
+                          file_is_same(&former, &format.origin->status);
+    const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = in_place};
+    return create(path, format, replaces == REPLACE_NOTHING ? &file_kind_new : &sound_kind, err);
 }
 
 bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
@@ -163,12 +182,12 @@ void sound_writer_destroy(struct sound_writer *writer)
     free(writer);
 }
 
-bool sound_file_write(const char *path, struct sound sound, struct error *err)
+bool sound_file_write(const char *path, struct sound sound, enum sound_replaces replaces, struct error *err)
 {
     const int bits = sound_exact_bits(sound);
     const int encoding = bits == 16 ? SF_FORMAT_PCM_16 : bits == 24 ? SF_FORMAT_PCM_24 : SF_FORMAT_FLOAT;
     struct sound_writer *writer =
-        sound_writer_create(path, (struct sound_format){sound.rate_hz, sound.channels, encoding}, err);
+        sound_writer_create(path, (struct sound_format){sound.rate_hz, sound.channels, encoding, NULL}, replaces, err);
     const bool written =
         writer && sound_writer_write(writer, sound.samples, sound.frames, err) && sound_writer_finish(writer, err);
     sound_writer_destroy(writer);

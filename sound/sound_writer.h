@@ -6,9 +6,13 @@
 
 struct sound_writer;
 
+/* What may be at the path already; file/guard.h has the rule. */
+enum sound_replaces { REPLACE_NOTHING, REPLACE_SOUND, REPLACE_ORIGIN_TOO };
+
 /* The path's extension gives the kind of file: WAV if there is none, and on a pipe. Where that kind cannot hold the
  * encoding, or the encoding is 0, the writer takes the best that it can hold. Integer samples clip at full scale. */
-struct sound_writer *sound_writer_create(const char *path, struct sound_format format, struct error *err);
+struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
+                                         struct error *err);
 
 /* Nothing is held back from a pipe. */
 bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err);
@@ -18,6 +22,6 @@ bool sound_writer_finish(struct sound_writer *writer, struct error *err);
 void sound_writer_destroy(struct sound_writer *writer);
 
 /* A whole file, in the fewest bits that lose nothing. */
-bool sound_file_write(const char *path, struct sound sound, struct error *err);
+bool sound_file_write(const char *path, struct sound sound, enum sound_replaces replaces, struct error *err);
 
 #endif

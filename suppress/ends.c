@@ -52,11 +52,12 @@ void source_close(struct source *source)
     pcm_close(source->pcm);
 }
 
-bool sink_open(struct sink *sink, const char *name, struct sound_format format, struct error *err)
+bool sink_open(struct sink *sink, const char *name, struct sound_format format, enum sound_replaces replaces,
+               struct error *err)
 {
     sink->format = format;
     if (!device_named(name)) {
-        sink->writer = sound_writer_create(name, format, err);
+        sink->writer = sound_writer_create(name, format, replaces, err);
         return sink->writer;
     }
     const struct pcm_config config = {device_named(name), PCM_PLAYBACK, format.rate_hz, .buffer_s = PLAYBACK_BUFFER_S};

@@ -33,7 +33,8 @@ struct sink {
 };
 
 /* A device plays the mean of the channels. */
-bool sink_open(struct sink *sink, const char *name, struct sound_format format, struct error *err);
+bool sink_open(struct sink *sink, const char *name, struct sound_format format, enum sound_replaces replaces,
+               struct error *err);
 bool sink_write(struct sink *sink, const float *interleaved, size_t frames, struct error *err);
 
 /* Puts a file in place, or waits until a device has played all. */

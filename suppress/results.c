@@ -5,12 +5,14 @@
 #include <cjson/cJSON.h>
 #include <math.h>
 
+static const struct file_kind events_kind = {"a list of events", .openings = {"{\"time_s\":", "{\"events\":"}};
+
 bool results_begin(struct results *results, const struct result_names *names, struct sound_format format,
                    struct error *err)
 {
-    return sink_open(&results->cleaned, names->cleaned, format, err) &&
-           (!names->residual || sink_open(&results->residual, names->residual, format, err)) &&
-           (!names->events || whole_file_begin(&results->events, names->events, err)) &&
+    return sink_open(&results->cleaned, names->cleaned, format, REPLACE_ORIGIN_TOO, err) &&
+           (!names->residual || sink_open(&results->residual, names->residual, format, REPLACE_SOUND, err)) &&
+           (!names->events || whole_file_begin(&results->events, names->events, &events_kind, err)) &&
            (!results->portrait || portrait_begin(results->portrait, format, err));
 }
 

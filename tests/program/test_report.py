@@ -8,7 +8,7 @@ def test_a_report_that_cannot_be_written_names_the_cause(arc, tmp_path):
     db = tmp_path / "s.db"
     shutil.copy(arc, db)
     before = db.read_bytes()
-    assert "is not a web page" in pinna("report", "--db", db, db, status=1).stderr
+    assert "is not a pinna report" in pinna("report", "--db", db, db, status=1).stderr
     assert db.read_bytes() == before
     assert "No such file" in pinna("report", "--db", db, tmp_path / "absent" / "r.html", status=1).stderr
     assert "No space left" in pinna("report", "--db", db, "/dev/full", status=1).stderr

@@ -60,6 +60,6 @@ def test_a_backup_holds_what_is_still_in_the_log_and_replaces_nothing_unasked(db
         assert "is in use" in pinna("backup", "--db", copy, "--replace", db, status=1).stderr
     assert listed(copy, "clouds", "cloud") == [("late",), ("c1",)] and copy.stat().st_mode & 0o777 == 0o600
     assert "exists already" in pinna("backup", "--db", db, copy, status=1).stderr
-    assert "the store itself" in pinna("backup", "--db", db, "--replace", db, status=1).stderr
+    assert "a file that this command reads" in pinna("backup", "--db", db, "--replace", db, status=1).stderr
     pinna("drop", "--db", copy, "take", 1)
     assert sql(copy, "PRAGMA journal_mode") == [("wal",)]

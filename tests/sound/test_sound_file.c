@@ -24,7 +24,8 @@ static struct sound noise_of_bits(int bits)
 
 static void write_samples(const char *path, int channels, int encoding)
 {
-    struct sound_writer *writer = sound_writer_create(path, (struct sound_format){RATE_HZ, channels, encoding}, &err);
+    struct sound_writer *writer =
+        sound_writer_create(path, (struct sound_format){RATE_HZ, channels, encoding, NULL}, REPLACE_SOUND, &err);
     assert_ok(writer && sound_writer_write(writer, samples, FRAMES, &err) && sound_writer_finish(writer, &err), &err);
     sound_writer_destroy(writer);
 }
@@ -52,7 +53,7 @@ static void every_kind_comes_back_exactly_and_is_refused_when_cut(void **state)
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         for (int bits = 16; bits <= (i == 1 ? 24 : 32); bits += 8) {
             assert_int_equal(sound_exact_bits(noise_of_bits(bits)), bits);
-            assert_ok(sound_file_write(paths[i], noise_of_bits(bits), &err), &err);
+            assert_ok(sound_file_write(paths[i], noise_of_bits(bits), REPLACE_SOUND, &err), &err);
             assert_reads_as(paths[i], CHANNEL_LIVE, 0, 1);
             struct stat status;
             assert_true(stat(paths[i], &status) == 0 && truncate(paths[i], status.st_size - 1000) == 0);
@@ -62,7 +63,7 @@ static void every_kind_comes_back_exactly_and_is_refused_when_cut(void **state)
 
 static void a_killed_recorder_leaves_a_readable_file(void **state)
 {
-    assert_ok(sound_file_write("killed.wav", noise_of_bits(16), &err), &err);
+    assert_ok(sound_file_write("killed.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err);
     const int file = open("killed.wav", O_WRONLY);
     assert_int_equal(pwrite(file, "\x24\0\0\x80", 4, 4) + pwrite(file, "\0\0\0\x80", 4, 40), 8);
     close(file);
@@ -76,7 +77,7 @@ static void sound_passes_through_a_pipe(void **state)
         assert_int_equal(pipe(ends), 0);
         char path[32];
         snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
-        assert_ok(sound_file_write(path, noise_of_bits(bits), &err), &err); /* fits the pipe's 64 kB */
+        assert_ok(sound_file_write(path, noise_of_bits(bits), REPLACE_SOUND, &err), &err); /* fits the pipe's 64 kB */
         assert_true(dup2(ends[0], STDIN_FILENO) == 0 && close(ends[0]) == 0 && close(ends[1]) == 0);
         assert_reads_as("-", CHANNEL_LIVE, 0, 1);
     }
@@ -121,11 +122,12 @@ static void refusals_name_the_file_and_the_cause(void **state)
     assert_unreadable("bad.wav", "bad.wav is empty");
     scratch_write("bad.wav", "this is a letter, not a recording\n");
     assert_unreadable("bad.wav", "bad.wav is not a sound file");
-    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 0, RATE_HZ, 1}, &err), &err);
+    assert_int_equal(remove("bad.wav"), 0);
+    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 0, RATE_HZ, 1}, REPLACE_SOUND, &err), &err);
     assert_unreadable("bad.wav", "no sound");
-    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 100, 1000, 1}, &err), &err);
+    assert_ok(sound_file_write("bad.wav", (struct sound){samples, 100, 1000, 1}, REPLACE_SOUND, &err), &err);
     assert_unreadable("bad.wav", "1000 Hz");
-    assert_ok(sound_file_write("bad.wav", noise_of_bits(16), &err), &err);
+    assert_ok(sound_file_write("bad.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err);
     struct sound sound;
     assert_refused(sound_file_read("bad.wav", 0, 1, &sound, &err), &err, "longer than the limit of 1 s");
     samples[4000] = NAN;
@@ -134,16 +136,18 @@ static void refusals_name_the_file_and_the_cause(void **state)
     samples[4000] = -INFINITY;
     write_samples("bad.wav", 1, SF_FORMAT_FLOAT);
     assert_unreadable("bad.wav", "infinite");
-    assert_refused(sound_file_write("a.txt", noise_of_bits(16), &err), &err, "must end in .wav");
-    assert_refused(sound_file_write("/dev/full", noise_of_bits(16), &err), &err, "No space left");
+    assert_refused(sound_file_write("a.txt", noise_of_bits(16), REPLACE_SOUND, &err), &err, "must end in .wav");
+    assert_refused(sound_file_write("/dev/full", noise_of_bits(16), REPLACE_SOUND, &err), &err, "No space left");
 }
 
 static void an_unfinished_writer_leaves_the_former_file(void **state)
 {
-    assert_ok(sound_file_write("kept.wav", noise_of_bits(16), &err), &err);
-    struct sound_writer *writer = sound_writer_create("kept.wav", (struct sound_format){RATE_HZ, 1, 0}, &err);
+    assert_ok(sound_file_write("kept.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err);
+    struct sound_writer *writer =
+        sound_writer_create("kept.wav", (struct sound_format){RATE_HZ, 1, 0, NULL}, REPLACE_SOUND, &err);
     assert_ok(writer && sound_writer_write(writer, samples, 10, &err), &err);
-    assert_refused(sound_file_write("kept.wav", noise_of_bits(16), &err), &err, "being written by another");
+    assert_refused(sound_file_write("kept.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err,
+                   "being written by another");
     sound_writer_destroy(writer);
     assert_reads_as("kept.wav", 0, 0, 1);
     assert_int_equal(access("kept.wav.pinna-partial", F_OK), -1);

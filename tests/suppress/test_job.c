@@ -31,7 +31,7 @@ static struct job make_job(bool examples, bool stream)
     for (size_t start = 300; start < FRAMES; start += 800)
         random_noise(&random, 0.2F, clicks + start, 16);
     const struct sound sound = {clicks, FRAMES, RATE_HZ, 1};
-    assert_ok(sound_file_write("in.wav", sound, &err), &err);
+    assert_ok(sound_file_write("in.wav", sound, REPLACE_SOUND, &err), &err);
     return (struct job){"in.wav",
                         {"out.wav", "out-residual.wav", "out-events"},
                         examples ? sound : (struct sound){0},
