@@ -75,7 +75,7 @@ static struct pcm *examine_device(struct examination *exam, const char *name, en
     }
     const struct pcm_info *info = pcm_info(pcm);
     report(exam, FINE, subject, "'%s' is %s, used as %s at %d Hz with %d channel%s", name, info->card, info->format,
-           info->rate_hz, info->channels, info->channels == 1 ? "" : "s");
+           info->rate_hz, info->layout.offered, info->layout.offered == 1 ? "" : "s");
     if (is_numbered(name))
         report(exam, WARNING, subject, "card numbers change at boot; use the card's name from the list above");
     return pcm;

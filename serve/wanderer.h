@@ -1,20 +1,22 @@
-/* A source for trying the service without a rig: a loudspeaker that wanders about the simulated room in real time.
- * It rests, turns, falls silent and starts again somewhere else, over and over. */
+/* A source for trying the service without a rig: the simulated room in real time. One capsule hears a loudspeaker on
+ * the arm's circle, which rests, turns, falls silent and starts again somewhere else, over and over. Several capsules
+ * hear two talkers who walk about. */
 #ifndef SERVE_WANDERER_H
 #define SERVE_WANDERER_H
 
 #include "serve/source.h"
-#include "sim/simulated_rig.h"
+#include "sim/talker.h"
 
 struct wanderer {
     struct source source;
     struct simulated_rig_config config;
     struct pcm_info info;
     struct simulated_rig *rig;
+    struct talker talkers[2];
     double started_s, heard_s;
 };
 
-/* Opens nothing yet. It goes all round the circle. */
+/* Opens nothing yet. */
 struct wanderer wanderer_in(const struct simulated_rig_config *config);
 
 #endif

@@ -20,7 +20,9 @@ struct room {
     size_t taps, frames;
     size_t images;         /* of the microphone, which stays put while the source moves */
     float *at_m[3], *gain; /* of each image */
+    float *handedness[2];  /* of each image: -1 where it is mirrored along x or y, and otherwise 1 */
     float *grid, *wrapped;
+    float *shadow_grid; /* on a sphere: what each path gains or loses at high frequencies */
     float complex *filter, *spectrum;
     struct stft *fine, *coarse;
     struct pool pool;
@@ -55,6 +57,8 @@ static bool check(const struct room_config *config, struct error *err)
     if (!(config->rate_hz >= LIMIT_LOWEST_RATE_HZ && config->rate_hz <= LIMIT_HIGHEST_RATE_HZ))
         return error_set(err, "room: the rate is %g Hz; it must be %d to %d", config->rate_hz, LIMIT_LOWEST_RATE_HZ,
                          LIMIT_HIGHEST_RATE_HZ);
+    if (config->body.capsules > BODY_MOST_CAPSULES)
+        return error_set(err, "room: %zu capsules; the limit is %d", config->body.capsules, BODY_MOST_CAPSULES);
     double cells = 1;
     for (int axis = 0; axis < 3; axis++) {
         if (!(config->mic_m[axis] > 0 && config->mic_m[axis] < config->size_m[axis]))
@@ -102,6 +106,8 @@ static size_t list_images(struct room *room)
                     room->at_m[0][count] = (float)x_m;
                     room->at_m[1][count] = (float)y_m;
                     room->at_m[2][count] = (float)z_m;
+                    room->handedness[0][count] = i % 2 ? -1 : 1;
+                    room->handedness[1][count] = j % 2 ? -1 : 1;
                     room->gain[count] = (float)gain;
                 }
                 count++;
@@ -139,6 +145,9 @@ struct room *room_create(const struct room_config *config, struct error *err)
     room->images = list_images(room);
     for (int axis = 0; axis < 3; axis++)
         room->at_m[axis] = POOL_NEW(&room->pool, float, room->images);
+    for (int axis = 0; axis < 2; axis++)
+        room->handedness[axis] = POOL_NEW(&room->pool, float, room->images);
+    room->shadow_grid = POOL_NEW(&room->pool, float, FINER * room->frames);
     room->gain = POOL_NEW(&room->pool, float, room->images);
     room->grid = POOL_NEW(&room->pool, float, FINER * room->frames);
     room->wrapped = POOL_NEW(&room->pool, float, room->frames);
@@ -165,36 +174,101 @@ size_t room_transform_frames(const struct room *room)
     return room->frames;
 }
 
-VECTORISED static void spread_batch(struct room *room, const double source_m[3], size_t first, size_t count)
+/* The paths from a source to a batch of images. */
+struct paths {
+    size_t first, count;
+    float length_m[BATCH];
+    float shadow[BATCH]; /* the gain at high frequencies, less 1 */
+};
+
+VECTORISED static void trace_in_the_open(const struct room *room, const float source_m[3], const float capsule_m[2],
+                                         struct paths *paths)
+{
+    for (size_t i = 0, at = paths->first; i < paths->count; i++, at++) {
+        const float dx = room->at_m[0][at] + room->handedness[0][at] * capsule_m[0] - source_m[0],
+                    dy = room->at_m[1][at] + room->handedness[1][at] * capsule_m[1] - source_m[1],
+                    dz = room->at_m[2][at] - source_m[2];
+        paths->length_m[i] = sqrtf(dx * dx + dy * dy + dz * dz);
+    }
+}
+
+/* For x from 0 to 1, within 1e-4 (Abramowitz and Stegun 4.4.45). */
+static inline float quick_asin(float x)
+{
+    return (float)M_PI_2 -
+           sqrtf(larger(1 - x, 0)) * (1.5707288F + x * (-0.2121144F + x * (0.074261F - x * 0.0187293F)));
+}
+
+/* Sound reaches the near side in a straight line, and creeps round to the far side. */
+VECTORISED static void trace_round_sphere(const struct room *room, const float source_m[3], const float capsule_m[2],
+                                          struct paths *paths)
+{
+    const float radius_m = hypotf(capsule_m[0], capsule_m[1]);
+    for (size_t i = 0, at = paths->first; i < paths->count; i++, at++) {
+        const float dx = source_m[0] - room->at_m[0][at], dy = source_m[1] - room->at_m[1][at],
+                    dz = source_m[2] - room->at_m[2][at];
+        const float length_m = sqrtf(dx * dx + dy * dy + dz * dz);
+        const float cosine =
+            (dx * room->handedness[0][at] * capsule_m[0] + dy * room->handedness[1][at] * capsule_m[1]) /
+            (length_m * radius_m);
+        paths->length_m[i] = length_m + radius_m * (cosine > 0 ? -cosine : quick_asin(-cosine));
+        paths->shadow[i] = 0.05F + 0.95F * cosine;
+    }
+}
+
+VECTORISED static void spread(struct room *room, const struct paths *paths)
 {
     const float steps_per_m = (float)(FINER * room->config.rate_hz / room->config.speed_m_s);
     const float last_step = (float)(FINER * room->taps);
-    const float x_m = (float)source_m[0], y_m = (float)source_m[1], z_m = (float)source_m[2];
     int step[BATCH];
     float weights[BATCH][4];
-    for (size_t i = 0; i < count; i++) {
-        const float dx = room->at_m[0][first + i] - x_m, dy = room->at_m[1][first + i] - y_m,
-                    dz = room->at_m[2][first + i] - z_m;
-        const float length_m = sqrtf(dx * dx + dy * dy + dz * dz), delay = smaller(length_m * steps_per_m, last_step);
+    for (size_t i = 0; i < paths->count; i++) {
+        const float length_m = paths->length_m[i], delay = smaller(length_m * steps_per_m, last_step);
         step[i] = (int)delay;
-        const float t = delay - (float)step[i], u = 1 - t, sixth = room->gain[first + i] / (6 * length_m);
+        const float t = delay - (float)step[i], u = 1 - t, sixth = room->gain[paths->first + i] / (6 * length_m);
         weights[i][0] = sixth * u * u * u;
         weights[i][1] = sixth * (4 + t * t * (3 * t - 6));
         weights[i][2] = sixth * (4 + u * u * (3 * u - 6));
         weights[i][3] = sixth * t * t * t;
     }
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < paths->count; i++)
         vector_add(room->grid + step[i], 1, weights[i], 4);
+    for (size_t i = 0; room->config.body.sphere && i < paths->count; i++)
+        vector_add(room->shadow_grid + step[i], paths->shadow[i], weights[i], 4);
 }
 
-void room_response(struct room *room, const double source_m[3], float *response)
+/* The shadow sets in through a first-order high-pass, whose corner is at 2 speed / radius radians a second. */
+static void add_shadow(struct room *room, double radius_m)
 {
+    const float per_bin =
+        (float)(M_PI * room->config.rate_hz * radius_m / room->config.speed_m_s / (double)room->frames);
+    const float complex *fine = stft_forward(room->fine, room->shadow_grid);
+    for (size_t k = 0; k <= room->frames / 2; k++) {
+        const float ratio = per_bin * (float)k;
+        room->spectrum[k] += fine[k] * room->filter[k] * (ratio + I) * (ratio / (1 + ratio * ratio));
+    }
+    memset(room->shadow_grid, 0, FINER * room->frames * sizeof(float));
+}
+
+void room_response(struct room *room, const double source_m[3], size_t capsule, float *response)
+{
+    const struct body *body = &room->config.body;
+    const float from_m[] = {(float)source_m[0], (float)source_m[1], (float)source_m[2]};
+    const float capsule_m[] = {(float)body->at_m[capsule][0], (float)body->at_m[capsule][1]};
     memset(room->grid, 0, FINER * room->frames * sizeof(float));
-    for (size_t first = 0; first < room->images; first += BATCH)
-        spread_batch(room, source_m, first, MIN(BATCH, room->images - first));
+    for (struct paths paths = {0}; paths.first < room->images; paths.first += BATCH) {
+        paths.count = MIN(BATCH, room->images - paths.first);
+        if (body->sphere)
+            trace_round_sphere(room, from_m, capsule_m, &paths);
+        else
+            trace_in_the_open(room, from_m, capsule_m, &paths);
+        spread(room, &paths);
+    }
     const float complex *fine = stft_forward(room->fine, room->grid);
     for (size_t k = 0; k <= room->frames / 2; k++)
         room->spectrum[k] = fine[k] * room->filter[k];
+    if (body->sphere)
+        add_shadow(room, hypotf(capsule_m[0], capsule_m[1]));
     memset(room->wrapped, 0, room->frames * sizeof(float));
     stft_add_inverse(room->coarse, room->spectrum, room->wrapped);
     memcpy(response, room->wrapped, room->taps * sizeof(float));

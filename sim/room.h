@@ -3,6 +3,7 @@
 #define SIM_ROOM_H
 
 #include "core/error.h"
+#include "sim/body.h"
 
 #include <stddef.h>
 #include <stdint.h>
@@ -18,6 +19,7 @@ struct room_config {
     double mic_m[3];
     double absorption[ROOM_WALLS]; /* of energy, 0 to 1: at x = 0, at the far x, likewise for y, floor, ceiling */
     double speed_m_s;
+    struct body body; /* about mic_m */
 };
 
 /* An office of about 6.5 by 6 m that rings for about 0.35 s, with the microphone a little off its centre. */
@@ -33,8 +35,9 @@ size_t room_taps(const struct room *room);
 size_t room_transform_frames(const struct room *room);
 
 /* The sum over all paths of (the walls' reflection factors / length in metres) delta(t - length / speed), heard from
- * 80 Hz to 95% of half the rate. The source must be inside the room. response takes room_taps() values. */
-void room_response(struct room *room, const double source_m[3], float *response);
+ * 80 Hz to 95% of half the rate by one of the capsules. A sphere delays and shadows each path as in Brown and Duda's
+ * model of the head (1998). The source must be inside the room. response takes room_taps() values. */
+void room_response(struct room *room, const double source_m[3], size_t capsule, float *response);
 
 void room_destroy(struct room *room);
 

@@ -8,16 +8,21 @@
 
 #include <stdlib.h>
 
+static const double WALL_CLEARANCE_M = 0.2, NEAREST_M = 0.3;
+
 struct simulated_rig {
     struct simulated_rig_config config;
     struct random random;
     struct room *room;
     struct stft *transform;
-    size_t taps, frames; /* of a response and of a transform */
-    float *response;     /* padded with zeros to a transform */
-    float complex *transfer, *spectrum;
+    size_t taps, frames, bins; /* of a response, and of a transform */
+    size_t channels;
+    struct spot spots[SIMULATED_RIG_SOURCES];
+    float *responses;         /* by capsule, each padded with zeros to a transform */
+    float complex *transfers; /* by source, then by capsule */
+    float complex *played, *spectrum;
     float *block;
-    float *ringing; /* what the microphone has yet to hear of the sound played so far */
+    float *ringing; /* by capsule: what it has yet to hear of the sound played so far */
     struct pool pool;
 };
 
@@ -51,11 +56,14 @@ static bool allocate(struct simulated_rig *rig, struct error *err)
 {
     rig->taps = room_taps(rig->room);
     rig->frames = room_transform_frames(rig->room);
-    rig->response = POOL_NEW(&rig->pool, float, rig->frames);
+    rig->bins = rig->frames / 2 + 1;
+    rig->channels = body_channels(&rig->config.room.body);
+    rig->responses = POOL_NEW(&rig->pool, float, rig->channels * rig->frames);
     rig->block = POOL_NEW(&rig->pool, float, rig->frames);
-    rig->ringing = POOL_NEW(&rig->pool, float, rig->frames);
-    rig->transfer = POOL_NEW(&rig->pool, float complex, rig->frames / 2 + 1);
-    rig->spectrum = POOL_NEW(&rig->pool, float complex, rig->frames / 2 + 1);
+    rig->ringing = POOL_NEW(&rig->pool, float, rig->channels * rig->frames);
+    rig->transfers = POOL_NEW(&rig->pool, float complex, rig->bins * rig->channels * SIMULATED_RIG_SOURCES);
+    rig->played = POOL_NEW(&rig->pool, float complex, rig->bins);
+    rig->spectrum = POOL_NEW(&rig->pool, float complex, rig->bins);
     rig->transform = stft_create(&(struct stft_config){rig->frames, rig->frames, STFT_RECTANGLE}, err);
     return rig->transform && pool_ok(&rig->pool, err);
 }
@@ -76,31 +84,83 @@ struct simulated_rig *simulated_rig_create(const struct simulated_rig_config *co
     return rig;
 }
 
-static void put_source(struct simulated_rig *rig, double azimuth_deg, double error_m)
+static float complex *transfer_of(const struct simulated_rig *rig, size_t source, size_t capsule)
 {
-    const struct simulated_rig_config *config = &rig->config;
-    double source_m[] = {config->radius_m * cos(azimuth_deg * RAD_PER_DEG),
-                         config->radius_m * sin(azimuth_deg * RAD_PER_DEG), config->height_m};
+    return rig->transfers + (source * rig->channels + capsule) * rig->bins;
+}
+
+static void put_source(struct simulated_rig *rig, size_t source, struct spot spot, const double error_m[3])
+{
+    double source_m[] = {spot.distance_m * cos(spot.azimuth_deg * RAD_PER_DEG),
+                         spot.distance_m * sin(spot.azimuth_deg * RAD_PER_DEG), spot.height_m};
     for (int axis = 0; axis < 3; axis++)
-        source_m[axis] += config->room.mic_m[axis] + error_m * random_gaussian(&rig->random);
-    room_response(rig->room, source_m, rig->response);
-    memcpy(rig->transfer, stft_forward(rig->transform, rig->response), (rig->frames / 2 + 1) * sizeof *rig->transfer);
+        source_m[axis] += rig->config.room.mic_m[axis] + error_m[axis];
+    for (size_t capsule = 0; capsule < rig->channels; capsule++) {
+        float *response = rig->responses + capsule * rig->frames;
+        room_response(rig->room, source_m, capsule, response);
+        memcpy(transfer_of(rig, source, capsule), stft_forward(rig->transform, response),
+               rig->bins * sizeof(float complex));
+    }
+    rig->spots[source] = spot;
+}
+
+static void turn_arm(struct simulated_rig *rig, double azimuth_deg, double deviation_m)
+{
+    double error_m[3];
+    for (int axis = 0; axis < 3; axis++)
+        error_m[axis] = deviation_m * random_gaussian(&rig->random);
+    put_source(rig, 0, (struct spot){azimuth_deg, rig->config.radius_m, rig->config.height_m}, error_m);
 }
 
 void simulated_rig_move(struct simulated_rig *rig, double azimuth_deg)
 {
     const double error_deg = rig->config.angle_error_deg * random_gaussian(&rig->random);
-    put_source(rig, azimuth_deg + error_deg, rig->config.position_error_m);
+    turn_arm(rig, azimuth_deg + error_deg, rig->config.position_error_m);
 }
 
 void simulated_rig_place(struct simulated_rig *rig, double azimuth_deg)
 {
-    put_source(rig, azimuth_deg, 0);
+    turn_arm(rig, azimuth_deg, 0);
 }
 
-const float *simulated_rig_response(const struct simulated_rig *rig)
+static struct spot within_walls(const struct room_config *room, struct spot spot)
 {
-    return rig->response;
+    const double heading[] = {cos(spot.azimuth_deg * RAD_PER_DEG), sin(spot.azimuth_deg * RAD_PER_DEG)};
+    spot.distance_m = fmax(spot.distance_m, NEAREST_M);
+    for (int axis = 0; axis < 2; axis++) {
+        const double to_wall_m = heading[axis] > 0 ? room->size_m[axis] - room->mic_m[axis] : room->mic_m[axis];
+        spot.distance_m = fmin(spot.distance_m, (to_wall_m - WALL_CLEARANCE_M) / fabs(heading[axis]));
+    }
+    spot.height_m = fmin(fmax(spot.height_m, WALL_CLEARANCE_M - room->mic_m[2]),
+                         room->size_m[2] - room->mic_m[2] - WALL_CLEARANCE_M);
+    return spot;
+}
+
+void simulated_rig_put(struct simulated_rig *rig, size_t source, struct spot spot)
+{
+    const struct spot now = rig->spots[source], next = within_walls(&rig->config.room, spot);
+    if (next.azimuth_deg != now.azimuth_deg || next.distance_m != now.distance_m || next.height_m != now.height_m)
+        put_source(rig, source, next, (double[3]){0});
+}
+
+size_t simulated_rig_channels(const struct simulated_rig *rig)
+{
+    return rig->channels;
+}
+
+double simulated_rig_radius_m(const struct simulated_rig *rig)
+{
+    return rig->config.radius_m;
+}
+
+double simulated_rig_rate_hz(const struct simulated_rig *rig)
+{
+    return rig->config.room.rate_hz;
+}
+
+const float *simulated_rig_response(const struct simulated_rig *rig, size_t capsule)
+{
+    return rig->responses + capsule * rig->frames;
 }
 
 size_t simulated_rig_taps(const struct simulated_rig *rig)
@@ -108,31 +168,47 @@ size_t simulated_rig_taps(const struct simulated_rig *rig)
     return rig->taps;
 }
 
-/* One step of overlap-add convolution. */
-static void play_block(struct simulated_rig *rig, const float *played, size_t frames)
+float *simulated_rig_block(struct simulated_rig *rig)
 {
-    if (played)
-        memcpy(rig->block, played, frames * sizeof(float));
-    else
-        random_noise(&rig->random, SIMULATED_RIG_LEVEL, rig->block, frames);
+    return rig->block;
+}
+
+/* One step of overlap-add convolution. */
+void simulated_rig_play(struct simulated_rig *rig, size_t source, size_t frames)
+{
     memset(rig->block + frames, 0, (rig->frames - frames) * sizeof(float));
-    const float complex *spectrum = stft_forward(rig->transform, rig->block);
-    for (size_t k = 0; k <= rig->frames / 2; k++)
-        rig->spectrum[k] = spectrum[k] * rig->transfer[k];
-    stft_add_inverse(rig->transform, rig->spectrum, rig->ringing);
+    memcpy(rig->played, stft_forward(rig->transform, rig->block), rig->bins * sizeof *rig->played);
+    for (size_t capsule = 0; capsule < rig->channels; capsule++) {
+        const float complex *transfer = transfer_of(rig, source, capsule);
+        for (size_t k = 0; k < rig->bins; k++)
+            rig->spectrum[k] = rig->played[k] * transfer[k];
+        stft_add_inverse(rig->transform, rig->spectrum, rig->ringing + capsule * rig->frames);
+    }
+}
+
+void simulated_rig_listen(struct simulated_rig *rig, float *heard, size_t frames)
+{
+    if (heard)
+        random_noise(&rig->random, (float)pow(10, rig->config.noise_dbfs / 20), heard, frames * rig->channels);
+    for (size_t capsule = 0; capsule < rig->channels; capsule++) {
+        float *ringing = rig->ringing + capsule * rig->frames;
+        for (size_t n = 0; heard && n < frames; n++)
+            heard[n * rig->channels + capsule] += ringing[n];
+        memmove(ringing, ringing + frames, (rig->frames - frames) * sizeof(float));
+        memset(ringing + rig->frames - frames, 0, frames * sizeof(float));
+    }
 }
 
 void simulated_rig_stream(struct simulated_rig *rig, const float *played, float *heard, size_t frames)
 {
     for (size_t done = 0, count; done < frames; done += count) {
         count = MIN(frames - done, rig->frames - rig->taps);
-        play_block(rig, played ? played + done : NULL, count);
-        if (heard) {
-            random_noise(&rig->random, (float)pow(10, rig->config.noise_dbfs / 20), heard + done, count);
-            vector_add(heard + done, 1, rig->ringing, count);
-        }
-        memmove(rig->ringing, rig->ringing + count, (rig->frames - count) * sizeof(float));
-        memset(rig->ringing + rig->frames - count, 0, count * sizeof(float));
+        if (played)
+            memcpy(rig->block, played + done, count * sizeof(float));
+        else
+            random_noise(&rig->random, SIMULATED_RIG_LEVEL, rig->block, count);
+        simulated_rig_play(rig, 0, count);
+        simulated_rig_listen(rig, heard ? heard + done * rig->channels : NULL, count);
     }
 }
 

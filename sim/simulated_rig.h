@@ -1,5 +1,6 @@
-/* The review's rig in a simulated room: a loudspeaker on an arm that turns about the microphone. Azimuths grow
- * counter-clockwise from the room's x axis. Use an object from one thread at a time; only create allocates. */
+/* The review's rig in a simulated room: a loudspeaker on an arm that turns about the microphone, and further sources
+ * anywhere. Azimuths grow counter-clockwise from the room's x axis. What is heard comes as interleaved frames, with a
+ * channel for each capsule of room.body. Use an object from one thread at a time; only create allocates. */
 #ifndef SIM_SIMULATED_RIG_H
 #define SIM_SIMULATED_RIG_H
 
@@ -8,7 +9,14 @@
 /* The standard deviation of the white noise that the rig plays. It is heard about as loud, 30 dB over the floor. */
 #define SIMULATED_RIG_LEVEL 0.02F
 
+enum { SIMULATED_RIG_SOURCES = 5 }; /* source 0 is the loudspeaker */
+
 struct simulated_rig;
+
+/* A place in the room, as seen from the axis at the microphone's height. */
+struct spot {
+    double azimuth_deg, distance_m, height_m;
+};
 
 struct simulated_rig_config {
     struct room_config room;                  /* the arm turns about room.mic_m */
@@ -31,13 +39,25 @@ void simulated_rig_move(struct simulated_rig *rig, double azimuth_deg);
 /* Puts the loudspeaker exactly there. */
 void simulated_rig_place(struct simulated_rig *rig, double azimuth_deg);
 
-/* The impulse response from where the loudspeaker is: simulated_rig_taps() values, valid until it next moves. */
-const float *simulated_rig_response(const struct simulated_rig *rig);
+/* Puts any source there, or as far that way as the walls allow. Leaving it where it is costs nothing. */
+void simulated_rig_put(struct simulated_rig *rig, size_t source, struct spot spot);
+
+size_t simulated_rig_channels(const struct simulated_rig *rig);
+double simulated_rig_radius_m(const struct simulated_rig *rig);
+double simulated_rig_rate_hz(const struct simulated_rig *rig);
+
+/* The impulse response from the source that moved last: simulated_rig_taps() values, valid until one next moves. */
+const float *simulated_rig_response(const struct simulated_rig *rig, size_t capsule);
 size_t simulated_rig_taps(const struct simulated_rig *rig);
 
-/* Plays a block of any length and gives what the microphone hears meanwhile, without latency. played may be heard
- * itself, or NULL for white noise; heard is NULL if nobody listens. The loudspeaker may move between blocks: what it
- * played before rings on from where it was. A block under 0.1 s costs as much as one of that length. */
+/* Several sources at once, in steps of at most 0.1 s: for each source fill the block and play it, and then listen.
+ * There is no latency. A source may move between steps: what it played before rings on from where it was. heard is
+ * NULL if nobody listens. A short step costs as much as a long one. */
+float *simulated_rig_block(struct simulated_rig *rig);
+void simulated_rig_play(struct simulated_rig *rig, size_t source, size_t frames);
+void simulated_rig_listen(struct simulated_rig *rig, float *heard, size_t frames);
+
+/* The same for the loudspeaker alone, and any number of frames. played is NULL for white noise. */
 void simulated_rig_stream(struct simulated_rig *rig, const float *played, float *heard, size_t frames);
 
 /* A recording that starts once the room is filled with the sound, and holds nothing of earlier ones.

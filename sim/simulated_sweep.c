@@ -1,22 +1,25 @@
 #include "sim/simulated_sweep.h"
 
+#include "core/memory.h"
 #include "db/sweeps.h"
 #include "db/takes.h"
 #include "sound/sound_writer.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum { SECOND_FRAMES = SIMULATED_SWEEP_RATE_HZ };
 
 static struct sound record(struct simulated_rig *rig, float *samples, size_t frames)
 {
+    const struct sound sound = {samples, frames, SIMULATED_SWEEP_RATE_HZ, (int)simulated_rig_channels(rig)};
     simulated_rig_record(rig, NULL, samples, frames);
-    for (size_t n = 0; n < frames; n++)
-        samples[n] = rintf(samples[n] * 0x1p15F) * 0x1p-15F;
-    return (struct sound){samples, frames, SIMULATED_SWEEP_RATE_HZ, 1};
+    for (size_t i = 0; i < sound_sample_count(sound); i++)
+        samples[i] = rintf(samples[i] * 0x1p15F) * 0x1p-15F;
+    return sound;
 }
 
-static bool store_takes(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
+static bool store_takes(struct simulated_rig *rig, struct store *store, struct simulated_plan plan, float *samples,
                         const struct progress *progress, struct error *err)
 {
     int64_t sweep_id;
@@ -24,9 +27,9 @@ static bool store_takes(struct simulated_rig *rig, struct store *store, struct s
         return false;
     const int angles = plan.angles, passes = plan.passes;
     for (int i = 0; i < angles * passes; i++) {
-        float samples[SECOND_FRAMES];
         struct take take = {.sweep_id = sweep_id,
                             .azimuth_deg = i % angles * plan.step_deg,
+                            .distance_m = simulated_rig_radius_m(rig),
                             .pass = i / angles + 1,
                             .origin = "simulated rig"};
         simulated_rig_move(rig, take.azimuth_deg);
@@ -41,12 +44,16 @@ static bool store_takes(struct simulated_rig *rig, struct store *store, struct s
 bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
                      const struct progress *progress, struct error *err)
 {
-    return store_begin_writing(store, err) && store_end(store, store_takes(rig, store, plan, progress, err), err);
+    float *samples = NEW(float, plan.frames *simulated_rig_channels(rig), err);
+    const bool stored = samples && store_begin_writing(store, err) &&
+                        store_end(store, store_takes(rig, store, plan, samples, progress, err), err);
+    free(samples);
+    return stored;
 }
 
 bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err)
 {
-    float samples[SECOND_FRAMES];
+    float samples[SECOND_FRAMES * BODY_MOST_CAPSULES];
     simulated_rig_place(rig, azimuth_deg);
     return sound_file_write(path, record(rig, samples, SECOND_FRAMES), REPLACE_NOTHING, err);
 }

@@ -10,7 +10,7 @@ enum { SIMULATED_SWEEP_RATE_HZ = 16000 };
 
 struct simulated_plan {
     int step_deg, angles, passes; /* from 0 degrees */
-    size_t frames;                /* of white noise in each take: at most a second's */
+    size_t frames;                /* of white noise in each take */
 };
 
 /* Stores a new sweep. */

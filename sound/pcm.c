@@ -15,7 +15,7 @@ struct pcm {
     struct pcm_info info;
     char title[160]; /* for messages */
     bool capture;
-    int channel;
+    uint64_t kept;
     struct channel_levels levels; /* no channels unless the live one is being sought */
     bool heard_any;
     float *interleaved;
@@ -31,9 +31,9 @@ struct pcm *pcm_open(const struct pcm_config *config, struct error *err)
     pcm->capture = config->direction == PCM_CAPTURE;
     snprintf(pcm->title, sizeof pcm->title, "%s '%s'", pcm->capture ? "microphone" : "loudspeaker", config->name);
     if (pcm_setup(config, &pcm->handle, &pcm->format, &pcm->info, err)) {
-        const size_t samples = BLOCK_FRAMES * (size_t)pcm->info.channels;
-        pcm->channel = MAX(config->channel, 0);
-        pcm->levels.channels = config->channel == CHANNEL_LIVE && pcm->info.channels > 1 ? pcm->info.channels : 0;
+        const size_t samples = BLOCK_FRAMES * (size_t)pcm->info.layout.offered;
+        pcm->kept = pcm->info.layout.kept;
+        pcm->levels.channels = !config->several && config->channel == CHANNEL_LIVE ? pcm->info.layout.offered : 0;
         pcm->interleaved = POOL_NEW(&pcm->pool, float, samples);
         pcm->bytes = POOL_NEW(&pcm->pool, unsigned char, samples *PCM_MOST_SAMPLE_BYTES);
         if (pool_ok(&pcm->pool, err))
@@ -94,12 +94,12 @@ static enum pcm_result transfer(struct pcm *pcm, size_t frames, struct error *er
 /* Returns false if the sound now comes from another channel than before. */
 static bool follow_live_channel(struct pcm *pcm, size_t frames)
 {
-    const int before = pcm->channel;
+    const uint64_t before = pcm->kept;
     const bool first = !pcm->heard_any;
     channel_levels_add(&pcm->levels, pcm->interleaved, frames);
-    pcm->channel = channel_levels_first_live(&pcm->levels);
+    pcm->kept = UINT64_C(1) << channel_levels_first_live(&pcm->levels);
     pcm->heard_any = true;
-    return first || pcm->channel == before;
+    return first || pcm->kept == before;
 }
 
 enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct error *err)
@@ -109,19 +109,20 @@ enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct 
         const enum pcm_result result = transfer(pcm, count, err);
         if (result != PCM_OK)
             return result;
-        pcm_format_decode(pcm->format, pcm->bytes, pcm->interleaved, count * (size_t)pcm->info.channels);
+        const struct sound all = {pcm->interleaved, count, pcm->info.rate_hz, pcm->info.layout.offered};
+        pcm_format_decode(pcm->format, pcm->bytes, all.samples, sound_sample_count(all));
         if (pcm->levels.channels && !follow_live_channel(pcm, count)) {
-            error_set(err, "%s: the sound moved to channel %d", pcm->title, pcm->channel);
+            error_set(err, "%s: the sound moved to channel %d", pcm->title, channel_levels_first_live(&pcm->levels));
             return PCM_GAP;
         }
-        channel_extract(pcm->interleaved, count, pcm->info.channels, pcm->channel, samples + done);
+        sound_keep_channels(all, pcm->kept, samples + done * (size_t)pcm->info.channels);
     }
     return PCM_OK;
 }
 
 enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, struct error *err)
 {
-    const size_t channels = (size_t)pcm->info.channels;
+    const size_t channels = (size_t)pcm->info.layout.offered;
     enum pcm_result result = PCM_OK;
     for (size_t done = 0, count; done < frames && result == PCM_OK; done += count) {
         count = MIN(frames - done, BLOCK_FRAMES);

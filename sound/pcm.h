@@ -1,4 +1,4 @@
-/* One channel of floats from or to an ALSA device, in whatever format, rate and channel count the device has.
+/* Floats from or to an ALSA device, in whatever format, rate and channel count the device has.
  * Use an object from one thread at a time. Only pcm_open allocates. */
 #ifndef SOUND_PCM_H
 #define SOUND_PCM_H
@@ -18,14 +18,18 @@ struct pcm_config {
     int rate_hz;     /* the device runs at its lowest rate from this one up, or else at its highest */
     int channel;     /* to capture, or CHANNEL_LIVE; playback goes to all channels */
     double buffer_s; /* 0 for 0.5 s. Playback starts once half of it is filled, and is late by up to all of it. */
+    bool several;    /* captures interleaved frames, in place of one channel */
+    uint64_t chosen; /* the channels of those frames, as a mask; 0 for all that the device has */
 };
 
 /* What the device granted. */
 struct pcm_info {
     char card[80]; /* the same on every port and after every boot; the device's name if it has no card */
     const char *format;
-    int rate_hz, channels;
-    struct mixer_state mixer; /* of a capture device */
+    int rate_hz;
+    int channels;                 /* in each frame that is read or written */
+    struct channel_layout layout; /* which of the device's they are; for CHANNEL_LIVE, the first */
+    struct mixer_state mixer;     /* of a capture device */
 };
 
 enum pcm_result {

@@ -2,6 +2,7 @@
 
 #include "core/memory.h"
 
+enum { CONVERTER_CHANNELS = 32 };
 static const double USUAL_BUFFER_S = 0.5, LONGEST_PERIOD_S = 0.02;
 
 static void say_nothing(const char *file, int line, const char *function, int code, const char *format, ...)
@@ -44,16 +45,22 @@ static bool choose_format(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, snd_pcm
     return error_set(err, "offers none of the formats S16, S24, S32 and float; name it with plughw: in place of hw:");
 }
 
-static bool choose_channels(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, int channel, int *channels,
-                            struct error *err)
+/* A microphone is opened with all its channels. What offers 32 or more by choice is a converter, with none of its own.
+ */
+static bool choose_channels(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct pcm_config *config,
+                            struct pcm_info *info, struct error *err)
 {
-    unsigned count = (unsigned)MAX(channel, 0) + 1, most = 0;
+    const uint64_t chosen = config->several ? config->chosen : UINT64_C(1) << MAX(config->channel, 0);
+    const unsigned needed = chosen ? 64 - (unsigned)__builtin_clzll(chosen) : 1;
+    unsigned most = 0;
     snd_pcm_hw_params_get_channels_max(offer, &most);
+    unsigned count = config->direction == PCM_CAPTURE && most < CONVERTER_CHANNELS ? MAX(most, needed) : needed;
     if (snd_pcm_hw_params_set_channels_min(handle, offer, &count) < 0)
-        return error_set(err, "has no channel %d; its %u are counted from 0", channel, most);
+        return error_set(err, "has no channel %u; its %u are counted from 0", needed - 1, most);
     if (snd_pcm_hw_params_set_channels_first(handle, offer, &count) < 0 || count > LIMIT_CHANNELS)
         return error_set(err, "has %u channels; the limit is %d", count, LIMIT_CHANNELS);
-    *channels = (int)count;
+    info->layout = chosen ? (struct channel_layout){(int)count, chosen} : channel_layout_all((int)count);
+    info->channels = channel_layout_count(info->layout);
     return true;
 }
 
@@ -118,9 +125,8 @@ bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_form
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
-    const int channel = config->direction == PCM_CAPTURE ? config->channel : 0;
     if (!pcm_setup_open(config->name, config->direction, handle, err) || !choose_format(*handle, offer, format, err) ||
-        !choose_channels(*handle, offer, channel, &info->channels, err) ||
+        !choose_channels(*handle, offer, config, info, err) ||
         !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) || !install(*handle, offer, config, err))
         return false;
     info->format = snd_pcm_format_name(*format);

@@ -13,13 +13,12 @@
 #include <pthread.h>
 #include <sys/timerfd.h>
 
-enum { MOST_FRAMES = 256, MOST_CHANNELS = 8 };
+enum { MOST_FRAMES = 256 };
 
 struct device {
     snd_pcm_ioplug_t io;
     double speed; /* times real time; 0 for as fast as it is read */
     double started_s;
-    unsigned live_channel;
     FILE *sink; /* of all that is played */
 };
 
@@ -71,22 +70,19 @@ static snd_pcm_sframes_t pointer(snd_pcm_ioplug_t *io)
 
 static int capture(const struct device *device, unsigned char *bytes, size_t frames)
 {
-    const size_t channels = device->io.channels;
-    float mono[MOST_FRAMES], interleaved[MOST_FRAMES * MOST_CHANNELS] = {0};
-    const int fault = world_capture(mono, frames);
-    for (size_t n = 0; n < frames && !fault; n++)
-        interleaved[n * channels + device->live_channel] = mono[n];
-    pcm_format_encode(device->io.format, interleaved, bytes, frames * channels);
+    float interleaved[MOST_FRAMES * WORLD_MOST_CHANNELS] = {0};
+    const int fault = world_capture(interleaved, frames);
+    pcm_format_encode(device->io.format, interleaved, bytes, frames * device->io.channels);
     return fault;
 }
 
 static int play(const struct device *device, const unsigned char *bytes, size_t frames)
 {
     const size_t channels = device->io.channels;
-    float mono[MOST_FRAMES], interleaved[MOST_FRAMES * MOST_CHANNELS];
+    float mono[MOST_FRAMES], interleaved[MOST_FRAMES * WORLD_MOST_CHANNELS];
     pcm_format_decode(device->io.format, bytes, interleaved, frames * channels);
     for (size_t n = 0; n < frames; n++)
-        mono[n] = interleaved[n * channels + device->live_channel];
+        mono[n] = interleaved[n * channels];
     world_queue(mono, frames);
     return !device->sink || fwrite(mono, sizeof *mono, frames, device->sink) == frames ? 0 : -EIO;
 }
@@ -142,10 +138,18 @@ static int insist(snd_pcm_ioplug_t *io, snd_config_t *config)
 
 static bool plugged_in(snd_config_t *config)
 {
-    const struct world_settings settings = {setting_text(config, "script"),     setting_text(config, "source"),
-                                            setting_text(config, "file"),       setting_number(config, "seed"),
-                                            setting_number(config, "mic_rate"), setting_number(config, "ppm"),
-                                            setting_number(config, "latency_s")};
+    const struct world_settings settings = {
+        .script = setting_text(config, "script"),
+        .source = setting_text(config, "source"),
+        .file = setting_text(config, "file"),
+        .wiring = setting_text(config, "wiring"),
+        .seed = setting_number(config, "seed"),
+        .rate_hz = setting_number(config, "mic_rate"),
+        .ppm = setting_number(config, "ppm"),
+        .latency_s = setting_number(config, "latency_s"),
+        .body = {setting_number(config, "capsules"), setting_number(config, "body_m"), setting_number(config, "sphere"),
+                 setting_number(config, "line")},
+    };
     pthread_mutex_lock(&world_lock);
     const bool there = world_create(&settings) && world_try_to_open();
     pthread_mutex_unlock(&world_lock);
@@ -169,7 +173,6 @@ SND_PCM_PLUGIN_DEFINE_FUNC(room)
     if (!device)
         return -ENODEV;
     device->speed = setting_number(conf, "speed");
-    device->live_channel = (unsigned)setting_number(conf, "live_channel");
     device->sink = setting_text(conf, "sink") ? fopen(setting_text(conf, "sink"), "we") : NULL;
     device->io = (snd_pcm_ioplug_t){.version = SND_PCM_IOPLUG_VERSION,
                                     .name = "Simulated room",

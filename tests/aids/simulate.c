@@ -1,11 +1,12 @@
-/* The simulated rig for tests and benchmarks. Azimuths come on standard input, one a line.
+/* The simulated rig for tests and benchmarks. tests/program/simulated.py is the way to call it.
  *
  *     simulate takes FOLDER [NAME=VALUE...]    FOLDER/00000.wav and on, pass after pass, and FOLDER/takes.csv
- *     simulate responses [NAME=VALUE...]       an impulse response per azimuth, as raw floats on standard output
+ *     simulate responses [NAME=VALUE...]       an impulse response per azimuth and capsule, as raw floats
+ *     simulate scene FILE [NAME=VALUE...]      a recording of talkers
  *
- * The names are those of the table in read_settings. */
+ * Standard input has an azimuth a line or, for a scene, a talker a line. The names are those in read_settings. */
 #include "core/memory.h"
-#include "sim/simulated_rig.h"
+#include "tests/aids/cast.h"
 
 #include <err.h>
 #include <errno.h>
@@ -22,6 +23,7 @@ struct settings {
     double seed, rate_hz, noise_seed;
     double exact; /* 1: no positioning errors */
     double passes, seconds;
+    struct body_settings body;
     double pivot_every; /* of the clouds, only every nth and the last have their azimuth in the manifest */
 };
 
@@ -42,6 +44,10 @@ static void read_settings(struct settings *settings, char **arguments)
         {"passes", &settings->passes},
         {"seconds", &settings->seconds},
         {"pivot_every", &settings->pivot_every},
+        {"capsules", &settings->body.capsules},
+        {"body_m", &settings->body.body_m},
+        {"sphere", &settings->body.sphere},
+        {"line", &settings->body.line},
         {"speed_m_s", &rig->room.speed_m_s},
         {"radius_m", &rig->radius_m},
         {"height_m", &rig->height_m},
@@ -73,6 +79,7 @@ static struct simulated_rig *create_rig(struct settings *settings, char **argume
     settings->rig = simulated_rig_defaults((uint64_t)settings->seed, settings->rate_hz);
     read_settings(settings, arguments);
     settings->rig.noise_seed ^= (uint64_t)settings->noise_seed << 32;
+    settings->rig.room.body = cast_body(settings->body);
     if (settings->exact)
         settings->rig.angle_error_deg = settings->rig.position_error_m = 0;
     struct error error;
@@ -82,9 +89,11 @@ static struct simulated_rig *create_rig(struct settings *settings, char **argume
     return rig;
 }
 
-static void write_wav(const char *path, const float *samples, size_t frames, double rate_hz)
+static void write_wav(const char *path, const struct simulated_rig *rig, const float *samples, size_t frames)
 {
-    SF_INFO info = {.samplerate = (int)rate_hz, .channels = 1, .format = SF_FORMAT_WAV | SF_FORMAT_PCM_24};
+    SF_INFO info = {.samplerate = (int)simulated_rig_rate_hz(rig),
+                    .channels = (int)simulated_rig_channels(rig),
+                    .format = SF_FORMAT_WAV | SF_FORMAT_PCM_24};
     SNDFILE *file = sf_open(path, SFM_WRITE, &info);
     if (!file || sf_writef_float(file, samples, (sf_count_t)frames) != (sf_count_t)frames || sf_close(file) != 0)
         errx(1, "%s could not be written", path);
@@ -96,7 +105,7 @@ static void write_takes(struct simulated_rig *rig, const struct settings *settin
     snprintf(path, sizeof path, "%s/takes.csv", folder);
     FILE *manifest = mkdir(folder, 0777) == 0 || errno == EEXIST ? fopen(path, "we") : NULL;
     const size_t frames = (size_t)lround(settings->seconds * settings->rate_hz);
-    float *heard = calloc(frames, sizeof *heard);
+    float *heard = calloc(frames * simulated_rig_channels(rig), sizeof *heard);
     if (!manifest || !heard)
         err(1, "%s", path);
     fputs("file,azimuth_deg,cloud\n", manifest);
@@ -105,7 +114,7 @@ static void write_takes(struct simulated_rig *rig, const struct settings *settin
         simulated_rig_move(rig, azimuths_deg[cloud]);
         simulated_rig_record(rig, NULL, heard, frames);
         snprintf(path, sizeof path, "%s/%05zu.wav", folder, take);
-        write_wav(path, heard, frames, settings->rate_hz);
+        write_wav(path, rig, heard, frames);
         if (cloud % (size_t)settings->pivot_every == 0 || cloud == azimuth_count - 1)
             fprintf(manifest, "%05zu.wav,%.10g,c%zu\n", take, azimuths_deg[cloud], cloud);
         else
@@ -120,22 +129,40 @@ static void write_responses(struct simulated_rig *rig)
 {
     for (size_t i = 0, taps = simulated_rig_taps(rig); i < azimuth_count; i++) {
         simulated_rig_move(rig, azimuths_deg[i]);
-        if (fwrite(simulated_rig_response(rig), sizeof(float), taps, stdout) != taps)
-            err(1, "standard output");
+        for (size_t capsule = 0; capsule < simulated_rig_channels(rig); capsule++)
+            if (fwrite(simulated_rig_response(rig, capsule), sizeof(float), taps, stdout) != taps)
+                err(1, "standard output");
     }
+}
+
+static void write_scene(struct simulated_rig *rig, const struct settings *settings, const char *path)
+{
+    struct talker talkers[CAST_MOST_TALKERS];
+    size_t count = 0;
+    for (char line[PATH_MAX]; count < COUNT_OF(talkers) && fgets(line, sizeof line, stdin); count++)
+        talkers[count] = cast_talker(line, count + 1 + 100 * (uint64_t)settings->noise_seed, settings->rate_hz);
+    const size_t frames = (size_t)lround(settings->seconds * settings->rate_hz);
+    float *heard = calloc(frames * simulated_rig_channels(rig), sizeof *heard);
+    if (!heard)
+        err(1, "%s", path);
+    talkers_stream(talkers, count, rig, heard, frames);
+    write_wav(path, rig, heard, frames);
+    free(heard);
 }
 
 int main(int argc, char **argv)
 {
-    const bool takes = argc >= 3 && strcmp(argv[1], "takes") == 0;
-    if (!takes && (argc < 2 || strcmp(argv[1], "responses") != 0))
-        errx(2, "expected 'takes FOLDER' or 'responses', then NAME=VALUE...");
+    const bool takes = argc >= 3 && strcmp(argv[1], "takes") == 0, scene = argc >= 3 && strcmp(argv[1], "scene") == 0;
+    if (!takes && !scene && (argc < 2 || strcmp(argv[1], "responses") != 0))
+        errx(2, "expected 'takes FOLDER', 'scene FILE' or 'responses', then NAME=VALUE...");
     struct settings settings = {.seed = 1, .rate_hz = 16000, .passes = 1, .seconds = 1, .pivot_every = 1};
-    struct simulated_rig *rig = create_rig(&settings, argv + 2 + takes);
-    for (char line[64]; azimuth_count < COUNT_OF(azimuths_deg) && fgets(line, sizeof line, stdin);)
+    struct simulated_rig *rig = create_rig(&settings, argv + 2 + (takes || scene));
+    for (char line[64]; !scene && azimuth_count < COUNT_OF(azimuths_deg) && fgets(line, sizeof line, stdin);)
         azimuths_deg[azimuth_count++] = strtod(line, NULL);
     if (takes)
         write_takes(rig, &settings, argv[2]);
+    else if (scene)
+        write_scene(rig, &settings, argv[2]);
     else
         write_responses(rig);
     simulated_rig_destroy(rig);

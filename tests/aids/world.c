@@ -2,7 +2,7 @@
 
 #include "core/memory.h"
 #include "core/random.h"
-#include "sim/simulated_rig.h"
+#include "core/vector.h"
 
 #include <err.h>
 #include <errno.h>
@@ -14,10 +14,11 @@
 #include <string.h>
 
 enum { ROOM_HZ = 16000, BLOCK = 320, MOST_EVENTS = 4096, QUEUE = 1 << 18, LONGEST_DELAY = 2 * ROOM_HZ };
+static const double HISS = 1e-4; /* of an open input: -80 dBFS */
 
 struct event {
     double time_s, value;
-    char name[16];
+    char name[16], text[256];
 };
 
 static struct {
@@ -32,8 +33,11 @@ static struct {
     double azimuth_deg, turn_deg_s, gain, background, knock;
     size_t dropped, blanked; /* frames that are about to go missing, or to come as zeros */
     int fault;
+    struct talker talkers[CAST_MOST_TALKERS];
+    char wiring[WORLD_MOST_CHANNELS + 1];
+    size_t channels;
     soxr_t microphone;
-    float block[BLOCK];
+    float block[BLOCK], capsules[BLOCK * BODY_MOST_CAPSULES], wired[BLOCK * WORLD_MOST_CHANNELS];
 } world = {.gain = 1, .rate_hz = ROOM_HZ};
 
 static struct {
@@ -71,20 +75,31 @@ static void apply(const char *name, double value)
         errx(98, "the stand-in card has no event '%s'", name);
 }
 
-/* Each line of the script is a time, a value and a name. The test may add lines at any moment. */
+static void happen(const struct event *event)
+{
+    const size_t number = (size_t)event->value;
+    if (strcmp(event->name, "talker") == 0)
+        world.talkers[number] = cast_talker(event->text, number + 1 + 100 * (uint64_t)world.time_s, ROOM_HZ);
+    else if (strcmp(event->name, "wiring") == 0)
+        memcpy(world.wiring, event->text, world.channels);
+    else
+        apply(event->name, event->value);
+}
+
+/* Each line of the script is a time, a value, a name and perhaps a text. The test may add lines at any moment. */
 static void follow_script(void)
 {
     clearerr(world.script);
-    for (char line[128], *rest; world.event_count < MOST_EVENTS && fgets(line, sizeof line, world.script);) {
+    for (char line[512], *rest; world.event_count < MOST_EVENTS && fgets(line, sizeof line, world.script);) {
         struct event *event = &world.events[world.event_count++];
         event->time_s = strtod(line, &rest);
         event->value = strtod(rest, &rest);
-        sscanf(rest, "%15s", event->name);
+        sscanf(rest, "%15s %255[^\n]", event->name, event->text);
     }
     size_t kept = 0;
     for (size_t i = 0; i < world.event_count; i++)
         if (world.events[i].time_s <= world.time_s + 1e-6)
-            apply(world.events[i].name, world.events[i].value);
+            happen(&world.events[i]);
         else
             world.events[kept++] = world.events[i];
     world.event_count = kept;
@@ -118,6 +133,32 @@ static void emit(float *block)
     }
 }
 
+static void pass_through_room(void)
+{
+    memcpy(simulated_rig_block(world.rig), world.block, sizeof world.block);
+    simulated_rig_play(world.rig, 0, BLOCK);
+    talkers_play(world.talkers, COUNT_OF(world.talkers), world.rig, BLOCK);
+    simulated_rig_listen(world.rig, world.capsules, BLOCK);
+}
+
+static float wired_sample(char wire, size_t frame)
+{
+    const size_t count = simulated_rig_channels(world.rig);
+    const float *capsules = world.capsules + frame * count;
+    switch (wire) {
+    case '-':
+        return 0;
+    case 'h':
+        return (float)(HISS * random_gaussian(&world.random));
+    case 'm':
+        return vector_sum(capsules, count) / (float)count;
+    case 'p':
+        return world.block[frame];
+    default:
+        return capsules[strtol((char[]){wire, '\0'}, NULL, 16)];
+    }
+}
+
 static size_t next_heard(void *context, soxr_in_t *samples, size_t wanted)
 {
     (void)context, (void)wanted;
@@ -125,22 +166,26 @@ static size_t next_heard(void *context, soxr_in_t *samples, size_t wanted)
     if (world.turn_deg_s != 0)
         apply("azimuth", world.azimuth_deg + world.turn_deg_s * BLOCK / world.rate_hz);
     emit(world.block);
-    if (!world.direct)
-        simulated_rig_stream(world.rig, world.block, world.block, BLOCK);
+    if (world.direct)
+        memcpy(world.capsules, world.block, sizeof world.block);
+    else
+        pass_through_room();
     const double disturbance = hypot(world.background, world.knock);
-    for (size_t n = 0; n < BLOCK && disturbance > 0; n++)
-        world.block[n] += (float)(disturbance * random_gaussian(&world.random));
+    for (size_t i = 0; i < BLOCK * simulated_rig_channels(world.rig) && disturbance > 0; i++)
+        world.capsules[i] += (float)(disturbance * random_gaussian(&world.random));
+    for (size_t i = 0; i < BLOCK * world.channels; i++)
+        world.wired[i] = wired_sample(world.wiring[i % world.channels], i / world.channels);
     const size_t dropped = MIN(world.dropped, BLOCK - 1);
     world.dropped -= dropped;
     world.knock = 0;
     world.time_s += BLOCK / world.rate_hz;
-    *samples = world.block + dropped;
+    *samples = world.wired + dropped * world.channels;
     return BLOCK - dropped;
 }
 
-static soxr_t create_converter(double from_hz, double to_hz, soxr_input_fn_t next)
+static soxr_t create_converter(double from_hz, double to_hz, size_t channels, soxr_input_fn_t next)
 {
-    soxr_t converter = soxr_create(from_hz, to_hz, 1, NULL, NULL, NULL, NULL);
+    soxr_t converter = soxr_create(from_hz, to_hz, (unsigned)channels, NULL, NULL, NULL, NULL);
     if (converter)
         soxr_set_input_fn(converter, next, NULL, BLOCK);
     return converter;
@@ -159,13 +204,19 @@ bool world_create(const struct world_settings *settings)
             errx(98, "the stand-in card needs a mono file, and a source at %d Hz", ROOM_HZ);
         world.rate_hz = info.samplerate;
     }
-    const struct simulated_rig_config config = simulated_rig_defaults((uint64_t)settings->seed, ROOM_HZ);
+    struct simulated_rig_config config = simulated_rig_defaults((uint64_t)settings->seed, ROOM_HZ);
+    config.room.body = cast_body(settings->body);
+    snprintf(world.wiring, sizeof world.wiring, "%s", settings->wiring);
+    world.channels = strlen(world.wiring);
+    for (size_t i = 0; i < COUNT_OF(world.talkers); i++)
+        world.talkers[i].voice.rate_hz = ROOM_HZ;
     struct error error;
     world.rig = simulated_rig_create(&config, &error);
     world.script = fopen(settings->script, "re");
     speaker.delay_frames = (size_t)(settings->latency_s * ROOM_HZ);
     if (world.rig && world.script)
-        world.microphone = create_converter(world.rate_hz, settings->rate_hz * (1 + 1e-6 * settings->ppm), next_heard);
+        world.microphone =
+            create_converter(world.rate_hz, settings->rate_hz * (1 + 1e-6 * settings->ppm), world.channels, next_heard);
     return world.microphone;
 }
 
@@ -181,7 +232,7 @@ int world_capture(float *samples, size_t frames)
     if (!world.unplugged)
         soxr_output(world.microphone, samples, frames);
     for (size_t n = 0; n < frames && world.blanked; n++, world.blanked--)
-        samples[n] = 0;
+        memset(samples + n * world.channels, 0, world.channels * sizeof *samples);
     const int fault = world.unplugged ? -ENODEV : world.fault;
     world.fault = 0;
     return fault;
@@ -190,7 +241,7 @@ int world_capture(float *samples, size_t frames)
 bool world_reset_speaker(double rate_hz)
 {
     soxr_delete(speaker.converter);
-    speaker.converter = create_converter(rate_hz, ROOM_HZ, next_played);
+    speaker.converter = create_converter(rate_hz, ROOM_HZ, 1, next_played);
     speaker.running = speaker.underrun = false;
     speaker.queued = speaker.played = 0;
     return speaker.converter;

@@ -2,6 +2,9 @@
 
 import os
 from pathlib import Path
+from typing import Any
+
+from simulated import Talker
 
 
 class Card:
@@ -9,7 +12,10 @@ class Card:
 
     Settings:
       format, rate, channels  the only ones that the microphone offers; likewise speaker_format and speaker_rate
-      live_channel            the others are silent
+      capsules, body_m, ...   the microphone's body, as in simulated.py: try **BOARD or **HEAD
+      wiring                  a letter for each channel: a capsule's number in hexadecimal, - for zeros, h for hiss,
+                              m for the capsules' mean, p for the playback. "m0123p" is like a ReSpeaker
+      live_channel            without a wiring, the first capsule's channel; those without a capsule are silent
       ppm                     the error of the microphone's clock
       latency_s               from playback to the loudspeaker, under 2 s
       speed                   times real time; 0 is as fast as it is read. A late reader never causes an overrun.
@@ -23,13 +29,15 @@ class Card:
     All that is played goes to the file `played`, as raw floats. Gain control is on while `gain_control` exists.
     """
 
-    def __init__(self, build: Path, folder: Path, **settings: object) -> None:
+    def __init__(self, build: Path, folder: Path, **settings: Any) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.script, self.played, self.gain_control = folder / "script", folder / "played", folder / "gain-control"
         self.forget()
-        mic = {"format": "S16_LE", "rate": 16000, "channels": 1, "seed": 1, "card": "Simulated microphone"} | settings
-        mic |= {"script": self.script, "mic_rate": mic["rate"]}
-        speaker = mic | {"channels": 2, "live_channel": 0, "sink": self.played}
+        wiring = "-" * settings.get("live_channel", 0) + "0123456789abcdef"[: settings.get("capsules", 1)]
+        wiring = settings.get("wiring", wiring.ljust(settings.get("channels", 1), "-"))
+        mic = {"format": "S16_LE", "rate": 16000, "seed": 1, "card": "Simulated microphone"} | settings
+        mic |= {"script": self.script, "mic_rate": mic["rate"], "wiring": wiring, "channels": len(wiring)}
+        speaker = mic | {"channels": 2, "sink": self.played}
         speaker |= {"format": mic.get("speaker_format", "S16_LE"), "rate": mic.get("speaker_rate", 16000)}
         library = {"lib": build / "aids" / "card.so"}
         sections = {
@@ -49,7 +57,7 @@ class Card:
         config.write_text("".join(lines))
         self.env = os.environ | {"ALSA_CONFIG_PATH": str(config)}
 
-    def at(self, time_s: float, event: str, value: float = 0) -> "Card":
+    def at(self, time_s: float, event: str, value: float = 0, text: str = "") -> "Card":
         """Adds to the script, also while pinna runs. An event whose time has passed happens at once.
 
           azimuth DEGREES         the source jumps there
@@ -63,8 +71,15 @@ class Card:
           unplug, plug            meanwhile each attempt to open the card counts as a second
         """
         with self.script.open("a") as script:
-            script.write(f"{time_s:.6f} {value:.6f} {event}\n")
+            script.write(f"{time_s:.6f} {value:.6f} {event} {text}\n")
         return self
+
+    def talker(self, time_s: float, talker: Talker, number: int = 0) -> "Card":
+        """From then on, beside the source or the loudspeaker. It replaces the talker of that number, 0 to 3."""
+        return self.at(time_s, "talker", number, str(talker))
+
+    def rewire(self, time_s: float, wiring: str) -> "Card":
+        return self.at(time_s, "wiring", 0, wiring)
 
     def forget(self) -> None:
         """Empties the script, between two runs."""

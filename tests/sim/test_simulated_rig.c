@@ -20,11 +20,11 @@ static void a_stream_with_a_jump_equals_the_direct_sum(void **state)
     static float played[LENGTH], heard[LENGTH], responses[2][TAPS];
     random_noise(&(struct random){1}, 1, played, LENGTH);
     struct simulated_rig *rig = create(-INFINITY);
-    memcpy(responses[0], simulated_rig_response(rig), sizeof responses[0]);
+    memcpy(responses[0], simulated_rig_response(rig, 0), sizeof responses[0]);
     simulated_rig_stream(rig, played, heard, 7);
     simulated_rig_stream(rig, played + 7, heard + 7, JUMP - 7);
     simulated_rig_move(rig, 100);
-    memcpy(responses[1], simulated_rig_response(rig), sizeof responses[1]);
+    memcpy(responses[1], simulated_rig_response(rig, 0), sizeof responses[1]);
     simulated_rig_stream(rig, played + JUMP, heard + JUMP, LENGTH - JUMP);
     for (int n = 0; n < LENGTH; n += 97) {
         double sum = 0;
