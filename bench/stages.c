@@ -6,9 +6,9 @@
  * Usage: stages STORE SOUND...   with the sounds at 16 kHz */
 #include "core/angle.h"
 #include "core/ripple/likelihood.h"
+#include "core/ripple/search.h"
 #include "core/vector.h"
 #include "locate/current_model.h"
-#include "locate/locator.h"
 #include "sound/sound_file.h"
 
 #include <err.h>
@@ -16,8 +16,9 @@
 #include <stdlib.h>
 
 struct bench {
-    struct model *model;
-    struct locator *locator;
+    const struct calibration *calibration;
+    struct ripple_model *model;
+    struct search *search;
     struct analyser *analyser;
     struct features *features;
     struct class_table classes;
@@ -26,8 +27,8 @@ struct bench {
 /* Euclidean distance is between the features as they were before scaling. */
 static double nearest_class_deg(const struct bench *bench, const float *scaled, bool mahalanobis)
 {
-    const struct model *model = bench->model;
-    float closeness[MODEL_MOST_CLASSES] = {0};
+    const struct ripple_model *model = bench->model;
+    float closeness[RIPPLE_MOST_CLASSES] = {0};
     for (size_t c = 0, row = 0; c < model->header->sizes.cells; c++) {
         const struct cell cell = features_cell(model->cells[c].index);
         for (size_t f = cell.first; f < cell.first + cell.width; f++, row++)
@@ -38,15 +39,16 @@ static double nearest_class_deg(const struct bench *bench, const float *scaled, 
                 closeness[i] -= difference * difference / variance + quick_log(variance);
             }
     }
-    return model_azimuth_deg(model, (double)vector_largest(closeness, model->header->sizes.classes));
+    return ripple_model_azimuth_deg(model, (double)vector_largest(closeness, model->header->sizes.classes));
 }
 
-static double nearest_cloud_deg(const struct model *model, double azimuth_deg)
+static double nearest_cloud_deg(const struct calibration *calibration, double azimuth_deg)
 {
-    double nearest_deg = model->clouds[0].azimuth_deg;
-    for (size_t n = 1; n < model->header->sizes.clouds; n++)
-        if (fabs(angle_turn(azimuth_deg, model->clouds[n].azimuth_deg)) < fabs(angle_turn(azimuth_deg, nearest_deg)))
-            nearest_deg = model->clouds[n].azimuth_deg;
+    double nearest_deg = calibration->clouds[0].azimuth_deg;
+    for (size_t n = 1; n < calibration->header->sizes.clouds; n++)
+        if (fabs(angle_turn(azimuth_deg, calibration->clouds[n].azimuth_deg)) <
+            fabs(angle_turn(azimuth_deg, nearest_deg)))
+            nearest_deg = calibration->clouds[n].azimuth_deg;
     return nearest_deg;
 }
 
@@ -61,10 +63,13 @@ static void compare(const struct bench *bench, struct sound sound)
         errx(1, "a recording is silent");
     features_extract(bench->features, &spectrum, 0, FEATURES, features);
     likelihood_scale(bench->model, features, bench->model->header->sizes.cells, scaled);
-    const struct peak peak = locator_locate(bench->locator, &sum, 0, true).peak;
-    const double likeliest_deg = model_azimuth_deg(bench->model, (double)peak.likeliest_class);
+    struct finding finding;
+    search_hear(bench->search, &sum, EMPHASIS_LOUD, cue_bandwidth_hz(CUE_RATE_HZ));
+    search_everywhere(bench->search, 0, true, &finding);
+    const struct match peak = finding.peaks[0];
+    const double likeliest_deg = ripple_model_azimuth_deg(bench->model, (double)peak.likeliest_class);
     printf("%g %g %g %g %g\n", nearest_class_deg(bench, scaled, false), nearest_class_deg(bench, scaled, true),
-           likeliest_deg, nearest_cloud_deg(bench->model, likeliest_deg), peak.azimuth_deg);
+           likeliest_deg, nearest_cloud_deg(bench->calibration, likeliest_deg), peak.azimuth_deg);
 }
 
 int main(int argc, char **argv)
@@ -72,14 +77,18 @@ int main(int argc, char **argv)
     struct error err = {"usage: stages STORE SOUND..."};
     struct pool pool = {0};
     static struct bench bench;
-    if (argc < 3 || !(bench.model = current_model_read(argv[1], &err)))
+    static struct ripple_model ripple;
+    const struct model *model = argc < 3 ? NULL : current_model_read(argv[1], &err);
+    if (!model || !ripple_model_open(model_part(model, "ripple"), &ripple, &err))
         errx(1, "%s", err.message);
+    bench.calibration = &model->calibration;
+    bench.model = &ripple;
     const size_t classes = bench.model->header->sizes.classes;
     bench.classes = class_table_new(&pool, bench.model, classes);
-    bench.locator = locator_create(bench.model, &err);
+    bench.search = search_create(bench.model, &err);
     bench.analyser = analyser_create(&err);
     bench.features = features_create(&err);
-    if (!pool_ok(&pool, &err) || !bench.locator || !bench.analyser || !bench.features)
+    if (!pool_ok(&pool, &err) || !bench.search || !bench.analyser || !bench.features)
         errx(1, "%s", err.message);
     class_table_fill(bench.classes, bench.model, 0, 1, classes);
     for (int i = 2; i < argc; i++) {

@@ -70,7 +70,7 @@ static bool ask(const struct demo *demo, struct recordings *recordings, double t
     if (!simulated_sweep_write_query(demo->rig, true_deg, path, err) ||
         !recordings_locate(recordings, path, &estimate, err))
         return false;
-    const struct candidate answer = estimate.candidates[0];
+    const struct sound_source answer = estimate.sources[0];
     *error_deg = estimate.status == ESTIMATE_OK ? fabs(angle_turn(true_deg, answer.azimuth_deg)) : INFINITY;
     if (estimate.status == ESTIMATE_OK)
         printf("%8.2f %10.2f %7.2f %7.2f  %s\n", true_deg, answer.azimuth_deg, *error_deg, answer.sigma_deg, path);
@@ -82,7 +82,7 @@ static bool ask(const struct demo *demo, struct recordings *recordings, double t
 static bool ask_between_the_angles(const struct demo *demo, struct error *err)
 {
     struct model *model = current_model_read(demo->store_path, err);
-    struct recordings *recordings = model ? recordings_create(model, 0, err) : NULL;
+    struct recordings *recordings = model ? recordings_create(model, 0, (struct frame){0}, err) : NULL;
     struct random random = {demo->config.noise_seed};
     double errors_deg[QUERIES];
     bool done = recordings;

@@ -50,7 +50,6 @@ static bool list_addresses(const struct call *call, const struct option_spec *sp
 static bool read_outputs(const struct call *call, struct outputs_config *outputs, struct error *err)
 {
     *outputs = (struct outputs_config){
-        .frame = {call_number(call, &offset_option), call_flag(call, &clockwise_option)},
         .mqtt = {.broker = call_text(call, &mqtt_option),
                  .topic = call_text(call, &mqtt_topic_option),
                  .user = call_text(call, &mqtt_user_option),
@@ -61,7 +60,7 @@ static bool read_outputs(const struct call *call, struct outputs_config *outputs
     };
     if (call_text(call, &stdout_option))
         outputs->stdout_use = call_flag(call, &stdout_option) ? STDOUT_ALWAYS : STDOUT_NEVER;
-    return list_addresses(call, &listen_option, outputs->listen, err) &&
+    return call_frame(call, &outputs->frame, err) && list_addresses(call, &listen_option, outputs->listen, err) &&
            list_addresses(call, &udp_option, outputs->udp, err) && outputs_check(outputs, err);
 }
 

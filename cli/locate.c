@@ -9,12 +9,15 @@
 #include <stdint.h>
 
 static const struct option_spec every_option = {"every",        OPTION_NUMBER,
-                                                "SECONDS",      "Follow the source: a line for each SECONDS of sound",
+                                                "SECONDS",      "Follow the sources: a line for each SECONDS of sound",
                                                 .lowest = 0.02, .highest = 3600};
+static const struct option_spec coordinates_option = {
+    "coordinates", OPTION_FLAG, .help = "Add the sound's place in the diffusion map that 'pinna export --map' writes"};
 
 struct printer {
     const char *path;
     struct frame frame;
+    bool with_coordinates;
     const char *message; /* of an error */
     bool broken;         /* the output is */
 };
@@ -36,6 +39,7 @@ static bool print_line(void *context, double time_s, const struct estimate *esti
     if (!add_text(line, "file", printer->path) ||
         !(isnan(time_s) || cJSON_AddNumberToObject(line, "time_s", round(1e3 * time_s) / 1e3)) ||
         !estimate_add_to_json(estimate, printer->frame, line) ||
+        (printer->with_coordinates && !estimate_add_coordinates(estimate, line)) ||
         !(!printer->message || add_text(line, "message", printer->message))) {
         cJSON_Delete(line);
         line = NULL;
@@ -54,12 +58,12 @@ static bool locate_file(const struct call *call, struct recordings *recordings, 
     return recordings_locate(recordings, printer->path, &estimate, err) && print_line(printer, NAN, &estimate, err);
 }
 
-static enum status locate_files(const struct call *call, const struct model *model, struct recordings *recordings)
+static enum status locate_files(const struct call *call, const struct model *model, struct frame frame,
+                                struct recordings *recordings)
 {
     enum status status = STATUS_OK;
     for (size_t i = 0; i < call->operand_count; i++) {
-        struct printer printer = {call->operands[i],
-                                  .frame = {call_number(call, &offset_option), call_flag(call, &clockwise_option)}};
+        struct printer printer = {call->operands[i], frame, .with_coordinates = call_flag(call, &coordinates_option)};
         struct error cause, err;
         if (locate_file(call, recordings, &printer, &cause))
             continue;
@@ -75,9 +79,12 @@ static enum status locate_files(const struct call *call, const struct model *mod
 static enum status run(const struct call *call)
 {
     struct error err;
+    struct frame frame;
+    if (!call_frame(call, &frame, &err))
+        return console_wrong_call(&err);
     struct model *model = current_model_read(call_text(call, &db_option), &err);
-    struct recordings *recordings = model ? recordings_create(model, call_channel(call), &err) : NULL;
-    const enum status status = recordings ? locate_files(call, model, recordings) : console_fail(&err);
+    struct recordings *recordings = model ? recordings_create(model, call_channels(call), frame, &err) : NULL;
+    const enum status status = recordings ? locate_files(call, model, frame, recordings) : console_fail(&err);
     recordings_destroy(recordings);
     model_destroy(model);
     return status;
@@ -93,6 +100,6 @@ const struct command locate_command = {
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
     .options = (const struct option_spec *const[]){&db_option, &every_option, &channel_option, &offset_option,
-                                                   &clockwise_option, NULL},
+                                                   &clockwise_option, &ignore_option, &coordinates_option, NULL},
     .run = run,
 };

@@ -4,7 +4,7 @@
 
 static enum status run(const struct call *call)
 {
-    struct microphone microphone = microphone_named(call_text(call, &mic_option), call_channel(call));
+    struct microphone microphone = microphone_named(call_text(call, &mic_option), call_channels(call));
     return live_run(call, call_text(call, &db_option), &microphone.source);
 }
 

@@ -9,6 +9,9 @@ const struct option_spec offset_option = {
     "0",      .lowest = -360, .highest = 360};
 const struct option_spec clockwise_option = {"clockwise", OPTION_FLAG,
                                              .help = "The labels grow clockwise; report counter-clockwise angles"};
+const struct option_spec ignore_option = {
+    "ignore", OPTION_LIST, "FROM:TO",
+    .help = "Leave out sources from FROM up to TO degrees in the robot's frame, such as its own fan. May be repeated"};
 const struct option_spec channel_option = {
     "channel", OPTION_CHANNELS, "LIST",
     .help = "The channels to use, counted from 0, such as 1 or 0,2-4 (default: every live, distinct one)"};
@@ -16,6 +19,15 @@ const struct option_spec mic_option = {"mic", OPTION_TEXT, "PCM", "The microphon
                                        .preset = "default"};
 const struct option_spec speaker_option = {"speaker", OPTION_TEXT, "PCM", "The loudspeaker, as 'pinna doctor' names it",
                                            .preset = "default"};
+
+bool call_frame(const struct call *call, struct frame *frame, struct error *err)
+{
+    *frame = (struct frame){call_number(call, &offset_option), .clockwise = call_flag(call, &clockwise_option)};
+    for (size_t i = 0; call_item(call, &ignore_option, i); i++)
+        if (!frame_add_ignored(frame, call_item(call, &ignore_option, i), err))
+            return error_prefix(err, "--ignore");
+    return true;
+}
 
 uint64_t call_channels(const struct call *call)
 {

@@ -3,6 +3,7 @@
 #define CLI_SHARED_OPTIONS_H
 
 #include "cli/command.h"
+#include "locate/frame.h"
 
 #include <stdint.h>
 
@@ -10,6 +11,7 @@ extern const struct option_spec db_option;
 extern const struct option_spec json_option;
 extern const struct option_spec offset_option;
 extern const struct option_spec clockwise_option;
+extern const struct option_spec ignore_option;
 extern const struct option_spec channel_option;
 extern const struct option_spec mic_option;
 extern const struct option_spec speaker_option;
@@ -19,5 +21,8 @@ uint64_t call_channels(const struct call *call);
 
 /* The first of them, or CHANNEL_LIVE. */
 int call_channel(const struct call *call);
+
+/* From --offset, --clockwise and --ignore. */
+bool call_frame(const struct call *call, struct frame *frame, struct error *err);
 
 #endif

@@ -12,7 +12,7 @@
 
 enum { WEAKEST = 3, MOST_SUSPECTS_SHOWN = 12 };
 
-static void print_trial(const char *left_out, const struct model_trial *trial)
+static void print_trial(const char *left_out, const struct trial_summary *trial)
 {
     if (trial->answered)
         printf("  %-34s median %.2f, 90%% within %.2f degrees; %u of %u answered\n", left_out, trial->median_error_deg,
@@ -21,43 +21,44 @@ static void print_trial(const char *left_out, const struct model_trial *trial)
         printf("  %-34s none of %u answered\n", left_out, trial->asked);
 }
 
-static void print_weakest(const struct model *model)
+static void print_weakest(const struct calibration *calibration)
 {
-    const struct model_cloud *weakest[WEAKEST];
-    const size_t count = model_weakest_clouds(model, weakest, WEAKEST);
+    const struct calibration_cloud *weakest[WEAKEST];
+    const size_t count = calibration_weakest_clouds(calibration, weakest, WEAKEST);
     fputs("Weakest angles:", stdout);
     for (size_t i = 0; i < count; i++) {
         printf(" %.1f ", weakest[i]->azimuth_deg);
-        if (isinf(model_cloud_error_deg(weakest[i])))
+        if (isinf(calibration_cloud_error_deg(weakest[i])))
             fputs("(unanswered)", stdout);
         else
-            printf("(off by %.2f)", model_cloud_error_deg(weakest[i]));
+            printf("(off by %.2f)", calibration_cloud_error_deg(weakest[i]));
         fputs(i + 1 < count ? "," : "\n", stdout);
     }
 }
 
 static void print_summary(const struct model *model, const struct training_set *set)
 {
-    const struct model_header *header = model->header;
-    const struct model_sizes sizes = header->sizes;
+    const struct calibration *calibration = &model->calibration;
+    const struct calibration_header *header = calibration->header;
+    const struct calibration_sizes sizes = header->sizes;
     printf("Model %" PRId64 ", from %zu takes in %zu clouds with %zu pivots: ", model->id, set->takes, set->clouds,
            set->pivots);
-    if (sizes.closed)
+    if (header->closed)
         fputs("a full circle", stdout);
     else
-        printf("an arc from %.1f to %.1f degrees", model->clouds[0].azimuth_deg,
-               model->clouds[sizes.clouds - 1].azimuth_deg);
+        printf("an arc from %.1f to %.1f degrees", calibration->clouds[0].azimuth_deg,
+               calibration->clouds[sizes.clouds - 1].azimuth_deg);
     printf(" in steps of %.2g\nCross-validated error:\n", header->step_deg);
     print_trial("a take left out", &header->takes_left_out);
     print_trial("a cloud left out (twice the step)", &header->clouds_left_out);
-    print_weakest(model);
+    print_weakest(calibration);
     for (size_t i = 0; i < MIN(sizes.suspects, MOST_SUSPECTS_SHOWN); i++)
-        printf("Suspect: %s\n", model_text(model, model->suspects[i].sentence));
+        printf("Suspect: %s\n", calibration_text(calibration, calibration->suspects[i].sentence));
     if (sizes.suspects > MOST_SUSPECTS_SHOWN)
         printf("... and %u more suspects, which 'pinna report' lists\n", sizes.suspects - MOST_SUSPECTS_SHOWN);
 }
 
-static bool add_trial(cJSON *json, const char *name, const struct model_trial *trial)
+static bool add_trial(cJSON *json, const char *name, const struct trial_summary *trial)
 {
     cJSON *object = cJSON_AddObjectToObject(json, name);
     return cJSON_AddNumberToObject(object, "median_error_deg", trial->median_error_deg) &&
@@ -72,10 +73,10 @@ static cJSON *add_item(cJSON *list)
     return cJSON_AddItemToArray(list, item) ? item : NULL;
 }
 
-static bool add_cloud(cJSON *list, const struct model *model, const struct model_cloud *cloud)
+static bool add_cloud(cJSON *list, const struct calibration *calibration, const struct calibration_cloud *cloud)
 {
     cJSON *item = add_item(list);
-    return cJSON_AddStringToObject(item, "name", model_text(model, cloud->name)) &&
+    return cJSON_AddStringToObject(item, "name", calibration_text(calibration, cloud->name)) &&
            cJSON_AddNumberToObject(item, "label_deg", cloud->label_deg) &&
            cJSON_AddNumberToObject(item, "azimuth_deg", cloud->azimuth_deg) &&
            cJSON_AddNumberToObject(item, "sigma_deg", cloud->sigma_deg) &&
@@ -83,29 +84,30 @@ static bool add_cloud(cJSON *list, const struct model *model, const struct model
            cJSON_AddNumberToObject(item, "cloud_error_deg", cloud->cloud_error_deg);
 }
 
-static bool add_suspect(cJSON *list, const struct model *model, const struct model_suspect *suspect)
+static bool add_suspect(cJSON *list, const struct calibration *calibration, const struct calibration_suspect *suspect)
 {
     cJSON *item = add_item(list);
-    return cJSON_AddStringToObject(item, "kind", model_suspect_kind_name(suspect->kind)) &&
+    return cJSON_AddStringToObject(item, "kind", calibration_suspect_kind_name(suspect->kind)) &&
            cJSON_AddNumberToObject(item, "id", (double)suspect->id) &&
-           cJSON_AddStringToObject(item, "message", model_text(model, suspect->sentence));
+           cJSON_AddStringToObject(item, "message", calibration_text(calibration, suspect->sentence));
 }
 
 static cJSON *summary_json(const struct model *model, const struct training_set *set)
 {
-    const struct model_header *header = model->header;
+    const struct calibration *calibration = &model->calibration;
+    const struct calibration_header *header = calibration->header;
     cJSON *json = cJSON_CreateObject();
     bool built = cJSON_AddNumberToObject(json, "model", (double)model->id) &&
                  cJSON_AddNumberToObject(json, "takes", (double)set->takes) &&
-                 cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->sizes.closed) &&
+                 cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->closed) &&
                  cJSON_AddNumberToObject(json, "step_deg", header->step_deg) &&
                  add_trial(json, "takes_left_out", &header->takes_left_out) &&
                  add_trial(json, "clouds_left_out", &header->clouds_left_out);
     cJSON *suspects = cJSON_AddArrayToObject(json, "suspects"), *clouds = cJSON_AddArrayToObject(json, "clouds");
     for (size_t i = 0; built && i < header->sizes.suspects; i++)
-        built = add_suspect(suspects, model, &model->suspects[i]);
+        built = add_suspect(suspects, calibration, &calibration->suspects[i]);
     for (size_t i = 0; built && i < header->sizes.clouds; i++)
-        built = add_cloud(clouds, model, &model->clouds[i]);
+        built = add_cloud(clouds, calibration, &calibration->clouds[i]);
     if (built && suspects)
         return json;
     cJSON_Delete(json);

@@ -6,11 +6,11 @@
 
 #define RAD_PER_DEG (M_PI / 180)
 
-/* The same direction in [first_deg, first_deg + 360). */
+/* The same direction in [first_deg, first_deg + 360). NaN stays NaN. */
 static inline double angle_from(double first_deg, double angle_deg)
 {
     const double past_deg = angle_deg - first_deg - 360 * floor((angle_deg - first_deg) / 360);
-    return first_deg + (past_deg >= 0 && past_deg < 360 ? past_deg : 0);
+    return first_deg + (past_deg < 0 || past_deg >= 360 ? 0 : past_deg);
 }
 
 /* The shorter turn from one direction to another, in (-180, 180]. */

@@ -1,18 +1,32 @@
 #include "locate/current_model.h"
 
+#include "core/cues.h"
+#include "core/model/upgrade.h"
 #include "db/models.h"
+
+#include <stdlib.h>
 
 struct model *current_model_load(struct store *store, struct error *err)
 {
     struct stored_model stored;
     size_t size;
     void *bytes = models_load_current(store, &stored, &size, err);
-    struct model *model = bytes ? model_from_bytes(bytes, size, err) : NULL;
-    if (model)
+    if (!bytes)
+        return NULL;
+    struct model *model;
+    if (model_needs_upgrade(bytes, size)) {
+        model = model_upgrade(bytes, size, err);
+        free(bytes);
+    } else {
+        model = model_from_bytes(bytes, size, err);
+    }
+    if (model && cues_check(model, err)) {
         model->id = stored.id;
-    else if (bytes)
-        error_prefix(err, "%s", store_path(store));
-    return model;
+        return model;
+    }
+    model_destroy(model);
+    error_prefix(err, "%s", store_path(store));
+    return NULL;
 }
 
 struct model *current_model_read(const char *store_path, struct error *err)

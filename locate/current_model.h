@@ -2,7 +2,7 @@
 #ifndef LOCATE_CURRENT_MODEL_H
 #define LOCATE_CURRENT_MODEL_H
 
-#include "core/ripple/model.h"
+#include "core/model/model.h"
 #include "db/store.h"
 
 /* Fails if the store has none, or if it is damaged. */

@@ -2,10 +2,10 @@
 #ifndef LOCATE_ESTIMATE_H
 #define LOCATE_ESTIMATE_H
 
+#include "locate/activity.h"
+#include "locate/frame.h"
+
 #include <cjson/cJSON.h>
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
 
 enum estimate_status {
     ESTIMATE_OK,
@@ -17,27 +17,35 @@ enum estimate_status {
     ESTIMATE_NO_MODEL,
 };
 
-enum { ESTIMATE_MOST_CANDIDATES = 4 };
+enum { ESTIMATE_MESSAGE_BYTES = 300 };
 
+/* One of the directions that a single sound may have come from. */
 struct candidate {
     double azimuth_deg, sigma_deg, probability;
 };
 
-/* A number that is not known is NaN. */
+/* One of the sounds that are present at once. */
+struct sound_source {
+    double azimuth_deg, sigma_deg, distance_m;
+    double level_dbfs;
+    enum source_kind kind;
+    uint32_t id; /* of its track; 0 if it has none */
+};
+
+/* A number that is not known is NaN. Azimuths are in the labels' frame and range. */
 struct estimate {
     enum estimate_status status;
-    struct candidate candidates[ESTIMATE_MOST_CANDIDATES]; /* likeliest first: one if ok, several if ambiguous */
+    struct sound_source sources[CUE_MOST_SOURCES]; /* if ok: speech first */
+    size_t source_count;
+    struct candidate candidates[CUE_MOST_PEAKS]; /* if ambiguous: the likeliest first */
     size_t candidate_count;
+    const char *cue; /* the static name of the cue that gave the first source or the candidates; or NULL */
     double level_dbfs;
     double fit;                  /* near 1 for sound that matches as well as the calibration's own, 0 for a stranger */
     double speed_change_percent; /* of sound, since the calibration */
-    int64_t model_id;            /* 0 for none */
-};
-
-/* The robot's frame: azimuth = offset_deg + label, or offset_deg - label where the labels grow clockwise. */
-struct frame {
-    double offset_deg;
-    bool clockwise;
+    float coordinates[MAP_COORDINATES];
+    int64_t model_id;                     /* 0 for none */
+    char message[ESTIMATE_MESSAGE_BYTES]; /* what is wrong with the sound, or "" */
 };
 
 /* An estimate that has nothing but a status. */
@@ -46,10 +54,10 @@ struct estimate estimate_blank(enum estimate_status status, int64_t model_id);
 /* "ok", "silent" and so on. */
 const char *estimate_status_name(enum estimate_status status);
 
-/* A labelled direction as the frame has it: unchanged in the labels' own frame, otherwise in (-180, 180]. */
-double frame_azimuth_deg(struct frame frame, double label_deg);
-
 /* Adds status and the members that follow it to a line that says which sound is meant. False if out of memory. */
 bool estimate_add_to_json(const struct estimate *estimate, struct frame frame, cJSON *line);
+
+/* Adds "coordinates", which is null if the sound has no place in the map. */
+bool estimate_add_coordinates(const struct estimate *estimate, cJSON *line);
 
 #endif

@@ -1,37 +1,38 @@
-/* From a sound to an estimate: the search, and the decision whether to believe it.
+/* Lets all of a model's cues hear a sound, and chooses its sources from their evidence.
  * Use a locator from one thread at a time; only create allocates. */
 #ifndef LOCATE_LOCATOR_H
 #define LOCATE_LOCATOR_H
 
-#include "core/ripple/search.h"
-#include "locate/estimate.h"
+#include "locate/scene.h"
 
-struct locator {
-    const struct model *model;
-    struct search *search;
-    double bandwidth_hz; /* of the sound; the caller sets it */
-};
+struct locator;
 
-/* An estimate, with what is needed to look at the same place again. */
-struct sighting {
-    struct estimate estimate;
-    struct peak peak;
-    double stretch;
-    enum emphasis emphasis;
-};
-
-/* Borrows the model. */
-struct locator *locator_create(const struct model *model, struct error *err);
+/* Borrows the model. live is as in struct cue_config. */
+struct locator *locator_create(const struct model *model, bool live, struct error *err);
 void locator_destroy(struct locator *locator);
 
-/* stretch is a guess, as in search_everywhere. */
-struct sighting locator_locate(struct locator *locator, const struct spectrum_sum *sound, double stretch,
-                               bool thorough);
+/* Forgets all sound. What follows was recorded at this rate, and has one channel or all those of the calibration. */
+void locator_restart(struct locator *locator, double source_rate_hz, int channels);
 
-/* What a sound says of the few degrees about an earlier sighting. Its evidence is 0 if there is no sound. */
-struct peak locator_revisit(struct locator *locator, const struct spectrum_sum *sound, const struct sighting *earlier);
+/* Interleaved frames at CUE_RATE_HZ. */
+void locator_feed(struct locator *locator, const float *samples, size_t frames);
 
-/* Whether a sound is so much quieter than the calibration that, failing an answer, it counts as silence. */
-bool locator_is_faint(const struct locator *locator, const struct spectrum_sum *sound);
+/* The sound has ended. Not for a live locator. */
+void locator_finish(struct locator *locator);
+
+struct inquiry {
+    double span_s; /* if live, each cue keeps it between its own brief span and its memory; otherwise INFINITY */
+    bool thorough; /* as in struct question */
+    bool with_costly_cues;
+    const struct scene *earlier; /* or NULL. A costly cue looks first where it found a source in this */
+    float *profile;              /* or NULL: the first cue's, as in struct question */
+};
+
+void locator_detect(struct locator *locator, const struct inquiry *inquiry, struct scene *scene);
+
+/* What a span says of the place of an earlier detection, beside the sources that it is known to have. The result
+ * need not be credible. False if the cue has nothing to say. */
+bool locator_revisit(struct locator *locator, double span_s, const struct detection *earlier, const struct scene *known,
+                     struct detection *result);
 
 #endif

@@ -2,76 +2,174 @@
 
 #include "core/angle.h"
 
-#include <string.h>
+/* How often a source changes from one mode to another, per second. */
+static const double CHANGES_PER_S[MOTION_MODES][MOTION_MODES] = {{0, 0.05, 0.05}, {0.2, 0, 0.2}, {1, 5, 0}};
 
-static const double HISTORY_S = 0.75, CLOSEST_S = 0.07;
-static const double FASTEST_DEG_S = 30;
-static const double CLEAR_SIGMAS = 4;   /* of travel over the history, before it is believed */
-static const double CROOKED_DEG = 0.8;  /* more than the start of a slow turn bends the line */
-static const double SPEED_ERROR = 0.35; /* as a share: the source may have begun to stop */
+/* The variance that each second adds to the speed: a walker's changes by 10 degrees a second within a second, and a
+ * robot's that starts to turn by 60 within a tenth. A source that stands still sways a little in azimuth instead. */
+static const double ACCELERATION[MOTION_MODES] = {0, 100, 36000}, SWAY_VARIANCE_PER_S = 0.01;
 
-void motion_add(struct motion *motion, struct fix fix)
+/* Of a source that is heard for the first time. */
+static const double MOVING_AT_FIRST = 0.2, FIRST_SPEED_DEG_S = 45;
+
+/* A source that stopped during a long silence did so at an unknown place, which the other modes already cover. */
+static const double LONGEST_STOPPING_S = 0.1;
+
+static const double TIMING_SHARE = 0.1; /* of its span: how well the time of a fix is known */
+static const double COVERAGE = 0.954;
+
+/* The Gaussian with the mean and the covariance of the modes so weighted. Its probability is the weights' sum. */
+static struct motion_state blend(const struct motion_state *modes, const double *weights)
 {
-    if (motion->count) {
-        const struct fix last = motion->fixes[motion->count - 1];
-        const double reach_deg = FASTEST_DEG_S * (fix.time_s - last.time_s) + CLEAR_SIGMAS * fix.sigma_deg;
-        if (fabs(angle_turn(last.azimuth_deg, fix.azimuth_deg)) > reach_deg)
-            motion->count = 0;
-        else if (motion->count > 1 && last.time_s - motion->fixes[motion->count - 2].time_s < CLOSEST_S)
-            motion->count--; /* so that frequent estimates do not shorten the history */
+    struct motion_state sum = {.probability = 1e-300};
+    for (int m = 0; m < MOTION_MODES; m++)
+        sum.probability += weights[m];
+    for (int m = 0; m < MOTION_MODES; m++) {
+        sum.azimuth_deg += weights[m] / sum.probability * modes[m].azimuth_deg;
+        sum.speed_deg_s += weights[m] / sum.probability * modes[m].speed_deg_s;
     }
-    while (motion->count == MOTION_FIXES || (motion->count && fix.time_s - motion->fixes[0].time_s > HISTORY_S))
-        memmove(motion->fixes, motion->fixes + 1, --motion->count * sizeof *motion->fixes);
-    motion->fixes[motion->count++] = fix;
+    for (int m = 0; m < MOTION_MODES; m++) {
+        const double share = weights[m] / sum.probability, off_deg = modes[m].azimuth_deg - sum.azimuth_deg,
+                     off_deg_s = modes[m].speed_deg_s - sum.speed_deg_s;
+        sum.azimuth_variance += share * (modes[m].azimuth_variance + off_deg * off_deg);
+        sum.covariance += share * (modes[m].covariance + off_deg * off_deg_s);
+        sum.speed_variance += share * (modes[m].speed_variance + off_deg_s * off_deg_s);
+    }
+    return sum;
 }
 
-/* A jump also gives the line a slope, but its fixes lie far from the line. at_newest_deg is the line's offset. */
-static bool lies_on_line(const struct motion *motion, double at_newest_deg, double speed_deg_s)
+static double transition(int from, int to, double dt_s)
 {
-    const struct fix newest = motion->fixes[motion->count - 1];
-    for (const struct fix *fix = motion->fixes; fix < motion->fixes + motion->count; fix++) {
-        const double line_deg = newest.azimuth_deg + at_newest_deg + speed_deg_s * (fix->time_s - newest.time_s);
-        if (fabs(angle_turn(line_deg, fix->azimuth_deg)) > hypot(CROOKED_DEG, 2 * fix->sigma_deg))
-            return false;
-    }
-    return true;
+    double rate = 0;
+    for (int m = 0; m < MOTION_MODES; m++)
+        rate += CHANGES_PER_S[from][m];
+    const double stays = exp(-rate * dt_s);
+    if (from == to)
+        return stays;
+    const double stopping = to == MOTION_STILL && dt_s > LONGEST_STOPPING_S ? LONGEST_STOPPING_S / dt_s : 1;
+    return (1 - stays) * CHANGES_PER_S[from][to] / rate * stopping;
 }
 
-/* A straight line by weighted least squares, with times and angles counted from the newest fix. */
-static bool fit_line(const struct motion *motion, double now_s, struct drift *drift)
+static void propagate(struct motion_state *state, int mode, double dt_s)
 {
-    const struct fix newest = motion->fixes[motion->count - 1];
-    double weights = 0, times = 0, angles = 0, squares = 0, products = 0;
-    for (const struct fix *fix = motion->fixes; fix < motion->fixes + motion->count; fix++) {
-        const double weight = pow(fix->sigma_deg, -2), time_s = fix->time_s - newest.time_s;
-        const double angle_deg = angle_turn(newest.azimuth_deg, fix->azimuth_deg);
-        weights += weight;
-        times += weight * time_s;
-        angles += weight * angle_deg;
-        squares += weight * time_s * time_s;
-        products += weight * time_s * angle_deg;
+    if (mode == MOTION_STILL) {
+        state->speed_deg_s = state->covariance = state->speed_variance = 0;
+        state->azimuth_variance += SWAY_VARIANCE_PER_S * dt_s;
     }
-    const double scatter = squares - times * times / weights,
-                 speed_deg_s = (products - times * angles / weights) / scatter;
-    const double usual_sigma_deg = sqrt((double)motion->count / weights), ahead_s = now_s - newest.time_s;
-    if (!(fabs(speed_deg_s) * (newest.time_s - motion->fixes[0].time_s) > CLEAR_SIGMAS * usual_sigma_deg))
-        return false;
-    const double misfit_deg = (angles - speed_deg_s * times) / weights; /* of the line, at the newest fix */
-    if (!lies_on_line(motion, misfit_deg, speed_deg_s))
-        return false;
-    *drift = (struct drift){true, misfit_deg + speed_deg_s * ahead_s,
-                            hypot(misfit_deg, SPEED_ERROR * speed_deg_s * ahead_s)};
-    return true;
+    const double added = ACCELERATION[mode] * dt_s;
+    state->azimuth_deg += state->speed_deg_s * dt_s;
+    state->azimuth_variance += dt_s * (2 * state->covariance + dt_s * (state->speed_variance + added / 3));
+    state->covariance += dt_s * (state->speed_variance + added / 2);
+    state->speed_variance += added;
 }
 
-struct drift motion_predict(const struct motion *motion, double now_s)
+static void normalise(struct motion *motion)
 {
-    struct drift drift = {0};
-    if (motion->count < 2 || (motion->count >= 3 && fit_line(motion, now_s, &drift)))
-        return drift;
-    const struct fix newest = motion->fixes[motion->count - 1], former = motion->fixes[motion->count - 2];
-    const double moved_deg = fabs(angle_turn(former.azimuth_deg, newest.azimuth_deg));
-    if (moved_deg > CLEAR_SIGMAS * newest.sigma_deg)
-        drift.sigma_deg = moved_deg * (now_s - newest.time_s) / fmax(newest.time_s - former.time_s, CLOSEST_S) / 2;
-    return drift;
+    double total = 0;
+    for (int m = 0; m < MOTION_MODES; m++)
+        total += motion->modes[m].probability += 1e-30;
+    for (int m = 0; m < MOTION_MODES; m++)
+        motion->modes[m].probability /= total;
+}
+
+static struct motion advance(const struct motion *motion, double time_s)
+{
+    struct motion later = {.time_s = fmax(time_s, motion->time_s)};
+    const double dt_s = later.time_s - motion->time_s;
+    for (int to = 0; to < MOTION_MODES; to++) {
+        double weights[MOTION_MODES];
+        for (int from = 0; from < MOTION_MODES; from++)
+            weights[from] = motion->modes[from].probability * transition(from, to, dt_s);
+        later.modes[to] = blend(motion->modes, weights);
+        propagate(&later.modes[to], to, dt_s);
+    }
+    normalise(&later);
+    return later;
+}
+
+struct motion motion_start(struct fix fix)
+{
+    const struct motion_state still = {1 - MOVING_AT_FIRST, fix.azimuth_deg, .azimuth_variance = pow(fix.sigma_deg, 2)};
+    struct motion motion = {fix.time_s, {still, still, still}};
+    motion.modes[MOTION_STEADY].probability = MOVING_AT_FIRST;
+    motion.modes[MOTION_STEADY].speed_variance = pow(FIRST_SPEED_DEG_S, 2);
+    motion.modes[MOTION_SWERVING].probability = 0;
+    normalise(&motion);
+    return motion;
+}
+
+static double fix_variance(const struct motion_state *state, struct fix fix)
+{
+    return pow(fix.sigma_deg, 2) + pow(TIMING_SHARE * fix.span_s * state->speed_deg_s, 2);
+}
+
+static double gaussian(double off, double variance)
+{
+    return exp(-off * off / (2 * variance)) / sqrt(2 * M_PI * variance);
+}
+
+double motion_likelihood(const struct motion *motion, struct fix fix)
+{
+    const struct motion then = advance(motion, fix.time_s);
+    double density = 0;
+    for (const struct motion_state *state = then.modes; state < then.modes + MOTION_MODES; state++)
+        density += state->probability * gaussian(angle_turn(state->azimuth_deg, fix.azimuth_deg),
+                                                 state->azimuth_variance + fix_variance(state, fix));
+    return density;
+}
+
+void motion_update(struct motion *motion, struct fix fix)
+{
+    /* Only the part of its span that the last fix did not have is news. */
+    const double repeats = fix.span_s / fmin(fmax(fix.time_s - motion->time_s, fix.span_s / 20), fix.span_s);
+    const double near_deg = motion->modes[MOTION_STILL].azimuth_deg;
+    *motion = advance(motion, fix.time_s);
+    const double heard_deg = near_deg + angle_turn(near_deg, fix.azimuth_deg);
+    for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
+        const double off_deg = angle_turn(state->azimuth_deg, heard_deg),
+                     variance = state->azimuth_variance + repeats * fix_variance(state, fix);
+        const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
+        state->probability *= gaussian(off_deg, variance);
+        state->azimuth_deg = heard_deg - (1 - azimuth_gain) * off_deg;
+        state->speed_deg_s += speed_gain * off_deg;
+        state->speed_variance -= speed_gain * state->covariance;
+        state->covariance *= 1 - azimuth_gain;
+        state->azimuth_variance *= 1 - azimuth_gain;
+    }
+    normalise(motion);
+}
+
+void motion_settle(struct motion *motion, double azimuth_deg, double sigma_deg)
+{
+    struct motion_state *still = &motion->modes[MOTION_STILL];
+    if (still->probability < 0.5 || pow(sigma_deg, 2) > still->azimuth_variance)
+        return;
+    still->azimuth_deg += angle_turn(still->azimuth_deg, azimuth_deg);
+    still->azimuth_variance = pow(sigma_deg, 2);
+}
+
+static double share_within(const struct motion *motion, double centre_deg, double reach_deg)
+{
+    double share = 0;
+    for (const struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
+        const double off_deg = centre_deg - state->azimuth_deg, scale_deg = sqrt(2 * state->azimuth_variance);
+        share +=
+            state->probability * (erf((off_deg + reach_deg) / scale_deg) - erf((off_deg - reach_deg) / scale_deg)) / 2;
+    }
+    return share;
+}
+
+struct fix motion_predict(const struct motion *motion, double time_s)
+{
+    const struct motion now = advance(motion, time_s);
+    double weights[MOTION_MODES];
+    for (int m = 0; m < MOTION_MODES; m++)
+        weights[m] = now.modes[m].probability;
+    const double centre_deg = blend(now.modes, weights).azimuth_deg;
+    double low_deg = 1e-3, high_deg = 180;
+    while (high_deg > 1.02 * low_deg) {
+        const double middle_deg = sqrt(low_deg * high_deg);
+        *(share_within(&now, centre_deg, middle_deg) >= COVERAGE ? &high_deg : &low_deg) = middle_deg;
+    }
+    return (struct fix){time_s, 0, centre_deg, high_deg / 2};
 }

@@ -1,30 +1,40 @@
-/* How fast a source turns, from where it was heard during the last second. A sound takes time to hear, so without this
- * the azimuth of a moving source would be that of a moment ago. Start from {0}. */
+/* Where one source is and how fast it turns, by a Kalman filter with interacting multiple models (Blom and Bar-Shalom
+ * 1988): it stands still, turns steadily, or swerves. A sound takes time to hear, so without this the azimuth of a
+ * moving source would be that of a moment ago. */
 #ifndef LOCATE_MOTION_H
 #define LOCATE_MOTION_H
 
-#include "locate/estimate.h"
+enum motion_mode { MOTION_STILL, MOTION_STEADY, MOTION_SWERVING, MOTION_MODES };
 
-enum { MOTION_FIXES = 8 };
-
-struct fix {
-    double time_s, azimuth_deg, sigma_deg;
+/* A Gaussian over azimuth and speed, in degrees and seconds. The azimuth counts whole turns. */
+struct motion_state {
+    double probability;
+    double azimuth_deg, speed_deg_s;
+    double azimuth_variance, covariance, speed_variance;
 };
 
 struct motion {
-    struct fix fixes[MOTION_FIXES]; /* the oldest first */
-    size_t count;
+    double time_s;
+    struct motion_state modes[MOTION_MODES];
 };
 
-/* A leap, or a long silence, starts the history afresh. */
-void motion_add(struct motion *motion, struct fix fix);
-
-struct drift {
-    bool turning;       /* clearly, and steadily */
-    double advance_deg; /* if so, how far the source has gone on since the newest fix */
-    double sigma_deg;   /* how unsure that is; not 0 either if the last two fixes differ */
+/* Where a source was heard, in a span of sound about a time. Spans may overlap. */
+struct fix {
+    double time_s, span_s;
+    double azimuth_deg, sigma_deg;
 };
 
-struct drift motion_predict(const struct motion *motion, double now_s);
+struct motion motion_start(struct fix fix);
+
+/* The density of the fix's azimuth, per degree, if it is of this source. */
+double motion_likelihood(const struct motion *motion, struct fix fix);
+
+void motion_update(struct motion *motion, struct fix fix);
+
+/* A long span has given a sharper place for the source, supposing that it stands still. */
+void motion_settle(struct motion *motion, double azimuth_deg, double sigma_deg);
+
+/* Where the source is at a later time. Its sigma is half of the distance within which it lies 19 times in 20. */
+struct fix motion_predict(const struct motion *motion, double time_s);
 
 #endif

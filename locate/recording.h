@@ -2,13 +2,14 @@
 #ifndef LOCATE_RECORDING_H
 #define LOCATE_RECORDING_H
 
-#include "core/ripple/model.h"
+#include "core/model/model.h"
 #include "locate/estimate.h"
 
 struct recordings;
 
-/* Borrows the model. channel is as for sound_reader_read_channel. */
-struct recordings *recordings_create(const struct model *model, int channel, struct error *err);
+/* Borrows the model. channels is a mask of those to use in each file, or 0 for the calibration's own. */
+struct recordings *recordings_create(const struct model *model, uint64_t channels, struct frame frame,
+                                     struct error *err);
 void recordings_destroy(struct recordings *recordings);
 
 /* One estimate for all of a file; "-" is standard input. */

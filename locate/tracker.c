@@ -1,187 +1,138 @@
 #include "locate/tracker.h"
 
-#include "core/angle.h"
 #include "locate/locator.h"
-#include "locate/motion.h"
+#include "locate/tracks.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MEMORY_HOPS = 48, /* 2.3 s */
-    RECENT_HOPS = 4,  /* their windows cover 0.34 s */
-    FEWEST_HOPS = 2,
-    THOROUGH_EVERY = 4, /* estimates without an answer, between searches through all temperatures */
-};
+/* The time from one look at the longer span to the next, and between those that use all cues and all temperatures. */
+static const double REVIEW_S = 0.29, THOROUGH_S = 0.89;
 
-/* The recent sound is heard as of its middle. */
-static const double LAG_S = (SPECTRUM_WINDOW_FRAMES + (RECENT_HOPS - 1) * SPECTRUM_HOP_FRAMES) / 2. / SPECTRUM_RATE_HZ;
+/* Nats for one place that was known beforehand, or against it. */
+static const double LEAST_SUPPORT = 3;
 
-static const double LEAST_SUPPORT = 3; /* nats for one place; a stranger has tens against */
-static const double MOVED_SIGMAS = 2.5;
-static const double PAUSE_DB = 10; /* under the remembered sound: a pause in speech, and no other source */
+static const double PAUSE_DB = 10; /* under the longer span: a pause in speech, and no other source */
+static const double LOST_S = 30;   /* of speech, in which there was hardly an answer */
+static const double ANSWER_WORTH = 10;
 
 struct tracker {
+    const struct model *model;
     struct locator *locator;
-    struct analyser *analyser;
-    struct spectrum_sum hops[MEMORY_HOPS + 1]; /* a ring; the one after the newest is being filled */
-    size_t filling, remembered;
-    struct spectrum_sum memory, recent;
-    double stretch; /* of the last answer */
-    size_t misses;
-    double clock_s; /* of the stream */
-    struct motion motion;
-    bool searched;
+    struct tracks tracks;
+    struct scene lasting; /* of the longer span */
+    double now_s;         /* by the stream */
+    double changed_s;     /* when the sources last changed: the longer span starts here */
+    double estimated_s, reviewed_s, thorough_s;
+    double unanswered_s; /* of speech */
+    float profile[CUE_PROFILE_SECTORS];
 };
 
-struct tracker *tracker_create(const struct model *model, double source_rate_hz, struct error *err)
+struct tracker *tracker_create(const struct model *model, struct error *err)
 {
     struct tracker *tracker = NEW(struct tracker, 1, err);
     if (!tracker)
         return NULL;
-    tracker->locator = locator_create(model, err);
-    tracker->analyser = tracker->locator ? analyser_create(err) : NULL;
-    if (!tracker->analyser) {
-        tracker_destroy(tracker);
-        return NULL;
-    }
-    tracker->locator->bandwidth_hz = spectrum_bandwidth_hz(source_rate_hz);
-    tracker_forget(tracker);
-    return tracker;
+    tracker->model = model;
+    tracker->locator = locator_create(model, true, err);
+    if (tracker->locator)
+        return tracker;
+    free(tracker);
+    return NULL;
 }
 
 void tracker_destroy(struct tracker *tracker)
 {
-    if (!tracker)
-        return;
-    locator_destroy(tracker->locator);
-    analyser_destroy(tracker->analyser);
+    if (tracker)
+        locator_destroy(tracker->locator);
     free(tracker);
 }
 
-void tracker_forget(struct tracker *tracker)
+void tracker_restart(struct tracker *tracker, double source_rate_hz, int channels)
 {
-    analyser_finish(tracker->analyser, NULL);
-    tracker->hops[tracker->filling] = (struct spectrum_sum){0};
-    tracker->remembered = 0;
-    tracker->motion = (struct motion){0};
+    locator_restart(tracker->locator, source_rate_hz, channels);
+    tracks_forget(&tracker->tracks);
+    tracker->lasting = (struct scene){0};
+    tracker->changed_s = tracker->estimated_s = tracker->reviewed_s = tracker->now_s;
+    tracker->thorough_s = tracker->now_s - THOROUGH_S;
 }
 
 void tracker_feed(struct tracker *tracker, const float *samples, size_t frames)
 {
-    for (size_t at = 0, count; at < frames; at += count) {
-        const size_t wanted = analyser_wanted_frames(tracker->analyser);
-        count = MIN(frames - at, wanted);
-        analyser_feed(tracker->analyser, samples + at, count, &tracker->hops[tracker->filling]);
-        if (count == wanted) {
-            tracker->filling = (tracker->filling + 1) % COUNT_OF(tracker->hops);
-            tracker->hops[tracker->filling] = (struct spectrum_sum){0};
-            tracker->remembered = MIN(tracker->remembered + 1, MEMORY_HOPS);
-        }
+    locator_feed(tracker->locator, samples, frames);
+    tracker->now_s += (double)frames / CUE_RATE_HZ;
+}
+
+/* Looks at the longer span. Between the reviews that ask costly cues, what those found is kept. */
+static void review(struct tracker *tracker)
+{
+    const bool thorough = tracker->now_s - tracker->thorough_s >= THOROUGH_S;
+    const struct scene earlier = tracker->lasting;
+    const bool worth_cost = !earlier.faint || earlier.kind != KIND_STEADY || earlier.count;
+    const struct inquiry inquiry = {tracker->now_s - tracker->changed_s, thorough, thorough && worth_cost,
+                                    .earlier = &earlier};
+    locator_detect(tracker->locator, &inquiry, &tracker->lasting);
+    for (size_t i = 0; !thorough && i < earlier.count; i++)
+        if (earlier.detections[i].cue->costly)
+            scene_add(&tracker->lasting, &earlier.detections[i]);
+    tracker->reviewed_s = tracker->now_s;
+    if (thorough)
+        tracker->thorough_s = tracker->now_s;
+}
+
+/* Adds the longer span's sources that the brief one bears out. Returns whether it speaks against them all. */
+static bool add_supported(struct tracker *tracker, struct scene *brief)
+{
+    size_t opposed = 0;
+    for (size_t i = 0; i < tracker->lasting.count; i++) {
+        const struct detection *lasting = &tracker->lasting.detections[i];
+        const struct detection *same = scene_find(brief, &lasting->peak);
+        struct detection now;
+        if ((same && !detection_is_ambiguous(same)) || !locator_revisit(tracker->locator, 0, lasting, brief, &now))
+            continue;
+        opposed += now.peak.log_odds < -LEAST_SUPPORT;
+        if (now.peak.log_odds >= LEAST_SUPPORT && detection_agrees(lasting, &now.peak))
+            scene_add(brief, detection_is_ambiguous(lasting) ? lasting : &now);
     }
-    tracker->clock_s += (double)frames / TRACKER_RATE_HZ;
+    return opposed && opposed == tracker->lasting.count;
 }
 
-static void sum_up(struct tracker *tracker)
+static void count_unanswered(struct tracker *tracker, const struct scene *brief)
 {
-    tracker->memory = (struct spectrum_sum){0};
-    for (size_t age = 1; age <= tracker->remembered; age++) {
-        spectrum_sum_add(&tracker->memory,
-                         &tracker->hops[(tracker->filling + COUNT_OF(tracker->hops) - age) % COUNT_OF(tracker->hops)]);
-        if (age == MIN(RECENT_HOPS, tracker->remembered))
-            tracker->recent = tracker->memory;
+    const double step_s = tracker->now_s - tracker->estimated_s;
+    if (brief->kind == KIND_SPEECH && !brief->faint)
+        tracker->unanswered_s += scene_is_explained(brief) ? -ANSWER_WORTH * step_s : step_s;
+    tracker->unanswered_s = fmin(fmax(tracker->unanswered_s, 0), 1.5 * LOST_S);
+    tracker->estimated_s = tracker->now_s;
+}
+
+struct estimate tracker_estimate(struct tracker *tracker, const struct frame *frame)
+{
+    if (tracker->now_s - tracker->reviewed_s >= REVIEW_S)
+        review(tracker);
+    struct scene brief;
+    memset(tracker->profile, 0, sizeof tracker->profile);
+    locator_detect(tracker->locator, &(struct inquiry){.profile = tracker->profile}, &brief);
+    const bool pause = brief.level_dbfs < tracker->lasting.level_dbfs - PAUSE_DB;
+    if (add_supported(tracker, &brief) && !pause) {
+        tracker->changed_s = tracker->now_s - tracker->lasting.detections[0].cue->brief_s;
+        tracker->lasting.count = 0;
     }
-}
-
-static bool has_answer(const struct sighting *sighting)
-{
-    return sighting->estimate.candidate_count > 0;
-}
-
-static struct sighting look(struct tracker *tracker, const struct spectrum_sum *sound, bool thorough)
-{
-    const struct sighting sighting = locator_locate(tracker->locator, sound, tracker->stretch, thorough);
-    if (has_answer(&sighting))
-        tracker->stretch = sighting.stretch;
-    return sighting;
-}
-
-/* Notes where the recent sound came from. If the source turns out to be moving, brings the estimate up to now. */
-static bool follow_motion(struct tracker *tracker, const struct peak *recent, struct estimate *estimate)
-{
-    const struct model *model = tracker->locator->model;
-    const double heard_s = tracker->clock_s - spectrum_sum_seconds(&tracker->hops[tracker->filling]) - LAG_S;
-    motion_add(&tracker->motion, (struct fix){heard_s, recent->azimuth_deg, peak_noise_deg(model, recent)});
-    const struct drift drift = motion_predict(&tracker->motion, tracker->clock_s);
-    struct candidate *answer = &estimate->candidates[0];
-    if (drift.turning)
-        answer->azimuth_deg = angle_from(model->header->lowest_label_deg, recent->azimuth_deg + drift.advance_deg);
-    answer->sigma_deg = hypot(answer->sigma_deg, drift.sigma_deg);
-    return drift.turning;
-}
-
-/* Starts afresh from the recent sound. */
-static struct estimate let_go(struct tracker *tracker, struct sighting recent)
-{
-    tracker->remembered = MIN(tracker->remembered, RECENT_HOPS);
-    if (recent.estimate.status == ESTIMATE_OK)
-        follow_motion(tracker, &recent.peak, &recent.estimate);
-    return recent.estimate;
-}
-
-/* The remembered sound has a direction; it is reported only if the recent sound comes from there too. */
-static struct estimate confirm(struct tracker *tracker, const struct sighting *remembered)
-{
-    const struct model *model = tracker->locator->model;
-    const struct peak now = locator_revisit(tracker->locator, &tracker->recent, remembered);
-    const double moved_deg = fabs(angle_turn(remembered->peak.azimuth_deg, now.azimuth_deg));
-    const bool supported = now.evidence >= LEAST_SUPPORT;
-    if (supported && moved_deg <= MOVED_SIGMAS * peak_noise_deg(model, &now)) {
-        struct estimate estimate = remembered->estimate;
-        estimate.candidates[0].sigma_deg = hypot(estimate.candidates[0].sigma_deg, moved_deg / 2);
-        if (estimate.status == ESTIMATE_OK && follow_motion(tracker, &now, &estimate))
-            tracker->remembered = RECENT_HOPS;
-        return estimate;
-    }
-    const struct sighting fresh = look(tracker, &tracker->recent, false);
-    const bool pause = spectrum_sum_level_dbfs(&tracker->recent) < spectrum_sum_level_dbfs(&tracker->memory) - PAUSE_DB;
-    return has_answer(&fresh) || (!supported && !pause) ? let_go(tracker, fresh) : fresh.estimate;
-}
-
-static struct estimate track(struct tracker *tracker)
-{
-    /* In silence, or among strangers, the costlier searches take turns. */
-    const size_t turn = tracker->misses++ % THOROUGH_EVERY;
-    const struct sighting remembered = look(tracker, &tracker->memory, turn == 0);
-    if (tracker->remembered <= RECENT_HOPS)
-        return let_go(tracker, remembered);
-    if (has_answer(&remembered))
-        return confirm(tracker, &remembered);
-    struct estimate estimate = estimate_blank(ESTIMATE_SILENT, remembered.estimate.model_id);
-    if (locator_is_faint(tracker->locator, &tracker->recent))
-        return estimate;
-    const struct sighting fresh = look(tracker, &tracker->recent, turn == THOROUGH_EVERY / 2);
-    return has_answer(&fresh) ? let_go(tracker, fresh) : fresh.estimate;
-}
-
-struct estimate tracker_estimate(struct tracker *tracker)
-{
-    tracker->searched = tracker->remembered >= FEWEST_HOPS;
-    if (!tracker->searched)
-        return estimate_blank(ESTIMATE_UNKNOWN, tracker->locator->model->id);
-    sum_up(tracker);
-    struct estimate estimate = track(tracker);
-    estimate.level_dbfs = spectrum_sum_level_dbfs(&tracker->recent);
-    tracker->searched = estimate.status != ESTIMATE_SILENT;
-    if (estimate.status == ESTIMATE_OK)
-        tracker->misses = 1;
+    count_unanswered(tracker, &brief);
+    tracks_update(&tracker->tracks, tracker->now_s, &brief, &tracker->lasting);
+    const struct estimate estimate = scene_estimate(&brief, tracker->model, frame);
+    if (estimate.status == ESTIMATE_SILENT)
+        memset(tracker->profile, 0, sizeof tracker->profile);
     return estimate;
 }
 
-void tracker_likelihood(const struct tracker *tracker, float *shares, size_t count)
+const float *tracker_profile(const struct tracker *tracker)
 {
-    if (tracker->searched)
-        search_profile(tracker->locator->search, shares, count);
-    else
-        memset(shares, 0, count * sizeof *shares);
+    return tracker->profile;
+}
+
+bool tracker_is_lost(const struct tracker *tracker)
+{
+    return tracker->unanswered_s >= LOST_S;
 }

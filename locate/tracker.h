@@ -1,31 +1,31 @@
-/* Follows a source through a stream of sound. It gathers evidence while the source stays put, lets go when it moves,
- * and gives an azimuth only if the last third of a second bears it out.
+/* Follows sources through a stream of sound. It looks for them in the last fraction of a second, where they may be
+ * moving, and in the last few seconds, where faint ones add up; it tells only of those that the former bears out.
  * Use a tracker from one thread at a time; only create allocates. */
 #ifndef LOCATE_TRACKER_H
 #define LOCATE_TRACKER_H
 
-#include "core/ripple/model.h"
+#include "core/model/model.h"
 #include "locate/estimate.h"
-
-enum { TRACKER_RATE_HZ = SPECTRUM_RATE_HZ };
 
 struct tracker;
 
-/* Borrows the model. source_rate_hz is the rate before resampling, which says what band the sound has. */
-struct tracker *tracker_create(const struct model *model, double source_rate_hz, struct error *err);
+/* Borrows the model. */
+struct tracker *tracker_create(const struct model *model, struct error *err);
 void tracker_destroy(struct tracker *tracker);
 
-/* Takes one channel at TRACKER_RATE_HZ. */
+/* Before a stream, and after a gap in it. The arguments are as for locator_restart. */
+void tracker_restart(struct tracker *tracker, double source_rate_hz, int channels);
+
+/* Interleaved frames at CUE_RATE_HZ. */
 void tracker_feed(struct tracker *tracker, const float *samples, size_t frames);
 
-/* Where the source is now. */
-struct estimate tracker_estimate(struct tracker *tracker);
+/* Where the sources are now. Ask about ten times a second. */
+struct estimate tracker_estimate(struct tracker *tracker, const struct frame *frame);
 
-/* For a gap in the stream. */
-void tracker_forget(struct tracker *tracker);
+/* The last estimate's evidence about 0, 1... 359 degrees in the labels' frame, as shares of the most. */
+const float *tracker_profile(const struct tracker *tracker);
 
-/* The last estimate's evidence in count equal sectors, about 0, 360 / count... degrees in the labels' frame, as shares
- * of the most. */
-void tracker_likelihood(const struct tracker *tracker, float *shares, size_t count);
+/* Whether speech has long gone unlocated, as it does once the microphone or the furniture has been moved. */
+bool tracker_is_lost(const struct tracker *tracker);
 
 #endif

@@ -5,14 +5,14 @@
 enum { DISTANCE_STEPS = 360 };
 
 /* An arc is drawn in one piece, even where it crosses the end of the labels' range. */
-static struct axis azimuth_axis(const struct model *model)
+static struct axis azimuth_axis(const struct calibration *calibration)
 {
-    const struct model_header *header = model->header;
+    const struct calibration_header *header = calibration->header;
     struct axis axis = {"azimuth", AXIS_DEGREES, header->lowest_label_deg, header->lowest_label_deg + 360};
-    if (header->sizes.closed)
+    if (header->closed)
         return axis;
-    const double first_deg = model->clouds[0].azimuth_deg;
-    const double last_deg = angle_from(first_deg, model->clouds[header->sizes.clouds - 1].azimuth_deg);
+    const double first_deg = calibration->clouds[0].azimuth_deg;
+    const double last_deg = angle_from(first_deg, calibration->clouds[header->sizes.clouds - 1].azimuth_deg);
     const double margin_deg = fmin(header->step_deg, 360 - (last_deg - first_deg)) / 2,
                  turn_deg = last_deg > 360 ? 360 : 0;
     axis.low = first_deg - margin_deg - turn_deg;
@@ -20,14 +20,14 @@ static struct axis azimuth_axis(const struct model *model)
     return axis;
 }
 
-static size_t nearest_table_row(const struct model *model, double azimuth_deg)
+static size_t nearest_table_row(const struct calibration *calibration, double azimuth_deg)
 {
-    const struct model_sizes sizes = model->header->sizes;
+    const struct calibration_sizes sizes = calibration->header->sizes;
     size_t nearest = 0;
     double least_deg = INFINITY;
     for (size_t row = 0; row < sizes.table_rows; row++) {
         const double off_deg =
-            fabs(angle_turn(azimuth_deg, model->clouds[row * sizes.clouds / sizes.table_rows].azimuth_deg));
+            fabs(angle_turn(azimuth_deg, calibration->clouds[row * sizes.clouds / sizes.table_rows].azimuth_deg));
         if (off_deg < least_deg) {
             least_deg = off_deg;
             nearest = row;
@@ -41,18 +41,18 @@ static void spread_distances(const struct calibration_plots *plots)
     size_t rows[DISTANCE_STEPS];
     const double step_deg = (plots->azimuth.high - plots->azimuth.low) / DISTANCE_STEPS;
     for (size_t i = 0; i < DISTANCE_STEPS; i++)
-        rows[i] = nearest_table_row(plots->model, plots->azimuth.low + ((double)i + 0.25) * step_deg);
+        rows[i] = nearest_table_row(plots->calibration, plots->azimuth.low + ((double)i + 0.25) * step_deg);
     for (size_t i = 0; i < plots->distances.rows; i++)
         for (size_t j = 0; j < DISTANCE_STEPS; j++)
-            matrix_row(plots->distances, i)[j] = matrix_row(plots->model->distance_table, rows[i])[rows[j]];
+            matrix_row(plots->distances, i)[j] = matrix_row(plots->calibration->distance_table, rows[i])[rows[j]];
 }
 
 static void fill_columns(struct calibration_plots *plots)
 {
     float largest_deg = 0.01F;
     for (size_t i = 0; i < plots->count; i++) {
-        const struct model_cloud *cloud = &plots->model->clouds[i];
-        plots->names[i] = model_text(plots->model, cloud->name);
+        const struct calibration_cloud *cloud = &plots->calibration->clouds[i];
+        plots->names[i] = calibration_text(plots->calibration, cloud->name);
         plots->azimuths_deg[i] = (float)angle_from(plots->azimuth.low, cloud->azimuth_deg);
         plots->first[i] = cloud->coordinates[0];
         plots->second[i] = cloud->coordinates[1];
@@ -64,19 +64,20 @@ static void fill_columns(struct calibration_plots *plots)
         largest_deg = fmaxf(largest_deg, isfinite(cloud->cloud_error_deg) ? cloud->cloud_error_deg : 0);
     }
     for (size_t i = 0; i < plots->count; i++)
-        plots->unanswered[i] = isinf(model_cloud_error_deg(&plots->model->clouds[i])) ? 1.15F * largest_deg : NAN;
+        plots->unanswered[i] =
+            isinf(calibration_cloud_error_deg(&plots->calibration->clouds[i])) ? 1.15F * largest_deg : NAN;
 }
 
-bool calibration_plots_prepare(struct pool *pool, const struct model *model, struct calibration_plots *plots,
-                               struct error *err)
+bool calibration_plots_prepare(struct pool *pool, const struct calibration *calibration,
+                               struct calibration_plots *plots, struct error *err)
 {
-    const size_t count = model->header->sizes.clouds;
+    const size_t count = calibration->header->sizes.clouds;
     *plots = (struct calibration_plots){
-        .model = model,
+        .calibration = calibration,
         .count = count,
-        .azimuth = azimuth_axis(model),
+        .azimuth = azimuth_axis(calibration),
         .names = POOL_NEW(pool, const char *, count),
-        .distances = matrix_new(pool, model->distance_table.rows ? DISTANCE_STEPS : 0, DISTANCE_STEPS),
+        .distances = matrix_new(pool, calibration->distance_table.rows ? DISTANCE_STEPS : 0, DISTANCE_STEPS),
     };
     float **columns[] = {&plots->azimuths_deg, &plots->first,           &plots->second,
                          &plots->pivots_first, &plots->take_errors_deg, &plots->cloud_errors_deg,
@@ -92,7 +93,7 @@ bool calibration_plots_prepare(struct pool *pool, const struct model *model, str
 
 void calibration_plots_map(struct page *page, const struct calibration_plots *plots)
 {
-    const bool closed = plots->model->header->sizes.closed;
+    const bool closed = plots->calibration->header->closed;
     const size_t ringed =
         plots->pivots < plots->count ? plots->count : 0; /* rings on all would only hide the colours */
     const struct series map[] = {
@@ -145,7 +146,7 @@ void calibration_plots_distances(struct page *page, const struct calibration_plo
 {
     /* The diagonal's zeros would take most of the colours. */
     struct axis shade = {"Mahalanobis distance", .low = INFINITY};
-    const struct matrix table = plots->model->distance_table;
+    const struct matrix table = plots->calibration->distance_table;
     for (size_t row = 0; row < table.rows; row++)
         for (size_t col = 0; col < row; col++) {
             shade.low = fmin(shade.low, matrix_row(table, row)[col]);
@@ -161,9 +162,10 @@ void calibration_plots_distances(struct page *page, const struct calibration_plo
 void calibration_plots_look_alikes(struct page *page, const struct calibration_plots *plots)
 {
     enum { NEARBY_ROWS = 3 };
-    const struct matrix table = plots->model->distance_table;
-    const bool closed = plots->model->header->sizes.closed;
-    float azimuths_deg[MODEL_MOST_TABLE_ROWS], nearby[MODEL_MOST_TABLE_ROWS], elsewhere[MODEL_MOST_TABLE_ROWS];
+    const struct matrix table = plots->calibration->distance_table;
+    const bool closed = plots->calibration->header->closed;
+    float azimuths_deg[CALIBRATION_MOST_TABLE_ROWS], nearby[CALIBRATION_MOST_TABLE_ROWS],
+        elsewhere[CALIBRATION_MOST_TABLE_ROWS];
     for (size_t row = 0; row < table.rows; row++) {
         azimuths_deg[row] = plots->azimuths_deg[row * plots->count / table.rows];
         nearby[row] = elsewhere[row] = INFINITY;
@@ -184,13 +186,13 @@ void calibration_plots_look_alikes(struct page *page, const struct calibration_p
                                    .series_count = COUNT_OF(series)});
 }
 
-void calibration_plots_eigenvalues(struct page *page, const struct model *model)
+void calibration_plots_eigenvalues(struct page *page, const struct calibration *calibration)
 {
-    float order[MODEL_COORDINATES], below_one[MODEL_COORDINATES];
-    const size_t count = MIN(MODEL_COORDINATES, model->header->sizes.clouds - 1);
+    float order[MAP_COORDINATES], below_one[MAP_COORDINATES];
+    const size_t count = MIN(MAP_COORDINATES, calibration->header->sizes.clouds - 1);
     for (size_t j = 0; j < count; j++) {
         order[j] = (float)j + 1;
-        below_one[j] = (float)(1 - model->header->eigenvalues[j]);
+        below_one[j] = (float)(1 - calibration->header->eigenvalues[j]);
     }
     const struct series bars = {MARK_BARS, COLOUR_BLUE, count, order, .y = below_one};
     plot_draw(page,
@@ -201,9 +203,9 @@ void calibration_plots_eigenvalues(struct page *page, const struct model *model)
                              .y = {.label = "1 − eigenvalue"}, .series = &bars, .series_count = 1});
 }
 
-void calibration_plots_scale(struct page *page, const struct model *model)
+void calibration_plots_scale(struct page *page, const struct calibration *calibration)
 {
-    const struct scale_curve *curve = &model->header->scale_curve;
+    const struct scale_curve *curve = &calibration->header->scale_curve;
     float scales[SCALE_CURVE_POINTS], sums[SCALE_CURVE_POINTS];
     for (size_t i = 0; i < SCALE_CURVE_POINTS; i++) {
         scales[i] = expf(curve->log_scale[i]);

@@ -2,12 +2,12 @@
 #ifndef REPORT_CALIBRATION_PLOTS_H
 #define REPORT_CALIBRATION_PLOTS_H
 
-#include "core/ripple/model.h"
+#include "core/model/calibration.h"
 #include "report/plot.h"
 
 /* The model's clouds as columns of numbers. */
 struct calibration_plots {
-    const struct model *model;
+    const struct calibration *calibration;
     size_t count, pivots;
     struct axis azimuth;
     const char **names;
@@ -19,14 +19,14 @@ struct calibration_plots {
     struct matrix distances; /* at even steps of azimuth */
 };
 
-bool calibration_plots_prepare(struct pool *pool, const struct model *model, struct calibration_plots *plots,
-                               struct error *err);
+bool calibration_plots_prepare(struct pool *pool, const struct calibration *calibration,
+                               struct calibration_plots *plots, struct error *err);
 
 void calibration_plots_map(struct page *page, const struct calibration_plots *plots);
 void calibration_plots_errors(struct page *page, const struct calibration_plots *plots);
 void calibration_plots_distances(struct page *page, const struct calibration_plots *plots);
 void calibration_plots_look_alikes(struct page *page, const struct calibration_plots *plots);
-void calibration_plots_eigenvalues(struct page *page, const struct model *model);
-void calibration_plots_scale(struct page *page, const struct model *model);
+void calibration_plots_eigenvalues(struct page *page, const struct calibration *calibration);
+void calibration_plots_scale(struct page *page, const struct calibration *calibration);
 
 #endif

@@ -1,5 +1,6 @@
 #include "report/verdict.h"
 
+#include "core/angle.h"
 #include <math.h>
 
 enum { MOST_STRETCHES = 8 };
@@ -32,63 +33,62 @@ static void add_stretch(struct stretches *list, double first_deg, double last_de
 }
 
 /* A take that comes out nearer to the next cloud than to its own is wrong, unless the step is finer than a degree. */
-static double tolerance_deg(const struct model *model)
+static double tolerance_deg(const struct calibration *calibration)
 {
-    return fmax(model->header->step_deg / 2, 0.5);
+    return fmax(calibration->header->step_deg / 2, 0.5);
 }
 
-static bool is_weak(const struct model *model, size_t cloud)
+static bool is_weak(const struct calibration *calibration, size_t cloud)
 {
-    return model->clouds[cloud].take_error_deg > tolerance_deg(model);
+    return calibration->clouds[cloud].take_error_deg > tolerance_deg(calibration);
 }
 
-static bool is_unsure(const struct model *model, size_t cloud)
+static bool is_unsure(const struct calibration *calibration, size_t cloud)
 {
-    return model->clouds[cloud].sigma_deg > 2 * tolerance_deg(model);
+    return calibration->clouds[cloud].sigma_deg > 2 * tolerance_deg(calibration);
 }
 
-static void list_clouds(const struct model *model, bool (*belongs)(const struct model *, size_t),
+static void list_clouds(const struct calibration *calibration, bool (*belongs)(const struct calibration *, size_t),
                         struct stretches *list)
 {
-    const size_t count = model->header->sizes.clouds;
+    const size_t count = calibration->header->sizes.clouds;
     for (size_t at = 0; at < count; at++) {
-        if (!belongs(model, at))
+        if (!belongs(calibration, at))
             continue;
         const size_t first = at;
-        while (at + 1 < count && belongs(model, at + 1))
+        while (at + 1 < count && belongs(calibration, at + 1))
             at++;
-        add_stretch(list, model->clouds[first].azimuth_deg, model->clouds[at].azimuth_deg);
+        add_stretch(list, calibration->clouds[first].azimuth_deg, calibration->clouds[at].azimuth_deg);
     }
 }
 
-/* Runs of classes without a calibration, other than those past the ends of an arc. */
-static void list_holes(const struct model *model, struct stretches *list)
+/* Gaps of several steps between clouds, other than that between the ends of an arc. */
+static void list_holes(const struct calibration *calibration, struct stretches *list)
 {
-    const struct model_sizes sizes = model->header->sizes;
-    for (size_t at = 0; at < sizes.classes; at++) {
-        const size_t first = at;
-        while (at < sizes.classes && model->class_sigmas_deg[at] < 0)
-            at++;
-        if (at > first && (sizes.closed || (first > 0 && at < sizes.classes)))
-            add_stretch(list, model_azimuth_deg(model, (double)first), model_azimuth_deg(model, (double)at - 1));
+    const struct calibration_header *header = calibration->header;
+    for (size_t i = 0; i + !header->closed < header->sizes.clouds; i++) {
+        const double from_deg = calibration->clouds[i].azimuth_deg,
+                     to_deg = calibration->clouds[(i + 1) % header->sizes.clouds].azimuth_deg;
+        if (angle_from(0, to_deg - from_deg) > 3.5 * header->step_deg)
+            add_stretch(list, from_deg + header->step_deg, to_deg - header->step_deg);
     }
 }
 
-static bool falls_short(const struct model_trial *trial, double answered_share, double error_deg)
+static bool falls_short(const struct trial_summary *trial, double answered_share, double error_deg)
 {
     return trial->answered < answered_share * trial->asked || trial->p90_error_deg > error_deg;
 }
 
-static void write_accuracy(struct page *page, const struct model *model)
+static void write_accuracy(struct page *page, const struct calibration *calibration)
 {
-    const struct model_trial *takes = &model->header->takes_left_out;
+    const struct trial_summary *takes = &calibration->header->takes_left_out;
     page_paragraph(
         page, "Of %u takes that were left out of the training, pinna located %u, nine in ten of them to within %.2f°.",
         takes->asked, takes->answered, takes->p90_error_deg);
     double widest_deg = 0;
-    for (size_t i = 0; i < model->header->sizes.clouds; i++)
-        if (isnan(model->clouds[i].label_deg))
-            widest_deg = fmax(widest_deg, model->clouds[i].sigma_deg);
+    for (size_t i = 0; i < calibration->header->sizes.clouds; i++)
+        if (isnan(calibration->clouds[i].label_deg))
+            widest_deg = fmax(widest_deg, calibration->clouds[i].sigma_deg);
     if (widest_deg > 0)
         page_paragraph(page,
                        "For clouds without a label, errors count from where the map put them. That has a standard "
@@ -96,14 +96,14 @@ static void write_accuracy(struct page *page, const struct model *model)
                        widest_deg);
 }
 
-static void write_advice(struct page *page, const struct model *model, const struct concerns *concerns)
+static void write_advice(struct page *page, const struct calibration *calibration, const struct concerns *concerns)
 {
     if (concerns->poor)
         page_paragraph(page, "Record the whole sweep again, with longer or louder takes and more passes, and keep the "
                              "room still meanwhile.");
     else if (concerns->weak.count)
         page_paragraph(page, "Record again at %s: a take from there went unanswered or was off by more than %.2g°.",
-                       concerns->weak.text, tolerance_deg(model));
+                       concerns->weak.text, tolerance_deg(calibration));
     if (concerns->holes.count)
         page_paragraph(page, "Record at %s, where nothing is calibrated and pinna will not answer.",
                        concerns->holes.text);
@@ -113,22 +113,22 @@ static void write_advice(struct page *page, const struct model *model, const str
     if (concerns->unsure.count)
         page_paragraph(page,
                        "Add pivots at %s, where the map leaves the clouds' azimuths uncertain by more than %.2g°.",
-                       concerns->unsure.text, 2 * tolerance_deg(model));
-    if (model->header->sizes.suspects)
+                       concerns->unsure.text, 2 * tolerance_deg(calibration));
+    if (calibration->header->sizes.suspects)
         page_paragraph(page, "Check the suspect takes and pivots at the end of this page (%u).",
-                       model->header->sizes.suspects);
+                       calibration->header->sizes.suspects);
 }
 
-void verdict_write(struct page *page, const struct model *model)
+void verdict_write(struct page *page, const struct calibration *calibration)
 {
-    const struct model_header *header = model->header;
+    const struct calibration_header *header = calibration->header;
     struct concerns concerns = {
-        .poor = falls_short(&header->takes_left_out, 0.8, 2 * tolerance_deg(model)),
-        .coarse = falls_short(&header->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
+        .poor = falls_short(&header->takes_left_out, 0.8, 2 * tolerance_deg(calibration)),
+        .coarse = falls_short(&header->clouds_left_out, 0.75, 2 * tolerance_deg(calibration)),
     };
-    list_clouds(model, is_weak, &concerns.weak);
-    list_clouds(model, is_unsure, &concerns.unsure);
-    list_holes(model, &concerns.holes);
+    list_clouds(calibration, is_weak, &concerns.weak);
+    list_clouds(calibration, is_unsure, &concerns.unsure);
+    list_holes(calibration, &concerns.holes);
 
     if (concerns.poor)
         page_verdict_begin(page, TONE_BAD, "Do not rely on this calibration");
@@ -137,7 +137,7 @@ void verdict_write(struct page *page, const struct model *model)
         page_verdict_begin(page, TONE_DOUBTFUL, "Usable, but it needs attention");
     else
         page_verdict_begin(page, TONE_GOOD, "Good: nothing needs recording again");
-    write_accuracy(page, model);
-    write_advice(page, model, &concerns);
+    write_accuracy(page, calibration);
+    write_advice(page, calibration, &concerns);
     page_verdict_end(page);
 }

@@ -2,9 +2,9 @@
 #ifndef REPORT_VERDICT_H
 #define REPORT_VERDICT_H
 
-#include "core/ripple/model.h"
+#include "core/model/calibration.h"
 #include "report/page.h"
 
-void verdict_write(struct page *page, const struct model *model);
+void verdict_write(struct page *page, const struct calibration *calibration);
 
 #endif

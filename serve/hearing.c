@@ -3,8 +3,8 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/vector.h"
+#include "serve/handover.h"
 #include "serve/reading.h"
-#include "serve/succession.h"
 #include "serve/worker.h"
 #include "sound/resample.h"
 
@@ -17,7 +17,7 @@ struct hearing {
     struct hearing_config config;
     struct condition *mic_condition, *gap_condition;
     struct worker worker;
-    struct succession succession;
+    struct handover handover;
     uint64_t seq, gaps;
 };
 
@@ -25,7 +25,7 @@ struct hearing {
 struct session {
     const struct pcm_info *info;
     struct resampler *resampler;
-    float *heard, *resampled;
+    float *heard, *resampled, *picked;
     size_t resampled_room;
     struct pool pool;
     uint64_t blocks;
@@ -41,7 +41,7 @@ static void post(struct hearing *hearing, struct reading *reading)
 
 static void post_blank(struct hearing *hearing, enum estimate_status status)
 {
-    const int64_t model_id = succession_model(&hearing->succession)->id;
+    const int64_t model_id = handover_model(&hearing->handover)->id;
     post(hearing, &(struct reading){.time = clock_date(), .estimate = estimate_blank(status, model_id)});
 }
 
@@ -54,7 +54,7 @@ static bool rest_one_beat(const struct hearing *hearing)
 static bool describe_microphone(struct hearing *hearing, struct session *session)
 {
     const struct pcm_info *info = session->info;
-    const char *calibrated = succession_model(&hearing->succession)->microphone;
+    const char *calibrated = handover_model(&hearing->handover)->microphone;
     const bool other = *calibrated && strcmp(calibrated, info->card) != 0;
     if (session->described && other == session->described_as_other)
         return other;
@@ -69,8 +69,7 @@ static bool describe_microphone(struct hearing *hearing, struct session *session
 
 static void add_likelihood(struct reading *reading, struct tracker *tracker)
 {
-    float relative[READING_LIKELIHOOD_STEPS];
-    tracker_likelihood(tracker, relative, READING_LIKELIHOOD_STEPS);
+    const float *relative = tracker_profile(tracker);
     for (size_t i = 0; i < READING_LIKELIHOOD_STEPS; i++)
         reading->likelihood_percent[i] = (uint8_t)lroundf(100 * relative[i]);
 }
@@ -79,17 +78,19 @@ static bool locate_block(struct hearing *hearing, struct session *session, size_
                          struct error *err)
 {
     size_t got;
-    if (!succession_prepare(&hearing->succession, session->info->rate_hz, err) ||
-        !resampler_process(session->resampler, session->heard, frames, session->resampled, session->resampled_room,
+    if (!resampler_process(session->resampler, session->heard, frames, session->resampled, session->resampled_room,
                            &got, err))
         return false;
-    succession_feed(&hearing->succession, session->resampled, got);
-    struct reading reading = {.time = time, .estimate = succession_estimate(&hearing->succession)};
+    handover_look(&hearing->handover);
+    handover_feed(&hearing->handover, (struct sound){session->resampled, got, CUE_RATE_HZ, session->info->channels},
+                  session->picked);
+    const size_t samples = frames * (size_t)session->info->channels;
+    struct reading reading = {.time = time, .estimate = handover_estimate(&hearing->handover, &hearing->config.frame)};
     reading.other_mic = describe_microphone(hearing, session);
     if (reading.estimate.status == ESTIMATE_NO_MODEL) /* so that the microphone can be checked before the sweep */
-        reading.estimate.level_dbfs = 10 * log10(vector_dot(session->heard, session->heard, frames) / (double)frames);
+        reading.estimate.level_dbfs = 10 * log10(vector_dot(session->heard, session->heard, samples) / (double)samples);
     else if (hearing->config.with_likelihood)
-        add_likelihood(&reading, hearing->succession.current->tracker);
+        add_likelihood(&reading, hearing->handover.current->tracker);
     post(hearing, &reading);
     return true;
 }
@@ -101,8 +102,8 @@ static void bridge_gap(struct hearing *hearing, const struct session *session, c
     if ((hearing->gaps & (hearing->gaps - 1)) == 0)
         condition_report(hearing->gap_condition, true, "at least %" PRIu64 " so far (%s)", hearing->gaps,
                          cause->message);
-    succession_forget(&hearing->succession);
-    post_blank(hearing, succession_model(&hearing->succession)->id ? ESTIMATE_UNKNOWN : ESTIMATE_NO_MODEL);
+    handover_restart(&hearing->handover, session->info);
+    post_blank(hearing, handover_model(&hearing->handover)->id ? ESTIMATE_UNKNOWN : ESTIMATE_NO_MODEL);
     if (session->after_gap) /* a card that gives nothing but gaps must not set the pace */
         rest_one_beat(hearing);
 }
@@ -124,12 +125,14 @@ static bool hear_block(struct hearing *hearing, struct session *session, struct 
 static bool equip(struct session *session, double readings_per_s, struct error *err)
 {
     const size_t most_frames = (size_t)(session->info->rate_hz / readings_per_s) + 2;
-    session->resampler = resampler_create(session->info->rate_hz, TRACKER_RATE_HZ, 1, err);
+    session->resampler = resampler_create(session->info->rate_hz, CUE_RATE_HZ, session->info->channels, err);
     if (!session->resampler)
         return false;
     session->resampled_room = resampler_room(session->resampler, most_frames);
-    session->heard = POOL_NEW(&session->pool, float, most_frames);
-    session->resampled = POOL_NEW(&session->pool, float, session->resampled_room);
+    const size_t frame_bytes = sizeof(float) * (size_t)session->info->channels;
+    session->heard = pool_new(&session->pool, most_frames, frame_bytes);
+    session->resampled = pool_new(&session->pool, session->resampled_room, frame_bytes);
+    session->picked = pool_new(&session->pool, session->resampled_room, frame_bytes);
     return pool_ok(&session->pool, err);
 }
 
@@ -140,10 +143,11 @@ static bool hear_source(struct hearing *hearing, struct error *err)
     struct session session = {.info = source->open(source, err)};
     if (!session.info)
         return false;
-    bool alive = equip(&session, hearing->config.readings_per_s, err) &&
-                 succession_prepare(&hearing->succession, session.info->rate_hz, err);
+    bool alive = equip(&session, hearing->config.readings_per_s, err);
+    handover_restart(&hearing->handover, session.info);
     while (alive && worker_rest(&hearing->worker, 0))
         alive = hear_block(hearing, &session, err);
+    handover_restart(&hearing->handover, NULL);
     source->close(source);
     resampler_destroy(session.resampler);
     pool_release(&session.pool);
@@ -153,9 +157,7 @@ static bool hear_source(struct hearing *hearing, struct error *err)
 /* For a second. Returns false when the service stops. */
 static bool do_without_source(struct hearing *hearing)
 {
-    struct error unused; /* with no source there is nothing to tune */
-    succession_forget(&hearing->succession);
-    succession_prepare(&hearing->succession, 0, &unused);
+    handover_look(&hearing->handover);
     for (int beat = 0; beat < hearing->config.readings_per_s; beat++) {
         post_blank(hearing, ESTIMATE_NO_MIC);
         if (!rest_one_beat(hearing))
@@ -172,7 +174,7 @@ static void run(void *context)
         if (!do_without_source(hearing))
             break;
     }
-    succession_end(&hearing->succession);
+    handover_end(&hearing->handover);
 }
 
 struct hearing *hearing_start(const struct hearing_config *config, struct health *health, struct error *err)
@@ -181,7 +183,7 @@ struct hearing *hearing_start(const struct hearing_config *config, struct health
     if (!hearing)
         return NULL;
     hearing->config = *config;
-    hearing->succession.watch = config->watch;
+    hearing->handover.watch = config->watch;
     hearing->mic_condition = health_add(health, "mic", err);
     hearing->gap_condition = health_add(health, "gaps", err);
     if (hearing->mic_condition && hearing->gap_condition &&

@@ -23,9 +23,10 @@ static void close_card(struct source *source)
     pcm_close(((struct microphone *)source)->pcm);
 }
 
-struct microphone microphone_named(const char *name, int channel)
+struct microphone microphone_named(const char *name, uint64_t channels)
 {
     return (struct microphone){
         .source = {open_card, read_card, close_card},
-        .config = {.name = name, .direction = PCM_CAPTURE, .rate_hz = TRACKER_RATE_HZ, .channel = channel}};
+        .config = {
+            .name = name, .direction = PCM_CAPTURE, .rate_hz = CUE_RATE_HZ, .several = true, .chosen = channels}};
 }

@@ -10,7 +10,7 @@ struct microphone {
     struct pcm *pcm;
 };
 
-/* Opens nothing yet. Borrows the name. */
-struct microphone microphone_named(const char *name, int channel);
+/* Opens nothing yet. Borrows the name. channels is a mask, or 0 for all. */
+struct microphone microphone_named(const char *name, uint64_t channels);
 
 #endif

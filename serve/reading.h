@@ -8,8 +8,8 @@
 #include <time.h>
 
 enum {
-    READING_LIKELIHOOD_STEPS = 360,
-    LINE_ROOM_BYTES = 1000, /* a line with four candidates takes under 700 */
+    READING_LIKELIHOOD_STEPS = CUE_PROFILE_SECTORS,
+    LINE_ROOM_BYTES = 1400, /* one datagram on Ethernet; a line with four sources and a message takes under 1350 */
 };
 
 struct reading {

@@ -16,7 +16,6 @@ struct store_watch {
     struct condition *condition;
     struct worker worker; /* its messages are the retired models */
     _Atomic(struct loaded_model *) offered;
-    atomic_int source_rate_hz;
     struct stored_model in_use;
     uint64_t stamp;
     double retry_at_s; /* 0 if the last look succeeded */
@@ -30,10 +29,8 @@ static bool offer_if_new(struct store_watch *watch, struct store *store, struct 
     if (current.id == watch->in_use.id && current.checksum == watch->in_use.checksum)
         return true;
     struct loaded_model *loaded = loaded_model_read(store, &current, err);
-    if (!loaded || !loaded_model_tune(loaded, atomic_load(&watch->source_rate_hz), err)) {
-        loaded_model_destroy(loaded);
+    if (!loaded)
         return false;
-    }
     watch->in_use = current;
     loaded_model_destroy(atomic_exchange(&watch->offered, loaded));
     return true;
@@ -103,11 +100,6 @@ void store_watch_retire(struct store_watch *watch, struct loaded_model *loaded)
 {
     if (loaded)
         mailbox_post(&watch->worker.inbox, &loaded);
-}
-
-void store_watch_expect(struct store_watch *watch, int source_rate_hz)
-{
-    atomic_store(&watch->source_rate_hz, source_rate_hz);
 }
 
 void store_watch_stop(struct store_watch *watch)

@@ -11,11 +11,10 @@ struct store_watch;
 /* Has looked once by the time it returns. A store that is missing or damaged is a condition, and no failure. */
 struct store_watch *store_watch_start(const char *path, struct health *health, struct error *err);
 
-/* For the audio thread; none of the three waits or allocates. take gives each new model once, and otherwise NULL.
- * retire hands one back to be destroyed, and accepts NULL. expect has later ones tuned to that rate. */
+/* For the audio thread; neither waits or allocates. take gives each new model once, and otherwise NULL.
+ * retire hands one back to be destroyed, and accepts NULL. */
 struct loaded_model *store_watch_take(struct store_watch *watch);
 void store_watch_retire(struct store_watch *watch, struct loaded_model *loaded);
-void store_watch_expect(struct store_watch *watch, int source_rate_hz);
 
 void store_watch_stop(struct store_watch *watch);
 

@@ -43,7 +43,8 @@ static bool join_neighbours(struct pool *pool, const struct sites *sites, struct
 }
 
 /* A class lies on the line between two clouds' coordinates, or past an arc's end on the last such line. */
-static void place_class(const struct sites *sites, size_t index, struct model *model)
+static void place_class(const struct sites *sites, const struct calibration *calibration, size_t index,
+                        struct ripple_model *model)
 {
     const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
     const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
@@ -51,10 +52,10 @@ static void place_class(const struct sites *sites, size_t index, struct model *m
     const long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
     const struct site start = sites_at(sites, from), end = sites_at(sites, to);
     const double share = (azimuth_deg - start.azimuth_deg) / (end.azimuth_deg - start.azimuth_deg);
-    for (size_t j = 0; j < MODEL_COORDINATES; j++)
+    for (size_t j = 0; j < MAP_COORDINATES; j++)
         matrix_row(model->class_coordinates, index)[j] =
-            (float)((1 - share) * model->clouds[(from + count) % count].coordinates[j] +
-                    share * model->clouds[to % count].coordinates[j]);
+            (float)((1 - share) * calibration->clouds[(from + count) % count].coordinates[j] +
+                    share * calibration->clouds[to % count].coordinates[j]);
 
     const double nearest_deg =
         fmin(azimuth_deg - sites_at(sites, before).azimuth_deg, sites_at(sites, before + 1).azimuth_deg - azimuth_deg);
@@ -68,26 +69,27 @@ static void place_class(const struct sites *sites, size_t index, struct model *m
         past_edge_deg > OVERREACH * sites->step_deg ? -1 : (float)hypot(sigma_deg, 2 * past_edge_deg);
 }
 
-bool chart_draw(struct pool *pool, const struct sites *sites, struct model *model, struct error *err)
+bool chart_draw(struct pool *pool, const struct sites *sites, struct calibration *calibration,
+                struct ripple_model *model, struct error *err)
 {
     struct graph graph;
     struct diffusion_map map;
     float *divisors = POOL_NEW(pool, float, sites->count);
     if (!join_neighbours(pool, sites, &graph, err))
         return false;
-    struct scale_curve *curve = &model->header->scale_curve;
+    struct scale_curve *curve = &calibration->header->scale_curve;
     scale_choose(&graph, NULL, curve);
     curve->scale = fmax(curve->scale, WIDEST_GAP * WIDEST_GAP / 2); /* so that the walk crosses every gap */
     kernel_gaussian(&graph, curve->scale, NULL);
     kernel_normalise_density(&graph, 1, divisors);
-    if (!diffusion_map_build(pool, &graph, MODEL_COORDINATES, &map, err))
+    if (!diffusion_map_build(pool, &graph, MAP_COORDINATES, &map, err))
         return false;
     for (size_t j = 0; j < map.vectors.cols; j++)
-        model->header->eigenvalues[j] = map.values[j];
+        calibration->header->eigenvalues[j] = map.values[j];
     for (size_t i = 0; i < sites->count; i++)
         diffusion_coordinates(map.values, 1, matrix_rows(map.vectors, i, 1),
-                              matrix_view(model->clouds[i].coordinates, 1, map.vectors.cols));
+                              matrix_view(calibration->clouds[i].coordinates, 1, map.vectors.cols));
     for (size_t i = 0; i < model->header->sizes.classes; i++)
-        place_class(sites, i, model);
+        place_class(sites, calibration, i, model);
     return true;
 }

@@ -5,7 +5,8 @@
 #include "core/ripple/model.h"
 #include "train/sites.h"
 
-/* Fills the model's eigenvalues and scale curve, its clouds' coordinates, and its classes' coordinates and sigmas. */
-bool chart_draw(struct pool *pool, const struct sites *sites, struct model *model, struct error *err);
+/* Fills the calibration's eigenvalues, scale curve and clouds' coordinates, and the classes' coordinates and sigmas. */
+bool chart_draw(struct pool *pool, const struct sites *sites, struct calibration *calibration,
+                struct ripple_model *model, struct error *err);
 
 #endif

@@ -22,7 +22,7 @@ struct class_grid classes_plan(const struct sites *sites, const struct process *
                  arc_deg = sites->sites[sites->count - 1].azimuth_deg - first_deg;
     const double margin_deg = fmin(fmin(MARGIN_STEPS * sites->step_deg, MOST_MARGIN_DEG), (360 - arc_deg) / 2);
     const double length_deg = sites->closed ? 360 : arc_deg + 2 * margin_deg;
-    const size_t gaps = (size_t)fmin(ceil(length_deg / wanted_deg), MODEL_MOST_CLASSES / 2.);
+    const size_t gaps = (size_t)fmin(ceil(length_deg / wanted_deg), RIPPLE_MOST_CLASSES / 2.);
     return (struct class_grid){sites->closed ? first_deg : first_deg - margin_deg, length_deg / (double)gaps,
                                gaps + !sites->closed};
 }
@@ -31,14 +31,15 @@ VECTORISED static void store_mean(const float *mean, size_t width, int16_t *colu
 {
     int16_t rounded[CELL_MOST_WIDTH];
     for (size_t i = 0; i < width; i++)
-        rounded[i] = (int16_t)((int32_t)(smaller(larger(mean[i] * MODEL_MEAN_UNIT, -32767), 32767) + 32768.5F) - 32768);
+        rounded[i] =
+            (int16_t)((int32_t)(smaller(larger(mean[i] * RIPPLE_MEAN_UNIT, -32767), 32767) + 32768.5F) - 32768);
     for (size_t i = 0; i < width; i++)
         column[i * stride] = rounded[i];
 }
 
-void classes_interpolate(const struct sites *sites, const struct process *processes, struct model *model)
+void classes_interpolate(const struct sites *sites, const struct process *processes, struct ripple_model *model)
 {
-    const struct model_header *header = model->header;
+    const struct ripple_header *header = model->header;
     const size_t classes = header->sizes.classes;
     int16_t *means = model->class_means;
     for (size_t c = 0; c < header->sizes.cells; c++) {

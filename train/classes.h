@@ -14,6 +14,6 @@ struct class_grid {
 struct class_grid classes_plan(const struct sites *sites, const struct process *processes, size_t cells);
 
 /* Fills the model's class means, energies and variances from these sites, which may be only some of its own. */
-void classes_interpolate(const struct sites *sites, const struct process *processes, struct model *model);
+void classes_interpolate(const struct sites *sites, const struct process *processes, struct ripple_model *model);
 
 #endif

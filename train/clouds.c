@@ -125,7 +125,7 @@ static bool measure(struct corpus *corpus, struct clouds *clouds, struct error *
         const float chance = 4 * mean_noise * sqrtf(2 / width * (1 / (filled - 1) + 1 / repeats)); /* standard errors */
         const float heard_noise = noise + 2 * replayed * white_noise(corpus, clouds, cell) + 1e-6F;
         if (cell.top_hz <= corpus->bandwidth_hz && signal > larger(LEAST_SIGNAL * heard_noise, chance))
-            clouds->cells[clouds->cell_count++] = (struct model_cell){c, signal, heard_noise};
+            clouds->cells[clouds->cell_count++] = (struct ripple_cell){c, signal, heard_noise};
     }
     return clouds->cell_count >= 2 ||
            error_set(err, "takes from different places sound no more different than takes from one place; check that "
@@ -161,7 +161,7 @@ static double stray_ratio(const struct clouds *clouds, float *floor, double *exp
     double contrast = 0, dimensions = 0;
     for (size_t i = 0; i < FEATURES; i++)
         floor[i] = 1e9F; /* so that what is in no cell does not count */
-    for (const struct model_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
+    for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
         const struct cell cell = features_cell(known->index);
         for (size_t i = 0; i < cell.width; i++)
             floor[cell.first + i] = known->noise;
@@ -238,7 +238,7 @@ bool clouds_measure(struct pool *pool, struct corpus *corpus, struct suspects *s
 bool clouds_ring(const struct clouds *clouds)
 {
     size_t late = 0;
-    for (const struct model_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++)
+    for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++)
         late += features_cell(known->index).delay >= 2 && known->signal > known->noise / 2;
     return late >= 6;
 }
@@ -246,7 +246,7 @@ bool clouds_ring(const struct clouds *clouds)
 float clouds_distance(const struct clouds *clouds, size_t one, size_t other)
 {
     float sum = 0, dimensions = 0;
-    for (const struct model_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
+    for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
         const struct cell cell = features_cell(known->index);
         sum += vector_squared_distance(matrix_row(clouds->means, one) + cell.first,
                                        matrix_row(clouds->means, other) + cell.first, cell.width) /

@@ -4,12 +4,13 @@
 #ifndef TRAIN_CLOUDS_H
 #define TRAIN_CLOUDS_H
 
+#include "core/ripple/model.h"
 #include "train/corpus.h"
 #include "train/suspects.h"
 
 struct clouds {
-    float centre[FEATURES], scale[FEATURES]; /* as in struct model */
-    struct model_cell cells[CELLS];          /* those in which directions differ by more than noise */
+    float centre[FEATURES], scale[FEATURES]; /* as in struct ripple_model */
+    struct ripple_cell cells[CELLS];         /* those in which directions differ by more than noise */
     size_t cell_count;
     double take_seconds, take_level_dbfs; /* medians */
     struct matrix means;                  /* of scaled features, a row for each of the corpus's clouds */

@@ -9,6 +9,7 @@
 struct reading {
     struct pool *pool;
     struct corpus *corpus;
+    struct cue_trainers *trainers;
     size_t parts; /* that each take is cut into */
     struct analyser *analyser;
     struct features *features;
@@ -33,6 +34,23 @@ static void add_part(struct reading *reading, const struct take *take, const flo
                              spectrum_sum_level_dbfs(sum), usable};
 }
 
+static bool add_parts(struct reading *reading, const struct take *take, struct sound sound, struct error *err)
+{
+    const struct corpus *corpus = reading->corpus;
+    float *first_channel = NEW(float, sound.frames, err);
+    bool done = first_channel;
+    if (done)
+        sound_keep_channels(sound, 1, first_channel);
+    for (size_t part = 0, frames = sound.frames / reading->parts; done && part < reading->parts; part++) {
+        const struct training_take heard = {corpus->take_count, corpus->cloud_count - 1,
+                                            sound.samples + part * frames * (size_t)sound.channels, frames};
+        add_part(reading, take, first_channel + part * frames, frames);
+        done = cue_trainers_add_take(reading->trainers, heard, first_channel + part * frames, err);
+    }
+    free(first_channel);
+    return done;
+}
+
 static bool add_take(void *context, const struct take *take, struct error *err)
 {
     struct reading *reading = context;
@@ -47,18 +65,16 @@ static bool add_take(void *context, const struct take *take, struct error *err)
         cloud->label_deg = take->azimuth_deg;
         cloud->first_take = corpus->take_count;
     }
-    const struct sound first_channel = sound_keep_channels(take->sound, 1, take->sound.samples);
-    struct sound sound = first_channel;
-    const bool resampled = sound.rate_hz != SPECTRUM_RATE_HZ;
-    if (resampled && !resample(first_channel, SPECTRUM_RATE_HZ, &sound, err))
+    struct sound sound = take->sound;
+    const bool resampled = sound.rate_hz != CUE_RATE_HZ;
+    if (resampled && !resample(take->sound, CUE_RATE_HZ, &sound, err))
         return false;
-    corpus->bandwidth_hz = MIN(corpus->bandwidth_hz, spectrum_bandwidth_hz(take->sound.rate_hz));
-    for (size_t part = 0, frames = sound.frames / reading->parts; part < reading->parts; part++)
-        add_part(reading, take, sound.samples + part * frames, frames);
+    corpus->bandwidth_hz = MIN(corpus->bandwidth_hz, cue_bandwidth_hz(take->sound.rate_hz));
+    const bool done = add_parts(reading, take, sound, err);
     if (resampled)
         free(sound.samples);
     progress_report(reading->progress, "Reading takes", corpus->take_count, corpus->features.rows);
-    return pool_ok(reading->pool, err);
+    return done && pool_ok(reading->pool, err);
 }
 
 static void measure_white_noise(struct reading *reading)
@@ -66,10 +82,10 @@ static void measure_white_noise(struct reading *reading)
     enum { TRIES = 6 };
     struct random random = {1};
     for (size_t t = 0; t < TRIES; t++) {
-        float samples[SPECTRUM_RATE_HZ], features[FEATURES];
+        float samples[CUE_RATE_HZ], features[FEATURES];
         struct spectrum_sum sum = {0};
-        random_noise(&random, 1, samples, SPECTRUM_RATE_HZ);
-        analyser_feed(reading->analyser, samples, SPECTRUM_RATE_HZ, &sum);
+        random_noise(&random, 1, samples, CUE_RATE_HZ);
+        analyser_feed(reading->analyser, samples, CUE_RATE_HZ, &sum);
         analyser_finish(reading->analyser, &sum);
         spectrum_from_sum(&sum, EMPHASIS_LOUD, &reading->spectrum);
         features_extract(reading->features, &reading->spectrum, 0, FEATURES, features);
@@ -106,14 +122,18 @@ static bool read_takes(struct reading *reading, struct store *store, struct erro
     corpus->features = matrix_new(reading->pool, reading->parts * corpus->set.takes, FEATURES);
     corpus->takes = POOL_NEW(reading->pool, struct corpus_take, corpus->features.rows);
     corpus->clouds = POOL_NEW(reading->pool, struct corpus_cloud, corpus->set.clouds);
-    return pool_ok(reading->pool, err) && takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err);
+    const struct take_plan plan = {corpus->features.rows, corpus->set.clouds,
+                                   (size_t)channel_layout_count(corpus->set.layout)};
+    return pool_ok(reading->pool, err) && cue_trainers_start(reading->trainers, &plan, err) &&
+           takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err);
 }
 
-bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct corpus *corpus,
-                 struct error *err)
+bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct cue_trainers *trainers,
+                 struct corpus *corpus, struct error *err)
 {
-    *corpus = (struct corpus){.bandwidth_hz = SPECTRUM_RATE_HZ};
-    struct reading reading = {.pool = pool, .corpus = corpus, .progress = progress, .analyser = analyser_create(err)};
+    *corpus = (struct corpus){.bandwidth_hz = CUE_RATE_HZ};
+    struct reading reading = {
+        .pool = pool, .corpus = corpus, .trainers = trainers, .progress = progress, .analyser = analyser_create(err)};
     reading.features = reading.analyser ? features_create(err) : NULL;
     const bool done =
         reading.features && store_begin_reading(store, err) && store_end(store, read_takes(&reading, store, err), err);

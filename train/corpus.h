@@ -6,6 +6,7 @@
 #include "core/progress.h"
 #include "core/ripple/features.h"
 #include "db/sweeps.h"
+#include "train/cue_trainers.h"
 
 struct corpus_take {
     int64_t id;
@@ -32,10 +33,10 @@ struct corpus {
     double bandwidth_hz;            /* that all takes have */
 };
 
-/* Reads the chosen sweeps, one take at a time, and says what to record if they are too little to train on.
- * Where most clouds have a single take, each half of a take counts as one, since the noise has to be measured.
- * Here and in all of train/, results belong to the pool. */
-bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct corpus *corpus,
-                 struct error *err);
+/* Reads the chosen sweeps, one take at a time, which the trainers hear too, and says what to record if they are too
+ * little to train on. Where most clouds have a single take, each half of a take counts as one, since the noise has to
+ * be measured. Here and in all of train/, results belong to the pool. */
+bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct cue_trainers *trainers,
+                 struct corpus *corpus, struct error *err);
 
 #endif

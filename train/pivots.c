@@ -1,7 +1,7 @@
 #include "train/pivots.h"
 
 #include "core/angle.h"
-#include "core/ripple/peak.h"
+#include "core/ripple/match.h"
 #include "train/edges.h"
 #include "train/spans.h"
 
@@ -12,14 +12,14 @@ static const double MOST_BEYOND_SIGMA_DEG = 2;
 
 enum { FEWEST_SPANS_TO_OVERRULE = 3 };
 
-struct calibration {
+struct naming {
     const struct corpus *corpus;
     struct suspects *suspects;
     struct survey survey;
     struct site *of_cloud; /* with an azimuth of NaN until it is placed */
 };
 
-static const struct corpus_cloud *cloud_at(const struct calibration *cal, const struct chain *chain, size_t place)
+static const struct corpus_cloud *cloud_at(const struct naming *cal, const struct chain *chain, size_t place)
 {
     return &cal->corpus->clouds[chain->links[place].cloud];
 }
@@ -69,7 +69,7 @@ static void overrule_labels(const struct survey *survey, const struct chain *cha
     }
 }
 
-static void place(struct calibration *cal, const struct chain *chain, size_t at, double azimuth_deg, double sigma_deg)
+static void place(struct naming *cal, const struct chain *chain, size_t at, double azimuth_deg, double sigma_deg)
 {
     struct site *site = &cal->of_cloud[chain->links[at].cloud];
     site->azimuth_deg = azimuth_deg;
@@ -77,7 +77,7 @@ static void place(struct calibration *cal, const struct chain *chain, size_t at,
 }
 
 /* The error between two pivots grows as a Brownian bridge does. */
-static void interpolate(struct calibration *cal, struct span span)
+static void interpolate(struct naming *cal, struct span span)
 {
     const struct link *links = span.chain->links;
     const double degrees = span_deg(&cal->survey, span);
@@ -96,7 +96,7 @@ static void interpolate(struct calibration *cal, struct span span)
     }
 }
 
-static void extrapolate(struct calibration *cal, const struct chain *chain, size_t pivot, int direction)
+static void extrapolate(struct naming *cal, const struct chain *chain, size_t pivot, int direction)
 {
     const double label_deg = cal->survey.label_deg[chain->links[pivot].cloud];
     /* If a pivot far out there was not believed, the map may as well be what is wrong. */
@@ -115,7 +115,7 @@ static void extrapolate(struct calibration *cal, const struct chain *chain, size
     }
 }
 
-static void place_chain(struct calibration *cal, const struct chain *chain)
+static void place_chain(struct naming *cal, const struct chain *chain)
 {
     const struct survey *survey = &cal->survey;
     for (struct span span = span_from(survey, chain, 0); span_exists(span); span = span_next(survey, span)) {
@@ -129,7 +129,7 @@ static void place_chain(struct calibration *cal, const struct chain *chain)
     }
 }
 
-static void name_cloud(struct calibration *cal, const struct corpus_cloud *cloud, struct site site)
+static void name_cloud(struct naming *cal, const struct corpus_cloud *cloud, struct site site)
 {
     if (!site.takes)
         suspects_add(cal->suspects, SUSPECT_CLOUD, cloud->id, "Cloud %s has no usable take; record it again.",
@@ -150,8 +150,7 @@ static void name_cloud(struct calibration *cal, const struct corpus_cloud *cloud
 }
 
 /* A model of a few pivots is not what a user wants who recorded many clouds between them. */
-static bool explain_failure(const struct calibration *cal, const struct chains *chains, size_t placed,
-                            struct error *err)
+static bool explain_failure(const struct naming *cal, const struct chains *chains, size_t placed, struct error *err)
 {
     const struct survey *survey = &cal->survey;
     for (const struct chain *chain = chains->chains; chain < chains->chains + chains->count; chain++)
@@ -171,11 +170,11 @@ static bool explain_failure(const struct calibration *cal, const struct chains *
                      placed, cal->corpus->cloud_count);
 }
 
-static bool name_vague_clouds(const struct calibration *cal, const struct sites *sites, struct error *err)
+static bool name_vague_clouds(const struct naming *cal, const struct sites *sites, struct error *err)
 {
     size_t count = 0, vaguest = 0;
     for (size_t i = 0; i < sites->count; i++) {
-        count += sites->sites[i].sigma_deg > peak_most_sigma_deg(sites->step_deg);
+        count += sites->sites[i].sigma_deg > match_most_sigma_deg(sites->step_deg);
         vaguest = sites->sites[i].sigma_deg > sites->sites[vaguest].sigma_deg ? i : vaguest;
     }
     const struct corpus_cloud *cloud = &cal->corpus->clouds[sites->sites[vaguest].cloud];
@@ -192,10 +191,10 @@ bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const stru
                       struct sites *sites, struct error *err)
 {
     const size_t count = corpus->cloud_count;
-    struct calibration cal = {corpus,
-                              suspects,
-                              {separations, .label_deg = POOL_NEW(pool, double, count)},
-                              POOL_NEW(pool, struct site, count)};
+    struct naming cal = {corpus,
+                         suspects,
+                         {separations, .label_deg = POOL_NEW(pool, double, count)},
+                         POOL_NEW(pool, struct site, count)};
     double *scratch = POOL_NEW(pool, double, count);
     if (!pool_ok(pool, err))
         return false;

@@ -33,7 +33,7 @@ static void tabulate(const struct clouds *clouds, struct odds *odds)
     for (size_t n = 0; n < clouds->means.rows; n++)
         inverse_takes += 1 / (double)MAX(clouds->takes[n], 1) / (double)clouds->means.rows;
     for (size_t c = 0; c < clouds->cell_count; c++) {
-        const struct model_cell *known = &clouds->cells[c];
+        const struct ripple_cell *known = &clouds->cells[c];
         const struct cell cell = features_cell(known->index);
         const double total = known->signal + known->noise * inverse_takes;
         const double trust = cell.of_ripple && cell.delay > 0 ? 1 : EARLY_TRUST;

@@ -2,7 +2,7 @@
 #ifndef TRAIN_SUSPECTS_H
 #define TRAIN_SUSPECTS_H
 
-#include "core/ripple/model.h"
+#include "core/model/calibration.h"
 
 struct suspect {
     struct suspect *next;

@@ -2,8 +2,8 @@
 #ifndef TRAIN_TRAIN_H
 #define TRAIN_TRAIN_H
 
+#include "core/model/model.h"
 #include "core/progress.h"
-#include "core/ripple/model.h"
 #include "db/sweeps.h"
 
 /* Trains on the chosen sweeps, stores the model and makes it current. On failure the store is as it was.

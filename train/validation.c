@@ -31,7 +31,7 @@ static const double SHORT_ARM_DEG_HZ = 8000;
 
 struct trial {
     bool made;
-    struct peak peak;
+    struct match peak;
     double error_deg, rival_strength;
 };
 
@@ -40,7 +40,7 @@ struct validation {
     const struct sites *sites;
     const struct process *processes;
     const struct progress *progress;
-    struct model *model;
+    struct ripple_model *model;
     struct sites kept;
     struct matrix means;              /* of the kept sites, without the takes asked about */
     struct trial *of_take, *of_cloud; /* per site */
@@ -137,7 +137,7 @@ static double quantile_of(const struct validation *validation, const struct tria
 static double strength(const struct validation *validation, const struct trial *trial)
 {
     (void)validation;
-    return peak_strength(&trial->peak);
+    return match_strength(&trial->peak);
 }
 
 static double rival_strength(const struct validation *validation, const struct trial *trial)
@@ -154,7 +154,7 @@ static double fit(const struct validation *validation, const struct trial *trial
 
 static double answered_error_deg(const struct validation *validation, const struct trial *trial)
 {
-    return peak_is_credible(validation->model, &trial->peak) ? trial->error_deg : NAN;
+    return match_is_credible(validation->model, &trial->peak) ? trial->error_deg : NAN;
 }
 
 /* Of an answer that is on the right peak. */
@@ -171,7 +171,7 @@ static double near_error_in_spreads(const struct validation *validation, const s
 
 static double wrong_strength(const struct validation *validation, const struct trial *trial)
 {
-    return trial->error_deg > 1.5 * validation->sites->step_deg ? peak_strength(&trial->peak) : 0;
+    return trial->error_deg > 1.5 * validation->sites->step_deg ? match_strength(&trial->peak) : 0;
 }
 
 static bool has_hole(const struct sites *sites)
@@ -187,7 +187,7 @@ static bool has_hole(const struct sites *sites)
  * calibration never heard: so all rivals count, and the least share is higher. */
 static void derive_threshold(const struct validation *validation)
 {
-    struct model_header *header = validation->model->header;
+    struct ripple_header *header = validation->model->header;
     /* Takes that are long, or replayed, fit better than expected, which other sound will not. */
     const double takes_fit = fmax(quantile_of(validation, validation->of_take, fit, 0.5), 0.05);
     header->usual_fit = fmin(takes_fit, 1);
@@ -219,7 +219,7 @@ static double unexplained_deg(const struct validation *validation, const struct 
  * left out, although over twice the step. */
 static void derive_sigma(const struct validation *validation)
 {
-    struct model_header *header = validation->model->header;
+    struct ripple_header *header = validation->model->header;
     const double takes_deg = fmax(quantile_of(validation, validation->of_take, unexplained_deg, 0.9), 0);
     const double clouds_deg = fmax(quantile_of(validation, validation->of_cloud, unexplained_deg, 0.9), 0);
     const double blind_deg = header->coherent_deg_hz * BLIND_SHARE / validation->corpus->bandwidth_hz;
@@ -229,12 +229,12 @@ static void derive_sigma(const struct validation *validation)
         fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / SIGMAS_AT_90, 1);
 }
 
-static struct model_trial summarise(const struct validation *validation, const struct trial *trials)
+static struct trial_summary summarise(const struct validation *validation, const struct trial *trials)
 {
-    return (struct model_trial){quantile_of(validation, trials, answered_error_deg, 0.5),
-                                quantile_of(validation, trials, answered_error_deg, 0.9),
-                                (uint32_t)collect(validation, trials, strength),
-                                (uint32_t)collect(validation, trials, answered_error_deg)};
+    return (struct trial_summary){quantile_of(validation, trials, answered_error_deg, 0.5),
+                                  quantile_of(validation, trials, answered_error_deg, 0.9),
+                                  (uint32_t)collect(validation, trials, strength),
+                                  (uint32_t)collect(validation, trials, answered_error_deg)};
 }
 
 static float recorded_error_deg(const struct validation *validation, const struct trial *trial)
@@ -243,8 +243,8 @@ static float recorded_error_deg(const struct validation *validation, const struc
 }
 
 bool validation_run(struct pool *pool, const struct corpus *corpus, const struct sites *sites,
-                    const struct process *processes, const struct progress *progress, struct model *model,
-                    struct error *err)
+                    const struct process *processes, const struct progress *progress, struct calibration *calibration,
+                    struct ripple_model *model, struct error *err)
 {
     struct validation validation = {corpus,
                                     sites,
@@ -264,13 +264,13 @@ bool validation_run(struct pool *pool, const struct corpus *corpus, const struct
             return false;
     derive_threshold(&validation);
     derive_sigma(&validation);
-    model->header->takes_left_out = summarise(&validation, validation.of_take);
-    model->header->clouds_left_out = summarise(&validation, validation.of_cloud);
+    calibration->header->takes_left_out = summarise(&validation, validation.of_take);
+    calibration->header->clouds_left_out = summarise(&validation, validation.of_cloud);
     for (size_t i = 0; i < sites->count; i++) {
-        model->clouds[i].take_error_deg = recorded_error_deg(&validation, &validation.of_take[i]);
-        model->clouds[i].cloud_error_deg = recorded_error_deg(&validation, &validation.of_cloud[i]);
+        calibration->clouds[i].take_error_deg = recorded_error_deg(&validation, &validation.of_take[i]);
+        calibration->clouds[i].cloud_error_deg = recorded_error_deg(&validation, &validation.of_cloud[i]);
     }
-    const struct model_trial *takes = &model->header->takes_left_out;
+    const struct trial_summary *takes = &calibration->header->takes_left_out;
     const size_t found = collect(&validation, validation.of_take, near_error_deg);
     return 2 * found > takes->asked ||
            (takes->asked && 2 * takes->answered > takes->asked && takes->median_error_deg < 3) ||

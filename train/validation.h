@@ -7,7 +7,7 @@
 
 /* The model must be complete but for what this finds. Its classes are overwritten, and have to be made again. */
 bool validation_run(struct pool *pool, const struct corpus *corpus, const struct sites *sites,
-                    const struct process *processes, const struct progress *progress, struct model *model,
-                    struct error *err);
+                    const struct process *processes, const struct progress *progress, struct calibration *calibration,
+                    struct ripple_model *model, struct error *err);
 
 #endif

@@ -2,21 +2,21 @@
 
 #include "core/vector.h"
 
-struct class_table class_table_new(struct pool *pool, const struct model *model, size_t classes)
+struct class_table class_table_new(struct pool *pool, const struct ripple_model *model, size_t classes)
 {
-    const struct model_sizes sizes = model->header->sizes;
+    const struct ripple_sizes sizes = model->header->sizes;
     return (struct class_table){matrix_new(pool, sizes.dimensions, classes), matrix_new(pool, sizes.cells, classes),
                                 matrix_new(pool, sizes.cells, classes)};
 }
 
-VECTORISED static void copy_run(struct class_table table, size_t column, const struct model *model, size_t first,
+VECTORISED static void copy_run(struct class_table table, size_t column, const struct ripple_model *model, size_t first,
                                 size_t stride, size_t count)
 {
     for (size_t d = 0; d < table.means.rows; d++) {
         const int16_t *from = model->class_means + d * model->header->sizes.classes + first;
         float *to = matrix_row(table.means, d) + column;
         for (size_t i = 0; i < count; i++)
-            to[i] = (float)from[i * stride] / MODEL_MEAN_UNIT;
+            to[i] = (float)from[i * stride] / RIPPLE_MEAN_UNIT;
     }
     for (size_t c = 0; c < table.energies.rows; c++)
         for (size_t i = 0; i < count; i++) {
@@ -25,8 +25,8 @@ VECTORISED static void copy_run(struct class_table table, size_t column, const s
         }
 }
 
-struct class_table class_table_fill(struct class_table table, const struct model *model, size_t first, size_t stride,
-                                    size_t count)
+struct class_table class_table_fill(struct class_table table, const struct ripple_model *model, size_t first,
+                                    size_t stride, size_t count)
 {
     const size_t classes = model->header->sizes.classes;
     const size_t before_end = MIN(count, (classes - first + stride - 1) / stride);

@@ -10,11 +10,11 @@ struct class_table {
     struct matrix energies, variances; /* cells x classes */
 };
 
-struct class_table class_table_new(struct pool *pool, const struct model *model, size_t classes);
+struct class_table class_table_new(struct pool *pool, const struct ripple_model *model, size_t classes);
 
 /* Copies count classes, every stride-th from first on, into the table's first columns, and returns those. The last
  * class is followed by class 0. */
-struct class_table class_table_fill(struct class_table table, const struct model *model, size_t first, size_t stride,
-                                    size_t count);
+struct class_table class_table_fill(struct class_table table, const struct ripple_model *model, size_t first,
+                                    size_t stride, size_t count);
 
 #endif

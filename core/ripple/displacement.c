@@ -18,7 +18,7 @@ struct likeness {
     bool late; /* of the later half of the delays */
 };
 
-static size_t measure_likeness(const struct model *model, const struct hearing *hearing, const float *scaled,
+static size_t measure_likeness(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
                                struct class_table table, size_t column, struct likeness *cells)
 {
     size_t count = 0;
@@ -75,7 +75,7 @@ static double distance_by_delay(const struct likeness *cells, size_t count)
     return fmin(fmax((fade - USUAL_FADE) / (FULL_FADE - USUAL_FADE), 0), 1) / FADE_BAND_HZ;
 }
 
-double displacement_deg(const struct model *model, const struct hearing *hearing, const float *scaled,
+double displacement_deg(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
                         struct class_table table, size_t column)
 {
     struct likeness cells[CELLS];

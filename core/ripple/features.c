@@ -22,7 +22,7 @@ static const struct tier tiers[] = {
 };
 enum { TIERS = COUNT_OF(tiers), MOST_BAND_POINTS = 144, MOST_TIER_POINTS = 720 };
 
-static const double BIN_HZ = (double)SPECTRUM_RATE_HZ / SPECTRUM_WINDOW_FRAMES;
+static const double BIN_HZ = (double)CUE_RATE_HZ / SPECTRUM_WINDOW_FRAMES;
 static const double ripple_delays_ms[] = {4, 14, 28, 48, 96}, outline_delays_ms[] = {0, 1.5, 4.2};
 
 /* The outline is taken relative to its mean over these first bands, which every usable recording has. */

@@ -27,7 +27,7 @@ static const double LOWEST_CUTOFF_HZ = 800;
 
 static const double LEAST_EXPECTED = 30; /* nats; so that next to nothing is no good fit where nothing is known */
 
-VECTORISED size_t likelihood_scale(const struct model *model, const float *features, size_t cells,
+VECTORISED size_t likelihood_scale(const struct ripple_model *model, const float *features, size_t cells,
                                    float *restrict scaled)
 {
     size_t dimensions = 0;
@@ -50,7 +50,7 @@ struct cell_terms {
 
 /* Of a clean sound of this length. A long one is given no more credit than a second, since thresholds are set for that
  * and its noise is by then mostly of other kinds. */
-static float noise_of(const struct model *model, const struct hearing *hearing, size_t cell)
+static float noise_of(const struct ripple_model *model, const struct hearing *hearing, size_t cell)
 {
     return model->cells[cell].noise * (float)fmax(model->header->take_seconds / fmin(hearing->seconds, 1), 0.5);
 }
@@ -66,17 +66,17 @@ static float student_constant(float width, float freedom)
     return lgammaf_r((width + freedom) / 2, &sign) - lgammaf_r(freedom / 2, &sign) - width / 2 * logf(freedom / 2);
 }
 
-struct cell_power likelihood_cell_power(const struct model *model, const struct hearing *hearing, size_t cell,
+struct cell_power likelihood_cell_power(const struct ripple_model *model, const struct hearing *hearing, size_t cell,
                                         const float *in_cell)
 {
-    const struct model_cell *known = &model->cells[cell];
+    const struct ripple_cell *known = &model->cells[cell];
     const struct cell shape = features_cell(known->index);
     const float energy = vector_dot(in_cell, in_cell, shape.width);
     const float noise = prior_of(shape).noise_share * noise_of(model, hearing, cell);
     return (struct cell_power){energy, noise, (energy + 2 * (known->signal + noise)) / ((float)shape.width + 2)};
 }
 
-static struct cell_terms prepare(const struct model *model, const struct hearing *hearing, size_t c,
+static struct cell_terms prepare(const struct ripple_model *model, const struct hearing *hearing, size_t c,
                                  const float *scaled)
 {
     const struct cell cell = features_cell(model->cells[c].index);
@@ -142,7 +142,7 @@ VECTORISED static void multiply(const float *scaled, struct matrix means, float 
         vector_add(products, scaled[d], matrix_row(means, d), means.cols);
 }
 
-static void weigh_cell(const struct model *model, const struct hearing *hearing, size_t c, size_t first,
+static void weigh_cell(const struct ripple_model *model, const struct hearing *hearing, size_t c, size_t first,
                        const float *scaled, struct class_table table, float *evidence)
 {
     const struct cell_terms terms = prepare(model, hearing, c, scaled + first);
@@ -159,7 +159,7 @@ VECTORISED static void allow_for(float *restrict sum, const float *restrict othe
         sum[i] = either(sum[i], other[i] - cost);
 }
 
-static void weigh_batch(const struct model *model, const struct hearing *hearing, const float *scaled,
+static void weigh_batch(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
                         struct class_table table, float *evidence)
 {
     const size_t count = table.means.cols;
@@ -182,7 +182,7 @@ static void weigh_batch(const struct model *model, const struct hearing *hearing
         evidence[i] += outline[i] - (float)M_LN2;
 }
 
-void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,
+void likelihood_evidence(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
                          struct class_table table, float *evidence)
 {
     for (size_t at = 0; at < table.means.cols; at += BATCH) {
@@ -193,11 +193,11 @@ void likelihood_evidence(const struct model *model, const struct hearing *hearin
     }
 }
 
-double likelihood_expected(const struct model *model, const struct hearing *hearing, size_t class_index)
+double likelihood_expected(const struct ripple_model *model, const struct hearing *hearing, size_t class_index)
 {
     double nats = 0;
     for (size_t c = 0; c < model->header->sizes.cells; c++) {
-        const struct model_cell *known = &model->cells[c];
+        const struct ripple_cell *known = &model->cells[c];
         const struct cell cell = features_cell(known->index);
         const double noise = noise_of(model, hearing, c),
                      left = matrix_row(model->class_variances, c)[class_index] + noise;

@@ -16,7 +16,7 @@ struct hearing {
 };
 
 /* From the FEATURES values to the model's scaled ones, for its first cells. Returns how many dimensions those have. */
-size_t likelihood_scale(const struct model *model, const float *features, size_t cells, float *scaled);
+size_t likelihood_scale(const struct ripple_model *model, const float *features, size_t cells, float *scaled);
 
 /* Of a sound's scaled features in one of the model's cells. */
 struct cell_power {
@@ -25,15 +25,15 @@ struct cell_power {
     float variance; /* of each, as they stand, drawn a little towards the usual */
 };
 
-struct cell_power likelihood_cell_power(const struct model *model, const struct hearing *hearing, size_t cell,
+struct cell_power likelihood_cell_power(const struct ripple_model *model, const struct hearing *hearing, size_t cell,
                                         const float *in_cell);
 
 /* Fills evidence, in nats, for each column of the table. */
-void likelihood_evidence(const struct model *model, const struct hearing *hearing, const float *scaled,
+void likelihood_evidence(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
                          struct class_table table, float *evidence);
 
 /* The evidence that white noise from a class's direction should bring, with the band and the length of the sound. It is
  * less between the clouds than at them. */
-double likelihood_expected(const struct model *model, const struct hearing *hearing, size_t class_index);
+double likelihood_expected(const struct ripple_model *model, const struct hearing *hearing, size_t class_index);
 
 #endif

@@ -18,7 +18,7 @@ static const double CONVINCING = 1.6; /* times the least strength: beyond what a
 static const double STRETCH_COST = 5; /* nats, for the belief that the temperature has changed at all */
 
 struct search {
-    const struct model *model;
+    const struct ripple_model *model;
     struct features *features;
     struct hearing hearing;
     float scaled[FEATURES];
@@ -45,11 +45,11 @@ static void prepare_wide_search(struct search *search)
 
 static bool allocate(struct search *search, struct error *err)
 {
-    const struct model *model = search->model;
-    const struct model_header *header = model->header;
+    const struct ripple_model *model = search->model;
+    const struct ripple_header *header = model->header;
     const size_t coarse = (header->sizes.classes + COARSE_STRIDE - 1) / COARSE_STRIDE;
     const double reach = ceil(fmax(1.25 * header->step_deg, LEAST_REACH_DEG) / header->spacing_deg);
-    search->reach = (size_t)fmin(4 * ceil(fmax(reach, CLIMB_CLASSES) / 4), PEAK_MOST_CLASSES / 2.); /* whole vectors */
+    search->reach = (size_t)fmin(4 * ceil(fmax(reach, CLIMB_CLASSES) / 4), MATCH_MOST_CLASSES / 2.); /* whole vectors */
     size_t wide_dimensions = 0;
     for (; search->wide_cells < header->sizes.cells; search->wide_cells++) {
         const struct cell cell = features_cell(model->cells[search->wide_cells].index);
@@ -66,7 +66,7 @@ static bool allocate(struct search *search, struct error *err)
     return pool_ok(&search->pool, err) && (search->features = features_create(err)) != NULL;
 }
 
-struct search *search_create(const struct model *model, struct error *err)
+struct search *search_create(const struct ripple_model *model, struct error *err)
 {
     struct search *search = NEW(struct search, 1, err);
     if (!search)
@@ -92,7 +92,7 @@ void search_destroy(struct search *search)
 
 bool search_hear(struct search *search, const struct spectrum_sum *sum, enum emphasis emphasis, double bandwidth_hz)
 {
-    search->hearing.seconds = fmax(spectrum_sum_seconds(sum), (double)SPECTRUM_HOP_FRAMES / SPECTRUM_RATE_HZ);
+    search->hearing.seconds = fmax(spectrum_sum_seconds(sum), (double)SPECTRUM_HOP_FRAMES / CUE_RATE_HZ);
     search->hearing.bandwidth_hz = bandwidth_hz;
     search->scaled_stretch = NAN;
     return spectrum_from_sum(sum, emphasis, &search->hearing.spectrum);
@@ -154,7 +154,7 @@ static double likeliest_stretch(struct search *search)
 /* Up to count classes about one, which stop at an arc's ends. */
 static struct class_table classes_about(struct search *search, size_t class_index, size_t count, size_t *first)
 {
-    const struct model_sizes sizes = search->model->header->sizes;
+    const struct ripple_sizes sizes = search->model->header->sizes;
     count = MIN(count, sizes.classes);
     if (sizes.closed)
         *first = (class_index + sizes.classes - count / 2) % sizes.classes;
@@ -192,14 +192,14 @@ static double refine_stretch(struct search *search, size_t class_index, double s
     return stretch;
 }
 
-struct peak search_near(struct search *search, size_t class_index, double stretch)
+struct match search_near(struct search *search, size_t class_index, double stretch)
 {
     size_t first;
     const struct class_table classes = classes_about(search, class_index, 2 * search->reach, &first);
-    float evidence[PEAK_MOST_CLASSES];
+    float evidence[MATCH_MOST_CLASSES];
     weigh(search, stretch, classes, evidence);
-    struct peak peak;
-    peak_resolve(search->model, first, classes.means.cols, evidence, &peak);
+    struct match peak;
+    match_resolve(search->model, first, classes.means.cols, evidence, &peak);
     peak.expected = likelihood_expected(search->model, &search->hearing, peak.likeliest_class);
     const size_t column =
         (peak.likeliest_class + search->model->header->sizes.classes - first) % search->model->header->sizes.classes;
@@ -209,7 +209,7 @@ struct peak search_near(struct search *search, size_t class_index, double stretc
 
 static size_t classes_apart(const struct search *search, size_t one, size_t other)
 {
-    const struct model_sizes sizes = search->model->header->sizes;
+    const struct ripple_sizes sizes = search->model->header->sizes;
     const size_t apart = one > other ? one - other : other - one;
     return sizes.closed ? MIN(apart, sizes.classes - apart) : apart;
 }
@@ -239,7 +239,7 @@ static bool next_summit(const struct search *search, const struct finding *findi
 }
 
 /* Keeps the peaks in order of evidence, and only the better of two that have turned out to be one. */
-static void add_peak(const struct search *search, struct finding *finding, struct peak peak)
+static void add_peak(const struct search *search, struct finding *finding, struct match peak)
 {
     size_t at = 0;
     while (at < finding->count &&
@@ -312,7 +312,8 @@ void search_profile(const struct search *search, float *shares, size_t count)
     const float most = larger(search->scan[vector_largest(search->scan, scanned)], 1);
     memset(shares, 0, count * sizeof *shares);
     for (size_t i = 0; i < scanned; i++) {
-        const double from_deg = angle_from(0, model_azimuth_deg(search->model, ((double)i - 0.5) * COARSE_STRIDE));
+        const double from_deg =
+            angle_from(0, ripple_model_azimuth_deg(search->model, ((double)i - 0.5) * COARSE_STRIDE));
         const double to_deg = from_deg + COARSE_STRIDE * search->model->header->spacing_deg;
         for (long sector = lround(from_deg / 360 * (double)count); sector <= lround(to_deg / 360 * (double)count);
              sector++)

@@ -3,20 +3,20 @@
 #ifndef CORE_RIPPLE_SEARCH_H
 #define CORE_RIPPLE_SEARCH_H
 
-#include "core/ripple/peak.h"
+#include "core/ripple/match.h"
 
 enum { SEARCH_MOST_PEAKS = 4 };
 
 struct finding {
-    struct peak peaks[SEARCH_MOST_PEAKS]; /* the most evidence first, and those that come anywhere near it */
-    size_t count;                         /* at least 1 */
-    double stretch;                       /* the speed of sound over the calibration's, less 1 */
+    struct match peaks[SEARCH_MOST_PEAKS]; /* the most evidence first, and those that come anywhere near it */
+    size_t count;                          /* at least 1 */
+    double stretch;                        /* the speed of sound over the calibration's, less 1 */
 };
 
 struct search;
 
 /* Borrows the model, whose classes must not change while the search lives. */
-struct search *search_create(const struct model *model, struct error *err);
+struct search *search_create(const struct ripple_model *model, struct error *err);
 void search_destroy(struct search *search);
 
 /* Sets the sound that the calls below are about. False if there is none in the sum. */
@@ -27,7 +27,7 @@ bool search_hear(struct search *search, const struct spectrum_sum *sum, enum emp
 void search_everywhere(struct search *search, double stretch, bool thorough, struct finding *finding);
 
 /* The peak within a few degrees of a class, at a known stretch. */
-struct peak search_near(struct search *search, size_t class_index, double stretch);
+struct match search_near(struct search *search, size_t class_index, double stretch);
 
 /* After search_everywhere: the strength of the best match that is not on the slopes of the given class's peak, which
  * is what a source in an uncalibrated direction can attain; NaN if the slopes take up the whole calibration. */

@@ -39,7 +39,7 @@ VECTORISED void spectrum_sum_add(struct spectrum_sum *sum, const struct spectrum
 
 double spectrum_sum_seconds(const struct spectrum_sum *sum)
 {
-    return (double)sum->frames / SPECTRUM_RATE_HZ;
+    return (double)sum->frames / CUE_RATE_HZ;
 }
 
 double spectrum_sum_level_dbfs(const struct spectrum_sum *sum)
@@ -56,11 +56,6 @@ VECTORISED bool spectrum_sum_is_steady(const struct spectrum_sum *sum)
     for (size_t k = 0; k < BINS; k++)
         total += roots[k] * roots[k] * inverses[k];
     return total <= 1.3 * BINS * pow((double)sum->windows, 3);
-}
-
-double spectrum_bandwidth_hz(double source_rate_hz)
-{
-    return 0.48 * fmin(source_rate_hz, SPECTRUM_RATE_HZ);
 }
 
 /* The mean over an odd width under 32, with the ends mirrored. Sums of 1, 2, 4... bins are built by doubling: a
@@ -176,7 +171,7 @@ VECTORISED static void add_window(struct analyser *analyser, struct spectrum_sum
 VECTORISED static void take_in(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
 {
     const double mean = vector_sum(samples, frames) / (double)frames;
-    const double pull = analyser->started ? (double)frames / (SPECTRUM_RATE_HZ / 2. + (double)frames) : 1;
+    const double pull = analyser->started ? (double)frames / (CUE_RATE_HZ / 2. + (double)frames) : 1;
     analyser->offset = isfinite(mean) ? analyser->offset + pull * (mean - analyser->offset) : 0;
     analyser->started = true;
     float *next = analyser->window + analyser->filled;

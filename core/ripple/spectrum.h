@@ -5,12 +5,9 @@
 #ifndef CORE_RIPPLE_SPECTRUM_H
 #define CORE_RIPPLE_SPECTRUM_H
 
-#include "core/error.h"
-
-#include <stddef.h>
+#include "core/cue.h"
 
 enum {
-    SPECTRUM_RATE_HZ = 16000,
     SPECTRUM_WINDOW_FRAMES = 3072, /* 192 ms: most of a room's ringing, and still within the shortest recording */
     SPECTRUM_HOP_FRAMES = 768,
     SPECTRUM_BINS = SPECTRUM_WINDOW_FRAMES / 2 + 1,
@@ -46,9 +43,6 @@ struct spectrum {
 /* False if the sum holds no sound, or none that single precision can express. */
 bool spectrum_from_sum(const struct spectrum_sum *sum, enum emphasis emphasis, struct spectrum *spectrum);
 
-/* How much of the spectrum a recording has that was made at this rate and resampled. */
-double spectrum_bandwidth_hz(double source_rate_hz);
-
 struct analyser;
 
 struct analyser *analyser_create(struct error *err);
@@ -57,7 +51,7 @@ void analyser_destroy(struct analyser *analyser);
 /* How many more frames complete the next window: never more than a window, and a hop once the first is done. */
 size_t analyser_wanted_frames(const struct analyser *analyser);
 
-/* Adds the next frames of a sound at SPECTRUM_RATE_HZ to sum, and each window that they complete. */
+/* Adds the next frames of a sound at CUE_RATE_HZ to sum, and each window that they complete. */
 void analyser_feed(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum);
 
 /* Adds the windows that overhang the sound's end, unless sum is NULL, and gets ready for another sound. */

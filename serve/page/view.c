@@ -20,7 +20,7 @@ void view_update(struct view *view, const struct reading *reading, const struct 
     view->updated_s = clock_now_s();
     if (reading->estimate.status == ESTIMATE_OK)
         view->track[track_index(view->updated_s)] = (struct track_point){
-            view->updated_s, frame_azimuth_deg(view->frame, reading->estimate.candidates[0].azimuth_deg)};
+            view->updated_s, frame_azimuth_deg(view->frame, reading->estimate.sources[0].azimuth_deg)};
 }
 
 bool view_is_fresh(const struct view *view)

@@ -1,6 +1,8 @@
 /* A model's bytes, and then the locator on whatever is accepted. A whole model is too long for the fuzzer to find, so
  * the input is a list of changes to a small sound one: 3 bytes of offset and a value each. */
+#include "core/cues.h"
 #include "core/random.h"
+#include "core/ripple/model.h"
 #include "locate/locator.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -8,29 +10,28 @@
 #include <string.h>
 
 static struct model *original;
-static struct spectrum_sum sound;
+static float noise[4000];
 
 static void prepare(void)
 {
     struct error err;
+    struct pool pool = {0};
+    struct calibration calibration;
+    struct ripple_model ripple;
     const uint32_t widths = (uint32_t)(features_cell(4).width + features_cell(CELLS - 1).width);
-    original = model_create(
-        &(struct model_sizes){2, widths, .classes = 9, .clouds = 2, .suspects = 1, .table_rows = 2, .text_bytes = 4},
-        &err);
-    struct analyser *analyser = analyser_create(&err);
-    assert(original && analyser);
-    struct model_header *header = original->header;
+    assert(calibration_create(&pool, (struct calibration_sizes){2, 1, 2, 4}, &calibration, &err));
+    assert(ripple_model_create(&pool, (struct ripple_sizes){2, widths, .classes = 9}, &ripple, &err));
+    struct ripple_header *header = ripple.header;
     header->spacing_deg = header->step_deg = header->take_seconds = header->least_strength = 1;
-    header->usual_fit = header->sigma_gain = 1;
-    original->cells[0] = (struct model_cell){4, 1, 0.2F};
-    original->cells[1] = (struct model_cell){CELLS - 1, 1, 0.2F};
+    header->usual_fit = header->sigma_gain = calibration.header->step_deg = 1;
+    ripple.cells[0] = (struct ripple_cell){4, 1, 0.2F};
+    ripple.cells[1] = (struct ripple_cell){CELLS - 1, 1, 0.2F};
     for (size_t i = 0; i < FEATURES; i++)
-        original->scale[i] = 10;
-    assert(model_check(original, &err));
-    float noise[4000];
+        ripple.scale[i] = 10;
+    original = model_assemble(calibration.part, &(struct model_cue){"ripple", "", ripple.part}, 1, &err);
+    assert(original && cues_check(original, &err));
     random_noise(&(struct random){1}, 0.1F, noise, COUNT_OF(noise));
-    analyser_feed(analyser, noise, COUNT_OF(noise), &sound);
-    analyser_destroy(analyser);
+    pool_release(&pool);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -44,19 +45,23 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (const uint8_t *change = data; length && change + 4 <= data + size; change += 4) {
         const size_t offset = change[0] + 256U * change[1]; /* from the start, within the header, or from the end */
         bytes[(change[2] % 3 == 0   ? offset
-               : change[2] % 3 == 1 ? offset % 200
+               : change[2] % 3 == 1 ? offset % 2400
                                     : length - 1 - offset % MIN(length, 1400)) %
               length] = change[3];
     }
     struct error err;
     struct model *model = model_from_bytes(bytes, length, &err);
-    struct locator *locator = model ? locator_create(model, &err) : NULL;
+    struct locator *locator = model && cues_check(model, &err) ? locator_create(model, false, &err) : NULL;
     if (locator) {
-        const struct estimate estimate = locator_locate(locator, &sound, 0, true).estimate;
-        float shares[36];
-        search_profile(locator->search, shares, COUNT_OF(shares));
+        float profile[CUE_PROFILE_SECTORS];
+        struct scene scene;
+        locator_restart(locator, CUE_RATE_HZ, 1);
+        locator_feed(locator, noise, COUNT_OF(noise));
+        locator_finish(locator);
+        locator_detect(locator, &(struct inquiry){INFINITY, true, true, .profile = profile}, &scene);
+        const struct estimate estimate = scene_estimate(&scene, model, &(struct frame){0});
         assert(estimate.status != ESTIMATE_OK ||
-               isfinite(estimate.candidates[0].azimuth_deg + estimate.candidates[0].sigma_deg));
+               isfinite(estimate.sources[0].azimuth_deg + estimate.sources[0].sigma_deg));
     }
     locator_destroy(locator);
     model_destroy(model);

@@ -3,41 +3,57 @@
 #include "locate/motion.h"
 #include "tests/check.h"
 
-static void a_steady_turn_through_zero_is_carried_on(void **state)
-{
-    struct motion motion = {0};
-    for (int tick = 0; tick < 100; tick++)
-        motion_add(&motion, (struct fix){0.02 * tick, angle_from(0, 9 - 0.1 * tick), 0.1});
-    assert_near(motion_predict(&motion, 1.98 + 0.2).advance_deg, -5 * 0.2, 1e-9);
-}
+static const double TICK_S = 0.1;
 
-static void noise_and_leaps_are_not_motion(void **state)
+/* Fixes that do not overlap, of a source that never moves, are to be averaged. */
+static void a_still_source_is_at_the_mean_of_its_fixes(void **state)
 {
-    struct motion motion = {0};
     struct random random = {1};
-    int moving = 0;
-    for (int tick = 0; tick < 1000; tick++) {
-        motion_add(&motion,
-                   (struct fix){0.1 * tick, (tick % 100 < 50 ? 20 : 30) + 0.1 * random_gaussian(&random), 0.1});
-        moving += motion_predict(&motion, 0.1 * tick + 0.2).turning;
+    double sum_deg = 0;
+    struct motion motion;
+    for (int tick = 0; tick < 10; tick++) {
+        const double heard_deg = random_uniform(&random, -2, 2);
+        const struct fix fix = {tick * TICK_S, TICK_S, angle_from(0, heard_deg), 1.2};
+        sum_deg += heard_deg;
+        if (tick)
+            motion_update(&motion, fix);
+        else
+            motion = motion_start(fix);
     }
-    assert_true(moving <= 3); /* 4 sigmas of travel is 2.8 of its own at the least */
+    const struct fix now = motion_predict(&motion, 1);
+    assert_near(angle_turn(sum_deg / 10, now.azimuth_deg), 0, 0.1); /* the other modes keep a little weight */
+    assert_near(now.sigma_deg, 1.2 / sqrt(10), 0.1);
 }
 
-static void the_start_of_a_fast_turn_widens_sigma(void **state)
+static void a_turning_source_is_brought_up_to_now_also_across_zero(void **state)
 {
-    struct motion motion = {0};
-    motion_add(&motion, (struct fix){0, 10, 0.1});
-    motion_add(&motion, (struct fix){0.1, 11.5, 0.1});
-    const struct drift drift = motion_predict(&motion, 0.3);
-    assert_false(drift.turning);
-    assert_near(2 * drift.sigma_deg, 15 * 0.2, 1e-9);
+    for (int speed_deg_s = -90; speed_deg_s <= 90; speed_deg_s += 15) {
+        struct motion motion = motion_start((struct fix){0, 0.3, 350, 0.3});
+        for (int tick = 1; tick <= 60; tick++) {
+            const double time_s = tick * TICK_S;
+            motion_update(&motion, (struct fix){time_s, 0.3, angle_from(0, 350 + speed_deg_s * time_s), 0.3});
+            const struct fix now = motion_predict(&motion, time_s + 0.2);
+            const double error_deg = fabs(angle_turn(350 + speed_deg_s * (time_s + 0.2), now.azimuth_deg));
+            assert_that(tick < 2 || error_deg <= 2 * now.sigma_deg, "%d, %d: %g", speed_deg_s, tick, error_deg);
+            assert_that(tick < 10 || error_deg < 1, "%d, %d: %g", speed_deg_s, tick, error_deg);
+        }
+    }
+}
+
+static void the_likelihood_is_a_density(void **state)
+{
+    struct motion motion = motion_start((struct fix){0, 0.3, 10, 1});
+    motion_update(&motion, (struct fix){0.1, 0.3, 14, 1});
+    double total = 0;
+    for (int tenth = 0; tenth < 3600; tenth++)
+        total += motion_likelihood(&motion, (struct fix){0.4, 0.3, tenth / 10., 1}) / 10;
+    assert_near(total, 1, 1e-3);
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_steady_turn_through_zero_is_carried_on),
-                                       cmocka_unit_test(the_start_of_a_fast_turn_widens_sigma),
-                                       cmocka_unit_test(noise_and_leaps_are_not_motion)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_still_source_is_at_the_mean_of_its_fixes),
+                                       cmocka_unit_test(a_turning_source_is_brought_up_to_now_also_across_zero),
+                                       cmocka_unit_test(the_likelihood_is_a_density)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

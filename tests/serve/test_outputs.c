@@ -177,7 +177,7 @@ static void the_longest_line_fits_and_has_the_time_in_utc(void **state)
 {
     struct reading reading = {
         (1ULL << 49), {1000000060, 7999999}, estimate_blank(ESTIMATE_AMBIGUOUS, INT32_MAX), true, {0}};
-    for (; reading.estimate.candidate_count < ESTIMATE_MOST_CANDIDATES; reading.estimate.candidate_count++)
+    for (; reading.estimate.candidate_count < CUE_MOST_PEAKS; reading.estimate.candidate_count++)
         reading.estimate.candidates[reading.estimate.candidate_count] = (struct candidate){-179.1234, 111.1111, 0.1234};
     struct line line;
     assert_true(reading_to_line(&reading, (struct frame){0}, &line));

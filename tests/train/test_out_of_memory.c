@@ -89,13 +89,13 @@ static void locating_ends_in_an_error_or_the_right_azimuth(void **state)
         struct estimate estimate;
         until_failure = nth;
         struct model *model = current_model_read("s.db", &err);
-        struct recordings *recordings = model ? recordings_create(model, 0, &err) : NULL;
+        struct recordings *recordings = model ? recordings_create(model, 0, (struct frame){0}, &err) : NULL;
         const bool located = recordings && recordings_locate(recordings, "query.wav", &estimate, &err);
         reached = until_failure < 0;
         until_failure = -1;
         assert_that(located || (reached && strstr(err.message, "memory")), "at %ld: %s", nth, err.message);
         if (located)
-            assert_near(estimate.candidates[0].azimuth_deg, 1, 0.3);
+            assert_near(estimate.sources[0].azimuth_deg, 1, 0.3);
         recordings_destroy(recordings);
         model_destroy(model);
     }

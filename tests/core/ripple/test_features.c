@@ -3,7 +3,7 @@
 #include "core/vector.h"
 #include "tests/check.h"
 
-enum { FRAMES = 4 * SPECTRUM_RATE_HZ, LONGEST_DELAY = 2000 };
+enum { FRAMES = 4 * CUE_RATE_HZ, LONGEST_DELAY = 2000 };
 
 static struct spectrum spectrum;
 
@@ -55,7 +55,7 @@ static void an_echo_lands_in_the_cells_of_its_delay(void **state)
 {
     const size_t delays_ms[] = {9, 21, 38, 60};
     for (size_t delay = 0; delay < 4; delay++) {
-        const struct spectrum_sum sum = hear_echo(delays_ms[delay] * SPECTRUM_RATE_HZ / 1000, FRAMES);
+        const struct spectrum_sum sum = hear_echo(delays_ms[delay] * CUE_RATE_HZ / 1000, FRAMES);
         float values[FEATURES], energies[4] = {0};
         extract(&sum, 0, values);
         for (size_t c = 0; features_cell(c).of_ripple; c++) {

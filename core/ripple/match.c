@@ -1,4 +1,4 @@
-#include "core/ripple/peak.h"
+#include "core/ripple/match.h"
 
 #include "core/manifold/extension.h"
 #include "core/vector.h"
@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* A peak is often narrower than the classes are apart, so the evidence is interpolated at this many points to each. */
-enum { SUBSTEPS = 8, MOST_POINTS = PEAK_MOST_CLASSES * SUBSTEPS };
+enum { SUBSTEPS = 8, MOST_POINTS = MATCH_MOST_CLASSES * SUBSTEPS };
 
 /* The cells are not quite independent, so far tails are likelier than their evidence says. */
 static const float SPREAD_TEMPERATURE = 2;
@@ -50,9 +50,10 @@ static size_t foot(const float *curve, size_t points, size_t top, int direction)
 }
 
 /* Shares each point's likelihood between the classes on either side of it, and extends the map from those. */
-static void extend(const struct model *model, size_t first, const float *curve, size_t points, size_t top, float *psi)
+static void extend(const struct ripple_model *model, size_t first, const float *curve, size_t points, size_t top,
+                   float *psi)
 {
-    float affinity[PEAK_MOST_CLASSES + 1] = {0};
+    float affinity[MATCH_MOST_CLASSES + 1] = {0};
     const size_t from = foot(curve, points, top, -1), to = foot(curve, points, top, 1), skipped = from / SUBSTEPS;
     for (size_t at = from; at <= to; at++) {
         const float likelihood = quick_exp(larger(curve[at] - curve[top], -60)),
@@ -70,7 +71,7 @@ static void extend(const struct model *model, size_t first, const float *curve, 
 
 /* The calibration, read backwards: the place along the run whose coordinates are nearest to psi. All coordinates
  * count, since the first alone is flat at an arc's ends. */
-static double invert(const struct model *model, size_t first, size_t count, const float *psi)
+static double invert(const struct ripple_model *model, size_t first, size_t count, const float *psi)
 {
     const size_t classes = model->header->sizes.classes;
     double position = 0, least = INFINITY;
@@ -78,7 +79,7 @@ static double invert(const struct model *model, size_t first, size_t count, cons
         const float *start = matrix_row(model->class_coordinates, (first + i) % classes);
         const float *end = matrix_row(model->class_coordinates, (first + i + 1) % classes);
         double length = 0, along = 0, offset = 0;
-        for (size_t j = 0; j < MODEL_COORDINATES; j++) {
+        for (size_t j = 0; j < MAP_COORDINATES; j++) {
             const double step = end[j] - start[j], away = psi[j] - start[j];
             length += step * step;
             along += step * away;
@@ -106,51 +107,56 @@ static double spread(const float *curve, size_t points, size_t top, double posit
     return sqrt(moment / mass + 1. / (12 * SUBSTEPS * SUBSTEPS));
 }
 
-void peak_resolve(const struct model *model, size_t first, size_t count, const float *evidence, struct peak *peak)
+void match_resolve(const struct ripple_model *model, size_t first, size_t count, const float *evidence,
+                   struct match *match)
 {
     const size_t classes = model->header->sizes.classes;
-    float curve[MOST_POINTS], psi[MODEL_COORDINATES];
+    float curve[MOST_POINTS];
     const size_t points = interpolate(evidence, count, curve), top = vector_largest(curve, points);
-    extend(model, first, curve, points, top, psi);
-    const double position = invert(model, first, count, psi);
-    peak->azimuth_deg = model_azimuth_deg(model, (double)first + position);
-    peak->spread_deg = model->header->spacing_deg * spread(curve, points, top, position);
-    peak->calibration_sigma_deg = model->class_sigmas_deg[(first + (size_t)lround(position)) % classes];
-    peak->likeliest_class = (first + vector_largest(evidence, count)) % classes;
-    peak->evidence = curve[top];
+    extend(model, first, curve, points, top, match->coordinates);
+    const double position = invert(model, first, count, match->coordinates);
+    match->azimuth_deg = ripple_model_azimuth_deg(model, (double)first + position);
+    match->spread_deg = model->header->spacing_deg * spread(curve, points, top, position);
+    match->calibration_sigma_deg = model->class_sigmas_deg[(first + (size_t)lround(position)) % classes];
+    match->likeliest_class = (first + vector_largest(evidence, count)) % classes;
+    match->evidence = curve[top];
 }
 
-double peak_strength(const struct peak *peak)
+double match_strength(const struct match *match)
 {
-    return peak->evidence / sqrt(peak->expected);
+    return match->evidence / sqrt(match->expected);
 }
 
-double peak_fit(const struct model *model, const struct peak *peak)
+double match_fit(const struct ripple_model *model, const struct match *match)
 {
-    return peak->calibration_sigma_deg < 0 ? 0 : fmax(peak->evidence / peak->expected / model->header->usual_fit, 0);
+    return match->calibration_sigma_deg < 0 ? 0 : fmax(match->evidence / match->expected / model->header->usual_fit, 0);
 }
 
-double peak_noise_deg(const struct model *model, const struct peak *peak)
+double match_noise_deg(const struct ripple_model *model, const struct match *match)
 {
-    return hypot(model->header->sigma_gain * peak->spread_deg, model->header->sigma_floor_deg);
+    return hypot(model->header->sigma_gain * match->spread_deg, model->header->sigma_floor_deg);
 }
 
-double peak_sigma_deg(const struct model *model, const struct peak *peak)
+double match_bias_deg(const struct ripple_model *model, const struct match *match)
 {
-    const struct model_header *header = model->header;
+    const struct ripple_header *header = model->header;
     const double off_deg =
-        sqrt(fmax(pow(peak->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
-    const double stale_deg = header->coherent_deg_hz / STALE_BAND_HZ * fmax(1 - peak_fit(model, peak) / POOR_FIT, 0);
-    return hypot(hypot(peak_noise_deg(model, peak), peak->calibration_sigma_deg),
-                 fmax(DISPLACEMENT_ERROR * off_deg, stale_deg));
+        sqrt(fmax(pow(match->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
+    const double stale_deg = header->coherent_deg_hz / STALE_BAND_HZ * fmax(1 - match_fit(model, match) / POOR_FIT, 0);
+    return hypot(match->calibration_sigma_deg, fmax(DISPLACEMENT_ERROR * off_deg, stale_deg));
 }
 
-double peak_most_sigma_deg(double step_deg)
+double match_most_sigma_deg(double step_deg)
 {
     return fmax(step_deg / 2, 2.5);
 }
 
-bool peak_is_credible(const struct model *model, const struct peak *peak)
+double match_least_evidence(const struct ripple_model *model, const struct match *match)
 {
-    return peak->evidence >= LEAST_EVIDENCE && peak_strength(peak) >= model->header->least_strength;
+    return fmax(LEAST_EVIDENCE, model->header->least_strength * sqrt(match->expected));
+}
+
+bool match_is_credible(const struct ripple_model *model, const struct match *match)
+{
+    return match->evidence >= match_least_evidence(model, match);
 }

@@ -1,19 +1,22 @@
 #include "core/angle.h"
 #include "core/random.h"
-#include "core/ripple/peak.h"
+#include "core/ripple/match.h"
 #include "tests/check.h"
 
 enum { CLASSES = 720, RUN = 32 };
+
+static struct pool pool;
 
 /* A circle whose map is the exact one: the harmonics of the angle. */
 static int make_circle(void **state)
 {
     struct error err;
-    struct model *model = *state = model_create(&(struct model_sizes){.classes = CLASSES, .closed = 1}, &err);
-    assert_ok(model, &err);
+    static struct ripple_model circle;
+    struct ripple_model *model = *state = &circle;
+    assert_ok(ripple_model_create(&pool, (struct ripple_sizes){.classes = CLASSES, .closed = 1}, model, &err), &err);
     model->header->spacing_deg = 360. / CLASSES;
     for (size_t i = 0; i < CLASSES; i++)
-        for (size_t j = 0; j < MODEL_COORDINATES; j++) {
+        for (size_t j = 0; j < MAP_COORDINATES; j++) {
             const size_t harmonic = j / 2 + 1;
             matrix_row(model->class_coordinates, i)[j] =
                 (float)cos(2 * M_PI * (double)(harmonic * i) / CLASSES - (double)(j % 2) * M_PI_2);
@@ -23,7 +26,7 @@ static int make_circle(void **state)
 
 static int destroy_circle(void **state)
 {
-    model_destroy(*state);
+    pool_release(&pool);
     return 0;
 }
 
@@ -42,8 +45,8 @@ static void a_gaussian_peak_extends_to_its_mean_also_across_zero(void **state)
         float evidence[RUN];
         for (size_t i = 0; i < RUN; i++)
             evidence[i] = gaussian_evidence(first + i, at_deg, sigma_deg);
-        struct peak peak;
-        peak_resolve(*state, first, RUN, evidence, &peak);
+        struct match peak;
+        match_resolve(*state, first, RUN, evidence, &peak);
         assert_near(angle_turn(at_deg, peak.azimuth_deg), 0, 0.005); /* a hundredth of the classes' spacing */
         assert_near(peak.spread_deg, M_SQRT2 * sigma_deg, 0.01);     /* the spread is taken at a temperature of 2 */
         assert_near(peak.evidence, 100, 0.1);
@@ -55,8 +58,8 @@ static void two_peaks_are_not_averaged_but_widen_the_spread(void **state)
     float evidence[RUN];
     for (size_t i = 0; i < RUN; i++)
         evidence[i] = fmaxf(gaussian_evidence(i, 5.2, 0.3), gaussian_evidence(i, 9, 0.3) - 0.5F);
-    struct peak peak;
-    peak_resolve(*state, 0, RUN, evidence, &peak);
+    struct match peak;
+    match_resolve(*state, 0, RUN, evidence, &peak);
     assert_near(peak.azimuth_deg, 5.2, 0.01);
     assert_true(peak.spread_deg > 2);
 }

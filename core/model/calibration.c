@@ -1,0 +1,94 @@
+#include "core/model/calibration.h"
+
+#include "core/limits.h"
+
+#include <math.h>
+
+enum { MOST_TEXT_BYTES = 1 << 26 };
+
+/* Points each array into the part, and returns the size that they need. */
+static size_t lay_out(struct calibration *calibration, struct calibration_sizes sizes)
+{
+    struct part_cursor cursor = {calibration->part.bytes, 0};
+    calibration->header = PART_NEXT(&cursor, struct calibration_header, 1);
+    calibration->clouds = PART_NEXT(&cursor, struct calibration_cloud, sizes.clouds);
+    calibration->suspects = PART_NEXT(&cursor, struct calibration_suspect, sizes.suspects);
+    calibration->distance_table = part_next_matrix(&cursor, sizes.table_rows, sizes.table_rows);
+    calibration->text = PART_NEXT(&cursor, char, sizes.text_bytes);
+    return cursor.used;
+}
+
+bool calibration_create(struct pool *pool, struct calibration_sizes sizes, struct calibration *calibration,
+                        struct error *err)
+{
+    if (!part_new(pool, lay_out(&(struct calibration){0}, sizes), &calibration->part, err))
+        return false;
+    lay_out(calibration, sizes);
+    *calibration->header = (struct calibration_header){sizes, .layout = channel_layout_all(1)};
+    return true;
+}
+
+static bool header_is_sound(const struct calibration_header *header)
+{
+    const struct calibration_sizes sizes = header->sizes;
+    return within(sizes.clouds, 2, LIMIT_CLOUDS) && sizes.suspects <= 2 * (LIMIT_TAKES + LIMIT_CLOUDS) &&
+           sizes.table_rows <= MIN(sizes.clouds, CALIBRATION_MOST_TABLE_ROWS) &&
+           within(sizes.text_bytes, 1, MOST_TEXT_BYTES) && header->closed <= 1 &&
+           within(header->layout.offered, 1, LIMIT_CHANNELS) && header->layout.kept &&
+           header->layout.kept <= channel_layout_all(header->layout.offered).kept &&
+           within(header->lowest_label_deg, -1e4, 1e4) && within(header->step_deg, 1e-6, 360) &&
+           within(header->take_level_dbfs, -200, 400);
+}
+
+static bool text_is_sound(const struct calibration *calibration)
+{
+    const struct calibration_sizes sizes = calibration->header->sizes;
+    for (size_t i = 0; i < sizes.clouds; i++)
+        if (calibration->clouds[i].name >= sizes.text_bytes)
+            return false;
+    for (size_t i = 0; i < sizes.suspects; i++)
+        if (calibration->suspects[i].sentence >= sizes.text_bytes || calibration->suspects[i].kind >= SUSPECT_KINDS)
+            return false;
+    return calibration->text[sizes.text_bytes - 1] == '\0';
+}
+
+bool calibration_open(struct part part, struct calibration *calibration, struct error *err)
+{
+    const struct calibration_header *header = part.bytes;
+    if (part.size < sizeof *header || !header_is_sound(header) ||
+        lay_out(&(struct calibration){0}, header->sizes) != part.size)
+        return part_is_damaged(err);
+    calibration->part = part;
+    lay_out(calibration, header->sizes);
+    return text_is_sound(calibration) || part_is_damaged(err);
+}
+
+const char *calibration_suspect_kind_name(enum suspect_kind kind)
+{
+    static const char *const names[SUSPECT_KINDS] = {"take", "pivot", "cloud"};
+    return names[kind];
+}
+
+double calibration_cloud_error_deg(const struct calibration_cloud *cloud)
+{
+    return fmaxf(cloud->take_error_deg, cloud->cloud_error_deg);
+}
+
+size_t calibration_weakest_clouds(const struct calibration *calibration, const struct calibration_cloud **weakest,
+                                  size_t most)
+{
+    size_t count = 0;
+    for (const struct calibration_cloud *cloud = calibration->clouds;
+         cloud < calibration->clouds + calibration->header->sizes.clouds; cloud++) {
+        if (isnan(calibration_cloud_error_deg(cloud)))
+            continue;
+        size_t at = count;
+        for (; at > 0 && calibration_cloud_error_deg(weakest[at - 1]) < calibration_cloud_error_deg(cloud); at--)
+            if (at < most)
+                weakest[at] = weakest[at - 1];
+        if (at < most)
+            weakest[at] = cloud;
+        count = MIN(count + 1, most);
+    }
+    return count;
+}

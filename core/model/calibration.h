@@ -1,0 +1,90 @@
+/* The part of a model that belongs to no one cue: where the clouds are, their map, and what the trainer doubted. */
+#ifndef CORE_MODEL_CALIBRATION_H
+#define CORE_MODEL_CALIBRATION_H
+
+#include "core/channel_layout.h"
+#include "core/manifold/scale.h"
+#include "core/model/part.h"
+
+enum {
+    MAP_COORDINATES = 8, /* of the diffusion map; the last are 0 if there are too few clouds */
+    CALIBRATION_MOST_TABLE_ROWS = 180,
+};
+
+struct calibration_sizes {
+    uint32_t clouds, suspects;
+    uint32_t table_rows;
+    uint32_t text_bytes;
+};
+
+/* How a cue did on sound that it had not been made from. Errors are NaN if none was answered. */
+struct trial_summary {
+    double median_error_deg, p90_error_deg;
+    uint32_t asked, answered;
+};
+
+struct calibration_header {
+    struct calibration_sizes sizes;
+    struct channel_layout layout; /* the channels that the cues hear; those with one microphone, the first of them */
+    uint64_t closed;              /* 1 if the clouds go all the way round */
+    double lowest_label_deg;      /* azimuths are given in the 360 degrees from here, as the labels were */
+    double step_deg;              /* the median, between neighbouring clouds */
+    double take_level_dbfs;
+    struct trial_summary takes_left_out, clouds_left_out;
+    double eigenvalues[MAP_COORDINATES];
+    struct scale_curve scale_curve;
+};
+
+struct calibration_cloud {
+    int64_t id;
+    uint32_t name; /* for calibration_text */
+    uint32_t takes;
+    double label_deg;              /* as recorded; NaN unless a pivot */
+    double azimuth_deg, sigma_deg; /* where the calibration put it, and how surely */
+    float take_error_deg;          /* of one of its takes when left out; NaN if not tried, infinite if not answered */
+    float cloud_error_deg;         /* the same, with the whole cloud left out */
+    float coordinates[MAP_COORDINATES];
+};
+
+enum suspect_kind { SUSPECT_TAKE, SUSPECT_PIVOT, SUSPECT_CLOUD, SUSPECT_KINDS };
+
+struct calibration_suspect {
+    int64_t id; /* of the take or the cloud */
+    uint32_t kind;
+    uint32_t sentence; /* for calibration_text: what is wrong, and what was done about it */
+};
+
+/* A view of the part, whose arrays are stored in this order. */
+struct calibration {
+    struct part part;
+    struct calibration_header *header;
+    struct calibration_cloud *clouds; /* by rising azimuth; those left out are among the suspects */
+    struct calibration_suspect *suspects;
+    struct matrix distance_table; /* Mahalanobis distances, with row r for cloud r clouds / table_rows; two takes from
+                                     one place are about 1 apart */
+    char *text;
+};
+
+/* A calibration of these sizes and one channel, otherwise zeroed, that the pool owns. */
+bool calibration_create(struct pool *pool, struct calibration_sizes sizes, struct calibration *calibration,
+                        struct error *err);
+
+/* Refuses whatever could not safely be used. */
+bool calibration_open(struct part part, struct calibration *calibration, struct error *err);
+
+static inline const char *calibration_text(const struct calibration *calibration, uint32_t offset)
+{
+    return calibration->text + offset;
+}
+
+/* "take", "pivot" or "cloud". */
+const char *calibration_suspect_kind_name(enum suspect_kind kind);
+
+/* The larger of a cloud's two cross-validated errors; NaN if it has neither. */
+double calibration_cloud_error_deg(const struct calibration_cloud *cloud);
+
+/* Lists up to most clouds, the largest such error first, and returns how many. */
+size_t calibration_weakest_clouds(const struct calibration *calibration, const struct calibration_cloud **weakest,
+                                  size_t most);
+
+#endif

@@ -1,0 +1,117 @@
+#include "locate/tracks.h"
+
+#include "core/angle.h"
+
+#include <string.h>
+
+static const double LONGEST_PAUSE_S = 60;
+static const double SOUNDING_S = 0.35; /* since a track was heard, for it not to count as pausing */
+static const double KIND_MEMORY_S = 2; /* of sound */
+
+/* The prior odds that a detection is of a source that was just sounding, of one that was pausing, or of a new one. */
+static const double SOUNDING_ODDS = 2, PAUSING_ODDS = 0.05, NEW_ODDS = 0.02;
+static const double OTHER_KIND_ODDS = 0.1; /* that a fan's sound is taken for a talker's, or the reverse */
+
+static const double MOST_SIGMA_DEG = 10; /* past which a prediction is of no use */
+
+static struct fix fix_of(const struct detection *detection, double now_s)
+{
+    const struct peak *peak = &detection->peak;
+    return (struct fix){now_s - peak->age_s, detection->cue->brief_s, peak->azimuth_deg, peak->noise_deg};
+}
+
+/* Against the detection's being a new source. */
+static double odds_of_belonging(const struct track *track, const struct detection *detection, double now_s)
+{
+    if (!track->id || now_s - track->heard_s > LONGEST_PAUSE_S || detection_is_ambiguous(detection))
+        return 0;
+    struct fix fix = fix_of(detection, now_s);
+    fix.sigma_deg = peak_sigma_deg(&detection->peak);
+    const bool other_kind = (tally_kind(track->tally) == KIND_STEADY) != (detection->kind == KIND_STEADY);
+    return motion_likelihood(&track->motion, fix) *
+           (now_s - track->heard_s <= SOUNDING_S ? SOUNDING_ODDS : PAUSING_ODDS) * (other_kind ? OTHER_KIND_ODDS : 1) /
+           (NEW_ODDS / 360);
+}
+
+/* The likeliest pair first, then the likeliest of the rest. A detection that belongs to none gets NULL. */
+static void assign(struct tracks *tracks, const struct scene *scene, double now_s, struct track **owners)
+{
+    double odds[CUE_MOST_SOURCES][TRACKS_MOST];
+    bool taken[TRACKS_MOST] = {0};
+    for (size_t d = 0; d < scene->count; d++)
+        for (size_t t = 0; t < TRACKS_MOST; t++)
+            odds[d][t] = odds_of_belonging(&tracks->each[t], &scene->detections[d], now_s);
+    for (size_t round = 0; round < scene->count; round++) {
+        size_t detection = 0, track = 0;
+        double best = 1;
+        for (size_t d = 0; d < scene->count; d++)
+            for (size_t t = 0; t < TRACKS_MOST; t++)
+                if (!owners[d] && !taken[t] && odds[d][t] > best) {
+                    best = odds[d][t];
+                    detection = d;
+                    track = t;
+                }
+        if (best <= 1)
+            return;
+        owners[detection] = &tracks->each[track];
+        taken[track] = true;
+    }
+}
+
+/* In a free place, or that of the track that has been silent longest. */
+static struct track *start_track(struct tracks *tracks, struct fix fix, double now_s)
+{
+    struct track *place = tracks->each;
+    for (struct track *track = tracks->each; place->id && track < tracks->each + TRACKS_MOST; track++)
+        if (!track->id || track->heard_s < place->heard_s)
+            place = track;
+    *place = (struct track){++tracks->last_id, now_s, .motion = motion_start(fix)};
+    return place;
+}
+
+static void continue_track(struct track *track, const struct detection *detection, double now_s)
+{
+    motion_update(&track->motion, fix_of(detection, now_s));
+    tally_add(&track->tally, exp(-fmin(now_s - track->heard_s, SOUNDING_S) / KIND_MEMORY_S), (struct tally){0});
+    track->heard_s = now_s;
+}
+
+/* Returns false if the track is too unsure to be told. */
+static bool bring_up_to_now(struct track *track, const struct detection *lasting, double now_s,
+                            struct detection *detection)
+{
+    if (lasting && !detection_is_ambiguous(lasting)) {
+        motion_settle(&track->motion, lasting->peak.azimuth_deg, lasting->peak.noise_deg);
+        if (track->motion.modes[MOTION_STILL].probability > 0.5)
+            detection->peak = lasting->peak;
+    }
+    const struct fix now = motion_predict(&track->motion, now_s);
+    tally_add(&track->tally, 1, detection->tally);
+    detection->id = track->id;
+    detection->kind = tally_kind(track->tally);
+    detection->candidates[0] = (struct candidate){now.azimuth_deg, hypot(now.sigma_deg, detection->peak.bias_deg), 1};
+    return now.sigma_deg <= MOST_SIGMA_DEG;
+}
+
+void tracks_update(struct tracks *tracks, double now_s, struct scene *brief, struct scene *lasting)
+{
+    struct track *owners[CUE_MOST_SOURCES] = {0};
+    assign(tracks, brief, now_s, owners);
+    for (size_t d = 0; d < brief->count; d++)
+        if (owners[d])
+            continue_track(owners[d], &brief->detections[d], now_s);
+    size_t kept = 0;
+    for (size_t d = 0; d < brief->count; d++) {
+        struct detection detection = brief->detections[d];
+        if (!owners[d] && !detection_is_ambiguous(&detection))
+            owners[d] = start_track(tracks, fix_of(&detection, now_s), now_s);
+        if (!owners[d] || bring_up_to_now(owners[d], scene_find(lasting, &detection.peak), now_s, &detection))
+            brief->detections[kept++] = detection;
+    }
+    brief->count = kept;
+}
+
+void tracks_forget(struct tracks *tracks)
+{
+    memset(tracks->each, 0, sizeof tracks->each);
+}
