@@ -126,6 +126,21 @@ static void examine_sound(struct examination *exam, const struct recorder_config
     recorder_destroy(recorder);
 }
 
+static void examine_controller(struct examination *exam, const struct turntable *table, double speed_deg_s)
+{
+    report(exam, FINE, "turntable", "%s answers and is idle", turntable_name(table));
+    if (turntable_step_deg(table) > TURNTABLE_LONGEST_STEP_DEG)
+        report(exam, WARNING, "turntable",
+               "a motor step is %.2f degrees, so a sweep stops at any angle that lies between two steps; use "
+               "microsteps or gears, and check --units-per-degree",
+               turntable_step_deg(table));
+    if (turntable_top_speed_deg_s(table) < speed_deg_s)
+        report(exam, WARNING, "turntable",
+               "the controller caps the speed at %.2g degrees a second, so the sweep takes longer than --turn-speed "
+               "says; raise $110 in GRBL, or M203 in Marlin",
+               turntable_top_speed_deg_s(table));
+}
+
 static void examine_table(struct examination *exam, const struct turntable_config *config)
 {
     if (!config->spec) {
@@ -137,7 +152,7 @@ static void examine_table(struct examination *exam, const struct turntable_confi
     if (!table)
         report(exam, PROBLEM, "turntable", "%s", err.message);
     else if (turntable_kind(table) == TURNTABLE_GCODE)
-        report(exam, FINE, "turntable", "%s answers and is idle", turntable_name(table));
+        examine_controller(exam, table, config->speed_deg_s);
     else if (turntable_kind(table) == TURNTABLE_COMMAND)
         report(exam, FINE, "turntable", "%s was not run, as it would move the table; try it with an angle",
                config->spec);

@@ -26,7 +26,8 @@ bool pcm_setup_open(const char *name, enum pcm_direction direction, snd_pcm_t **
     *handle = NULL;
     snd_config_update_free_global(); /* ALSA reads a card's definitions only if it is plugged in at the first try */
     if (status == -EBUSY)
-        return error_set(err, "in use by another program, such as 'pinna serve' or a sound server");
+        return error_set(err, "in use by another program, such as a sound server or the live locator, which "
+                              "'sudo systemctl stop pinna-locate' ends");
     if (status == -EACCES || status == -EPERM)
         return error_set(err, "not permitted; join the group 'audio'");
     /* ALSA takes a named card that we may not open for one that is not there. */
@@ -120,13 +121,30 @@ static void identify(snd_pcm_t *handle, const struct pcm_config *config, struct 
         info->mixer = mixer_prepare(control_name);
 }
 
+/* A Pi's HDMI output takes only IEC958 frames, which plughw: makes only from alsa-lib 1.2.12 on. sysdefault: does. */
+static bool reopen_through_card_default(const struct pcm_config *config, snd_pcm_t **handle)
+{
+    const char *card = strstr(config->name, "hw:");
+    if (config->direction != PCM_PLAYBACK || !card)
+        return false;
+    card += strlen("hw:");
+    char name[128];
+    snprintf(name, sizeof name, "sysdefault:%.*s", (int)strcspn(card, ","), card);
+    snd_pcm_close(*handle);
+    struct error ignored; /* the device's own refusal is the one to report */
+    return pcm_setup_open(name, config->direction, handle, &ignored);
+}
+
 bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format, struct pcm_info *info,
                struct error *err)
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
-    if (!pcm_setup_open(config->name, config->direction, handle, err) || !choose_format(*handle, offer, format, err) ||
-        !choose_channels(*handle, offer, config, info, err) ||
+    if (!pcm_setup_open(config->name, config->direction, handle, err))
+        return false;
+    const bool has_format = choose_format(*handle, offer, format, err) ||
+                            (reopen_through_card_default(config, handle) && choose_format(*handle, offer, format, err));
+    if (!has_format || !choose_channels(*handle, offer, config, info, err) ||
         !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) || !install(*handle, offer, config, err))
         return false;
     info->format = snd_pcm_format_name(*format);

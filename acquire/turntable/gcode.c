@@ -15,21 +15,26 @@ struct dialect {
     const char *await_motion; /* whose ok comes only once the motion has ended */
     const char *ask_position;
     bool position_has_ok;
-    const char *halt;
+    const char *halt, *list_settings;
+    int fewest_steps; /* a shorter move is dropped without a word: Marlin's MIN_STEPS_PER_SEGMENT */
 };
-static const struct dialect GRBL = {"G4 P0.01\n", "?", false, "!"}, MARLIN = {"M400\n", "M114\n", true, "M410\n"};
+static const struct dialect GRBL = {"G4 P0.01\n", "?", false, "!", "$$\n", 0},
+                            MARLIN = {"M400\n", "M114\n", true, "M410\n", "M503\n", 6};
 
 static const double BOOT_S = 2.5;         /* an Arduino's boot loader runs for up to 2 s after the port is opened */
+static const double SLOW_BOOT_S = 60;     /* FluidNC greets only once its Wi-Fi is up, which takes up to 40 s */
 static const double QUIET_S = 0.1;        /* ends the lines that follow a greeting */
-static const double PRINTED_STEP = 0.006; /* Marlin rounds positions to two decimals */
+static const double PRINTED_STEP = 0.006; /* Marlin rounds positions and settings to two decimals */
+static const double MM_PER_INCH = 25.4;
 
 struct gcode {
     struct serial serial;
     const struct dialect *dialect;
     char firmware[48];
-    bool started; /* until then Marlin may complain of things such as a missing SD card */
+    bool started; /* until then refusals pass: Marlin may lack an SD card, and any firmware its listing */
     double patience_s;
-    double reported_origin; /* GRBL may report machine coordinates, which G92 does not shift */
+    struct axis axis;
+    struct reply origin; /* GRBL may report machine coordinates, which G92 does not shift; nor does it Marlin's count */
     double x, tolerance;
 };
 
@@ -41,7 +46,10 @@ static bool await(struct gcode *gcode, enum reply_kind wanted, double seconds, s
     enum serial_result result;
     while ((result = serial_read(&gcode->serial, deadline_s, err)) == SERIAL_LINE) {
         *reply = reply_parse(line);
-        if (reply->kind == wanted)
+        if (!gcode->started)
+            axis_read_setting(&gcode->axis, line);
+        const bool grbl_refuses = reply->kind == REPLY_REFUSAL && gcode->dialect == &GRBL; /* in place of ok */
+        if (reply->kind == wanted || (wanted == REPLY_OK && grbl_refuses && !gcode->started))
             return true;
         if (reply->kind == REPLY_REFUSAL && gcode->started)
             return error_set(err, "the controller answered '%s'", line);
@@ -73,12 +81,18 @@ static bool ask_position(struct gcode *gcode, struct reply *position, struct err
 static bool listen_for_greeting(struct gcode *gcode, struct error *err)
 {
     const char *line = gcode->serial.line;
-    const double end_s = clock_now_s() + BOOT_S;
+    double end_s = clock_now_s() + BOOT_S;
+    bool slow = false;
     enum serial_result result = SERIAL_LINE;
     while (result == SERIAL_LINE && clock_now_s() < end_s + BOOT_S) {
         result = serial_read(&gcode->serial, gcode->dialect ? clock_now_s() + QUIET_S : end_s, err);
         const enum reply_kind kind = result == SERIAL_LINE ? reply_parse(line).kind : REPLY_CHATTER;
         const char *grbl = kind == REPLY_GRBL ? strstr(line, "Grbl") : NULL, *help = grbl ? strstr(grbl, " [") : NULL;
+        if (kind == REPLY_BOOTING && !slow && !gcode->dialect) {
+            gcode->serial.attendant->tell("Waiting for the turntable's controller to start");
+            end_s += SLOW_BOOT_S;
+            slow = true;
+        }
         if (grbl || kind == REPLY_MARLIN) {
             gcode->dialect = grbl ? &GRBL : &MARLIN;
             snprintf(gcode->firmware, sizeof gcode->firmware, "%.*s", help ? (int)(help - grbl) : 40,
@@ -111,18 +125,27 @@ static bool ask_first_position(struct gcode *gcode, struct reply *position, stru
 }
 
 /* An alarm says that the controller has lost its own zero, on which nothing here relies. */
+static bool unlock(struct gcode *gcode, struct error *err)
+{
+    if (command(gcode, "$X\n", gcode->patience_s, err))
+        return true;
+    return strcmp(gcode->serial.line, "error:46") == 0
+               ? error_set(err, "grblHAL will not move until it is homed, which a sweep does not need; set $22=0")
+               : false;
+}
+
 static bool set_origin(struct gcode *gcode, struct error *err)
 {
     const double seconds = gcode->patience_s;
     struct reply position;
-    gcode->started = ask_first_position(gcode, &position, err);
-    if (!gcode->started || (position.state == REPLY_LOCKED && !command(gcode, "$X\n", seconds, err)))
+    gcode->started =
+        ask_first_position(gcode, &position, err) && command(gcode, gcode->dialect->list_settings, seconds, err);
+    if (!gcode->started || !axis_check(&gcode->axis, err) || (position.state == REPLY_LOCKED && !unlock(gcode, err)))
         return false;
     if (!command(gcode, "G21\n", seconds, err) || !command(gcode, "G90\n", seconds, err) ||
-        !command(gcode, "G92 X0\n", seconds, err) || !ask_position(gcode, &position, err))
+        !command(gcode, "G92 X0\n", seconds, err) || !ask_position(gcode, &gcode->origin, err))
         return false;
-    gcode->reported_origin = position.x;
-    return position.state == REPLY_STILL || error_set(err, "the controller is not idle: %s", gcode->serial.line);
+    return gcode->origin.state == REPLY_STILL || error_set(err, "the controller is not idle: %s", gcode->serial.line);
 }
 
 struct gcode *gcode_open(const char *port, int baud, double patience_s, const struct attendant *attendant,
@@ -132,6 +155,7 @@ struct gcode *gcode_open(const char *port, int baud, double patience_s, const st
     if (!gcode)
         return NULL;
     gcode->patience_s = patience_s;
+    gcode->axis = axis_unknown();
     if (serial_open(&gcode->serial, port, baud, attendant, err) && identify(gcode, baud, err) && set_origin(gcode, err))
         return gcode;
     gcode_close(gcode);
@@ -143,6 +167,20 @@ const char *gcode_firmware(const struct gcode *gcode)
     return gcode->firmware;
 }
 
+const struct axis *gcode_axis(const struct gcode *gcode)
+{
+    return &gcode->axis;
+}
+
+static bool check_x(const struct gcode *gcode, double x, double rounding, struct error *err)
+{
+    return fabs(x - gcode->x) <= gcode->tolerance + rounding ||
+           error_set(err,
+                     "the motor stands at X%.3f, not X%.3f; check the controller's limits, and that a motor step is "
+                     "under 0.2 degrees",
+                     x, gcode->x);
+}
+
 bool gcode_confirm(struct gcode *gcode, struct error *err)
 {
     struct reply position;
@@ -150,22 +188,39 @@ bool gcode_confirm(struct gcode *gcode, struct error *err)
         return false;
     if (position.state != REPLY_STILL)
         return error_set(err, "the controller is not idle: %s", gcode->serial.line);
-    const double x = position.x - gcode->reported_origin;
-    return fabs(x - gcode->x) <= gcode->tolerance + PRINTED_STEP ||
-           error_set(err,
-                     "the controller stands at X%.3f, not X%.3f; check its limits, that it reports millimetres, "
-                     "and that a motor step is under 0.2 degrees",
-                     x, gcode->x);
+    const double unit = gcode->axis.reports_inches > 0 ? MM_PER_INCH : 1, steps_per_unit = gcode->axis.steps_per_unit;
+    return check_x(gcode, unit * (position.x - gcode->origin.x), PRINTED_STEP, err) &&
+           (!position.counted || !gcode->origin.counted || !(steps_per_unit > 0) ||
+            check_x(gcode, (position.steps - gcode->origin.steps) / steps_per_unit,
+                    PRINTED_STEP * fabs(gcode->x) / steps_per_unit, err));
+}
+
+static bool travel(struct gcode *gcode, double x, double speed_per_s, struct error *err)
+{
+    const double longest_s = 2 * axis_move_s(&gcode->axis, fabs(x - gcode->x), speed_per_s) + gcode->patience_s;
+    char line[64];
+    snprintf(line, sizeof line, "G1 X%.4f F%.3f\n", x, 60 * speed_per_s);
+    gcode->x = x;
+    return command(gcode, line, longest_s, err) && command(gcode, gcode->dialect->await_motion, longest_s, err);
+}
+
+/* A move that is too short for the controller becomes two longer ones. They lead away from zero, where an end stop
+ * may be. Steps of unknown length are taken to be the longest that will do. */
+static bool travel_round_if_near(struct gcode *gcode, const struct gcode_move *move, struct error *err)
+{
+    const double step = gcode->axis.steps_per_unit > 0 ? 1 / gcode->axis.steps_per_unit : 2 * move->tolerance;
+    const double shortest = (gcode->dialect->fewest_steps + 1) * step;
+    if (!gcode->dialect->fewest_steps || move->x == gcode->x || fabs(move->x - gcode->x) >= shortest)
+        return true;
+    const double further = fabs(move->x) > fabs(gcode->x) ? move->x : gcode->x;
+    return travel(gcode, further + copysign(shortest, further), move->speed_per_s, err);
 }
 
 bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err)
 {
-    char line[64];
-    snprintf(line, sizeof line, "G1 X%.4f F%.3f\n", move->x, move->feed_per_min);
-    gcode->x = move->x;
     gcode->tolerance = move->tolerance;
-    if (command(gcode, line, move->longest_s, err) &&
-        command(gcode, gcode->dialect->await_motion, move->longest_s, err) && gcode_confirm(gcode, err))
+    if (travel_round_if_near(gcode, move, err) && travel(gcode, move->x, move->speed_per_s, err) &&
+        gcode_confirm(gcode, err))
         return true;
     struct error ignored; /* the first failure is the one to report */
     serial_write(&gcode->serial, gcode->dialect->halt, &ignored);

@@ -3,20 +3,22 @@
 #define ACQUIRE_TURNTABLE_GCODE_H
 
 #include "acquire/attendant.h"
+#include "acquire/turntable/axis.h"
 
 struct gcode;
 
 struct gcode_move {
-    double x, tolerance, feed_per_min;
-    double longest_s;
+    double x, speed_per_s;
+    double tolerance; /* half of the longest motor step that will do */
 };
 
-/* Finds out which firmware answers, clears an earlier alarm and makes the present place X = 0. An answer that involves
- * no motion may take patience_s. */
+/* Finds out which firmware answers, clears an earlier alarm and makes the present place X = 0. Refuses settings
+ * that would spoil a sweep. An answer may take patience_s beyond twice the time that its motion should. */
 struct gcode *gcode_open(const char *port, int baud, double patience_s, const struct attendant *attendant,
                          struct error *err);
 
 const char *gcode_firmware(const struct gcode *gcode);
+const struct axis *gcode_axis(const struct gcode *gcode);
 
 /* Succeeds only when the controller reports that it stands at x. Otherwise it is told to stop. */
 bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err);

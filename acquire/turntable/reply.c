@@ -33,6 +33,17 @@ static struct reply status_report(const char *line)
     return reply;
 }
 
+/* X:12.50 Y:127.00 Z:145.00 E:0.00 Count X: 1000 Y:10160 Z:116000 */
+static struct reply position_report(const char *line)
+{
+    struct reply reply = position(line + strlen("X:"), " ");
+    const char *field = strstr(line, "Count X:");
+    const struct reply count = position(field ? field + strlen("Count X:") : "", " ");
+    reply.counted = reply.kind == REPLY_POSITION && count.kind == REPLY_POSITION;
+    reply.steps = reply.counted ? count.x : 0;
+    return reply;
+}
+
 struct reply reply_parse(const char *line)
 {
     static const struct {
@@ -47,6 +58,7 @@ struct reply reply_parse(const char *line)
         {"echo:endstops hit", REPLY_ALARM},
         {"!!", REPLY_ALARM},
         {"FIRMWARE_NAME:Marlin", REPLY_MARLIN},
+        {"[MSG:INFO", REPLY_BOOTING},
     };
     /* A reset may put noise before the greeting. */
     const size_t length = strlen(line), greeting = strlen("start");
@@ -59,7 +71,7 @@ struct reply reply_parse(const char *line)
     if (line[0] == '<')
         return status_report(line);
     if (starts_with(line, "X:"))
-        return position(line + strlen("X:"), " ");
+        return position_report(line);
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (starts_with(line, starts[i].start))
             return (struct reply){.kind = starts[i].kind};

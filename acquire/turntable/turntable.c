@@ -77,6 +77,16 @@ const char *turntable_name(const struct turntable *table)
     return table->gcode ? gcode_firmware(table->gcode) : table->config.spec;
 }
 
+double turntable_step_deg(const struct turntable *table)
+{
+    return 1 / (gcode_axis(table->gcode)->steps_per_unit * fabs(table->config.units_per_deg));
+}
+
+double turntable_top_speed_deg_s(const struct turntable *table)
+{
+    return gcode_axis(table->gcode)->top_speed_per_s / fabs(table->config.units_per_deg);
+}
+
 void turntable_declare(struct turntable *table, double azimuth_deg)
 {
     table->origin_deg += azimuth_deg - table->azimuth_deg;
@@ -101,9 +111,8 @@ static bool move(struct turntable *table, double azimuth_deg, struct error *err)
         return program_run(table->target, azimuth_deg, longest_s, config->attendant, err);
     const double scale = fabs(config->units_per_deg);
     const struct gcode_move order = {.x = (azimuth_deg - table->origin_deg) * config->units_per_deg,
-                                     .tolerance = 0.1 * scale, /* a controller stops on the nearest motor step */
-                                     .feed_per_min = 60 * config->speed_deg_s * scale,
-                                     .longest_s = longest_s};
+                                     .speed_per_s = config->speed_deg_s * scale,
+                                     .tolerance = TURNTABLE_LONGEST_STEP_DEG / 2 * scale};
     return gcode_move(table->gcode, &order, err);
 }
 

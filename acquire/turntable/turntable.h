@@ -13,6 +13,8 @@ struct turntable_config {
     const struct attendant *attendant;
 };
 
+#define TURNTABLE_LONGEST_STEP_DEG 0.2
+
 enum turntable_kind { TURNTABLE_GCODE, TURNTABLE_COMMAND, TURNTABLE_MANUAL };
 
 struct turntable;
@@ -28,6 +30,10 @@ enum turntable_kind turntable_kind(const struct turntable *table);
 
 /* Such as "Grbl 1.1h". */
 const char *turntable_name(const struct turntable *table);
+
+/* Of a G-code table: a motor step and the top speed, or NaN where the controller does not say. */
+double turntable_step_deg(const struct turntable *table);
+double turntable_top_speed_deg_s(const struct turntable *table);
 
 /* Gives the place where the table stands another angle. For G-code tables only. */
 void turntable_declare(struct turntable *table, double azimuth_deg);

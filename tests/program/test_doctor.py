@@ -43,6 +43,22 @@ def test_findings(tmp_path, settings, gain, arguments, start):
     assert any(finding.startswith(start) for finding in found), found
 
 
+@pytest.mark.parametrize("marlin", [False, True])
+def test_coarse_steps_and_a_capped_speed(tmp_path, marlin):
+    card = Card(BUILD, tmp_path)
+    with Controller(card, marlin=marlin, settings={100: 1, 110: 300}) as controller:
+        found = "\n".join(findings(card, "--turntable", controller.spec, "--units-per-degree", -2))
+    assert "warning turntable: a motor step is 0.50 degrees" in found and "at 2.5 degrees a second" in found
+
+
+def test_an_hdmi_output_is_reached_through_its_cards_default(tmp_path):
+    card = Card(BUILD, tmp_path, format="IEC958_SUBFRAME_LE")  # of hw:CARD=Room; the microphone below is another
+    with open(card.env["ALSA_CONFIG_PATH"], "a") as config:
+        config.write('pcm.mic.format "S16_LE"\n')
+        config.write('pcm.sysdefault { @args.0 CARD @args.CARD.type string type empty slave.pcm speaker }\n')
+    assert "heard at -26 dBFS" in "\n".join(findings(card, "--speaker", "hw:CARD=Room"))
+
+
 def test_alsas_plug_layer_converts_the_format_but_does_not_mix_the_channels(tmp_path):
     card = Card(BUILD, tmp_path, format="S24_3LE", rate=48000, channels=6, live_channel=4)
     found = "\n".join(findings(card, "--mic", "converted"))

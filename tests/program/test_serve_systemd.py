@@ -46,6 +46,26 @@ def test_the_units_verify_and_are_confined(tmp_path):
         assert float(re.search(r"exposure level .*: ([\d.]+)", assessment)[1]) <= 2.5
 
 
+def settings_of(unit):
+    return re.findall(r"^(\w+)=(.*)", (ROOT / "systemd" / unit).read_text(), re.MULTILINE)
+
+
+def test_starting_the_locator_neither_ends_a_sweep_nor_takes_its_microphone():
+    service, listener, sweep = map(settings_of, UNITS)
+    assert "Conflicts" not in dict(service + listener + sweep)
+    for unit in service, listener:
+        assert ("ConditionPathExists", f"!/run/{dict(sweep)['RuntimeDirectory']}") in unit
+    assert ("PartOf", "pinna-locate.service") in listener
+
+
+def test_the_services_user_may_open_cards_and_ports_outside_the_units_too(tmp_path):
+    (tmp_path / "etc").mkdir()
+    (tmp_path / "etc/group").write_text("audio:x:29:\ndialout:x:20:\n")
+    command = "systemd-sysusers", f"--root={tmp_path}", "-"
+    subprocess.run(command, input=(ROOT / "systemd/pinna.sysusers").read_bytes(), check=True)
+    assert (tmp_path / "etc/group").read_text().startswith("audio:x:29:pinna\ndialout:x:20:pinna\n")
+
+
 @pytest.mark.parametrize("command", ["serve", "acquire", "train"])
 def test_every_example_in_the_configuration_is_a_valid_setting(tmp_path, command):
     config = tmp_path / "pinna.conf"

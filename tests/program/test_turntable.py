@@ -6,8 +6,8 @@ import threading
 import pytest
 from card import Card
 from controller import Controller
-from program import BUILD
-from rig import Rig, assert_labels_are_true, stored, there_and_back
+from program import BUILD, pinna
+from rig import QUICK, Rig, assert_labels_are_true, stored, there_and_back
 
 PLANNED = there_and_back([0, 2, 4, 6], 1)
 
@@ -88,6 +88,43 @@ def test_a_move_that_marlin_clips_is_noticed(tmp_path):
         rig.lowest_x = 0
         assert "stands at X0.000, not X-2.000" in rig.acquire(status=1)
         assert stored(rig.db) == [(0, 1)]
+
+
+@pytest.mark.parametrize("lists_settings", [True, False])
+def test_moves_that_marlin_would_drop_are_made_the_long_way(tmp_path, lists_settings):
+    with make_rig(tmp_path, marlin=True, angles="0:3:1", settings={100: 5.2}) as rig:
+        rig.lowest_x, rig.lists_settings = 0, lists_settings
+        rig.acquire()
+        assert stored(rig.db) == there_and_back([0, 1, 2, 3], 1) and rig.arm_deg == 0
+        assert_labels_are_true(rig.db, 0.15)  # half a motor step, and half the grid's
+
+
+def test_a_move_that_marlin_drops_all_the_same_is_noticed(tmp_path):
+    with make_rig(tmp_path, marlin=True, settings={100: 5.2}) as rig:
+        rig.fewest_steps = 12
+        assert "stands at X0.000, not X2.000" in rig.acquire(status=1)
+        assert stored(rig.db) == [(0, 1)]
+
+
+@pytest.mark.parametrize("options", [{"settings": {110: 60}}, {"settings": {13: 1}}, {"boot_s": 8}])
+def test_a_capped_feed_reports_in_inches_and_a_slow_start_are_allowed_for(tmp_path, options):
+    with make_rig(tmp_path, angles="0:2:2", **options) as rig:
+        rig.acquire("--turn-speed", 100, "--patience", 1.5 if options.get("settings") == {110: 60} else 10)
+        assert stored(rig.db) == PLANNED[:2]
+
+
+def test_a_controller_that_lists_no_settings_is_taken_as_it_is(tmp_path):
+    with make_rig(tmp_path, angles="0:2:2") as rig:
+        rig.lists_settings = False
+        rig.acquire()
+        assert stored(rig.db) == PLANNED[:2]
+
+
+@pytest.mark.parametrize("settings, cure", [({1: 25}, "$1=255"), ({20: 1, 22: 1}, "$20=0"), ({22: 5}, "$22=0")])
+def test_settings_that_would_spoil_a_sweep_are_refused_before_any_move(tmp_path, settings, cure):
+    with make_rig(tmp_path, settings=settings) as rig:
+        assert cure in rig.acquire(status=1) and rig.moves == 0
+        assert cure in pinna("doctor", *QUICK, "--turntable", rig.spec, env=rig.card.env, status=1).stdout
 
 
 @pytest.mark.parametrize("marlin, number", [(False, signal.SIGINT), (True, signal.SIGTERM)])
