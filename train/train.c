@@ -3,12 +3,12 @@
 #include "core/angle.h"
 #include "core/cues.h"
 #include "db/models.h"
-#include "train/chart.h"
-#include "train/classes.h"
-#include "train/continuity.h"
-#include "train/folds.h"
-#include "train/pivots.h"
-#include "train/validation.h"
+#include "train/place/map.h"
+#include "train/ripple/classes.h"
+#include "train/place/labels.h"
+#include "train/place/folds.h"
+#include "train/place/pivots.h"
+#include "train/ripple/validation.h"
 
 #include <string.h>
 

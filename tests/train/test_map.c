@@ -2,9 +2,9 @@
 #include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"
 #include "tests/train/rig_store.h"
-#include "train/chains.h"
-#include "train/edges.h"
-#include "train/folds.h"
+#include "train/place/chains.h"
+#include "train/place/edges.h"
+#include "train/place/folds.h"
 
 enum { CLOUDS = 60 };
 

@@ -1,7 +1,7 @@
-#include "train/folds.h"
+#include "train/place/folds.h"
 
-#include "train/edges.h"
-#include "train/spans.h"
+#include "train/place/edges.h"
+#include "train/place/spans.h"
 
 enum { MOST_ROUNDS = 10 };
 

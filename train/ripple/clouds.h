@@ -1,8 +1,8 @@
 /* The clouds' means and the Mahalanobis metric between them (the review, eq. 4).
  *
  * A few takes cannot give a covariance in a thousand dimensions, so all clouds share one: a noise variance per cell. */
-#ifndef TRAIN_CLOUDS_H
-#define TRAIN_CLOUDS_H
+#ifndef TRAIN_RIPPLE_CLOUDS_H
+#define TRAIN_RIPPLE_CLOUDS_H
 
 #include "core/ripple/model.h"
 #include "train/corpus.h"

@@ -1,9 +1,9 @@
-#include "train/chains.h"
+#include "train/place/chains.h"
 
 #include "core/dense.h"
 #include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"
-#include "train/edges.h"
+#include "train/place/edges.h"
 
 #include <stdlib.h>
 #include <string.h>

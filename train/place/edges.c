@@ -1,4 +1,4 @@
-#include "train/edges.h"
+#include "train/place/edges.h"
 
 #include <math.h>
 #include <stdlib.h>

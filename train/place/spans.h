@@ -1,8 +1,8 @@
 /* The stretches of the chains from one pivot to the next, and whether their labels agree with their lengths. */
-#ifndef TRAIN_SPANS_H
-#define TRAIN_SPANS_H
+#ifndef TRAIN_PLACE_SPANS_H
+#define TRAIN_PLACE_SPANS_H
 
-#include "train/chains.h"
+#include "train/place/chains.h"
 
 /* The caller sets the first two members; spans_survey, the rest. */
 struct survey {

@@ -1,7 +1,7 @@
-#include "train/continuity.h"
+#include "train/place/labels.h"
 
 #include "core/quantile.h"
-#include "train/edges.h"
+#include "train/place/edges.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "train/chart.h"
+#include "train/place/map.h"
 
 #include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"

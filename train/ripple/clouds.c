@@ -1,4 +1,4 @@
-#include "train/clouds.h"
+#include "train/ripple/clouds.h"
 
 #include "core/manifold/mahalanobis.h"
 #include "core/quantile.h"

@@ -1,10 +1,10 @@
-#include "train/validation.h"
+#include "train/ripple/validation.h"
 
 #include "core/angle.h"
 #include "core/quantile.h"
 #include "core/ripple/search.h"
 #include "core/vector.h"
-#include "train/classes.h"
+#include "train/ripple/classes.h"
 
 /* One take of each cloud is left out; then every even cloud; then every odd one. */
 enum fold { FOLD_TAKES, FOLD_EVEN_CLOUDS, FOLD_ODD_CLOUDS, FOLDS };

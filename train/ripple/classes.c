@@ -1,4 +1,4 @@
-#include "train/classes.h"
+#include "train/ripple/classes.h"
 
 #include "core/vector.h"
 

@@ -1,6 +1,6 @@
 /* The clouds that have been given an azimuth, in order around the circle. */
-#ifndef TRAIN_SITES_H
-#define TRAIN_SITES_H
+#ifndef TRAIN_PLACE_SITES_H
+#define TRAIN_PLACE_SITES_H
 
 #include "core/memory.h"
 

@@ -1,4 +1,4 @@
-#include "train/process.h"
+#include "train/ripple/gaussian_process.h"
 
 #include "core/angle.h"
 #include "core/ripple/coherence.h"

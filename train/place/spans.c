@@ -1,4 +1,4 @@
-#include "train/spans.h"
+#include "train/place/spans.h"
 
 #include "core/angle.h"
 #include "core/quantile.h"

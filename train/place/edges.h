@@ -1,10 +1,10 @@
 /* Which clouds are neighbours. Places that mirror each other in a room sound a little alike, and one such false edge
  * folds the map, so edges that the stronger ones contradict are pruned. */
-#ifndef TRAIN_EDGES_H
-#define TRAIN_EDGES_H
+#ifndef TRAIN_PLACE_EDGES_H
+#define TRAIN_PLACE_EDGES_H
 
 #include "core/manifold/graph.h"
-#include "train/separation.h"
+#include "train/place/separation.h"
 
 /* Nats. Less than the first is within what the clouds of a large sweep reach by chance. The ends of strands are few,
  * so the second will do to join two of them. */

@@ -1,9 +1,9 @@
-#include "train/pivots.h"
+#include "train/place/pivots.h"
 
 #include "core/angle.h"
-#include "core/ripple/match.h"
-#include "train/edges.h"
-#include "train/spans.h"
+#include "core/ripple/peak.h"
+#include "train/place/edges.h"
+#include "train/place/spans.h"
 
 /* As shares of the length: what a gap between neighbours is off by besides its noise, as measured in simulated and real
  * rooms, and the least that is assumed past the last pivot. */

@@ -1,8 +1,8 @@
 /* The local classes (the review, eq. 8): a Gaussian every fraction of a step along the calibration. */
-#ifndef TRAIN_CLASSES_H
-#define TRAIN_CLASSES_H
+#ifndef TRAIN_RIPPLE_CLASSES_H
+#define TRAIN_RIPPLE_CLASSES_H
 
-#include "train/process.h"
+#include "train/ripple/gaussian_process.h"
 
 struct class_grid {
     double first_deg, spacing_deg;

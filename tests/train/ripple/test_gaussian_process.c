@@ -1,7 +1,7 @@
 #include "core/dense.h"
 #include "core/random.h"
 #include "tests/check.h"
-#include "train/process.h"
+#include "train/ripple/gaussian_process.h"
 
 enum { SITES = 6 };
 

@@ -1,8 +1,8 @@
 /* Clouds put in order along the arc by a diffusion map of their intrinsic distances, without their labels. */
-#ifndef TRAIN_CHAINS_H
-#define TRAIN_CHAINS_H
+#ifndef TRAIN_PLACE_CHAINS_H
+#define TRAIN_PLACE_CHAINS_H
 
-#include "train/separation.h"
+#include "train/place/separation.h"
 
 struct link {
     size_t cloud;

@@ -2,10 +2,10 @@
  *
  * A band stays alike while the loudspeaker moves less than about half its wavelength. So the bands in which two clouds
  * still agree tell how far apart they are: the high ones to centimetres, the low ones to a metre. */
-#ifndef TRAIN_SEPARATION_H
-#define TRAIN_SEPARATION_H
+#ifndef TRAIN_PLACE_SEPARATION_H
+#define TRAIN_PLACE_SEPARATION_H
 
-#include "train/clouds.h"
+#include "train/ripple/clouds.h"
 
 struct separation {
     float length_m, variance_m2;

@@ -1,4 +1,4 @@
-#include "train/sites.h"
+#include "train/place/sites.h"
 
 #include "core/angle.h"
 #include "core/quantile.h"

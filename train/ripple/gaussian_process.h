@@ -2,11 +2,11 @@
  *
  * Its covariance is a sum of parts: the room's coherence, which goes with the wavelength; slower ones, which are what
  * a head or a scatterer gives; and one that belongs to each cloud alone. */
-#ifndef TRAIN_PROCESS_H
-#define TRAIN_PROCESS_H
+#ifndef TRAIN_RIPPLE_GAUSSIAN_PROCESS_H
+#define TRAIN_RIPPLE_GAUSSIAN_PROCESS_H
 
-#include "train/clouds.h"
-#include "train/sites.h"
+#include "train/ripple/clouds.h"
+#include "train/place/sites.h"
 
 enum {
     PROCESS_SITES = 8, /* that are looked at together */

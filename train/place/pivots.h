@@ -1,9 +1,9 @@
 /* Pivot calibration: an azimuth for every cloud, through the pivots and spaced by intrinsic distance. */
-#ifndef TRAIN_PIVOTS_H
-#define TRAIN_PIVOTS_H
+#ifndef TRAIN_PLACE_PIVOTS_H
+#define TRAIN_PLACE_PIVOTS_H
 
-#include "train/chains.h"
-#include "train/sites.h"
+#include "train/place/chains.h"
+#include "train/place/sites.h"
 
 /* A pivot that the map contradicts becomes a suspect, and is moved if its neighbours agree on where it belongs. A cloud
  * that cannot be placed for certain becomes a suspect and gets no site. Reorders the chains. */

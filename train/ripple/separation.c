@@ -1,4 +1,4 @@
-#include "train/separation.h"
+#include "train/place/separation.h"
 
 #include "core/ripple/coherence.h"
 #include "core/vector.h"
