@@ -49,8 +49,8 @@ static void print_summary(const struct model *model, const struct training_set *
         printf("an arc from %.1f to %.1f degrees", calibration->clouds[0].azimuth_deg,
                calibration->clouds[sizes.clouds - 1].azimuth_deg);
     printf(" in steps of %.2g\nCross-validated error:\n", header->step_deg);
-    print_trial("a take left out", &header->takes_left_out);
-    print_trial("a cloud left out (twice the step)", &header->clouds_left_out);
+    print_trial("a take left out", &calibration_trials(calibration)->takes_left_out);
+    print_trial("a cloud left out (twice the step)", &calibration_trials(calibration)->clouds_left_out);
     print_weakest(calibration);
     for (size_t i = 0; i < MIN(sizes.suspects, MOST_SUSPECTS_SHOWN); i++)
         printf("Suspect: %s\n", calibration_text(calibration, calibration->suspects[i].sentence));
@@ -101,8 +101,8 @@ static cJSON *summary_json(const struct model *model, const struct training_set 
                  cJSON_AddNumberToObject(json, "takes", (double)set->takes) &&
                  cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->closed) &&
                  cJSON_AddNumberToObject(json, "step_deg", header->step_deg) &&
-                 add_trial(json, "takes_left_out", &header->takes_left_out) &&
-                 add_trial(json, "clouds_left_out", &header->clouds_left_out);
+                 add_trial(json, "takes_left_out", &calibration_trials(calibration)->takes_left_out) &&
+                 add_trial(json, "clouds_left_out", &calibration_trials(calibration)->clouds_left_out);
     cJSON *suspects = cJSON_AddArrayToObject(json, "suspects"), *clouds = cJSON_AddArrayToObject(json, "clouds");
     for (size_t i = 0; built && i < header->sizes.suspects; i++)
         built = add_suspect(suspects, calibration, &calibration->suspects[i]);

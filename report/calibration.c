@@ -25,7 +25,7 @@ static void write_facts(struct page *page, const struct calibration_plots *plots
     page_fact(page, "takes", "%zu", takes);
     page_fact(page, "clouds", "%zu", plots->count);
     page_fact(page, "pivots", "%zu", plots->pivots);
-    page_fact(page, "median error", "%.2f°", header->takes_left_out.median_error_deg);
+    page_fact(page, "median error", "%.2f°", calibration_trials(calibration)->takes_left_out.median_error_deg);
     page_fact(page, "level of a take", "%.0f dBFS", header->take_level_dbfs);
 }
 

@@ -81,7 +81,7 @@ static bool falls_short(const struct trial_summary *trial, double answered_share
 
 static void write_accuracy(struct page *page, const struct calibration *calibration)
 {
-    const struct trial_summary *takes = &calibration->header->takes_left_out;
+    const struct trial_summary *takes = &calibration_trials(calibration)->takes_left_out;
     page_paragraph(
         page, "Of %u takes that were left out of the training, pinna located %u, nine in ten of them to within %.2f°.",
         takes->asked, takes->answered, takes->p90_error_deg);
@@ -123,8 +123,8 @@ void verdict_write(struct page *page, const struct calibration *calibration)
 {
     const struct calibration_header *header = calibration->header;
     struct concerns concerns = {
-        .poor = falls_short(&header->takes_left_out, 0.8, 2 * tolerance_deg(calibration)),
-        .coarse = falls_short(&header->clouds_left_out, 0.75, 2 * tolerance_deg(calibration)),
+        .poor = falls_short(&calibration_trials(calibration)->takes_left_out, 0.8, 2 * tolerance_deg(calibration)),
+        .coarse = falls_short(&calibration_trials(calibration)->clouds_left_out, 0.75, 2 * tolerance_deg(calibration)),
     };
     list_clouds(calibration, is_weak, &concerns.weak);
     list_clouds(calibration, is_unsure, &concerns.unsure);

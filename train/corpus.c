@@ -1,53 +1,65 @@
 #include "train/corpus.h"
 
-#include "core/random.h"
+#include "core/vector.h"
 #include "db/takes.h"
 #include "sound/resample.h"
+#include "train/cue_trainers.h"
 
+#include <math.h>
 #include <stdlib.h>
+
+enum { LEVEL_BLOCK_FRAMES = CUE_RATE_HZ / 16 };
+
+static const double SILENT_DBFS = -160; /* under the last bit of any recording */
+
+/* The mean of the blocks' powers over their geometric mean: 1.00 for noise, and 2 or more for most speech. */
+static const double STEADY_UNEVENNESS = 1.25;
 
 struct reading {
     struct pool *pool;
     struct corpus *corpus;
     struct cue_trainers *trainers;
-    size_t parts; /* that each take is cut into */
-    struct analyser *analyser;
-    struct features *features;
     const struct progress *progress;
-    struct spectrum spectrum;
+    size_t steady_takes;
 };
 
-static void add_part(struct reading *reading, const struct take *take, const float *samples, size_t frames)
+/* Without DC. */
+static double measure_level_dbfs(struct sound mono, bool *steady)
 {
-    struct corpus *corpus = reading->corpus;
-    struct corpus_cloud *cloud = &corpus->clouds[corpus->cloud_count - 1];
-    struct spectrum_sum *sum = cloud->takes++ ? &cloud->last_sound : &cloud->first_sound;
-    *sum = (struct spectrum_sum){0};
-    analyser_feed(reading->analyser, samples, frames, sum);
-    analyser_finish(reading->analyser, sum);
-    const bool usable = spectrum_from_sum(sum, EMPHASIS_LOUD, &reading->spectrum);
-    if (usable)
-        features_extract(reading->features, &reading->spectrum, 0, FEATURES,
-                         matrix_row(corpus->features, corpus->take_count));
-    corpus->takes[corpus->take_count++] =
-        (struct corpus_take){take->id, pool_copy_text(reading->pool, take->origin), spectrum_sum_seconds(sum),
-                             spectrum_sum_level_dbfs(sum), usable};
+    const size_t blocks = MAX(mono.frames / LEVEL_BLOCK_FRAMES, 1), frames = mono.frames / blocks;
+    double power = 0, log_power = 0;
+    for (const float *block = mono.samples; block < mono.samples + blocks * frames; block += frames) {
+        const float mean = vector_sum(block, frames) / (float)frames;
+        float energy = 0;
+#pragma omp simd reduction(+ : energy)
+        for (size_t n = 0; n < frames; n++)
+            energy += (block[n] - mean) * (block[n] - mean);
+        power += (energy / (double)frames + 1e-20) / (double)blocks;
+        log_power += log(energy / (double)frames + 1e-20) / (double)blocks;
+    }
+    *steady = power < STEADY_UNEVENNESS * exp(log_power);
+    return fmin(fmax(10 * log10(power), -200), 400);
 }
 
-static bool add_parts(struct reading *reading, const struct take *take, struct sound sound, struct error *err)
+static bool hear(struct reading *reading, const struct take *take, struct sound sound, struct error *err)
 {
-    const struct corpus *corpus = reading->corpus;
-    float *first_channel = NEW(float, sound.frames, err);
-    bool done = first_channel;
-    if (done)
-        sound_keep_channels(sound, 1, first_channel);
-    for (size_t part = 0, frames = sound.frames / reading->parts; done && part < reading->parts; part++) {
-        const struct training_take heard = {corpus->take_count, corpus->cloud_count - 1,
-                                            sound.samples + part * frames * (size_t)sound.channels, frames};
-        add_part(reading, take, first_channel + part * frames, frames);
-        done = cue_trainers_add_take(reading->trainers, heard, first_channel + part * frames, err);
-    }
-    free(first_channel);
+    struct corpus *corpus = reading->corpus;
+    float *room = sound.channels > 1 ? NEW(float, sound.frames, err) : NULL;
+    if (sound.channels > 1 && !room)
+        return false;
+    const struct sound mono = room ? sound_keep_channels(sound, 1ULL << corpus->mono_channel, room) : sound;
+    bool steady;
+    const double level_dbfs = measure_level_dbfs(mono, &steady);
+    const bool silent = level_dbfs < SILENT_DBFS;
+    const struct training_take heard = {corpus->take_count, corpus->cloud_count - 1, sound.samples, sound.frames,
+                                        take->kind == TAKE_SLICE};
+    corpus->takes[corpus->take_count++] =
+        (struct corpus_take){take->id, pool_copy_text(reading->pool, take->origin), level_dbfs, silent, !silent};
+    corpus->clouds[heard.cloud].takes++;
+    corpus->clouds[heard.cloud].usable_takes += !silent;
+    reading->steady_takes += steady;
+    const bool done = cue_trainers_add_take(reading->trainers, heard, mono.samples, err);
+    free(room);
     return done;
 }
 
@@ -56,42 +68,24 @@ static bool add_take(void *context, const struct take *take, struct error *err)
     struct reading *reading = context;
     struct corpus *corpus = reading->corpus;
     const bool new_cloud = !corpus->cloud_count || corpus->clouds[corpus->cloud_count - 1].id != take->cloud_id;
-    if (corpus->take_count == corpus->features.rows || (new_cloud && corpus->cloud_count == corpus->set.clouds))
+    if (corpus->take_count == corpus->set.takes || (new_cloud && corpus->cloud_count == corpus->set.clouds) ||
+        (size_t)take->sound.channels != corpus->channels)
         return error_set(err, "the store's takes do not match its own count of them");
-    if (new_cloud) {
-        struct corpus_cloud *cloud = &corpus->clouds[corpus->cloud_count++];
-        cloud->id = take->cloud_id;
-        cloud->name = pool_copy_text(reading->pool, take->cloud);
-        cloud->label_deg = take->azimuth_deg;
-        cloud->first_take = corpus->take_count;
-    }
+    if (new_cloud)
+        corpus->clouds[corpus->cloud_count++] =
+            (struct corpus_cloud){take->cloud_id,      pool_copy_text(reading->pool, take->cloud),
+                                  take->azimuth_deg,   take->distance_m,
+                                  take->elevation_deg, .first_take = corpus->take_count};
     struct sound sound = take->sound;
     const bool resampled = sound.rate_hz != CUE_RATE_HZ;
     if (resampled && !resample(take->sound, CUE_RATE_HZ, &sound, err))
         return false;
     corpus->bandwidth_hz = MIN(corpus->bandwidth_hz, cue_bandwidth_hz(take->sound.rate_hz));
-    const bool done = add_parts(reading, take, sound, err);
+    const bool done = hear(reading, take, sound, err);
     if (resampled)
         free(sound.samples);
-    progress_report(reading->progress, "Reading takes", corpus->take_count, corpus->features.rows);
+    progress_report(reading->progress, "Reading takes", corpus->take_count, corpus->set.takes);
     return done && pool_ok(reading->pool, err);
-}
-
-static void measure_white_noise(struct reading *reading)
-{
-    enum { TRIES = 6 };
-    struct random random = {1};
-    for (size_t t = 0; t < TRIES; t++) {
-        float samples[CUE_RATE_HZ], features[FEATURES];
-        struct spectrum_sum sum = {0};
-        random_noise(&random, 1, samples, CUE_RATE_HZ);
-        analyser_feed(reading->analyser, samples, CUE_RATE_HZ, &sum);
-        analyser_finish(reading->analyser, &sum);
-        spectrum_from_sum(&sum, EMPHASIS_LOUD, &reading->spectrum);
-        features_extract(reading->features, &reading->spectrum, 0, FEATURES, features);
-        for (size_t i = 0; i < FEATURES; i++)
-            reading->corpus->white_variance[i] += features[i] * features[i] / TRIES;
-    }
 }
 
 static bool check_enough(const struct training_set *set, struct error *err)
@@ -112,32 +106,46 @@ static bool check_enough(const struct training_set *set, struct error *err)
     return true;
 }
 
+static bool read_once(struct reading *reading, struct store *store, struct error *err)
+{
+    struct corpus *corpus = reading->corpus;
+    const struct take_plan plan = {corpus->set.takes, corpus->set.clouds, corpus->channels};
+    corpus->take_count = corpus->cloud_count = reading->steady_takes = 0;
+    if (!cue_trainers_start(reading->trainers, &plan, err) ||
+        !takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err))
+        return false;
+    corpus->steady = 2 * reading->steady_takes > corpus->take_count;
+    return true;
+}
+
+/* Only all the takes together show that the first channel is dead. That is rare, so they are then read again. */
 static bool read_takes(struct reading *reading, struct store *store, struct error *err)
 {
     struct corpus *corpus = reading->corpus;
     if (!sweeps_training_set(store, &corpus->set, err) || !check_enough(&corpus->set, err))
         return false;
-    measure_white_noise(reading);
-    reading->parts = 2 * corpus->set.takes < 3 * corpus->set.clouds ? 2 : 1;
-    corpus->features = matrix_new(reading->pool, reading->parts * corpus->set.takes, FEATURES);
-    corpus->takes = POOL_NEW(reading->pool, struct corpus_take, corpus->features.rows);
+    corpus->channels = (size_t)channel_layout_count(corpus->set.layout);
+    corpus->takes = POOL_NEW(reading->pool, struct corpus_take, corpus->set.takes);
     corpus->clouds = POOL_NEW(reading->pool, struct corpus_cloud, corpus->set.clouds);
-    const struct take_plan plan = {corpus->features.rows, corpus->set.clouds,
-                                   (size_t)channel_layout_count(corpus->set.layout)};
-    return pool_ok(reading->pool, err) && cue_trainers_start(reading->trainers, &plan, err) &&
-           takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err);
+    if (!pool_ok(reading->pool, err) || !read_once(reading, store, err))
+        return false;
+    corpus->mono_channel = cue_trainers_first_channel(reading->trainers);
+    if (corpus->mono_channel == 0)
+        return true;
+    cue_trainers_end(reading->trainers);
+    return read_once(reading, store, err);
 }
 
 bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct cue_trainers *trainers,
                  struct corpus *corpus, struct error *err)
 {
     *corpus = (struct corpus){.bandwidth_hz = CUE_RATE_HZ};
-    struct reading reading = {
-        .pool = pool, .corpus = corpus, .trainers = trainers, .progress = progress, .analyser = analyser_create(err)};
-    reading.features = reading.analyser ? features_create(err) : NULL;
-    const bool done =
-        reading.features && store_begin_reading(store, err) && store_end(store, read_takes(&reading, store, err), err);
-    analyser_destroy(reading.analyser);
-    features_destroy(reading.features);
-    return done;
+    struct reading reading = {pool, corpus, trainers, progress, 0};
+    return store_begin_reading(store, err) && store_end(store, read_takes(&reading, store, err), err);
+}
+
+void corpus_set_aside(struct corpus *corpus, size_t cloud, size_t take)
+{
+    corpus->clouds[cloud].usable_takes -= corpus->takes[take].usable;
+    corpus->takes[take].usable = false;
 }

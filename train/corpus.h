@@ -1,42 +1,47 @@
-/* The takes that a model is trained on, as features. */
+/* What the store says of the takes that a model is trained on. Their sound goes to the cues' trainers.
+ * Here and in all of train/, results belong to the pool that is passed. */
 #ifndef TRAIN_CORPUS_H
 #define TRAIN_CORPUS_H
 
-#include "core/matrix.h"
+#include "core/memory.h"
 #include "core/progress.h"
-#include "core/ripple/features.h"
 #include "db/sweeps.h"
-#include "train/cue_trainers.h"
 
 struct corpus_take {
     int64_t id;
     const char *origin;
-    double seconds, level_dbfs;
-    bool usable;
+    double level_dbfs;
+    bool silent;
+    bool usable; /* it is neither silent nor unlike the other takes of its cloud */
 };
 
 struct corpus_cloud {
     int64_t id;
     const char *name;
-    double label_deg; /* NaN unless a pivot */
-    size_t first_take, takes;
-    struct spectrum_sum first_sound, last_sound; /* of two of its takes, for cross-validation */
+    double label_deg;                 /* NaN unless a pivot */
+    double distance_m, elevation_deg; /* 0 unless they were recorded */
+    size_t first_take, takes, usable_takes;
 };
 
 struct corpus {
     struct training_set set;
     size_t take_count, cloud_count;
-    struct corpus_take *takes; /* cloud by cloud */
+    struct corpus_take *takes; /* cloud by cloud, each in the order of storing */
     struct corpus_cloud *clouds;
-    struct matrix features;         /* a row per take */
-    float white_variance[FEATURES]; /* of each feature, for a second of white noise */
-    double bandwidth_hz;            /* that all takes have */
+    size_t channels;
+    size_t mono_channel; /* the one that the one-microphone cues hear */
+    double bandwidth_hz; /* that all takes have */
+    bool steady;         /* most takes keep their level, as noise does and speech does not */
 };
 
-/* Reads the chosen sweeps, one take at a time, which the trainers hear too, and says what to record if they are too
- * little to train on. Where most clouds have a single take, each half of a take counts as one, since the noise has to
- * be measured. Here and in all of train/, results belong to the pool. */
+struct cue_trainers;
+
+/* Reads the chosen sweeps, a take at a time, and starts the trainers and has them hear each. Says what to record if the
+ * takes are too few to train on. */
 bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct cue_trainers *trainers,
                  struct corpus *corpus, struct error *err);
+
+/* Marks a take as not usable. */
+void corpus_set_aside(struct corpus *corpus, size_t cloud, size_t take);
 
 #endif

@@ -4,8 +4,12 @@
 #define TRAIN_CUE_TRAINER_H
 
 #include "core/cue.h"
+#include "core/manifold/graph.h"
 #include "core/model/model.h"
-#include "core/progress.h"
+#include "train/corpus.h"
+#include "train/place/separation.h"
+#include "train/place/sites.h"
+#include "train/suspects.h"
 
 /* What is about to be heard. */
 struct take_plan {
@@ -16,15 +20,33 @@ struct take_plan {
 /* Takes come cloud by cloud, and both are numbered from 0 in that order. */
 struct training_take {
     size_t index, cloud;
-    const float *samples; /* at CUE_RATE_HZ, borrowed: all channels interleaved if the cue is multichannel, or else the
-                             first */
+    const float *samples; /* at CUE_RATE_HZ, borrowed: all channels interleaved if the cue is multichannel, or else one
+                           */
     size_t frames;
+    bool may_move; /* it is a slice of a longer recording, such as of a turning table; its label is for its middle */
+};
+
+/* How alike the clouds sound to a cue. It serves to order them and to check their labels. */
+struct cue_metric {
+    struct separations separations; /* of no clouds if the takes do not give one, */
+    struct error fault;             /* and then this says why */
+
+    /* Mahalanobis distances, at which two takes from one place are about 1 apart. */
+    const void *context;
+    float (*between_clouds)(const void *context, size_t one, size_t other);
+    float (*between_takes)(const void *context, size_t one, size_t other);
 };
 
 struct cloud_place {
     double azimuth_deg;               /* NaN if the cloud was left out */
     double sigma_deg;                 /* 0 for a pivot */
     double distance_m, elevation_deg; /* NaN unless they were recorded */
+};
+
+/* Of a cross-validation, in degrees: NaN if it was not tried, and infinite if there was no answer. */
+struct cloud_errors {
+    float take_deg;  /* of one of the cloud's takes, by a model that had its others */
+    float cloud_deg; /* the same, by a model that had none of the cloud */
 };
 
 /* All that is known once every take has been heard. */
@@ -34,6 +56,12 @@ struct placement {
     const bool *take_is_usable;
     double bandwidth_hz; /* that all takes have */
     const struct progress *progress;
+
+    const struct sites *sites; /* the best-covered circle, in the order of the calibration's clouds */
+    const size_t *site_of;     /* for each cloud; NO_SITE if it is on another circle, or was left out */
+    bool on_circle;            /* or else the clouds lie anywhere, as after a walk, and the sites are all of them */
+
+    struct cloud_errors *errors; /* for the trainer to fill: one for each cloud, NaN to begin with */
 };
 
 /* A trainer's own state begins with this. */
@@ -41,15 +69,31 @@ struct cue_trainer {
     const struct cue_trainer_kind *kind;
 };
 
-/* Each function fails only if memory or arithmetic does. Takes that do not support the cue are no failure. */
+/* The functions come in the order of their calls. But for place, each fails only if memory or arithmetic does: takes
+ * that do not support the cue are no failure. */
 struct cue_trainer_kind {
     const struct cue_kind *cue;
     struct cue_trainer *(*create)(const struct take_plan *plan, struct error *err);
-    void (*destroy)(struct cue_trainer *trainer);
     bool (*add_take)(struct cue_trainer *trainer, const struct training_take *take, struct error *err);
+
+    /* Optional. The first channel that the takes show to be a working microphone. */
+    size_t (*first_channel)(struct cue_trainer *trainer);
+
+    /* Optional, and not called for a walk. May set takes aside, and name them among the suspects. */
+    bool (*measure)(struct cue_trainer *trainer, struct pool *pool, struct corpus *corpus, struct suspects *suspects,
+                    struct cue_metric *metric, struct error *err);
+
+    /* Optional. Places the clouds of several channels that no metric orders along a circle. label_deg is NaN but for
+     * the pivots. Fills each azimuth and sigma, and the graph, with its kernel applied, whose diffusion map ordered
+     * them. If they cannot be placed, it fails with what to do. */
+    bool (*place)(struct cue_trainer *trainer, struct pool *pool, const double *label_deg, struct cloud_place *places,
+                  struct graph *graph, struct error *err);
+
     /* Writes the cue's note and, unless the cue is to stay off, its part, which the pool owns. */
     bool (*build)(struct cue_trainer *trainer, struct pool *pool, const struct placement *placement,
                   struct model_cue *result, struct error *err);
+
+    void (*destroy)(struct cue_trainer *trainer);
 };
 
 #endif

@@ -1,45 +1,63 @@
 #include "train/cue_trainers.h"
 
-#include <stdio.h>
+#include "train/ripple/trainer.h"
 
-static const struct cue_trainer_kind *const KINDS[] = {NULL};
+/* The first that is on gives the calibration's headline figures, so the one that answers most comes first. */
+static const struct cue_trainer_kind *const KINDS[] = {&ripple_trainer_kind};
 
 bool cue_trainers_start(struct cue_trainers *trainers, const struct take_plan *plan, struct error *err)
 {
-    for (; KINDS[trainers->count]; trainers->count++)
+    for (; trainers->count < COUNT_OF(KINDS); trainers->count++)
         if (!(trainers->each[trainers->count] = KINDS[trainers->count]->create(plan, err)))
             return false;
     return true;
 }
 
-bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take take, const float *first_channel,
+bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take take, const float *mono,
                            struct error *err)
 {
     const float *all_channels = take.samples;
     for (size_t i = 0; i < trainers->count; i++) {
-        struct cue_trainer *trainer = trainers->each[i];
-        take.samples = trainer->kind->cue->multichannel ? all_channels : first_channel;
-        if (!trainer->kind->add_take(trainer, &take, err))
+        take.samples = KINDS[i]->cue->multichannel ? all_channels : mono;
+        if (!KINDS[i]->add_take(trainers->each[i], &take, err))
             return false;
     }
     return true;
 }
 
-bool cue_trainers_build(struct cue_trainers *trainers, struct pool *pool, const struct placement *placement,
-                        struct model_cue *results, struct error *err)
+size_t cue_trainers_first_channel(struct cue_trainers *trainers)
 {
+    for (size_t i = 0; i < trainers->count; i++)
+        if (KINDS[i]->first_channel)
+            return KINDS[i]->first_channel(trainers->each[i]);
+    return 0;
+}
+
+bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, struct corpus *corpus,
+                          struct suspects *suspects, struct cue_metric *metric, struct error *err)
+{
+    *metric = (struct cue_metric){0};
     for (size_t i = 0; i < trainers->count; i++) {
-        struct cue_trainer *trainer = trainers->each[i];
-        results[i] = (struct model_cue){0};
-        snprintf(results[i].name, sizeof results[i].name, "%s", trainer->kind->cue->name);
-        if (!trainer->kind->build(trainer, pool, placement, &results[i], err))
+        struct cue_metric own = {0};
+        if (KINDS[i]->measure && !KINDS[i]->measure(trainers->each[i], pool, corpus, suspects, &own, err))
             return false;
+        if (KINDS[i]->measure && !metric->separations.clouds)
+            *metric = own;
     }
     return true;
+}
+
+struct cue_trainer *cue_trainers_placer(struct cue_trainers *trainers)
+{
+    for (size_t i = 0; i < trainers->count; i++)
+        if (KINDS[i]->place)
+            return trainers->each[i];
+    return NULL;
 }
 
 void cue_trainers_end(struct cue_trainers *trainers)
 {
     for (size_t i = 0; i < trainers->count; i++)
-        trainers->each[i]->kind->destroy(trainers->each[i]);
+        KINDS[i]->destroy(trainers->each[i]);
+    trainers->count = 0;
 }

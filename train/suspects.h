@@ -3,6 +3,7 @@
 #define TRAIN_SUSPECTS_H
 
 #include "core/model/calibration.h"
+#include "train/corpus.h"
 
 struct suspect {
     struct suspect *next;
@@ -18,8 +19,11 @@ struct suspects {
     size_t count, text_bytes;
 };
 
-/* Passes over what was added last, which a take that is used in halves may be twice. */
 void suspects_add(struct suspects *suspects, enum suspect_kind kind, int64_t id, const char *format, ...)
     PRINTF_LIKE(4, 5);
+
+/* fault is what the take is, as in "is silent". */
+void suspects_add_take(struct suspects *suspects, const struct corpus_cloud *cloud, const struct corpus_take *take,
+                       const char *fault);
 
 #endif

@@ -6,7 +6,7 @@
 /* Far enough from the smallest float that the division by the densities cannot reach it. */
 static const float CUT_EXPONENT = 60;
 
-void kernel_gaussian(struct graph *graph, double scale, const float *local)
+static void weigh_edges(struct graph *graph, double scale, const float *local)
 {
     for (size_t node = 0; node < graph->nodes; node++)
         for (size_t edge = graph->first[node]; edge < graph->first[node + 1]; edge++) {
@@ -23,7 +23,7 @@ double kernel_degree(const struct graph *graph, size_t node)
     return degree;
 }
 
-void kernel_normalise_density(struct graph *graph, double alpha, float *divisors)
+static void normalise_density(struct graph *graph, double alpha, float *divisors)
 {
     for (size_t node = 0; node < graph->nodes; node++)
         divisors[node] = (float)pow(kernel_degree(graph, node), alpha);
@@ -37,9 +37,9 @@ double kernel_apply(struct graph *graph, struct kernel kernel)
     struct scale_curve curve = {.scale = kernel.scale};
     if (kernel.scale <= 0)
         scale_choose(graph, kernel.local, &curve);
-    kernel_gaussian(graph, curve.scale, kernel.local);
+    weigh_edges(graph, curve.scale, kernel.local);
     if (kernel.divisors)
-        kernel_normalise_density(graph, kernel.alpha, kernel.divisors);
+        normalise_density(graph, kernel.alpha, kernel.divisors);
     return curve.scale;
 }
 

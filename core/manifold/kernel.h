@@ -29,16 +29,8 @@ struct kernel {
  * 1e-26 becomes 0: the edge is cut. */
 double kernel_apply(struct graph *graph, struct kernel kernel);
 
-/* K[i][j] = exp(-d^2 / scale), or exp(-d^2 / (scale sqrt(local[i] local[j]))) with a positive scale per node (Zelnik-
- * Manor and Perona, 2004). The review's 2 sigma^2 is this scale. A weight under 1e-26 becomes 0: the edge is cut. */
-void kernel_gaussian(struct graph *graph, double scale, const float *local);
-
 /* The sum of a node's weights. */
 double kernel_degree(const struct graph *graph, size_t node);
-
-/* K[i][j] /= (q[i] q[j])^alpha, with q the degrees (Coifman and Lafon, 2006). At 1 the map no longer depends on how
- * densely each part was sampled. Fills divisors, a value per node, with q^alpha. */
-void kernel_normalise_density(struct graph *graph, double alpha, float *divisors);
 
 /* after = P before, with the Markov matrix P = D^-1 K and a row per node. The two must not overlap. */
 void markov_step(const struct graph *graph, struct matrix before, struct matrix after);

@@ -34,6 +34,8 @@ static bool header_is_sound(const struct calibration_header *header)
     return within(sizes.clouds, 2, LIMIT_CLOUDS) && sizes.suspects <= 2 * (LIMIT_TAKES + LIMIT_CLOUDS) &&
            sizes.table_rows <= MIN(sizes.clouds, CALIBRATION_MOST_TABLE_ROWS) &&
            within(sizes.text_bytes, 1, MOST_TEXT_BYTES) && header->closed <= 1 &&
+           header->leading_cue < MODEL_MOST_CUES &&
+           header->mono_channel < (uint32_t)channel_layout_count(header->layout) &&
            within(header->layout.offered, 1, LIMIT_CHANNELS) && header->layout.kept &&
            header->layout.kept <= channel_layout_all(header->layout.offered).kept &&
            within(header->lowest_label_deg, -1e4, 1e4) && within(header->step_deg, 1e-6, 360) &&
@@ -61,6 +63,12 @@ bool calibration_open(struct part part, struct calibration *calibration, struct 
     calibration->part = part;
     lay_out(calibration, header->sizes);
     return text_is_sound(calibration) || part_is_damaged(err);
+}
+
+const struct trial_summary *calibration_headline(const struct calibration *calibration)
+{
+    const struct cue_trials *trials = calibration_trials(calibration);
+    return trials->takes_left_out.asked ? &trials->takes_left_out : &trials->clouds_left_out;
 }
 
 const char *calibration_suspect_kind_name(enum suspect_kind kind)

@@ -7,6 +7,7 @@
 #include "core/model/part.h"
 
 enum {
+    MODEL_MOST_CUES = 8,
     MAP_COORDINATES = 8, /* of the diffusion map; the last are 0 if there are too few clouds */
     CALIBRATION_MOST_TABLE_ROWS = 180,
 };
@@ -23,14 +24,22 @@ struct trial_summary {
     uint32_t asked, answered;
 };
 
+struct cue_trials {
+    struct trial_summary takes_left_out, clouds_left_out;
+};
+
 struct calibration_header {
     struct calibration_sizes sizes;
-    struct channel_layout layout; /* the channels that the cues hear; those with one microphone, the first of them */
-    uint64_t closed;              /* 1 if the clouds go all the way round */
-    double lowest_label_deg;      /* azimuths are given in the 360 degrees from here, as the labels were */
-    double step_deg;              /* the median, between neighbouring clouds */
+    struct channel_layout layout; /* the channels that the cues hear */
+    uint32_t mono_channel;        /* the one of them, counted from 0, for the cues that need only one */
+    uint32_t closed;              /* 1 if the clouds go all the way round */
+    uint32_t circles;             /* the clouds below are those of the best-covered; 0 if they lie anywhere */
+    uint32_t labelled_links; /* between neighbours in the map, that their labels made because their sound did not */
+    uint64_t leading_cue;    /* whose errors the clouds hold: the first of the model's that is on */
+    double lowest_label_deg; /* azimuths are given in the 360 degrees from here, as the labels were */
+    double step_deg;         /* the median, between neighbouring clouds */
     double take_level_dbfs;
-    struct trial_summary takes_left_out, clouds_left_out;
+    struct cue_trials trials[MODEL_MOST_CUES]; /* in the order of the model's cues */
     double eigenvalues[MAP_COORDINATES];
     struct scale_curve scale_curve;
 };
@@ -76,6 +85,14 @@ static inline const char *calibration_text(const struct calibration *calibration
 {
     return calibration->text + offset;
 }
+
+static inline const struct cue_trials *calibration_trials(const struct calibration *calibration)
+{
+    return &calibration->header->trials[calibration->header->leading_cue];
+}
+
+/* The trial to quote if only one is: that of takes, unless the clouds have only one each. */
+const struct trial_summary *calibration_headline(const struct calibration *calibration);
 
 /* "take", "pivot" or "cloud". */
 const char *calibration_suspect_kind_name(enum suspect_kind kind);

@@ -4,7 +4,7 @@
 
 #include "core/model/calibration.h"
 
-enum { MODEL_MAGIC = 0x6c646d70, MODEL_MOST_CUES = 8, MODEL_NAME_BYTES = 16, MODEL_NOTE_BYTES = 1000 };
+enum { MODEL_MAGIC = 0x6c646d70, MODEL_NAME_BYTES = 16, MODEL_NOTE_BYTES = 1000 };
 
 struct model_cue {
     char name[MODEL_NAME_BYTES];

@@ -86,8 +86,9 @@ static void copy_header(const struct old_header *old, struct calibration_header 
     header->lowest_label_deg = old->lowest_label_deg;
     header->step_deg = old->step_deg;
     header->take_level_dbfs = old->take_level_dbfs;
-    header->takes_left_out = copy_trial(old->takes_left_out);
-    header->clouds_left_out = copy_trial(old->clouds_left_out);
+    header->circles = 1;
+    header->labelled_links = old->clouds - !old->closed; /* its map followed the order of the labels */
+    header->trials[0] = (struct cue_trials){copy_trial(old->takes_left_out), copy_trial(old->clouds_left_out)};
     memcpy(header->eigenvalues, old->eigenvalues, sizeof old->eigenvalues);
     memcpy(header->scale_curve.log_scale, old->log_scale, sizeof old->log_scale);
     memcpy(header->scale_curve.log_sum, old->log_sum, sizeof old->log_sum);

@@ -1,4 +1,3 @@
-import csv
 import shutil
 
 import numpy as np
@@ -7,48 +6,10 @@ import soundfile as sf
 from scipy import signal
 
 from program import json_lines, pinna
-from simulated import RATE_HZ, responses, sweep
+from recordings import ARC_DEG, Recordings, placed_deg
+from simulated import RATE_HZ, responses
 from sounds import at_level, errors_deg, heard, sigmas_deg, write_all
 from stores import listed
-
-ARC_DEG = np.arange(0, 42, 2)
-
-
-class Recordings:
-    """A sweep whose manifest a test can change before it trains on it. Clouds are named c0, c1... along the arc."""
-
-    def __init__(self, folder, azimuths_deg, passes=3, **settings):
-        self.folder, self.db = folder, folder / "s.db"
-        with sweep(folder, azimuths_deg, passes, **{"seconds": 0.5} | settings).open() as manifest:
-            self.rows = list(csv.DictReader(manifest))
-        for i, row in enumerate(self.rows):
-            row["cloud"] = f"c{i % len(azimuths_deg)}"
-
-    def relabel(self, label_of):
-        for row in self.rows:
-            row["azimuth_deg"] = label_of(int(row["cloud"][1:]), row["azimuth_deg"])
-        return self
-
-    def store(self):
-        with (self.folder / "changed.csv").open("w") as manifest:
-            writer = csv.DictWriter(manifest, self.rows[0])
-            writer.writeheader()
-            writer.writerows(np.random.default_rng(1).permutation(self.rows))
-        pinna("import", "--db", self.db, self.folder / "changed.csv")
-        return self.db
-
-    def train(self):
-        return json_lines("train", "--db", self.store(), "--json")[0]
-
-    def refusal(self):
-        return pinna("train", "--db", self.store(), status=1).stderr
-
-    def locate(self, azimuths_deg):
-        return json_lines("locate", "--db", self.db, *write_all(self.folder / "asked", heard("white", azimuths_deg)))
-
-
-def placed_deg(summary):
-    return {int(cloud["name"][1:]): cloud["azimuth_deg"] for cloud in summary["clouds"]}
 
 
 def by_hand(span_deg, count):
@@ -138,14 +99,6 @@ def test_a_mistyped_pivot_is_named_and_put_where_it_belongs(tmp_path, cloud, typ
     assert f"Pivot c{cloud} is labelled {typed_deg} degrees but sounds like" in suspect["message"]
 
 
-@pytest.mark.parametrize("slip_deg", [-1.9, 4])
-def test_a_slipped_turntable_is_named(tmp_path, slip_deg):
-    recordings = Recordings(tmp_path, ARC_DEG + slip_deg * (ARC_DEG > 24), seconds=1)
-    summary = recordings.relabel(lambda n, label: ARC_DEG[n]).train()
-    (suspect,) = summary["suspects"]
-    assert "Pivots c12 and c13, labelled 24 and 26 degrees, sound" in suspect["message"]
-
-
 @pytest.mark.parametrize(
     "labels, advice",
     [
@@ -158,19 +111,11 @@ def test_pivots_that_cannot_be_right_make_no_model(tmp_path, labels, advice):
     assert advice in Recordings(tmp_path, ARC_DEG).relabel(lambda n, label: labels.get(n, "")).refusal()
 
 
-def test_a_slipped_first_pass_is_left_out(tmp_path):
-    recordings = Recordings(tmp_path, ARC_DEG[:9], 4, seconds=1)
-    for n, path in enumerate(write_all(tmp_path / "slipped", heard("white", ARC_DEG[:9] + 4))):
-        shutil.copy(path, tmp_path / f"{n:05}.wav")
-    summary = recordings.train()
-    assert len(summary["suspects"]) == 9 and summary["takes_left_out"]["answered"] >= 7
-
-
 def test_a_cloud_that_heard_something_else_is_no_direction(tmp_path):
     recordings = Recordings(tmp_path, np.where(ARC_DEG == 20, 200, ARC_DEG), seconds=1)
     recordings.rows = [row for row in recordings.rows if row["cloud"] != "c20"]
     (suspect,) = recordings.relabel(lambda n, label: ARC_DEG[n]).train()["suspects"]
-    assert "c10 sounds like neither" in suspect["message"] and recordings.locate([200])[0]["status"] == "unknown"
+    assert "c10 does not sound like" in suspect["message"] and recordings.locate([200])[0]["status"] == "unknown"
 
 
 def test_angles_read_from_an_encoder_are_not_taken_for_fine_steps(tmp_path):

@@ -14,7 +14,7 @@ static struct calibration *good_calibration(void)
     assert_ok(calibration_create(&pool, (struct calibration_sizes){.clouds = CLOUDS}, calibration, &err), &err);
     calibration->header->closed = 1;
     calibration->header->step_deg = 2;
-    calibration->header->takes_left_out = calibration->header->clouds_left_out =
+    calibration->header->trials[0].takes_left_out = calibration->header->trials[0].clouds_left_out =
         (struct trial_summary){0.1, 0.25, CLOUDS, CLOUDS};
     for (size_t i = 0; i < CLOUDS; i++)
         calibration->clouds[i].azimuth_deg = calibration->clouds[i].label_deg = 2 * (double)i;
@@ -44,34 +44,34 @@ static void weak_clouds_are_named_in_stretches(void **state)
     calibration->clouds[9].take_error_deg = NAN;
     for (size_t i = 177; i < CLOUDS; i++)
         calibration->clouds[i].take_error_deg = 1.1F;
-    assert_verdict(model, "Usable", "Record again at 10°, 354° to 358°: ");
+    assert_verdict(calibration, "Usable", "Record again at 10°, 354° to 358°: ");
 
     calibration = good_calibration();
     for (size_t i = 0; i < CLOUDS; i += 2)
         calibration->clouds[i].take_error_deg = 3;
-    assert_verdict(model, "Usable", "24°, 28° and more: ");
+    assert_verdict(calibration, "Usable", "24°, 28° and more: ");
 }
 
 static void each_kind_of_trouble_has_its_advice(void **state)
 {
     struct calibration *calibration = good_calibration();
-    calibration->header->takes_left_out.answered = 140;
-    assert_verdict(model, "Do not rely", "Record the whole sweep again");
+    calibration->header->trials[0].takes_left_out.answered = 140;
+    assert_verdict(calibration, "Do not rely", "Record the whole sweep again");
 
     calibration = good_calibration();
-    calibration->header->clouds_left_out.answered = 100;
-    assert_verdict(model, "Usable", "half-way between the clouds");
+    calibration->header->trials[0].clouds_left_out.answered = 100;
+    assert_verdict(calibration, "Usable", "half-way between the clouds");
 
     calibration = good_calibration();
     calibration->clouds[20].label_deg = NAN;
     calibration->clouds[20].sigma_deg = 2.5;
-    assert_verdict(model, "up to 2.50°, which comes on top", "Add pivots at 40°,");
+    assert_verdict(calibration, "up to 2.50°, which comes on top", "Add pivots at 40°,");
 
     calibration = good_calibration();
     for (size_t i = 50; i < CLOUDS - 11; i++)
         calibration->clouds[i] = calibration->clouds[i + 11];
     calibration->header->sizes.clouds -= 11;
-    assert_verdict(model, "Usable", "Record at 100° to 120°, where nothing is calibrated");
+    assert_verdict(calibration, "Usable", "Record at 100° to 120°, where nothing is calibrated");
 }
 
 int main(void)

@@ -63,8 +63,7 @@ static bool order_by_first_eigenvector(struct pool *pool, struct ordering *order
     struct diffusion_map map;
     if (!graph_from_edges(pool, chain->count, edges, count, &graph, err))
         return false;
-    kernel_gaussian(&graph, 0.4, local);
-    kernel_normalise_density(&graph, 1, divisors);
+    kernel_apply(&graph, (struct kernel){0.4, local, 1, divisors});
     if (!diffusion_map_build(pool, &graph, 1, &map, err))
         return false;
     for (size_t i = 0; i < chain->count; i++)
@@ -124,7 +123,7 @@ static bool space(struct pool *pool, struct ordering *ordering, struct chain *ch
             const struct separation separation =
                 separation_between(ordering->separations, chain->links[from].cloud, chain->links[to].cloud);
             if (to == from + 1 ||
-                (separation.length_m < LONGEST_SHORTCUT_M && separation.evidence >= EDGES_LEAST_EVIDENCE))
+                (separation.length_m < LONGEST_SHORTCUT_M && separation.evidence >= SEPARATION_LEAST_EVIDENCE))
                 add_spring(stiffness, along_m, from, to, separation);
         }
     if (!dense_band_factor(stiffness, err))
@@ -154,12 +153,14 @@ static bool arrange(struct ordering *ordering, struct chain *chain, struct error
     return done;
 }
 
-bool chains_find(struct pool *pool, const struct separations *separations, struct chains *chains, struct error *err)
+bool chains_find(struct pool *pool, const struct separations *separations, const uint8_t *doubts, struct chains *chains,
+                 struct error *err)
 {
     const size_t clouds = separations->clouds;
     struct ordering ordering = {separations, .place = POOL_NEW(pool, uint32_t, clouds)};
     struct components parts;
-    if (!edges_choose(pool, separations, &ordering.graph, err) || !graph_components(pool, &ordering.graph, &parts, err))
+    if (!edges_choose(pool, separations, doubts, &ordering.graph, err) ||
+        !graph_components(pool, &ordering.graph, &parts, err))
         return false;
     *chains = (struct chains){POOL_NEW(pool, struct chain, parts.count), parts.count};
     struct link *links = POOL_NEW(pool, struct link, clouds + parts.count);

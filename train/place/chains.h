@@ -2,7 +2,10 @@
 #ifndef TRAIN_PLACE_CHAINS_H
 #define TRAIN_PLACE_CHAINS_H
 
+#include "core/memory.h"
 #include "train/place/separation.h"
+
+#include <stdint.h>
 
 struct link {
     size_t cloud;
@@ -21,7 +24,9 @@ struct chains {
     size_t count;
 };
 
-bool chains_find(struct pool *pool, const struct separations *separations, struct chains *chains, struct error *err);
+/* doubts are as for edges_choose. */
+bool chains_find(struct pool *pool, const struct separations *separations, const uint8_t *doubts, struct chains *chains,
+                 struct error *err);
 
 /* Puts links in the opposite order, and leaves them as they are otherwise. */
 void chain_reverse(struct link *links, size_t count);

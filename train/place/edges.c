@@ -67,7 +67,7 @@ static struct standing standing_of(struct forest *forest, uint32_t node)
 static bool may_join(struct forest *forest, struct candidate edge)
 {
     const struct standing from = standing_of(forest, edge.from), to = standing_of(forest, edge.to);
-    if (edge.evidence < EDGES_LEAST_EVIDENCE)
+    if (edge.evidence < SEPARATION_LEAST_EVIDENCE)
         return MAX(from.depth, to.depth) == 0 && MIN(from.reach, to.reach) >= 2;
     if (forest->separations->to_scale &&
         separation_between(forest->separations, edge.from, edge.to).length_m > EDGES_LONG_M)
@@ -112,16 +112,16 @@ static int strongest_first(const void *a, const void *b)
     return (one->priority < other->priority) - (one->priority > other->priority);
 }
 
-static size_t list_candidates(const struct separations *separations, const struct neighbours *near,
-                              struct candidate *list)
+static size_t list_candidates(const struct separations *separations, const uint8_t *doubts,
+                              const struct neighbours *near, struct candidate *list)
 {
     size_t count = 0;
     for (uint32_t from = 0; from < near->rows; from++)
         for (size_t k = 0; k < near->count; k++) {
             const uint32_t to = neighbours_row(near, from)[k].index;
             const struct separation pair = separation_between(separations, from, to);
-            list[count] =
-                (struct candidate){from, to, pair.evidence, pair.evidence * powf(DOUBT_FACTOR, (float)pair.doubt)};
+            const float doubt = doubts ? (float)doubts[from * separations->clouds + to] : 0;
+            list[count] = (struct candidate){from, to, pair.evidence, pair.evidence * powf(DOUBT_FACTOR, doubt)};
             count += list[count].evidence >= EDGES_LEAST_END_EVIDENCE;
         }
     qsort(list, count, sizeof *list, strongest_first);
@@ -137,7 +137,7 @@ static size_t keep_agreeing(struct forest *forest, const struct neighbours *near
             const uint32_t to = neighbours_row(near, from)[k].index;
             const struct separation direct = separation_between(forest->separations, from, to);
             if (forest->tree[to] == forest->tree[from] &&
-                (forest->hops[to] == 1 || direct.evidence >= EDGES_LEAST_EVIDENCE) &&
+                (forest->hops[to] == 1 || direct.evidence >= SEPARATION_LEAST_EVIDENCE) &&
                 forest->walked_m[to] <= LONGEST_DETOUR * direct.length_m)
                 edges[count++] = (struct edge){from, to, direct.length_m * direct.length_m};
         }
@@ -145,7 +145,8 @@ static size_t keep_agreeing(struct forest *forest, const struct neighbours *near
     return count;
 }
 
-bool edges_choose(struct pool *pool, const struct separations *separations, struct graph *graph, struct error *err)
+bool edges_choose(struct pool *pool, const struct separations *separations, const uint8_t *doubts, struct graph *graph,
+                  struct error *err)
 {
     const size_t nodes = separations->clouds;
     struct forest forest = {separations,
@@ -162,6 +163,6 @@ bool edges_choose(struct pool *pool, const struct separations *separations, stru
     struct neighbours near;
     if (!pool_ok(pool, err) || !neighbours_by_metric(pool, nodes, remoteness, separations, NEIGHBOURS, &near, err))
         return false;
-    grow(&forest, candidates, list_candidates(separations, &near, candidates));
+    grow(&forest, candidates, list_candidates(separations, doubts, &near, candidates));
     return graph_from_edges(pool, nodes, edges, keep_agreeing(&forest, &near, edges), graph, err);
 }

@@ -1,13 +1,15 @@
-/* Whether each site sounds like the one next to it in angle. */
+/* Whether the labels can be believed: pivots that are labelled as neighbours must sound like neighbours.
+ *
+ * One wrong label stands out against the rest, and is set aside. But where whole stretches disagree, as after a slip of
+ * the turntable, nothing in the sound tells which of them is right, and training is refused. */
 #ifndef TRAIN_PLACE_LABELS_H
 #define TRAIN_PLACE_LABELS_H
 
-#include "train/place/separation.h"
-#include "train/place/sites.h"
+#include "train/cue_trainer.h"
 
-/* Sets each site's next_m. Where the sweep is fine enough that neighbours always sound alike, a site that is like
- * neither of its own is taken out, and two pivots that do not sound as far apart as their labels are named. */
-bool continuity_check(struct pool *pool, const struct corpus *corpus, const struct separations *separations,
-                      struct suspects *suspects, struct sites *sites, struct error *err);
+/* label_deg has a value for each cloud, NaN for those that are not to be checked, and gets NaN for each label that is
+ * not to be believed. slip_sigma_deg gets what a slip too small to be sure of adds to every azimuth. */
+bool labels_check(const struct corpus *corpus, const struct cue_metric *metric, struct suspects *suspects,
+                  double *label_deg, double *slip_sigma_deg, struct error *err);
 
 #endif

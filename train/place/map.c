@@ -4,92 +4,154 @@
 #include "core/manifold/kernel.h"
 #include "core/quantile.h"
 
-#include <assert.h>
+#include <stdlib.h>
+#include <string.h>
 
-enum { NEIGHBOURS_EACH_WAY = 4 };
+enum { NEIGHBOURS_EACH_WAY = 4, WIDEST_TANGLE = 8 };
 
-/* Of the usual distance between neighbours. A wider gap is bridged as if it were this, so that a coarse or broken sweep
- * still gives one map; and no gap is less than its inverse, so that the map can be read backwards. */
-static const double WIDEST_GAP = 2;
+/* Of the usual length of a link. A longer one counts as this, so that the walk crosses it; and none counts as less than
+ * the inverse, since without echoes the lengths are only roughly in proportion. */
+static const double LONGEST_LINK = 2;
 
-/* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
-static const double OVERREACH = 0.3;
+/* The sites in the order that sound gives them. */
+struct row {
+    size_t count;
+    size_t *sites;
+    struct heard_link {
+        size_t to; /* NO_SITE if the chain ends */
+        double length_m;
+    } * next; /* of each site, in its chain */
+};
 
-/* Clouds are joined to their neighbours in angle, at their intrinsic distances, or as far as their labels say where
- * they do not sound like neighbours. */
-static bool join_neighbours(struct pool *pool, const struct sites *sites, struct graph *graph, struct error *err)
+static int rising(const void *a, const void *b)
 {
-    struct edge *edges = POOL_NEW(pool, struct edge, sites->count * NEIGHBOURS_EACH_WAY);
-    double *lengths_m = POOL_NEW(pool, double, sites->count);
+    return (*(const size_t *)a > *(const size_t *)b) - (*(const size_t *)a < *(const size_t *)b);
+}
+
+/* The sites of a run take the places in the row that they hold between them, in the run's order. */
+static void follow_run(const struct row *row, const size_t *run, size_t count, size_t *places)
+{
+    memcpy(places, run, count * sizeof *run);
+    qsort(places, count, sizeof *places, rising);
+    for (size_t i = 0; i < count; i++)
+        row->sites[places[i]] = run[run[0] < run[count - 1] ? i : count - 1 - i];
+}
+
+/* Splits the chain into runs where it leaps across the labels' order, which it does to a mirror image or at the seam of
+ * a circle. scratch has room for two numbers per site. */
+static void follow_chain(const struct row *row, const struct chain *chain, const size_t *site_of, bool *seen,
+                         size_t *scratch)
+{
+    const size_t tangle = MIN(MAX(row->count / 12, 1), WIDEST_TANGLE);
+    size_t *run = scratch + row->count, count = 0, first = NO_SITE, last = NO_SITE;
+    double first_m = 0, last_m = 0;
+    for (const struct link *link = chain->links; link < chain->links + chain->count; link++) {
+        const size_t site = site_of[link->cloud];
+        if (site == NO_SITE || seen[site])
+            continue;
+        if (last == NO_SITE) {
+            first = site;
+            first_m = link->along_m;
+        } else {
+            row->next[last] = (struct heard_link){site, link->along_m - last_m};
+            if (MAX(site, last) - MIN(site, last) > tangle) {
+                follow_run(row, run, count, scratch);
+                count = 0;
+            }
+        }
+        seen[site] = true;
+        run[count++] = last = site;
+        last_m = link->along_m;
+    }
+    follow_run(row, run, count, scratch);
+    if (chain->round_m > 0 && first != last)
+        row->next[last] = (struct heard_link){first, first_m + chain->round_m - last_m};
+}
+
+/* NaN unless sound links the site at this place of the row to the next. */
+static double heard_length_m(const struct row *row, size_t place)
+{
+    const size_t one = row->sites[place], other = row->sites[(place + 1) % row->count];
+    return row->next[one].to == other   ? row->next[one].length_m
+           : row->next[other].to == one ? row->next[other].length_m
+                                        : NAN;
+}
+
+/* In usual lengths, from each place of the row to the next. Returns how many came from the labels. */
+static size_t measure_links(const struct row *row, const struct sites *sites, double *lengths)
+{
+    size_t heard = 0;
+    for (size_t place = 0; place < row->count; place++)
+        heard += !isnan(lengths[heard] = heard_length_m(row, place));
+    const double usual_m = fmax(quantile(lengths, heard, 0.5), 1e-9);
+    size_t labelled = 0;
+    for (size_t place = 0; place < row->count - !sites->closed; place++) {
+        const double length_m = heard_length_m(row, place);
+        const double length =
+            isnan(length_m) ? sites_gap_deg(sites, (long)place) / sites->step_deg : length_m / usual_m;
+        lengths[place] = fmin(fmax(length, 1 / LONGEST_LINK), LONGEST_LINK);
+        labelled += isnan(length_m);
+    }
+    return labelled;
+}
+
+static bool embed(struct pool *pool, const struct graph *graph, const struct sites *sites, bool node_per_cloud,
+                  struct map *map, struct error *err)
+{
+    struct diffusion_map diffusion;
+    map->coordinates = matrix_new(pool, sites->count, MAP_COORDINATES);
+    if (!diffusion_map_build(pool, graph, MAP_COORDINATES, &diffusion, err))
+        return false;
+    const size_t dimensions = diffusion.vectors.cols;
+    memcpy(map->eigenvalues, diffusion.values, dimensions * sizeof *diffusion.values);
+    for (size_t i = 0; i < sites->count; i++)
+        diffusion_coordinates(diffusion.values, 1,
+                              matrix_rows(diffusion.vectors, node_per_cloud ? sites->sites[i].cloud : i, 1),
+                              matrix_view(matrix_row(map->coordinates, i), 1, dimensions));
+    return true;
+}
+
+bool map_from_chains(struct pool *pool, const struct chains *chains, const size_t *site_of, const struct sites *sites,
+                     struct map *map, struct error *err)
+{
+    const size_t count = sites->count;
+    const struct row row = {count, POOL_NEW(pool, size_t, count), POOL_NEW(pool, struct heard_link, count)};
+    size_t *scratch = POOL_NEW(pool, size_t, 2 * count), edge_count = 0;
+    bool *seen = POOL_NEW(pool, bool, count);
+    double *lengths = POOL_NEW(pool, double, count + 1);
+    float *divisors = POOL_NEW(pool, float, count);
+    struct edge *edges = POOL_NEW(pool, struct edge, count * NEIGHBOURS_EACH_WAY);
     if (!pool_ok(pool, err))
         return false;
-    size_t measured = 0, count = 0;
-    for (size_t i = 0; i < sites->count; i++)
-        measured += !isnan(lengths_m[measured] = sites->sites[i].next_m);
-    const double usual_m = quantile(lengths_m, measured, 0.5);
-    for (size_t from = 0; from < sites->count; from++) {
-        const size_t end = sites->closed ? from + (sites->count + 1) / 2 : sites->count;
-        double steps = 0;
+    for (size_t i = 0; i < count; i++) {
+        row.sites[i] = i;
+        row.next[i].to = NO_SITE;
+    }
+    for (size_t c = 0; c < chains->count; c++)
+        follow_chain(&row, &chains->chains[c], site_of, seen, scratch);
+    *map = (struct map){.labelled_links = measure_links(&row, sites, lengths)};
+    for (size_t from = 0; from < count; from++) {
+        const size_t end = sites->closed ? from + (count + 1) / 2 : count;
+        double length = 0;
         for (size_t to = from + 1; to < end && to - from <= NEIGHBOURS_EACH_WAY; to++) {
-            const struct site site = sites_at(sites, (long)to - 1);
-            const double gap = isnan(site.next_m)
-                                   ? (sites_at(sites, (long)to).azimuth_deg - site.azimuth_deg) / sites->step_deg
-                                   : site.next_m / usual_m;
-            steps += fmin(fmax(gap, 1 / WIDEST_GAP), WIDEST_GAP);
-            edges[count++] = (struct edge){(uint32_t)from, (uint32_t)(to % sites->count), (float)(steps * steps)};
+            length += lengths[(to - 1) % count];
+            edges[edge_count++] =
+                (struct edge){(uint32_t)row.sites[from], (uint32_t)row.sites[to % count], (float)(length * length)};
         }
     }
-    return graph_from_edges(pool, sites->count, edges, count, graph, err);
-}
-
-/* A class lies on the line between two clouds' coordinates, or past an arc's end on the last such line. */
-static void place_class(const struct sites *sites, const struct calibration *calibration, size_t index,
-                        struct ripple_model *model)
-{
-    const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
-    const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
-    assert(count >= 3);
-    const long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
-    const struct site start = sites_at(sites, from), end = sites_at(sites, to);
-    const double share = (azimuth_deg - start.azimuth_deg) / (end.azimuth_deg - start.azimuth_deg);
-    for (size_t j = 0; j < MAP_COORDINATES; j++)
-        matrix_row(model->class_coordinates, index)[j] =
-            (float)((1 - share) * calibration->clouds[(from + count) % count].coordinates[j] +
-                    share * calibration->clouds[to % count].coordinates[j]);
-
-    const double nearest_deg =
-        fmin(azimuth_deg - sites_at(sites, before).azimuth_deg, sites_at(sites, before + 1).azimuth_deg - azimuth_deg);
-    const bool outside = !sites->closed && (before < 0 || before == count - 1);
-    const bool in_hole = outside || sites_hole_after(sites, (size_t)MAX(before, 0));
-    const double inner_share = fmin(fmax(share, 0), 1);
-    const double sigma_deg = sqrt((1 - inner_share) * pow(start.sigma_deg, 2) + inner_share * pow(end.sigma_deg, 2));
-    /* A source further out is drawn in towards the edge, so there the sigma grows. */
-    const double past_edge_deg = in_hole ? nearest_deg : 0;
-    model->class_sigmas_deg[index] =
-        past_edge_deg > OVERREACH * sites->step_deg ? -1 : (float)hypot(sigma_deg, 2 * past_edge_deg);
-}
-
-bool chart_draw(struct pool *pool, const struct sites *sites, struct calibration *calibration,
-                struct ripple_model *model, struct error *err)
-{
     struct graph graph;
-    struct diffusion_map map;
-    float *divisors = POOL_NEW(pool, float, sites->count);
-    if (!join_neighbours(pool, sites, &graph, err))
+    if (!graph_from_edges(pool, count, edges, edge_count, &graph, err))
         return false;
-    struct scale_curve *curve = &calibration->header->scale_curve;
-    scale_choose(&graph, NULL, curve);
-    curve->scale = fmax(curve->scale, WIDEST_GAP * WIDEST_GAP / 2); /* so that the walk crosses every gap */
-    kernel_gaussian(&graph, curve->scale, NULL);
-    kernel_normalise_density(&graph, 1, divisors);
-    if (!diffusion_map_build(pool, &graph, MAP_COORDINATES, &map, err))
-        return false;
-    for (size_t j = 0; j < map.vectors.cols; j++)
-        calibration->header->eigenvalues[j] = map.values[j];
-    for (size_t i = 0; i < sites->count; i++)
-        diffusion_coordinates(map.values, 1, matrix_rows(map.vectors, i, 1),
-                              matrix_view(calibration->clouds[i].coordinates, 1, map.vectors.cols));
-    for (size_t i = 0; i < model->header->sizes.classes; i++)
-        place_class(sites, calibration, i, model);
-    return true;
+    scale_choose(&graph, NULL, &map->scale_curve);
+    map->scale_curve.scale = fmax(map->scale_curve.scale, LONGEST_LINK * LONGEST_LINK / 2);
+    kernel_apply(&graph, (struct kernel){map->scale_curve.scale, .alpha = 1, .divisors = divisors});
+    return embed(pool, &graph, sites, false, map, err);
+}
+
+bool map_from_graph(struct pool *pool, const struct graph *graph, const struct sites *sites, struct map *map,
+                    struct error *err)
+{
+    *map = (struct map){0};
+    scale_choose(graph, NULL, &map->scale_curve);
+    return embed(pool, graph, sites, true, map, err);
 }

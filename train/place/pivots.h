@@ -1,14 +1,21 @@
-/* Pivot calibration: an azimuth for every cloud, through the pivots and spaced by intrinsic distance. */
+/* Pivot calibration: an azimuth for every cloud of a circle, through the pivots and spaced by intrinsic distance. */
 #ifndef TRAIN_PLACE_PIVOTS_H
 #define TRAIN_PLACE_PIVOTS_H
 
+#include "train/corpus.h"
 #include "train/place/chains.h"
 #include "train/place/sites.h"
 
-/* A pivot that the map contradicts becomes a suspect, and is moved if its neighbours agree on where it belongs. A cloud
- * that cannot be placed for certain becomes a suspect and gets no site. Reorders the chains. */
-bool pivots_calibrate(struct pool *pool, const struct corpus *corpus, const struct clouds *clouds,
-                      const struct separations *separations, struct chains *chains, struct suspects *suspects,
-                      struct sites *sites, struct error *err);
+/* Clouds at one distance and elevation. */
+struct circle {
+    const struct corpus_cloud *clouds;
+    struct separations separations;
+    double *label_deg; /* NaN unless the cloud is a pivot whose label is believed */
+};
+
+/* Fills the azimuth and sigma of a site for each cloud; the azimuth is NaN if the cloud cannot be placed for certain.
+ * A label that the sound contradicts becomes NaN. heard gets the chains that the sound alone gives. */
+bool pivots_calibrate(struct pool *pool, const struct circle *circle, struct chains *heard, struct site *sites,
+                      struct error *err);
 
 #endif

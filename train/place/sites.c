@@ -1,13 +1,12 @@
 #include "train/place/sites.h"
 
 #include "core/angle.h"
+#include "core/model/coverage.h"
 #include "core/quantile.h"
-#include "core/ripple/features.h"
 
 #include <stdlib.h>
 
 static const double SAME_DEG = 1e-3, REPEAT_RATIO = 10, WIDEST_REPEAT_DEG = 0.3;
-static const double HOLE_RATIO = 3.5, ALWAYS_HOLE_DEG = 50;
 
 static int by_azimuth(const void *a, const void *b)
 {
@@ -32,7 +31,7 @@ struct site sites_at(const struct sites *sites, long index)
     return site;
 }
 
-static double gap_after_deg(const struct sites *sites, long index)
+double sites_gap_deg(const struct sites *sites, long index)
 {
     return sites_at(sites, index + 1).azimuth_deg - sites_at(sites, index).azimuth_deg;
 }
@@ -49,12 +48,9 @@ long sites_before(const struct sites *sites, double azimuth_deg)
 
 bool sites_hole_after(const struct sites *sites, size_t index)
 {
-    const double gap_deg = gap_after_deg(sites, (long)index);
-    const double beside_deg = fmin(gap_after_deg(sites, (long)index - 1), gap_after_deg(sites, (long)index + 1));
-    const double other_side_deg = fmax(gap_after_deg(sites, (long)index - 1), gap_after_deg(sites, (long)index + 1));
-    /* A wide gap beside another is a sparse stretch of the sweep, unless that other is the arc's open side. */
-    const double usual_deg = fmax(other_side_deg > ALWAYS_HOLE_DEG ? beside_deg : other_side_deg, sites->step_deg);
-    return gap_deg > fmin(HOLE_RATIO * usual_deg, ALWAYS_HOLE_DEG);
+    const long at = (long)index;
+    return coverage_is_hole(sites_gap_deg(sites, at - 1), sites_gap_deg(sites, at), sites_gap_deg(sites, at + 1),
+                            sites->step_deg);
 }
 
 /* Angles read from an encoder come in tight groups, whose inner gaps are not steps. */
@@ -72,8 +68,8 @@ bool sites_arrange(struct sites *sites, double *scratch, struct error *err)
     sort_from(sites, 0);
     size_t gaps = 0, widest = 0;
     for (size_t i = 0; i < sites->count; i++) {
-        scratch[gaps] = gap_after_deg(sites, (long)i);
-        if (scratch[gaps] >= gap_after_deg(sites, (long)widest) - SAME_DEG)
+        scratch[gaps] = sites_gap_deg(sites, (long)i);
+        if (scratch[gaps] >= sites_gap_deg(sites, (long)widest) - SAME_DEG)
             widest = i;
         gaps += scratch[gaps] > SAME_DEG;
     }
@@ -85,26 +81,34 @@ bool sites_arrange(struct sites *sites, double *scratch, struct error *err)
     return true;
 }
 
-bool sites_merge_repeats(struct pool *pool, struct sites *sites, struct error *err)
+/* Leaves in leader_of the cloud by which each one's site goes. */
+static void merge_repeats(struct sites *sites, double repeat_deg, size_t *leader_of)
 {
-    const double repeat_deg = fmin(sites->step_deg / REPEAT_RATIO, WIDEST_REPEAT_DEG);
-    size_t kept = 1;
-    for (const struct site *site = sites->sites + 1; site < sites->sites + sites->count; site++) {
-        struct site *last = &sites->sites[kept - 1];
-        if (site->azimuth_deg - last->azimuth_deg >= repeat_deg) {
-            sites->sites[kept++] = *site;
-            continue;
+    size_t kept = 0;
+    for (size_t i = 0; i < sites->count; i++) {
+        const struct site site = sites->sites[i];
+        if (!kept || site.azimuth_deg - sites->sites[kept - 1].azimuth_deg >= repeat_deg) {
+            sites->sites[kept++] = site;
+        } else {
+            struct site *last = &sites->sites[kept - 1];
+            last->takes += site.takes;
+            last->azimuth_deg += (double)site.takes / (double)last->takes * (site.azimuth_deg - last->azimuth_deg);
         }
-        float *mean = POOL_NEW(pool, float, FEATURES);
-        if (!pool_ok(pool, err))
-            return false;
-        last->takes += site->takes;
-        const float share = (float)site->takes / (float)last->takes;
-        for (size_t i = 0; i < FEATURES; i++)
-            mean[i] = last->mean[i] + share * (site->mean[i] - last->mean[i]);
-        last->mean = mean;
-        last->azimuth_deg += share * (site->azimuth_deg - last->azimuth_deg);
+        leader_of[site.cloud] = sites->sites[kept - 1].cloud;
     }
     sites->count = kept;
+}
+
+bool sites_number(struct sites *sites, bool merge, size_t clouds, size_t *site_of, double *scratch, struct error *err)
+{
+    for (size_t n = 0; n < clouds; n++)
+        site_of[n] = NO_SITE;
+    merge_repeats(sites, merge ? fmin(sites->step_deg / REPEAT_RATIO, WIDEST_REPEAT_DEG) : 0, site_of);
+    if (!sites_arrange(sites, scratch, err))
+        return false;
+    for (size_t i = 0; i < sites->count; i++)
+        scratch[sites->sites[i].cloud] = (double)i;
+    for (size_t n = 0; n < clouds; n++)
+        site_of[n] = site_of[n] == NO_SITE ? NO_SITE : (size_t)scratch[site_of[n]];
     return true;
 }

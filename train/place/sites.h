@@ -4,14 +4,16 @@
 
 #include "core/memory.h"
 
-#include <stddef.h>
+#include <stdint.h>
+
+#define NO_SITE SIZE_MAX
 
 struct site {
     size_t cloud; /* in the corpus */
     double azimuth_deg, sigma_deg;
-    const float *mean; /* scaled features */
+    const float *mean; /* NULL, but in a copy that a cue has filled with its features */
     size_t takes;
-    double next_m; /* the intrinsic distance to the next site; NaN if they do not sound like neighbours */
+    bool labelled; /* its azimuth is its label */
 };
 
 struct sites {
@@ -25,14 +27,18 @@ struct sites {
  * directions differ. */
 bool sites_arrange(struct sites *sites, double *scratch, struct error *err);
 
-/* Makes one of arranged sites that are at the same place, such as 0 and 360 degrees. It goes by its first cloud. */
-bool sites_merge_repeats(struct pool *pool, struct sites *sites, struct error *err);
+/* Fills site_of for each of the clouds, and needs as much scratch. The sites must be arranged. With merge, it first
+ * makes one of those that are at the same place, such as 0 and 360 degrees, which then goes by its first cloud. */
+bool sites_number(struct sites *sites, bool merge, size_t clouds, size_t *site_of, double *scratch, struct error *err);
 
 /* A site with its azimuth unwound: on a circle the index may lie up to a turn before the first or after the last. */
 struct site sites_at(const struct sites *sites, long index);
 
 /* The index of the last site at or before an azimuth that is under a turn from the first; -1 if there is none. */
 long sites_before(const struct sites *sites, double azimuth_deg);
+
+/* From a site to the next, which on an arc may be across its open side. */
+double sites_gap_deg(const struct sites *sites, long index);
 
 /* Whether the gap after a site is so much wider than those beside it that nothing is known there. */
 bool sites_hole_after(const struct sites *sites, size_t index);

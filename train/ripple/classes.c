@@ -2,11 +2,15 @@
 
 #include "core/vector.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum { FEWEST_PER_STEP = 4, MARGIN_STEPS = 3 };
 
 static const double COHERENCE_SHARE = 0.55, MOST_MARGIN_DEG = 20;
+
+/* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
+static const double OVERREACH = 0.3;
 
 struct class_grid classes_plan(const struct sites *sites, const struct process *processes, size_t cells)
 {
@@ -58,4 +62,37 @@ void classes_interpolate(const struct sites *sites, const struct process *proces
         }
         means += process->cell.width * classes;
     }
+}
+
+/* A class lies on the line between two clouds' coordinates, or past an arc's end on the last such line. */
+static void place_class(const struct sites *sites, const struct calibration *calibration, size_t index,
+                        struct ripple_model *model)
+{
+    const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
+    const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
+    assert(count >= 3);
+    const long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
+    const struct site start = sites_at(sites, from), end = sites_at(sites, to);
+    const double share = (azimuth_deg - start.azimuth_deg) / (end.azimuth_deg - start.azimuth_deg);
+    for (size_t j = 0; j < MAP_COORDINATES; j++)
+        matrix_row(model->class_coordinates, index)[j] =
+            (float)((1 - share) * calibration->clouds[(from + count) % count].coordinates[j] +
+                    share * calibration->clouds[to % count].coordinates[j]);
+
+    const double nearest_deg =
+        fmin(azimuth_deg - sites_at(sites, before).azimuth_deg, sites_at(sites, before + 1).azimuth_deg - azimuth_deg);
+    const bool outside = !sites->closed && (before < 0 || before == count - 1);
+    const bool in_hole = outside || sites_hole_after(sites, (size_t)MAX(before, 0));
+    const double inner_share = fmin(fmax(share, 0), 1);
+    const double sigma_deg = sqrt((1 - inner_share) * pow(start.sigma_deg, 2) + inner_share * pow(end.sigma_deg, 2));
+    /* A source further out is drawn in towards the edge, so there the sigma grows. */
+    const double past_edge_deg = in_hole ? nearest_deg : 0;
+    model->class_sigmas_deg[index] =
+        past_edge_deg > OVERREACH * sites->step_deg ? -1 : (float)hypot(sigma_deg, 2 * past_edge_deg);
+}
+
+void classes_place(const struct sites *sites, const struct calibration *calibration, struct ripple_model *model)
+{
+    for (size_t i = 0; i < model->header->sizes.classes; i++)
+        place_class(sites, calibration, i, model);
 }

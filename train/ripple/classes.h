@@ -16,4 +16,7 @@ struct class_grid classes_plan(const struct sites *sites, const struct process *
 /* Fills the model's class means, energies and variances from these sites, which may be only some of its own. */
 void classes_interpolate(const struct sites *sites, const struct process *processes, struct ripple_model *model);
 
+/* Fills the classes' coordinates in the calibration's map, and their sigmas. */
+void classes_place(const struct sites *sites, const struct calibration *calibration, struct ripple_model *model);
+
 #endif

@@ -5,8 +5,8 @@
 #ifndef TRAIN_RIPPLE_GAUSSIAN_PROCESS_H
 #define TRAIN_RIPPLE_GAUSSIAN_PROCESS_H
 
-#include "train/ripple/clouds.h"
 #include "train/place/sites.h"
+#include "train/ripple/clouds.h"
 
 enum {
     PROCESS_SITES = 8, /* that are looked at together */

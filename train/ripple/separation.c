@@ -1,4 +1,4 @@
-#include "train/place/separation.h"
+#include "train/ripple/separation.h"
 
 #include "core/ripple/coherence.h"
 #include "core/vector.h"

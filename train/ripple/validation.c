@@ -5,9 +5,7 @@
 #include "core/ripple/search.h"
 #include "core/vector.h"
 #include "train/ripple/classes.h"
-
-/* One take of each cloud is left out; then every even cloud; then every odd one. */
-enum fold { FOLD_TAKES, FOLD_EVEN_CLOUDS, FOLD_ODD_CLOUDS, FOLDS };
+#include "train/validation.h"
 
 static const double SIGMAS_AT_90 = 1.645;
 
@@ -36,11 +34,12 @@ struct trial {
 };
 
 struct validation {
-    const struct corpus *corpus;
+    const struct excerpts *excerpts;
+    const struct placement *placement;
     const struct sites *sites;
     const struct process *processes;
-    const struct progress *progress;
     struct ripple_model *model;
+    struct ripple_model trial_model; /* a copy with the classes of one fold */
     struct sites kept;
     struct matrix means;              /* of the kept sites, without the takes asked about */
     struct trial *of_take, *of_cloud; /* per site */
@@ -51,25 +50,18 @@ struct validation {
 static size_t asked_take(const struct validation *validation, const struct site *site,
                          const struct spectrum_sum **sound)
 {
-    const struct corpus_cloud *cloud = &validation->corpus->clouds[site->cloud];
-    const bool first = validation->corpus->takes[cloud->first_take].usable;
+    const struct cloud_excerpts *cloud = &validation->excerpts->clouds[site->cloud];
+    const bool first = validation->excerpts->each[cloud->first].usable;
     if (sound)
         *sound = first ? &cloud->first_sound : &cloud->last_sound;
-    return cloud->first_take + (first ? 0 : cloud->takes - 1);
+    return cloud->first + (first ? 0 : cloud->count - 1);
 }
 
 static bool is_asked(const struct validation *validation, enum fold fold, size_t index)
 {
     const struct sites *sites = validation->sites;
-    const struct site *site = &sites->sites[index];
-    if (!validation->corpus->takes[asked_take(validation, site, NULL)].usable)
-        return false;
-    if (fold == FOLD_TAKES)
-        return site->takes >= 2;
-    /* Leaving out an end would test a guess that the locator never makes. */
-    const bool at_end =
-        sites_hole_after(sites, index) || sites_hole_after(sites, (index + sites->count - 1) % sites->count);
-    return !at_end && index % 2 == (fold == FOLD_ODD_CLOUDS);
+    return validation->excerpts->each[asked_take(validation, &sites->sites[index], NULL)].usable &&
+           fold_asks(sites, fold, index);
 }
 
 static void keep_sites(struct validation *validation, enum fold fold)
@@ -80,7 +72,7 @@ static void keep_sites(struct validation *validation, enum fold fold)
         if (is_asked(validation, fold, i)) {
             if (fold != FOLD_TAKES)
                 continue;
-            const float *take = matrix_row(validation->corpus->features, asked_take(validation, &site, NULL));
+            const float *take = matrix_row(validation->excerpts->features, asked_take(validation, &site, NULL));
             float *mean = matrix_row(validation->means, i);
             for (size_t d = 0; d < FEATURES; d++)
                 mean[d] = site.mean[d] + (site.mean[d] - take[d]) / (float)(site.takes - 1);
@@ -95,22 +87,23 @@ static bool run_fold(struct validation *validation, enum fold fold, struct error
 {
     const struct sites *sites = validation->sites;
     keep_sites(validation, fold);
-    classes_interpolate(&validation->kept, validation->processes, validation->model);
-    struct search *search = search_create(validation->model, err);
+    classes_interpolate(&validation->kept, validation->processes, &validation->trial_model);
+    struct search *search = search_create(&validation->trial_model, err);
     if (!search)
         return false;
     for (size_t i = 0; i < sites->count; i++) {
         const struct spectrum_sum *sound;
         asked_take(validation, &sites->sites[i], &sound);
         if (is_asked(validation, fold, i) &&
-            search_hear(search, sound, EMPHASIS_LOUD, validation->corpus->bandwidth_hz)) {
+            search_hear(search, sound, EMPHASIS_LOUD, validation->placement->bandwidth_hz)) {
             struct finding finding;
             search_everywhere(search, 0, false, &finding);
             (fold == FOLD_TAKES ? validation->of_take : validation->of_cloud)[i] = (struct trial){
                 true, finding.peaks[0], fabs(angle_turn(sites->sites[i].azimuth_deg, finding.peaks[0].azimuth_deg)),
                 search_rival_strength(search, finding.peaks[0].likeliest_class)};
         }
-        progress_report(validation->progress, "Cross-validating", fold * sites->count + i + 1, FOLDS * sites->count);
+        progress_report(validation->placement->progress, "Cross-validating", fold * sites->count + i + 1,
+                        FOLDS * sites->count);
     }
     search_destroy(search);
     return true;
@@ -222,19 +215,11 @@ static void derive_sigma(const struct validation *validation)
     struct ripple_header *header = validation->model->header;
     const double takes_deg = fmax(quantile_of(validation, validation->of_take, unexplained_deg, 0.9), 0);
     const double clouds_deg = fmax(quantile_of(validation, validation->of_cloud, unexplained_deg, 0.9), 0);
-    const double blind_deg = header->coherent_deg_hz * BLIND_SHARE / validation->corpus->bandwidth_hz;
+    const double blind_deg = header->coherent_deg_hz * BLIND_SHARE / validation->placement->bandwidth_hz;
     const double few_deg = FEW_CLOUDS_STEPS * header->step_deg / (double)validation->sites->count;
     header->sigma_floor_deg = fmax(hypot(takes_deg, clouds_deg / 2), fmax(fmax(blind_deg, few_deg), 0.01));
     header->sigma_gain =
         fmax(quantile_of(validation, validation->of_cloud, near_error_in_spreads, 0.9) / SIGMAS_AT_90, 1);
-}
-
-static struct trial_summary summarise(const struct validation *validation, const struct trial *trials)
-{
-    return (struct trial_summary){quantile_of(validation, trials, answered_error_deg, 0.5),
-                                  quantile_of(validation, trials, answered_error_deg, 0.9),
-                                  (uint32_t)collect(validation, trials, strength),
-                                  (uint32_t)collect(validation, trials, answered_error_deg)};
 }
 
 static float recorded_error_deg(const struct validation *validation, const struct trial *trial)
@@ -242,14 +227,30 @@ static float recorded_error_deg(const struct validation *validation, const struc
     return trial->made ? (float)fmin(answered_error_deg(validation, trial), INFINITY) : NAN;
 }
 
-bool validation_run(struct pool *pool, const struct corpus *corpus, const struct sites *sites,
-                    const struct process *processes, const struct progress *progress, struct calibration *calibration,
-                    struct ripple_model *model, struct error *err)
+/* Whether most takes were found, near their own clouds or at least within a few degrees. */
+static bool judge(const struct validation *validation, struct error *fault)
 {
-    struct validation validation = {corpus,
+    const size_t asked = collect(validation, validation->of_take, strength);
+    const size_t answered = collect(validation, validation->of_take, answered_error_deg);
+    const size_t found = collect(validation, validation->of_take, near_error_deg);
+    return 2 * found > asked ||
+           (2 * answered > asked && quantile_of(validation, validation->of_take, answered_error_deg, 0.5) < 3) ||
+           error_set(fault,
+                     "only %zu of %zu takes were located near their own azimuth when left out; record longer or "
+                     "louder takes, at least 2 in each cloud, and see that the room keeps still and the turntable does "
+                     "not slip between passes. If the takes of one azimuth are from several distances or heights, give "
+                     "those in the manifest",
+                     found, asked);
+}
+
+bool validation_run(struct pool *pool, const struct excerpts *excerpts, const struct placement *placement,
+                    const struct sites *sites, const struct process *processes, struct ripple_model *model,
+                    struct error *fault, struct error *err)
+{
+    struct validation validation = {excerpts,
+                                    placement,
                                     sites,
                                     processes,
-                                    progress,
                                     model,
                                     .kept = *sites,
                                     .means = matrix_new(pool, sites->count, FEATURES),
@@ -257,26 +258,18 @@ bool validation_run(struct pool *pool, const struct corpus *corpus, const struct
                                     .of_cloud = POOL_NEW(pool, struct trial, sites->count),
                                     .values = POOL_NEW(pool, double, sites->count)};
     validation.kept.sites = POOL_NEW(pool, struct site, sites->count);
-    if (!pool_ok(pool, err))
+    if (!pool_ok(pool, err) || !ripple_model_create(pool, model->header->sizes, &validation.trial_model, err))
         return false;
+    memcpy(validation.trial_model.part.bytes, model->part.bytes, model->part.size);
     for (enum fold fold = 0; fold < FOLDS; fold++)
         if (!run_fold(&validation, fold, err))
             return false;
     derive_threshold(&validation);
     derive_sigma(&validation);
-    calibration->header->takes_left_out = summarise(&validation, validation.of_take);
-    calibration->header->clouds_left_out = summarise(&validation, validation.of_cloud);
-    for (size_t i = 0; i < sites->count; i++) {
-        calibration->clouds[i].take_error_deg = recorded_error_deg(&validation, &validation.of_take[i]);
-        calibration->clouds[i].cloud_error_deg = recorded_error_deg(&validation, &validation.of_cloud[i]);
-    }
-    const struct trial_summary *takes = &calibration->header->takes_left_out;
-    const size_t found = collect(&validation, validation.of_take, near_error_deg);
-    return 2 * found > takes->asked ||
-           (takes->asked && 2 * takes->answered > takes->asked && takes->median_error_deg < 3) ||
-           error_set(err,
-                     "only %zu of %u takes were located near their own azimuth when left out, so no model was made; "
-                     "record longer or louder takes, at least 2 in each cloud, and see that the room keeps still and "
-                     "the turntable does not slip between passes",
-                     found, takes->asked);
+    for (size_t i = 0; i < sites->count; i++)
+        placement->errors[sites->sites[i].cloud] =
+            (struct cloud_errors){recorded_error_deg(&validation, &validation.of_take[i]),
+                                  recorded_error_deg(&validation, &validation.of_cloud[i])};
+    judge(&validation, fault);
+    return true;
 }

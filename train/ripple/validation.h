@@ -5,9 +5,10 @@
 
 #include "train/ripple/gaussian_process.h"
 
-/* The model must be complete but for what this finds. Its classes are overwritten, and have to be made again. */
-bool validation_run(struct pool *pool, const struct corpus *corpus, const struct sites *sites,
-                    const struct process *processes, const struct progress *progress, struct calibration *calibration,
-                    struct ripple_model *model, struct error *err);
+/* The model must be complete but for what this finds. sites are the placement's, with their means. Fills the
+ * placement's errors and, if the model is of no use, fault. */
+bool validation_run(struct pool *pool, const struct excerpts *excerpts, const struct placement *placement,
+                    const struct sites *sites, const struct process *processes, struct ripple_model *model,
+                    struct error *fault, struct error *err);
 
 #endif

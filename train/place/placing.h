@@ -1,0 +1,24 @@
+/* An azimuth for every cloud: its label is checked, sound puts the clouds in order, and the pivots name their places.
+ */
+#ifndef TRAIN_PLACE_PLACING_H
+#define TRAIN_PLACE_PLACING_H
+
+#include "train/cue_trainer.h"
+#include "train/place/map.h"
+
+/* As in struct placement. */
+struct places {
+    struct cloud_place *clouds;
+    struct sites sites;
+    size_t *site_of;
+    bool on_circle;
+    size_t circles; /* that differ in distance or elevation */
+    struct map map;
+};
+
+/* Places the clouds of each circle along it. If the metric has no separations, only the pivots get a place. Where that
+ * leaves too many without one, placer is asked, unless it is NULL. */
+bool places_find(struct pool *pool, const struct corpus *corpus, const struct cue_metric *metric,
+                 struct cue_trainer *placer, struct suspects *suspects, struct places *places, struct error *err);
+
+#endif

@@ -1,0 +1,9 @@
+/* Makes the ripple cue's part of a model, and gives the metric that orders the clouds of a sweep. */
+#ifndef TRAIN_ripple_trainer_kind_H
+#define TRAIN_ripple_trainer_kind_H
+
+#include "train/cue_trainer.h"
+
+extern const struct cue_trainer_kind ripple_trainer_kind;
+
+#endif

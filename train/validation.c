@@ -1,0 +1,41 @@
+#include "train/validation.h"
+
+#include "core/quantile.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+bool fold_asks(const struct sites *sites, enum fold fold, size_t index)
+{
+    if (fold == FOLD_TAKES)
+        return sites->sites[index].takes >= 2;
+    /* Leaving out an end would test a guess that the locator never makes. */
+    const bool at_end =
+        sites_hole_after(sites, index) || sites_hole_after(sites, (index + sites->count - 1) % sites->count);
+    return !at_end && index % 2 == (fold == FOLD_ODD_SITES);
+}
+
+static struct trial_summary summarise(const struct cloud_errors *errors, size_t count, bool whole_clouds,
+                                      double *values)
+{
+    struct trial_summary summary = {0};
+    for (size_t n = 0; n < count; n++) {
+        const double error_deg = whole_clouds ? errors[n].cloud_deg : errors[n].take_deg;
+        summary.asked += !isnan(error_deg);
+        if (isfinite(error_deg))
+            values[summary.answered++] = error_deg;
+    }
+    summary.median_error_deg = quantile(values, summary.answered, 0.5);
+    summary.p90_error_deg = quantile(values, summary.answered, 0.9);
+    return summary;
+}
+
+bool validation_summarise(const struct cloud_errors *errors, size_t count, struct cue_trials *trials, struct error *err)
+{
+    double *values = NEW(double, count, err);
+    if (!values)
+        return false;
+    *trials = (struct cue_trials){summarise(errors, count, false, values), summarise(errors, count, true, values)};
+    free(values);
+    return true;
+}
