@@ -6,6 +6,7 @@
 #include "sound/sound_writer.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 
 struct writing {
@@ -13,8 +14,27 @@ struct writing {
     const struct progress *progress;
     struct whole_file manifest;
     struct store_counts counts;
+    struct manifest_extras extras;
     size_t done;
 };
+
+/* Several channels keep their numbers, with silence for those that were dropped, so that the file fits the model. */
+static bool write_sound(const char *path, const struct take *take, struct error *err)
+{
+    const struct sound kept = take->sound;
+    if (kept.channels == 1 || kept.channels == take->layout.offered)
+        return sound_file_write(path, kept, REPLACE_NOTHING, err);
+    const size_t offered = (size_t)take->layout.offered;
+    const struct sound spread = {NEW(float, kept.frames *offered, err), kept.frames, kept.rate_hz, (int)offered};
+    for (int i = 0; spread.samples && i < kept.channels; i++) {
+        float *channel = spread.samples + channel_layout_channel(take->layout, i);
+        for (size_t frame = 0; frame < kept.frames; frame++)
+            channel[frame * offered] = kept.samples[frame * (size_t)kept.channels + (size_t)i];
+    }
+    const bool written = spread.samples && sound_file_write(path, spread, REPLACE_NOTHING, err);
+    free(spread.samples);
+    return written;
+}
 
 static bool write_take(void *context, const struct take *take, struct error *err)
 {
@@ -22,9 +42,9 @@ static bool write_take(void *context, const struct take *take, struct error *err
     char file[48], path[PATH_MAX + sizeof file];
     snprintf(file, sizeof file, "take-%06lld.wav", (long long)take->id);
     snprintf(path, sizeof path, "%s/%s", writing->folder, file);
-    manifest_write_row(writing->manifest.stream, writing->counts.sweeps > 1, file, take);
+    manifest_write_row(writing->manifest.stream, writing->extras, file, take);
     progress_report(writing->progress, "Writing the takes", ++writing->done, writing->counts.takes);
-    return sound_file_write(path, take->sound, REPLACE_NOTHING, err);
+    return write_sound(path, take, err);
 }
 
 static bool write_all(struct writing *writing, struct store *store, struct error *err)
@@ -39,7 +59,9 @@ static bool write_all(struct writing *writing, struct store *store, struct error
     snprintf(path, sizeof path, "%s/" EXPORT_MANIFEST, writing->folder);
     if (!whole_file_begin(&writing->manifest, path, &file_kind_new, err))
         return false;
-    manifest_write_header(writing->manifest.stream, writing->counts.sweeps > 1);
+    writing->extras = (struct manifest_extras){writing->counts.clouds_with_distance > 0,
+                                               writing->counts.clouds_with_elevation > 0, writing->counts.sweeps > 1};
+    manifest_write_header(writing->manifest.stream, writing->extras);
     return takes_visit(store, TAKES_ALL, write_take, writing, err) && whole_file_commit(&writing->manifest, err);
 }
 

@@ -1,142 +1,171 @@
 #include "acquire/import.h"
 
-#include "core/limits.h"
-#include "sound/sound_file.h"
+#include "acquire/import_sounds.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct import {
-    const struct manifest *manifest;
-    int channel;
-    const struct progress *progress;
-    struct import_result *result;
-    int64_t *checksums; /* of each row's sound */
-    size_t *order;      /* the rows by checksum */
-    struct store *store;
+struct fingerprint {
+    int64_t checksum;
+    const struct manifest_row *row;
 };
 
-static bool blame(const struct import *import, size_t row, struct error *err)
-{
-    return error_prefix(err, "%s, line %zu", import->manifest->name, import->manifest->rows[row].line);
-}
+/* The rows of one sweep. They are stored as they are read, which is undone and begun again if a row shows that the
+ * takes need other channels, or belong to a sweep that the store has. */
+struct part {
+    const struct manifest *manifest;
+    const struct manifest_row *rows;
+    size_t count;
+    const struct progress *progress;
+    struct store *store;
+    struct import_sounds *sounds;
+    struct packer *packer;
+    int64_t known_sweep_id; /* which holds some of the takes already */
+    struct fingerprint *fingerprints;
+    struct {
+        int64_t sweep_id;
+        size_t rows_read, added, known;
+        bool must_repeat;
+    } attempt;
+};
 
-/* The caller frees the samples, also after a failure. */
-static bool read_row(const struct import *import, size_t row, struct sound *sound, struct error *err)
+static int by_checksum_and_row(const void *a, const void *b)
 {
-    const char *path = import->manifest->rows[row].path;
-    return sound_file_read(path, import->channel, LIMIT_TAKE_SECONDS, sound, err) &&
-           (takes_check_sound(*sound, err) || error_prefix(err, "%s", path));
-}
-
-/* Reading every file beforehand finds a bad one before the store is made, locked or written to. */
-static bool check_files(struct import *import, struct error *err)
-{
-    const size_t count = import->manifest->count;
-    for (size_t row = 0; row < count; row++) {
-        struct sound sound;
-        const bool read = read_row(import, row, &sound, err) && takes_checksum(sound, &import->checksums[row], err);
-        free(sound.samples);
-        if (!read)
-            return blame(import, row, err);
-        import->order[row] = row;
-        progress_report(import->progress, "Checking the files", row + 1, count);
-    }
-    return true;
-}
-
-static int by_checksum(const void *a, const void *b, void *context)
-{
-    const int64_t *checksums = context;
-    const size_t first = *(const size_t *)a, second = *(const size_t *)b;
-    if (checksums[first] != checksums[second])
-        return checksums[first] < checksums[second] ? -1 : 1;
-    return (first > second) - (first < second);
+    const struct fingerprint *first = a, *second = b;
+    if (first->checksum != second->checksum)
+        return first->checksum < second->checksum ? -1 : 1;
+    return (first->row > second->row) - (first->row < second->row);
 }
 
 /* One recording cannot have been made in two places: a row was copied and not finished. */
-static bool check_repeats(struct import *import, struct error *err)
+static bool check_repeats(struct part *part, struct error *err)
 {
-    const struct manifest_row *rows = import->manifest->rows;
-    qsort_r(import->order, import->manifest->count, sizeof *import->order, by_checksum, import->checksums);
-    for (size_t i = 1; i < import->manifest->count; i++) {
-        const size_t earlier = import->order[i - 1], row = import->order[i];
-        if (import->checksums[earlier] == import->checksums[row] && strcmp(rows[earlier].cloud, rows[row].cloud) != 0)
-            return error_set(err, "%s holds the same sound as %s on line %zu, but is put in another cloud",
-                             rows[row].file, rows[earlier].file, rows[earlier].line) ||
-                   blame(import, row, err);
+    const struct fingerprint *prints = part->fingerprints;
+    qsort(part->fingerprints, part->attempt.rows_read, sizeof *prints, by_checksum_and_row);
+    for (size_t i = 1; i < part->attempt.rows_read; i++) {
+        const struct manifest_row *earlier = prints[i - 1].row, *row = prints[i].row;
+        if (prints[i - 1].checksum == prints[i].checksum && strcmp(earlier->cloud, row->cloud) != 0)
+            return error_set(err, "%s holds the same sound as %s on %s %zu, but is put in another cloud", row->file,
+                             earlier->file, part->manifest->row_word, earlier->line) ||
+                   manifest_blame(part->manifest, row, err);
     }
     return true;
 }
 
-static bool add_sweep(struct import *import, int64_t *id, struct error *err)
+static bool add_sweep(struct part *part, struct error *err)
 {
-    const struct sweep sweep = {.imported = true, .plan = import->manifest->name};
-    return sweeps_add(import->store, &sweep, id, err) && sweeps_finish(import->store, *id, err);
+    const struct sweep sweep = {.imported = true, .plan = part->manifest->name};
+    return sweeps_add(part->store, &sweep, &part->attempt.sweep_id, err) &&
+           sweeps_finish(part->store, part->attempt.sweep_id, err);
 }
 
-static bool store_row(struct import *import, size_t row, int64_t sweep_id, struct error *err)
+static bool store_take(struct part *part, struct take *take, struct packed_sound packed, struct error *err)
 {
-    const struct manifest_row *entry = &import->manifest->rows[row];
-    struct take take = {
-        .sweep_id = sweep_id, .cloud = entry->cloud, .azimuth_deg = entry->azimuth_deg, .origin = entry->file};
-    if (!takes_recognise(import->store, import->checksums[row], &take, err))
+    if (!takes_recognise(part->store, packed.checksum, take, err))
         return false;
-    if (take.id) {
-        import->result->known++;
-        return true;
-    }
-    import->result->added++;
-    import->result->sweep_id = sweep_id;
-    const bool added = read_row(import, row, &take.sound, err) && takes_add(import->store, &take, err);
-    free(take.sound.samples);
-    return added;
-}
-
-static bool store_part(struct import *import, size_t first, size_t end, struct error *err)
-{
-    int64_t sweep_id = 0;
-    for (size_t row = first; row < end && !sweep_id; row++)
-        if (!takes_find_sweep(import->store, import->checksums[row], &sweep_id, err))
+    if (!take->id) {
+        if (!part->attempt.sweep_id && !add_sweep(part, err))
             return false;
-    if (!sweep_id && !add_sweep(import, &sweep_id, err))
+        take->sweep_id = part->attempt.sweep_id;
+        part->attempt.added++;
+        return takes_add_packed(part->store, take, packed, err);
+    }
+    part->attempt.known++;
+    if (!part->known_sweep_id && take->sweep_id != part->attempt.sweep_id) {
+        part->attempt.must_repeat = part->attempt.sweep_id != 0;
+        part->known_sweep_id = part->attempt.sweep_id = take->sweep_id;
+    }
+    return !part->attempt.must_repeat;
+}
+
+static bool store_row(struct part *part, const struct manifest_row *row, struct error *err)
+{
+    struct row_sound got;
+    if (!import_sounds_get(part->sounds, row, &got, &part->attempt.must_repeat, err))
         return false;
-    for (size_t row = first; row < end; row++) {
-        if (!store_row(import, row, sweep_id, err))
-            return blame(import, row, err);
-        progress_report(import->progress, "Storing the takes", row + 1, import->manifest->count);
+    if (part->attempt.must_repeat) {
+        part->known_sweep_id = 0; /* with other channels these are other takes */
+        return false;
+    }
+    struct take take = {.cloud = row->cloud,
+                        .azimuth_deg = row->azimuth_deg,
+                        .distance_m = row->distance_m,
+                        .elevation_deg = row->elevation_deg,
+                        .origin = row->file,
+                        .kind = got.kind,
+                        .start_s = row->excerpt.start_s,
+                        .layout = got.layout,
+                        .sound = got.sound};
+    take.sound.frames /= got.takes;
+    for (size_t i = 0; i < got.takes; i++, take.sound.samples += sound_sample_count(take.sound)) {
+        struct packed_sound packed;
+        if (!packer_pack(part->packer, take.sound, &packed, err))
+            return false;
+        if (i == 0)
+            part->fingerprints[part->attempt.rows_read++] = (struct fingerprint){packed.checksum, row};
+        if (!store_take(part, &take, packed, err))
+            return manifest_blame(part->manifest, row, err);
     }
     return true;
 }
 
-static bool store_parts(struct import *import, struct error *err)
+static bool store_rows(struct part *part, struct error *err)
 {
-    const struct manifest *manifest = import->manifest;
-    for (size_t first = 0, end = 0; first < manifest->count; first = end) {
+    memset(&part->attempt, 0, sizeof part->attempt);
+    part->attempt.sweep_id = part->known_sweep_id;
+    bool stored = true;
+    for (const struct manifest_row *row = part->rows; stored && row < part->rows + part->count; row++) {
+        progress_report(part->progress, "Storing the takes", (size_t)(row - part->manifest->rows) + 1,
+                        part->manifest->count);
+        stored = store_row(part, row, err);
+    }
+    /* The store refuses most repeats too, but cannot name both rows. */
+    return !part->attempt.must_repeat && check_repeats(part, err) && stored;
+}
+
+static bool store_part(struct part *part, const struct import_config *config, struct import_result *result,
+                       struct error *err)
+{
+    part->sounds = import_sounds_create(part->manifest, part->rows, part->count, config, err);
+    bool stored = false;
+    for (bool again = part->sounds != NULL; again && store_begin_writing(part->store, err);
+         again = part->attempt.must_repeat)
+        stored = store_end(part->store, store_rows(part, err), err);
+    if (stored) {
+        result->added += part->attempt.added;
+        result->known += part->attempt.known;
+        result->sweep_id = part->attempt.added ? part->attempt.sweep_id : result->sweep_id;
+        import_sounds_describe(part->sounds, result);
+    }
+    import_sounds_destroy(part->sounds);
+    return stored;
+}
+
+static bool store_parts(struct store *store, const struct manifest *manifest, const struct import_config *config,
+                        struct import_result *result, struct error *err)
+{
+    struct packer packer = {0};
+    struct fingerprint *fingerprints = NEW(struct fingerprint, manifest->count, err);
+    bool stored = fingerprints != NULL;
+    for (size_t first = 0, end = 0; stored && first < manifest->count; first = end) {
         while (end < manifest->count && manifest->rows[end].part == manifest->rows[first].part)
             end++;
-        if (!store_part(import, first, end, err))
-            return false;
+        struct part part = {manifest,          manifest->rows + first,      end - first, config->progress, store,
+                            .packer = &packer, .fingerprints = fingerprints};
+        stored = store_part(&part, config, result, err);
     }
-    return sweeps_training_set(import->store, &import->result->training, err);
+    free(fingerprints);
+    packer_release(&packer);
+    return stored && sweeps_training_set(store, &result->training, err);
 }
 
-bool import_takes(const char *store_path, const struct manifest *manifest, int channel, const struct progress *progress,
+bool import_takes(const char *store_path, const struct manifest *manifest, const struct import_config *config,
                   struct import_result *result, struct error *err)
 {
     *result = (struct import_result){0};
-    struct pool pool = {0};
-    struct import import = {manifest,
-                            channel,
-                            progress,
-                            result,
-                            .checksums = POOL_NEW(&pool, int64_t, manifest->count),
-                            .order = POOL_NEW(&pool, size_t, manifest->count)};
-    if (pool_ok(&pool, err) && check_files(&import, err) && check_repeats(&import, err))
-        import.store = store_open(store_path, STORE_FILL, err);
-    const bool imported = import.store && store_begin_writing(import.store, err) &&
-                          store_end(import.store, store_parts(&import, err), err);
-    store_close(import.store);
-    pool_release(&pool);
+    struct store *store = store_open(store_path, STORE_FILL, err);
+    const bool imported = store && store_begin_writing(store, err) &&
+                          store_end(store, store_parts(store, manifest, config, result, err), err);
+    store_close(store);
     return imported;
 }

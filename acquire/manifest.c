@@ -1,6 +1,7 @@
 #include "acquire/manifest.h"
 
 #include "core/limits.h"
+#include "core/name.h"
 #include "core/text.h"
 #include "table/table.h"
 
@@ -11,42 +12,97 @@
 #include <string.h>
 #include <strings.h>
 
-enum column { FILE_COLUMN, AZIMUTH_COLUMN, CLOUD_COLUMN, PART_COLUMN, OTHER_COLUMN };
-enum { MOST_TITLE_ROWS = 100, LARGEST_AZIMUTH_DEG = 720 };
+enum column {
+    FILE_COLUMN,
+    AZIMUTH_COLUMN,
+    CLOUD_COLUMN,
+    DISTANCE_COLUMN,
+    ELEVATION_COLUMN,
+    START_COLUMN,
+    END_COLUMN,
+    PART_COLUMN,
+    OTHER_COLUMN
+};
+enum { MOST_TITLE_ROWS = 100 };
 static const size_t ABSENT = SIZE_MAX;
 
 struct reading {
     struct manifest *manifest;
     const char *path;
     size_t places[OTHER_COLUMN]; /* of the columns in a row */
+    double scales[OTHER_COLUMN]; /* of their numbers, by the unit in the header */
     size_t header_width;         /* 0 until the header is found */
-    size_t title_rows, room;
+    size_t title_rows;
 };
 
-/* Only letters and digits count, in either case: "Azimuth (deg)" is azimuth_deg. */
-static enum column column_named(const char *cell)
+struct column_name {
+    const char *text;
+    enum column column;
+    double scale;
+};
+
+struct unit {
+    const char *text;
+    double scale;
+};
+
+/* Each list ends with a zeroed entry. */
+static const struct unit DEGREES[] = {{"\u00b0", 1}, {"\u00ba", 1}, {"deg", 1}, {"degree", 1}, {"degrees", 1}, {0}};
+static const struct unit METRES[] = {{"m", 1}, {"metres", 1}, {"meters", 1}, {"cm", 0.01}, {"mm", 0.001}, {0}};
+static const struct unit SECONDS[] = {{"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 0.001}, {0}};
+
+/* The columns that hold numbers. A unit may follow the name in the header, or a number in its cell. */
+static const struct quantity {
+    const char *name, *unit_name;
+    const struct unit *units;
+    double lowest, highest;
+} quantities[OTHER_COLUMN] = {
+    [AZIMUTH_COLUMN] = {"azimuth", "degrees", DEGREES, -720, 720},
+    [DISTANCE_COLUMN] = {"distance", "metres", METRES, 0.01, 100},
+    [ELEVATION_COLUMN] = {"elevation", "degrees", DEGREES, -90, 90},
+    [START_COLUMN] = {"start", "seconds", SECONDS, 0, 1e6},
+    [END_COLUMN] = {"end", "seconds", SECONDS, 0, 1e6},
+};
+
+/* 0 if the text is not one of the units. */
+static double scale_of(const char *text, const struct unit *unit)
 {
-    static const struct {
-        const char *name;
-        enum column column;
-    } names[] = {{"file", FILE_COLUMN},       {"filename", FILE_COLUMN},          {"azimuthdeg", AZIMUTH_COLUMN},
-                 {"azimuth", AZIMUTH_COLUMN}, {"azimuthdegrees", AZIMUTH_COLUMN}, {"cloud", CLOUD_COLUMN},
-                 {"pinnasweep", PART_COLUMN}};
+    while (unit->text && strcasecmp(text, unit->text) != 0)
+        unit++;
+    return unit->scale;
+}
+
+/* Only letters and digits count, in either case: "Azimuth (deg)" is azimuth_deg. */
+static struct column_name column_named(const char *cell)
+{
+    static const struct column_name others[] = {{"file", FILE_COLUMN, 1},
+                                                {"filename", FILE_COLUMN, 1},
+                                                {"cloud", CLOUD_COLUMN, 1},
+                                                {"pinnasweep", PART_COLUMN, 1}};
     char name[24] = "";
     for (size_t length = 0; *cell && length < sizeof name - 1; cell++)
         if (isalnum((unsigned char)*cell))
             name[length++] = (char)tolower((unsigned char)*cell);
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i].name) == 0)
-            return names[i].column;
-    return OTHER_COLUMN;
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (strcmp(name, others[i].text) == 0)
+            return others[i];
+    for (enum column column = 0; column < OTHER_COLUMN; column++) {
+        const struct quantity *quantity = &quantities[column];
+        if (!quantity->name || strncmp(name, quantity->name, strlen(quantity->name)) != 0)
+            continue;
+        const char *unit = name + strlen(quantity->name);
+        const double scale = *unit ? scale_of(unit, quantity->units) : 1;
+        if (scale > 0)
+            return (struct column_name){quantity->name, column, scale};
+    }
+    return (struct column_name){.column = OTHER_COLUMN};
 }
 
 static bool is_header(const struct table_row *row)
 {
     bool has[OTHER_COLUMN + 1] = {false};
     for (size_t i = 0; i < row->count; i++)
-        has[column_named(row->cells[i])] = true;
+        has[column_named(row->cells[i]).column] = true;
     return has[FILE_COLUMN] && (has[AZIMUTH_COLUMN] || has[CLOUD_COLUMN]);
 }
 
@@ -59,13 +115,15 @@ static bool read_header(struct reading *reading, const struct table_row *row, st
     for (size_t column = 0; column < OTHER_COLUMN; column++)
         reading->places[column] = ABSENT;
     for (size_t i = 0; i < row->count; i++) {
-        const enum column column = column_named(row->cells[i]);
+        const struct column_name name = column_named(row->cells[i]);
+        const enum column column = name.column;
         if (column != OTHER_COLUMN && reading->places[column] != ABSENT)
             return error_set(err, "columns %zu and %zu are both '%.80s'", reading->places[column] + 1, i + 1,
                              row->cells[i]);
-        if (column != OTHER_COLUMN)
+        if (column != OTHER_COLUMN) {
             reading->places[column] = i;
-        else if (*row->cells[i] && text_is_printable(row->cells[i]))
+            reading->scales[column] = name.scale;
+        } else if (*row->cells[i] && text_is_printable(row->cells[i]))
             snprintf(ignored + strlen(ignored), room - strlen(ignored), "%s%s", *ignored ? ", " : "", row->cells[i]);
     }
     reading->header_width = row->width;
@@ -74,14 +132,16 @@ static bool read_header(struct reading *reading, const struct table_row *row, st
 
 static bool check_shape(const struct reading *reading, const struct table_row *row, struct error *err)
 {
-    const size_t azimuth_at = reading->places[AZIMUTH_COLUMN], cloud_at = reading->places[CLOUD_COLUMN];
-    const char *whole = table_cell(row, azimuth_at), *next = *whole ? table_cell(row, azimuth_at + 1) : "";
-    if (row->width > reading->header_width && row->separator == ',' && isdigit((unsigned char)*next) &&
-        !strchr(whole, '.'))
-        return error_set(err,
-                         "there are more cells than the header has; if %.20s,%.20s is one azimuth, write it with "
-                         "a point",
-                         whole, next);
+    const size_t cloud_at = reading->places[CLOUD_COLUMN];
+    for (size_t column = 0; column < OTHER_COLUMN && row->width > reading->header_width && row->separator == ',';
+         column++) {
+        const size_t at = reading->places[column];
+        const char *whole = table_cell(row, at), *next = *whole ? table_cell(row, at + 1) : "";
+        if (quantities[column].name && isdigit((unsigned char)*next) && !strchr(whole, '.'))
+            return error_set(
+                err, "there are more cells than the header has; if %.20s,%.20s is one %s, write it with a point", whole,
+                next, quantities[column].name);
+    }
     if (row->count > reading->header_width || (cloud_at != ABSENT && row->width <= cloud_at))
         return error_set(err, "the header has %zu cells, but this row has %zu", reading->header_width, row->width);
     for (size_t column = 0; column < OTHER_COLUMN; column++)
@@ -91,25 +151,37 @@ static bool check_shape(const struct reading *reading, const struct table_row *r
     return true;
 }
 
-static bool is_degree_unit(const char *text)
+/* An empty cell leaves the number as it is. */
+static bool read_quantity(const struct reading *reading, const struct table_row *row, enum column column,
+                          double *number, struct error *err)
 {
-    static const char *const units[] = {"", "\u00b0", "\u00ba", "deg", "degree", "degrees"};
-    text += strncmp(text, "\u00a0", 2) == 0 ? 2 : strspn(text, " ");
-    for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strcasecmp(text, units[i]) == 0)
-            return true;
-    return false;
-}
-
-static bool read_azimuth(const char *cell, double *azimuth_deg, struct error *err)
-{
-    *azimuth_deg = NAN;
+    const struct quantity *quantity = &quantities[column];
+    const char *cell = table_cell(row, reading->places[column]);
     if (!*cell)
         return true;
-    const char *unit = text_read_number(cell, azimuth_deg);
-    return (unit && is_degree_unit(unit) && fabs(*azimuth_deg) <= LARGEST_AZIMUTH_DEG) ||
-           error_set(err, "the azimuth is '%.80s'; it must be degrees from -%d to %d, or empty if it is not known",
-                     cell, LARGEST_AZIMUTH_DEG, LARGEST_AZIMUTH_DEG);
+    const char *rest = text_read_number(cell, number);
+    char unit[32];
+    snprintf(unit, sizeof unit, "%s", rest ? rest : "");
+    const double scale = *unit ? scale_of(text_trim(unit), quantity->units) : reading->scales[column];
+    *number *= scale;
+    return (rest && scale > 0 && *number >= quantity->lowest && *number <= quantity->highest) ||
+           error_set(err, "the %s is '%.80s'; it must be %s from %.10g to %.10g, or empty", quantity->name, cell,
+                     quantity->unit_name, quantity->lowest, quantity->highest);
+}
+
+static bool read_quantities(const struct reading *reading, const struct table_row *row, struct manifest_row *entry,
+                            struct error *err)
+{
+    struct excerpt *excerpt = &entry->excerpt;
+    entry->azimuth_deg = entry->distance_m = entry->elevation_deg = NAN;
+    excerpt->end_s = INFINITY;
+    return read_quantity(reading, row, AZIMUTH_COLUMN, &entry->azimuth_deg, err) &&
+           read_quantity(reading, row, DISTANCE_COLUMN, &entry->distance_m, err) &&
+           read_quantity(reading, row, ELEVATION_COLUMN, &entry->elevation_deg, err) &&
+           read_quantity(reading, row, START_COLUMN, &excerpt->start_s, err) &&
+           read_quantity(reading, row, END_COLUMN, &excerpt->end_s, err) &&
+           (excerpt->end_s > excerpt->start_s ||
+            error_set(err, "the end, %.10g s, is not after the start, %.10g s", excerpt->end_s, excerpt->start_s));
 }
 
 static bool read_part(const char *cell, int *part, struct error *err)
@@ -138,37 +210,34 @@ static bool read_file(struct reading *reading, const char *cell, struct manifest
     snprintf(path, bytes, "%.*s%s", (int)folder_bytes, folder, cell);
     for (char *slash = path + folder_bytes; (slash = strchr(slash, '\\'));)
         *slash = '/';
-    entry->path = path;
+    entry->excerpt.path = path;
     entry->file = path + folder_bytes;
     return true;
 }
 
 static bool read_cloud(struct reading *reading, const char *cell, struct manifest_row *entry, struct error *err)
 {
-    if (!*cell && isnan(entry->azimuth_deg))
+    char name[LIMIT_NAME_BYTES + 1];
+    if (!name_normalise(table_read_text(cell), name, err))
+        return false;
+    if (!*name && isnan(entry->azimuth_deg))
         return error_set(err, "%.200s has neither an azimuth nor a cloud", entry->file);
-    cell = table_read_text(cell);
-    if (strlen(cell) > LIMIT_NAME_BYTES)
-        return error_set(err, "the cloud's name is longer than %d bytes", LIMIT_NAME_BYTES);
-    char room[TAKES_NAME_BYTES];
-    const char *name = *cell ? cell : takes_name_for(entry->azimuth_deg, room);
-    entry->cloud = pool_copy_text(&reading->manifest->pool, name);
+    entry->cloud = *name ? pool_copy_text(&reading->manifest->pool, name) : NULL;
     return pool_ok(&reading->manifest->pool, err);
 }
 
-static bool append(struct reading *reading, struct manifest_row entry, struct error *err)
+bool manifest_append(struct manifest *manifest, struct manifest_row row, struct error *err)
 {
-    struct manifest *manifest = reading->manifest;
     if (manifest->count == LIMIT_TAKES)
         return error_set(err, "there are more than the limit of %d takes", LIMIT_TAKES);
-    if (manifest->count == reading->room) {
-        reading->room = 2 * reading->room + 64;
-        struct manifest_row *rows = memory_resize(manifest->rows, reading->room, sizeof entry, err);
+    if (manifest->count == manifest->room) {
+        struct manifest_row *rows = memory_resize(manifest->rows, 2 * manifest->room + 64, sizeof row, err);
         if (!rows)
             return false;
         manifest->rows = rows;
+        manifest->room = 2 * manifest->room + 64;
     }
-    manifest->rows[manifest->count++] = entry;
+    manifest->rows[manifest->count++] = row;
     return true;
 }
 
@@ -189,90 +258,21 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
     const size_t *places = reading->places;
     struct manifest_row entry = {.line = row->line};
     return check_shape(reading, row, err) && read_file(reading, table_cell(row, places[FILE_COLUMN]), &entry, err) &&
-           read_azimuth(table_cell(row, places[AZIMUTH_COLUMN]), &entry.azimuth_deg, err) &&
+           read_quantities(reading, row, &entry, err) &&
            read_cloud(reading, table_cell(row, places[CLOUD_COLUMN]), &entry, err) &&
-           read_part(table_cell(row, places[PART_COLUMN]), &entry.part, err) && append(reading, entry, err);
-}
-
-static int by_part_and_line(const void *a, const void *b)
-{
-    const struct manifest_row *first = a, *second = b;
-    if (first->part != second->part)
-        return first->part < second->part ? -1 : 1;
-    return (first->line > second->line) - (first->line < second->line);
-}
-
-/* Names that differ only in case come next to each other. */
-static int by_part_and_cloud(const void *a, const void *b)
-{
-    const struct manifest_row *first = a, *second = b;
-    const int loose = strcasecmp(first->cloud, second->cloud),
-              order = loose ? loose : strcmp(first->cloud, second->cloud);
-    return order && first->part == second->part ? order : by_part_and_line(a, b);
-}
-
-static bool check_names(const char *name, const struct manifest_row *row, const struct manifest_row *other,
-                        struct error *err)
-{
-    return strcasecmp(row->cloud, other->cloud) != 0 || takes_azimuths_differ(row->azimuth_deg, other->azimuth_deg) ||
-           error_set(err,
-                     "%s, line %zu: cloud '%s' differs only in case from '%s' on line %zu; spell them alike, or "
-                     "rename one",
-                     name, row->line, row->cloud, other->cloud, other->line);
-}
-
-/* Gives all rows of one cloud the azimuth that any of them has. */
-static bool share_azimuth(const char *name, struct manifest_row *rows, size_t count, struct error *err)
-{
-    const struct manifest_row *pivot = rows;
-    for (const struct manifest_row *row = rows; row < rows + count; row++) {
-        pivot = isnan(pivot->azimuth_deg) ? row : pivot;
-        if (takes_azimuths_differ(row->azimuth_deg, pivot->azimuth_deg))
-            return error_set(err, "%s, line %zu: cloud '%s' has two azimuths: %.10g here, and %.10g on line %zu", name,
-                             row->line, row->cloud, row->azimuth_deg, pivot->azimuth_deg, pivot->line);
-    }
-    for (size_t i = 0; i < count; i++)
-        rows[i].azimuth_deg = pivot->azimuth_deg;
-    return true;
-}
-
-static bool settle_clouds(struct manifest *manifest, struct error *err)
-{
-    const char *name = manifest->name;
-    struct manifest_row *rows = manifest->rows;
-    const size_t count = manifest->count;
-    size_t lone_clouds = 0;
-    qsort(rows, count, sizeof *rows, by_part_and_cloud);
-    for (size_t first = 0, end = 0, clouds = 0; first < count; first = end) {
-        while (end < count && rows[end].part == rows[first].part && strcmp(rows[end].cloud, rows[first].cloud) == 0)
-            end++;
-        clouds = first && rows[first].part == rows[first - 1].part ? clouds + 1 : 1;
-        if (clouds > LIMIT_CLOUDS)
-            return error_set(err, "%s, line %zu: there are more than the limit of %d clouds", name, rows[first].line,
-                             LIMIT_CLOUDS);
-        if (!share_azimuth(name, rows + first, end - first, err) ||
-            (clouds > 1 && !check_names(name, rows + first - 1, rows + first, err)))
-            return false;
-        lone_clouds += end - first == 1;
-        manifest->lone = end - first == 1 ? rows[first] : manifest->lone;
-    }
-    if (2 * lone_clouds > count)
-        manifest->lone.line = 0;
-    qsort(rows, count, sizeof *rows, by_part_and_line);
-    return true;
+           read_part(table_cell(row, places[PART_COLUMN]), &entry.part, err) &&
+           manifest_append(reading->manifest, entry, err);
 }
 
 bool manifest_read(const char *path, struct manifest *manifest, struct error *err)
 {
-    *manifest = (struct manifest){.name = table_name(path)};
+    *manifest = (struct manifest){.name = table_name(path), .row_word = "line"};
     struct reading reading = {.manifest = manifest, .path = path};
     if (!table_read(path, on_row, &reading, err))
         return false;
     if (!reading.header_width && reading.title_rows)
         return refuse_without_header(err) || error_prefix(err, "%s", manifest->name);
-    if (!manifest->count)
-        return error_set(err, "%s is empty: it lists no takes", manifest->name);
-    return settle_clouds(manifest, err);
+    return manifest->count || error_set(err, "%s is empty: it lists no takes", manifest->name);
 }
 
 void manifest_release(struct manifest *manifest)
@@ -281,19 +281,40 @@ void manifest_release(struct manifest *manifest)
     pool_release(&manifest->pool);
 }
 
-void manifest_write_header(FILE *stream, bool with_sweeps)
+bool manifest_row_is_slice(const struct manifest_row *row)
 {
-    fprintf(stream, "file,azimuth_deg,cloud%s\n", with_sweeps ? ",pinna_sweep" : "");
+    return row->excerpt.path && (row->excerpt.start_s > 0 || isfinite(row->excerpt.end_s));
 }
 
-void manifest_write_row(FILE *stream, bool with_sweeps, const char *file, const struct take *take)
+bool manifest_blame(const struct manifest *manifest, const struct manifest_row *row, struct error *err)
 {
-    fprintf(stream, "%s,", file);
-    if (!isnan(take->azimuth_deg))
-        fprintf(stream, "%.15g", take->azimuth_deg);
+    return error_prefix(err, "%s, %s %zu", manifest->name, manifest->row_word, row->line);
+}
+
+void manifest_write_header(FILE *stream, struct manifest_extras extras)
+{
+    fprintf(stream, "file,azimuth_deg,cloud%s%s%s\n", extras.distance ? ",distance_m" : "",
+            extras.elevation ? ",elevation_deg" : "", extras.sweep ? ",pinna_sweep" : "");
+}
+
+static void write_number(FILE *stream, double number)
+{
+    fputc(',', stream);
+    if (!isnan(number))
+        fprintf(stream, "%.15g", number);
+}
+
+void manifest_write_row(FILE *stream, struct manifest_extras extras, const char *file, const struct take *take)
+{
+    fputs(file, stream);
+    write_number(stream, take->azimuth_deg);
     fputc(',', stream);
     table_write_text(stream, take->cloud);
-    if (with_sweeps)
-        fprintf(stream, ",%lld", (long long)take->sweep_id);
+    if (extras.distance)
+        write_number(stream, take->distance_m > 0 ? take->distance_m : NAN);
+    if (extras.elevation)
+        write_number(stream, take->elevation_deg);
+    if (extras.sweep)
+        write_number(stream, (double)take->sweep_id);
     fputc('\n', stream);
 }

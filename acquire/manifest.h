@@ -1,27 +1,30 @@
-/* Manifests: the tables that say which sound file was recorded where. docs/store.md describes them. */
+/* Manifests: the tables that say which sound was recorded where. docs/import.md describes them. */
 #ifndef ACQUIRE_MANIFEST_H
 #define ACQUIRE_MANIFEST_H
 
 #include "core/memory.h"
 #include "db/takes.h"
+#include "sound/excerpts.h"
 
 #include <stdio.h>
 
 struct manifest_row {
     size_t line;
-    const char *file;   /* as in the manifest, with forward slashes */
-    const char *path;   /* from the working folder */
-    const char *cloud;  /* never empty: a cloud without a name gets the one of its azimuth */
-    double azimuth_deg; /* of its cloud, whichever row gave it; NaN if none did */
-    int part;           /* an export of several sweeps numbers them; otherwise 0 */
+    const char *file;                              /* as in the manifest, with forward slashes */
+    struct excerpt excerpt;                        /* its path is from the working folder */
+    struct sound response;                         /* in place of the excerpt, in a row from a SOFA file */
+    float *delay_frames;                           /* of each channel of that response */
+    const char *cloud;                             /* NULL if not given */
+    double azimuth_deg, distance_m, elevation_deg; /* NaN if not given */
+    int part;                                      /* an export of several sweeps numbers them; otherwise 0 */
+    size_t cloud_rows;                             /* how many rows its cloud has, once clouds are formed */
 };
 
 struct manifest {
-    const char *name;          /* for messages */
-    struct manifest_row *rows; /* by part, then by line */
-    size_t count;
+    const char *name, *row_word; /* for messages, as in "takes.csv" and "line" */
+    struct manifest_row *rows;
+    size_t count, room;
     char ignored_columns[128]; /* their names, or "" */
-    struct manifest_row lone;  /* alone in its cloud where most rows are not, so perhaps mistyped; or line 0 */
     struct pool pool;
 };
 
@@ -29,8 +32,21 @@ struct manifest {
 bool manifest_read(const char *path, struct manifest *manifest, struct error *err);
 void manifest_release(struct manifest *manifest);
 
+bool manifest_append(struct manifest *manifest, struct manifest_row row, struct error *err);
+
+/* Whether start_s or end_s cuts the row's sound from its file. */
+bool manifest_row_is_slice(const struct manifest_row *row);
+
+/* Puts the row's place in the manifest before the message, and returns false. */
+bool manifest_blame(const struct manifest *manifest, const struct manifest_row *row, struct error *err);
+
+/* The columns that are written only where some row needs them. */
+struct manifest_extras {
+    bool distance, elevation, sweep;
+};
+
 /* No cell is written that a spreadsheet would run as a formula. The stream keeps any failure. */
-void manifest_write_header(FILE *stream, bool with_sweeps);
-void manifest_write_row(FILE *stream, bool with_sweeps, const char *file, const struct take *take);
+void manifest_write_header(FILE *stream, struct manifest_extras extras);
+void manifest_write_row(FILE *stream, struct manifest_extras extras, const char *file, const struct take *take);
 
 #endif

@@ -23,7 +23,14 @@ bool channel_layout_choose(int offered, uint64_t chosen, struct channel_layout *
 {
     const uint64_t absent = chosen & ~channel_layout_all(offered).kept;
     *layout = (struct channel_layout){offered, chosen};
-    return !absent || error_set(err, "it has no channel %d: it has %d, counted from 0", __builtin_ctzll(absent), offered);
+    return !absent ||
+           error_set(err, "it has no channel %d: it has %d, counted from 0", __builtin_ctzll(absent), offered);
+}
+
+bool channel_layout_is_valid(struct channel_layout layout)
+{
+    return layout.offered >= 1 && layout.offered <= LIMIT_CHANNELS && layout.kept &&
+           !(layout.kept & ~channel_layout_all(layout.offered).kept);
 }
 
 int channel_layout_count(struct channel_layout layout)
@@ -36,6 +43,22 @@ int channel_layout_channel(struct channel_layout layout, int index)
     while (index--)
         layout.kept &= layout.kept - 1;
     return __builtin_ctzll(layout.kept);
+}
+
+uint64_t channel_layout_places(struct channel_layout layout, uint64_t device_channels)
+{
+    uint64_t places = 0;
+    for (int index = 0; index < channel_layout_count(layout); index++)
+        places |= (device_channels >> channel_layout_channel(layout, index) & 1) << index;
+    return places;
+}
+
+struct channel_layout channel_layout_part(struct channel_layout layout, uint64_t places)
+{
+    struct channel_layout part = {layout.offered, 0};
+    for (int index = 0; index < channel_layout_count(layout); index++)
+        part.kept |= (places >> index & 1) << channel_layout_channel(layout, index);
+    return part;
 }
 
 bool channel_layouts_agree(struct channel_layout a, struct channel_layout b)

@@ -1,7 +1,7 @@
 #include "db/backup.h"
 
 #include "db/models.h"
-#include "db/sql.h"
+#include "db/schema.h"
 #include "db/takes.h"
 #include "db/transients.h"
 #include "file/whole_file.h"
@@ -37,6 +37,8 @@ static bool check_target(const char *path, bool replace, struct error *err)
 
 static bool copy(struct store *store, const char *path, struct error *err)
 {
+    if (!schema_present_as_stored(store, err))
+        return false;
     char *uri = sql_uri(path, "");
     const bool copied =
         uri ? sql_run(store, "VACUUM INTO ?", SQL_VALUES(SQL_TEXT(uri)), err) : error_set(err, "out of memory");

@@ -1,11 +1,9 @@
 #include "db/models.h"
 
-#include "core/memory.h"
-#include "db/sql.h"
+#include "db/model_bytes.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <xxhash.h>
 
 static bool make_current(struct store *store, int64_t id, struct error *err)
 {
@@ -25,7 +23,7 @@ bool models_add(struct store *store, const void *bytes, size_t size, const struc
                     "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
                     SQL_VALUES(SQL_TEXT(set->sweeps), SQL_TEXT(set->microphone), SQL_INTEGER(set->takes),
                                SQL_INTEGER(set->clouds), SQL_INTEGER(set->pivots), SQL_REAL(error_deg),
-                               SQL_INTEGER(XXH3_64bits(bytes, size))),
+                               SQL_INTEGER(model_bytes_checksum(bytes, size))),
                     id, err) &&
         sql_run(store, "INSERT INTO model_data VALUES (?, ?)", SQL_VALUES(SQL_INTEGER(*id), SQL_BLOB(bytes, size)),
                 err) &&
@@ -45,40 +43,14 @@ bool models_current(struct store *store, struct stored_model *model, struct erro
     return query_finish(&query, err);
 }
 
-/* Through SQLite's blob interface, which does not make a second copy of a large model. */
-static void *read_bytes(struct store *store, int64_t id, size_t *size, struct error *err)
-{
-    sqlite3_blob *blob;
-    int result = sqlite3_blob_open(store->db, "main", "model_data", "bytes", id, false, &blob);
-    *size = result == SQLITE_OK ? (size_t)sqlite3_blob_bytes(blob) : 0;
-    void *bytes = result == SQLITE_OK ? memory_resize(NULL, *size, 1, err) : NULL;
-    if (bytes)
-        result = sqlite3_blob_read(blob, bytes, (int)*size, 0);
-    sqlite3_blob_close(blob);
-    if (result == SQLITE_OK)
-        return bytes;
-    free(bytes);
-    sql_fail(store, result == SQLITE_ERROR ? SQLITE_CORRUPT : result, err); /* the row is missing */
-    return NULL;
-}
-
-/* The caller frees the bytes, also after a failure. */
-static bool load_checked(struct store *store, int64_t id, int64_t checksum, void **bytes, size_t *size,
-                         struct error *err)
-{
-    *bytes = read_bytes(store, id, size, err);
-    return *bytes && ((int64_t)XXH3_64bits(*bytes, *size) == checksum ||
-                      error_set(err, "%s: model %lld is damaged; train again or 'pinna use' another, then drop it",
-                                store->path, (long long)id));
-}
-
 static bool load(struct store *store, struct stored_model *model, void **bytes, size_t *size, struct error *err)
 {
     if (!models_current(store, model, err))
         return false;
     if (!model->id)
         return error_set(err, "%s has no model yet; 'pinna train' makes one", store->path);
-    return load_checked(store, model->id, model->checksum, bytes, size, err);
+    *bytes = model_bytes_load(store, model->id, model->checksum, size, err);
+    return *bytes != NULL;
 }
 
 void *models_load_current(struct store *store, struct stored_model *model, size_t *size, struct error *err)
@@ -107,9 +79,9 @@ bool models_check_all(struct store *store, struct error *err)
     struct query query = query_start(store, "SELECT id, checksum FROM models", NULL);
     bool intact = true;
     while (intact && query_next(&query)) {
-        void *bytes;
         size_t size;
-        intact = load_checked(store, query_integer(&query, 0), query_integer(&query, 1), &bytes, &size, err);
+        void *bytes = model_bytes_load(store, query_integer(&query, 0), query_integer(&query, 1), &size, err);
+        intact = bytes != NULL;
         free(bytes);
     }
     return query_finish(&query, err) && intact;

@@ -1,7 +1,9 @@
 #include "db/packed_sound.h"
 
+#include "core/memory.h"
 #include "core/vector.h"
 
+#include <stdlib.h>
 #include <xxhash.h>
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "floats are stored as they lie in memory");
@@ -28,20 +30,15 @@ static inline void unpack(const uint8_t *restrict bytes, size_t count, size_t wi
     }
 }
 
-VECTORISED struct packed_sound packed_sound_make(struct sound sound, uint8_t *room)
+VECTORISED static void pack_integers(struct sound sound, int bits, uint8_t *bytes)
 {
-    const size_t count = sound_sample_count(sound);
-    const int bits = sound_exact_bits(sound);
     if (bits == 16)
-        pack(sound.samples, count, 2, room);
-    else if (bits == 24)
-        pack(sound.samples, count, 3, room);
+        pack(sound.samples, sound_sample_count(sound), 2, bytes);
     else
-        memcpy(room, sound.samples, count * sizeof(float));
-    return (struct packed_sound){room, count * (size_t)(bits / 8), bits, sound.rate_hz, sound.channels};
+        pack(sound.samples, sound_sample_count(sound), 3, bytes);
 }
 
-VECTORISED void packed_sound_unpack(struct packed_sound packed, float *samples)
+VECTORISED static void unpack_any(struct packed_sound packed, float *samples)
 {
     if (packed.bits == 16)
         unpack(packed.bytes, packed.size / 2, 2, samples);
@@ -51,9 +48,54 @@ VECTORISED void packed_sound_unpack(struct packed_sound packed, float *samples)
         memcpy(samples, packed.bytes, packed.size);
 }
 
-int64_t packed_sound_checksum(struct packed_sound packed)
+static int64_t checksum_of(struct packed_sound packed)
 {
-    return (int64_t)XXH3_64bits_withSeed(packed.bytes, packed.size,
-                                         (uint64_t)(packed.channels - 1) << 40 | (uint64_t)packed.bits << 32 |
-                                             (uint32_t)packed.rate_hz);
+    const uint64_t seed =
+        (uint64_t)(packed.channels - 1) << 40 | (uint64_t)packed.bits << 32 | (uint32_t)packed.rate_hz;
+    return (int64_t)XXH3_64bits_withSeed(packed.bytes, packed.size, seed);
+}
+
+bool packer_pack(struct packer *packer, struct sound sound, struct packed_sound *packed, struct error *err)
+{
+    const int bits = sound_exact_bits(sound);
+    *packed = (struct packed_sound){(const uint8_t *)sound.samples,
+                                    sound_sample_count(sound) * (size_t)(bits / 8),
+                                    bits,
+                                    sound.rate_hz,
+                                    sound.channels,
+                                    0};
+    if (bits != 32) {
+        if (packer->size < packed->size) {
+            packer_release(packer);
+            if (!(packer->room = memory_resize(NULL, packed->size, 1, err)))
+                return false;
+            packer->size = packed->size;
+        }
+        pack_integers(sound, bits, packer->room);
+        packed->bytes = packer->room;
+    }
+    packed->checksum = checksum_of(*packed);
+    return true;
+}
+
+void packer_release(struct packer *packer)
+{
+    free(packer->room);
+    *packer = (struct packer){0};
+}
+
+bool packed_sound_is_intact(struct packed_sound packed)
+{
+    return packed.size && packed.channels > 0 && (packed.bits == 16 || packed.bits == 24 || packed.bits == 32) &&
+           packed.size % (size_t)(packed.bits / 8 * packed.channels) == 0 && checksum_of(packed) == packed.checksum;
+}
+
+bool packed_sound_unpack(struct packed_sound packed, struct sound *sound, struct error *err)
+{
+    const size_t count = packed.size / (size_t)(packed.bits / 8);
+    *sound = (struct sound){memory_resize(NULL, count, sizeof(float), err), count / (size_t)packed.channels,
+                            packed.rate_hz, packed.channels};
+    if (sound->samples)
+        unpack_any(packed, sound->samples);
+    return sound->samples != NULL;
 }

@@ -1,7 +1,9 @@
 #include "db/schema.h"
 
+#include "core/channel_layout.h"
 #include "core/memory.h"
-#include "db/sql.h"
+#include "core/name.h"
+#include "db/model_bytes.h"
 
 #include <stdio.h>
 
@@ -73,6 +75,7 @@ static const char *const migrations[] = {
 
     "ALTER TABLE clouds ADD distance_m REAL;"
     "ALTER TABLE clouds ADD elevation_deg REAL NOT NULL DEFAULT 0;"
+    "UPDATE OR IGNORE clouds SET name = normal_name(name) WHERE name != normal_name(name);"
     "DROP INDEX clouds_by_azimuth;"
     "CREATE INDEX clouds_by_place ON clouds (sweep, azimuth_deg, distance_m, elevation_deg);"
 
@@ -89,6 +92,43 @@ static const char *const migrations[] = {
 };
 
 static const int64_t VERSION = COUNT_OF(migrations);
+
+/* What the step from version 1 adds, as temporary views, which hide the tables of the same names. */
+static const char VERSION_1_AS_CURRENT[] =
+    "PRAGMA temp_store = MEMORY;"
+    "CREATE TEMP VIEW clouds AS SELECT *, NULL AS distance_m, 0.0 AS elevation_deg FROM main.clouds;"
+    "CREATE TEMP VIEW training_clouds AS SELECT *, NULL AS distance_m, 0.0 AS elevation_deg FROM main.training_clouds;"
+    "CREATE TEMP VIEW takes AS SELECT *, 1 AS channels_offered, 1 AS channels_kept, 'whole' AS kind, NULL AS start_s "
+    "FROM main.takes";
+
+/* What cannot be normalised stays as it is. */
+static void normal_name(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    const char *text = (const char *)sqlite3_value_text(values[0]);
+    char name[LIMIT_NAME_BYTES + 1];
+    if (text && name_normalise(text, name, &(struct error){0}) && *name)
+        sqlite3_result_text(context, name, -1, SQLITE_TRANSIENT);
+    else
+        sqlite3_result_value(context, values[0]);
+}
+
+static void channel_list(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    (void)count;
+    char text[CHANNEL_TEXT_BYTES];
+    sqlite3_result_text(context, channel_list_text((uint64_t)sqlite3_value_int64(values[0]), text), -1,
+                        SQLITE_TRANSIENT);
+}
+
+bool schema_define_functions(struct store *store, struct error *err)
+{
+    const int flags = SQLITE_UTF8 | SQLITE_DETERMINISTIC;
+    int result = sqlite3_create_function(store->db, "normal_name", 1, flags, NULL, normal_name, NULL, NULL);
+    if (result == SQLITE_OK)
+        result = sqlite3_create_function(store->db, "channel_list", 1, flags, NULL, channel_list, NULL, NULL);
+    return result == SQLITE_OK || sql_fail(store, result, err);
+}
 
 static bool read_version(struct store *store, int64_t *version, struct error *err)
 {
@@ -121,11 +161,23 @@ bool schema_migrate(struct store *store, struct error *err)
 {
     char stamp[96];
     snprintf(stamp, sizeof stamp, "PRAGMA application_id = %d; PRAGMA user_version = %d", APPLICATION_ID, (int)VERSION);
-    if (!store_begin_writing(store, err))
-        return false;
     int64_t version; /* read again under the lock, as another process may have been quicker */
     bool migrated = read_version(store, &version, err);
+    const bool has_old_models = migrated && version == 1;
     for (; migrated && version < VERSION; version++)
         migrated = sql_script(store, migrations[version], err);
-    return store_end(store, migrated && sql_script(store, stamp, err), err);
+    return migrated && (!has_old_models || model_bytes_upgrade_all(store, err)) && sql_script(store, stamp, err);
+}
+
+bool schema_present_as_current(struct store *store, struct error *err)
+{
+    return sql_script(store, VERSION_1_AS_CURRENT, err);
+}
+
+bool schema_present_as_stored(struct store *store, struct error *err)
+{
+    return sql_script(store,
+                      "DROP VIEW IF EXISTS temp.clouds; DROP VIEW IF EXISTS temp.training_clouds; "
+                      "DROP VIEW IF EXISTS temp.takes",
+                      err);
 }

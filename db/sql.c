@@ -3,9 +3,29 @@
 #include <errno.h>
 #include <math.h>
 #include <string.h>
+#include <sys/stat.h>
+#include <xxhash.h>
+
+uint64_t sql_file_stamp(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        status = (struct stat){0};
+    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                             status.st_mtim.tv_nsec, status.st_mode, status.st_uid};
+    return XXH3_64bits(facts, sizeof facts);
+}
+
+bool sql_check_unchanged(const struct store *store, struct error *err)
+{
+    return !store->unlocked || sql_file_stamp(store->path) == store->stamp ||
+           error_set(err, "another program changed %s while it was being read; try again", store->path);
+}
 
 bool sql_fail(const struct store *store, int result, struct error *err)
 {
+    if (!sql_check_unchanged(store, err))
+        return false;
     const int system_cause = sqlite3_system_errno(store->db);
     switch ((result & 0xff) == SQLITE_IOERR && system_cause == ENOSPC ? SQLITE_FULL : result & 0xff) {
     case SQLITE_NOMEM:
@@ -71,7 +91,8 @@ bool query_finish(struct query *query, struct error *err)
 {
     const bool succeeded = query_ok(query) || sql_fail(query->store, query->result, err);
     const int result = sqlite3_finalize(query->statement); /* which commits a change that is in no transaction */
-    return succeeded && (result == SQLITE_OK || sql_fail(query->store, result, err));
+    return succeeded &&
+           (result == SQLITE_OK ? sql_check_unchanged(query->store, err) : sql_fail(query->store, result, err));
 }
 
 int64_t query_integer(struct query *query, int column)

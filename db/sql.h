@@ -2,16 +2,20 @@
 #ifndef DB_SQL_H
 #define DB_SQL_H
 
-#include "db/store.h"
+#include "core/error.h"
 
 #include <sqlite3.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct store {
     sqlite3 *db;
     int depth; /* of nested transactions */
     int claim; /* the descriptor that holds store_claim's lock, or -1 */
     bool log_deferred;
+    bool made;     /* there was no file before this connection */
+    bool unlocked; /* it reads without SQLite's locks, and so must see for itself that the file keeps this stamp */
+    uint64_t stamp;
     char path[];
 };
 
@@ -69,8 +73,11 @@ bool sql_script(struct store *store, const char *sql, struct error *err);
 /* A URI for the path, so that no name has a special meaning to SQLite. For sqlite3_free; NULL if out of memory. */
 char *sql_uri(const char *path, const char *parameters);
 
-/* Whether a log or journal lies beside the path, which SQLite would apply to any file put there. */
-bool store_has_log(const char *path);
+/* A number that changes when the file at the path is written, replaced or given to another owner. */
+uint64_t sql_file_stamp(const char *path);
+
+/* Fails if the store is read without locks and has been written to since it was opened. query_finish asks this. */
+bool sql_check_unchanged(const struct store *store, struct error *err);
 
 /* Describes a result code of SQLite's, and returns false. */
 bool sql_fail(const struct store *store, int result, struct error *err);

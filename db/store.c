@@ -15,7 +15,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 /* A sweep waits this long for a large import to let go of the store. */
 enum { BUSY_TIMEOUT_MS = 60000, RETRY_MS = 20 };
@@ -72,7 +71,8 @@ static bool check_path(const char *path, enum store_access access, struct error 
 }
 
 /* A reader must make the log's index. It cannot on a full disk or without the right to write, or it would leave one
- * that locks the owner out. While the log is empty the file alone holds everything, so it can do without. */
+ * that locks the owner out. While the log is empty the file alone holds everything, so it can do without, by
+ * SQLite's "immutable". That takes no locks, and gives wrong rows if a writer comes: see sql_check_unchanged. */
 static bool must_read_without_log(const char *path)
 {
     struct statvfs disk;
@@ -82,7 +82,10 @@ static bool must_read_without_log(const char *path)
 
 static bool connect(struct store *store, enum store_access access, struct error *err)
 {
-    char *name = sql_uri(store->path, access == STORE_READ && must_read_without_log(store->path) ? "?immutable=1" : "");
+    store->made = lstat(store->path, &(struct stat){0}) != 0;
+    store->stamp = sql_file_stamp(store->path); /* before looking at the log, so that no write falls between the two */
+    store->unlocked = access == STORE_READ && must_read_without_log(store->path);
+    char *name = sql_uri(store->path, store->unlocked ? "?immutable=1" : "");
     /* A reader asks for writing too, since the last connection to close folds the log into the file. */
     const int flags = SQLITE_OPEN_URI | SQLITE_OPEN_READWRITE | (may_create(access) ? SQLITE_OPEN_CREATE : 0);
     const int result = name ? sqlite3_open_v2(name, &store->db, flags, NULL) : SQLITE_NOMEM;
@@ -90,7 +93,7 @@ static bool connect(struct store *store, enum store_access access, struct error 
     if (result != SQLITE_OK)
         return sql_fail(store, result, err);
     sqlite3_busy_timeout(store->db, BUSY_TIMEOUT_MS);
-    return true;
+    return schema_define_functions(store, err);
 }
 
 /* SQLite does not wait for a lock when it changes the journal mode. */
@@ -100,6 +103,13 @@ static bool enter_wal_mode(struct store *store, struct error *err)
         if (sqlite3_errcode(store->db) != SQLITE_BUSY || waited_ms >= BUSY_TIMEOUT_MS)
             return false;
     return true;
+}
+
+static bool upgrade(struct store *store, enum store_access access, struct error *err)
+{
+    if (!store->unlocked && store_begin_writing(store, err) && store_end(store, schema_migrate(store, err), err))
+        return true;
+    return access == STORE_READ && schema_present_as_current(store, err);
 }
 
 static bool prepare(struct store *store, enum store_access access, struct error *err)
@@ -118,7 +128,7 @@ static bool prepare(struct store *store, enum store_access access, struct error 
                       err) &&
            (state != SCHEMA_BLANK ||
             sql_script(store, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
-           (state == SCHEMA_CURRENT || schema_migrate(store, err)) &&
+           (state == SCHEMA_CURRENT || upgrade(store, access, err)) &&
            (access == STORE_READ || store->log_deferred || enter_wal_mode(store, err));
 }
 
@@ -136,11 +146,27 @@ struct store *store_open(const char *path, enum store_access access, struct erro
     return NULL;
 }
 
+/* Under the lock. SQLite refuses to write for any other process that has the removed file open, unless in WAL mode. */
+static bool remove_if_unused(struct store *store)
+{
+    struct error unread;
+    int64_t unused = 0;
+    const bool removed =
+        sql_script(store, "BEGIN IMMEDIATE", &unread) &&
+        sql_integer(
+            store,
+            "SELECT journal_mode != 'wal' AND NOT EXISTS (SELECT * FROM sqlite_sequence) FROM pragma_journal_mode",
+            NULL, &unused, &unread) &&
+        unused && unlink(store->path) == 0;
+    sql_script(store, "ROLLBACK", &unread);
+    return removed;
+}
+
 void store_close(struct store *store)
 {
     if (!store)
         return;
-    if (store->log_deferred)
+    if (store->log_deferred && !(store->made && remove_if_unused(store)))
         enter_wal_mode(store, &(struct error){0}); /* failing that, the next writer does it */
     sqlite3_close(store->db);
     if (store->claim >= 0)
@@ -174,7 +200,7 @@ bool store_begin_writing(struct store *store, struct error *err)
 bool store_end(struct store *store, bool succeeded, struct error *err)
 {
     const bool nested = --store->depth > 0;
-    if (succeeded && sql_script(store, nested ? "RELEASE inner" : "COMMIT", err))
+    if (sql_check_unchanged(store, err) && succeeded && sql_script(store, nested ? "RELEASE inner" : "COMMIT", err))
         return true;
     /* After some failures, such as a full disk, SQLite has rolled back already, and this finds nothing to undo. */
     sqlite3_exec(store->db, nested ? "ROLLBACK TO inner; RELEASE inner" : "ROLLBACK", NULL, NULL, NULL);
@@ -193,12 +219,7 @@ bool store_claim(struct store *store, struct error *err)
 
 bool store_may_have_changed(const char *path, uint64_t *stamp)
 {
-    struct stat status;
-    if (stat(path, &status) != 0)
-        status = (struct stat){0};
-    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
-                             status.st_mtim.tv_nsec, status.st_mode, status.st_uid};
     const uint64_t former = *stamp;
-    *stamp = XXH3_64bits(facts, sizeof facts);
+    *stamp = sql_file_stamp(path);
     return *stamp != former || log_holds_changes(path);
 }

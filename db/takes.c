@@ -2,7 +2,6 @@
 
 #include "core/limits.h"
 #include "core/memory.h"
-#include "db/packed_sound.h"
 #include "db/sql.h"
 #include "db/sweeps.h"
 
@@ -25,9 +24,15 @@ static const char *cloud_name(const struct take *take, char room[TAKES_NAME_BYTE
     return take->cloud ? take->cloud : takes_name_for(take->azimuth_deg, room);
 }
 
-bool takes_azimuths_differ(double a_deg, double b_deg)
+static struct cloud_labels labels_of(const struct take *take)
 {
-    return fabs(remainder(a_deg - b_deg, 360)) > 1e-6;
+    return (struct cloud_labels){take->azimuth_deg, take->distance_m, take->elevation_deg};
+}
+
+/* The row's first columns are a cloud's id, azimuth, distance and elevation. */
+static struct cloud_labels stored_labels(struct query *row)
+{
+    return (struct cloud_labels){query_real(row, 1), query_real(row, 2), query_real(row, 3)};
 }
 
 bool takes_check_sound(struct sound sound, struct error *err)
@@ -50,40 +55,23 @@ static bool add_cloud(struct store *store, struct take *take, const char *name, 
         return error_set(err, "a sweep may have at most %d clouds", LIMIT_CLOUDS);
     return sql_integer(store,
                        "INSERT INTO clouds (sweep, name, azimuth_deg, distance_m, elevation_deg) "
-                       "VALUES (?, ?, ?, nullif(?, 0), ?) RETURNING id",
+                       "VALUES (?, normal_name(?), ?, nullif(?, 0), ?) RETURNING id",
                        SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name), SQL_REAL(take->azimuth_deg),
                                   SQL_REAL(take->distance_m), SQL_REAL(take->elevation_deg)),
                        &take->cloud_id, err);
 }
 
 /* Gives the take's cloud the labels that it lacks. */
-static bool label_cloud(struct store *store, const struct take *take, struct error *err)
+static bool label_cloud(struct store *store, const struct take *take, struct cloud_labels stored, struct error *err)
 {
-    return sql_run(
-        store,
-        "UPDATE clouds SET azimuth_deg = ifnull(azimuth_deg, ?1), distance_m = ifnull(distance_m, nullif(?2, 0)) "
-        "WHERE id = ?3 AND (azimuth_deg IS NULL AND ?1 NOT NULL OR distance_m IS NULL AND ?2 > 0)",
-        SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_REAL(take->distance_m), SQL_INTEGER(take->cloud_id)), err);
-}
-
-/* The row's first columns are a cloud's id, azimuth, distance and elevation. */
-static bool check_place(struct query *row, const struct take *take, const char *name, struct error *err)
-{
-    const struct {
-        const char *plural;
-        double stored, given;
-        bool differ;
-    } labels[] = {
-        {"azimuths", query_real(row, 1), take->azimuth_deg,
-         takes_azimuths_differ(query_real(row, 1), take->azimuth_deg)},
-        {"distances", query_real(row, 2), take->distance_m,
-         take->distance_m > 0 && fabs(query_real(row, 2) - take->distance_m) > 1e-6},
-        {"elevations", query_real(row, 3), take->elevation_deg, fabs(query_real(row, 3) - take->elevation_deg) > 1e-6}};
-    for (size_t i = 0; i < COUNT_OF(labels); i++)
-        if (labels[i].differ)
-            return error_set(err, "cloud '%s' has two %s: %.10g in sweep %lld, and now %.10g", name, labels[i].plural,
-                             labels[i].stored, (long long)take->sweep_id, labels[i].given);
-    return true;
+    const bool lacks =
+        (isnan(stored.azimuth_deg) && !isnan(take->azimuth_deg)) || (isnan(stored.distance_m) && take->distance_m > 0);
+    return !lacks ||
+           sql_run(store,
+                   "UPDATE clouds SET azimuth_deg = ifnull(azimuth_deg, ?), "
+                   "distance_m = ifnull(distance_m, nullif(?, 0)) WHERE id = ?",
+                   SQL_VALUES(SQL_REAL(take->azimuth_deg), SQL_REAL(take->distance_m), SQL_INTEGER(take->cloud_id)),
+                   err);
 }
 
 static bool join_cloud(struct store *store, struct take *take, struct error *err)
@@ -92,13 +80,21 @@ static bool join_cloud(struct store *store, struct take *take, struct error *err
         return error_set(err, "a take needs a cloud or an azimuth");
     char room[TAKES_NAME_BYTES];
     const char *name = cloud_name(take, room);
-    struct query query =
-        query_start(store, "SELECT id, azimuth_deg, distance_m, elevation_deg FROM clouds WHERE sweep = ? AND name = ?",
-                    SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
-    const bool known = query_next(&query), agreed = !known || check_place(&query, take, name, err);
-    take->cloud_id = known ? query_integer(&query, 0) : 0;
-    return query_finish(&query, err) && agreed &&
-           (known ? label_cloud(store, take, err) : add_cloud(store, take, name, err));
+    struct query query = query_start(
+        store,
+        "SELECT id, azimuth_deg, distance_m, elevation_deg FROM clouds WHERE sweep = ? AND name = normal_name(?)",
+        SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
+    take->cloud_id = query_next(&query) ? query_integer(&query, 0) : 0;
+    const struct cloud_labels stored = stored_labels(&query);
+    if (!query_finish(&query, err))
+        return false;
+    if (!take->cloud_id)
+        return add_cloud(store, take, name, err);
+    const struct label_conflict conflict = cloud_labels_conflict(stored, labels_of(take));
+    if (conflict.what)
+        return error_set(err, "cloud '%s' has two %s: %.10g in sweep %lld, and now %.10g", name, conflict.what,
+                         conflict.first, (long long)take->sweep_id, conflict.second);
+    return label_cloud(store, take, stored, err);
 }
 
 static bool check_layout(struct store *store, const struct take *take, struct error *err)
@@ -120,7 +116,7 @@ static bool insert(struct store *store, struct take *take, struct packed_sound p
                        "VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
                        SQL_VALUES(SQL_INTEGER(take->cloud_id), SQL_INTEGER(take->pass), SQL_TEXT(take->origin),
                                   SQL_INTEGER(packed.rate_hz), SQL_INTEGER(take->sound.frames),
-                                  SQL_INTEGER(packed.bits), SQL_INTEGER(packed_sound_checksum(packed)),
+                                  SQL_INTEGER(packed.bits), SQL_INTEGER(packed.checksum),
                                   SQL_INTEGER(take->layout.offered), SQL_INTEGER(take->layout.kept),
                                   SQL_TEXT(KIND_NAMES[take->kind]),
                                   SQL_REAL(take->kind == TAKE_SLICE ? take->start_s : NAN)),
@@ -129,19 +125,22 @@ static bool insert(struct store *store, struct take *take, struct packed_sound p
                    SQL_VALUES(SQL_INTEGER(take->id), SQL_BLOB(packed.bytes, packed.size)), err);
 }
 
+bool takes_add_packed(struct store *store, struct take *take, struct packed_sound packed, struct error *err)
+{
+    take->layout = take->layout.offered ? take->layout : channel_layout_all(take->sound.channels);
+    assert(channel_layout_count(take->layout) == take->sound.channels);
+    return check_layout(store, take, err) && join_cloud(store, take, err) && insert(store, take, packed, err);
+}
+
 bool takes_add(struct store *store, struct take *take, struct error *err)
 {
     if (!takes_check_sound(take->sound, err))
         return error_prefix(err, "%s", take->origin);
-    take->layout = take->layout.offered ? take->layout : channel_layout_all(take->sound.channels);
-    assert(channel_layout_count(take->layout) == take->sound.channels);
-    uint8_t *room = memory_resize(NULL, sound_sample_count(take->sound), sizeof(float), err);
-    const bool added = room && store_begin_writing(store, err) &&
-                       store_end(store,
-                                 check_layout(store, take, err) && join_cloud(store, take, err) &&
-                                     insert(store, take, packed_sound_make(take->sound, room), err),
-                                 err);
-    free(room);
+    struct packer packer = {0};
+    struct packed_sound packed;
+    const bool added = packer_pack(&packer, take->sound, &packed, err) && store_begin_writing(store, err) &&
+                       store_end(store, takes_add_packed(store, take, packed, err), err);
+    packer_release(&packer);
     return added;
 }
 
@@ -149,80 +148,64 @@ bool takes_has_pass(struct store *store, const struct take *take, bool *has, str
 {
     char room[TAKES_NAME_BYTES];
     int64_t count;
-    const bool asked = sql_integer(
-        store, "SELECT count(*) FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = ? AND name = ? AND pass = ?",
-        SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(cloud_name(take, room)), SQL_INTEGER(take->pass)), &count,
-        err);
+    const bool asked =
+        sql_integer(store,
+                    "SELECT count(*) FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = ? AND name = "
+                    "normal_name(?) AND pass = ?",
+                    SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(cloud_name(take, room)), SQL_INTEGER(take->pass)),
+                    &count, err);
     *has = count > 0;
     return asked;
 }
 
-bool takes_checksum(struct sound sound, int64_t *checksum, struct error *err)
-{
-    uint8_t *room = memory_resize(NULL, sound_sample_count(sound), sizeof(float), err);
-    if (!room)
-        return false;
-    *checksum = packed_sound_checksum(packed_sound_make(sound, room));
-    free(room);
-    return true;
-}
-
-bool takes_find_sweep(struct store *store, int64_t checksum, int64_t *sweep_id, struct error *err)
-{
-    return sql_integer(store, "SELECT max(sweep) FROM takes JOIN clouds ON cloud = clouds.id WHERE checksum = ?",
-                       SQL_VALUES(SQL_INTEGER(checksum)), sweep_id, err);
-}
-
-/* The row is a stored take's id, cloud id, cloud name, azimuth and sweep. */
+/* The row is a stored take's cloud and place, then its id, its sweep and its cloud's name. */
 static bool labels_agree(struct query *row, const struct take *take, struct error *err)
 {
-    char room[TAKES_NAME_BYTES], place[48] = "no azimuth";
-    const char *name = query_text(row, 2);
-    const double stored_deg = query_real(row, 3);
-    if (isnan(stored_deg) ? strcmp(name, cloud_name(take, room)) == 0
-                          : !isnan(take->azimuth_deg) && !takes_azimuths_differ(stored_deg, take->azimuth_deg))
+    char room[TAKES_NAME_BYTES], label[64] = "no azimuth";
+    const char *name = query_text(row, 6);
+    const struct cloud_labels stored = stored_labels(row);
+    const struct label_conflict conflict = cloud_labels_conflict(stored, labels_of(take));
+    if (!conflict.what &&
+        (isnan(stored.azimuth_deg) ? strcmp(name, cloud_name(take, room)) == 0 : !isnan(take->azimuth_deg)))
         return true;
-    if (!isnan(stored_deg))
-        snprintf(place, sizeof place, "azimuth %.10g", stored_deg);
+    if (conflict.what)
+        snprintf(label, sizeof label, "%.*s %.10g", (int)strlen(conflict.what) - 1, conflict.what, conflict.first);
+    else if (!isnan(stored.azimuth_deg))
+        snprintf(label, sizeof label, "azimuth %.10g", stored.azimuth_deg);
     return error_set(err,
                      "%s is take %lld already, in cloud '%s' with %s; to label it anew, first 'pinna drop' that cloud "
                      "or sweep %lld",
-                     take->origin, (long long)query_integer(row, 0), name, place, (long long)query_integer(row, 4));
+                     take->origin, (long long)take->id, name, label, (long long)take->sweep_id);
 }
 
 bool takes_recognise(struct store *store, int64_t checksum, struct take *take, struct error *err)
 {
-    struct query query = query_start(store,
-                                     "SELECT takes.id, cloud, name, azimuth_deg, sweep FROM takes "
-                                     "JOIN clouds ON cloud = clouds.id WHERE checksum = ? ORDER BY sweep DESC",
-                                     SQL_VALUES(SQL_INTEGER(checksum)));
-    const bool known = query_next(&query), agreed = !known || labels_agree(&query, take, err);
-    take->id = known ? query_integer(&query, 0) : 0;
-    take->cloud_id = known ? query_integer(&query, 1) : 0;
-    return query_finish(&query, err) && agreed && (!known || label_cloud(store, take, err));
+    struct query query =
+        query_start(store,
+                    "SELECT cloud, azimuth_deg, distance_m, elevation_deg, takes.id, sweep, name "
+                    "FROM takes JOIN clouds ON cloud = clouds.id WHERE checksum = ? ORDER BY sweep DESC",
+                    SQL_VALUES(SQL_INTEGER(checksum)));
+    const bool known = query_next(&query);
+    const struct cloud_labels stored = stored_labels(&query);
+    take->cloud_id = query_integer(&query, 0);
+    take->id = query_integer(&query, 4);
+    take->sweep_id = query_integer(&query, 5);
+    const bool agreed = !known || labels_agree(&query, take, err);
+    return query_finish(&query, err) && agreed && (!known || label_cloud(store, take, stored, err));
 }
 
 /* Sounds are fetched one by one, and not in the query for the takes, which would have to sort them. */
-static bool load_sound(struct store *store, struct take *take, int bits, int64_t checksum, struct error *err)
+static bool load_sound(struct store *store, struct take *take, struct packed_sound packed, struct error *err)
 {
     struct query query =
         query_start(store, "SELECT bytes FROM sounds WHERE take = ?", SQL_VALUES(SQL_INTEGER(take->id)));
-    struct packed_sound packed = {.bits = bits, .rate_hz = take->sound.rate_hz, .channels = take->sound.channels};
-    const size_t frame_bytes = (size_t)(bits / 8 * packed.channels);
     if (query_next(&query))
         packed.bytes = query_bytes(&query, 0, &packed.size);
-    const bool intact = packed.size && frame_bytes && (bits == 16 || bits == 24 || bits == 32) &&
-                        packed.size % frame_bytes == 0 && packed_sound_checksum(packed) == checksum;
-    take->sound.frames = intact ? packed.size / frame_bytes : 0;
-    take->sound.samples = intact ? memory_resize(NULL, sound_sample_count(take->sound), sizeof(float), err) : NULL;
-    if (take->sound.samples)
-        packed_sound_unpack(packed, take->sound.samples);
-    if (!query_finish(&query, err))
-        return false;
-    if (!intact)
-        return error_set(err, "%s: take %lld (%s) is damaged; 'pinna drop take %lld' removes it", store->path,
-                         (long long)take->id, take->origin, (long long)take->id);
-    return take->sound.samples != NULL;
+    const bool loaded = packed_sound_is_intact(packed)
+                            ? packed_sound_unpack(packed, &take->sound, err)
+                            : error_set(err, "%s: take %lld (%s) is damaged; 'pinna drop take %lld' removes it",
+                                        store->path, (long long)take->id, take->origin, (long long)take->id);
+    return query_finish(&query, err) && loaded;
 }
 
 static enum take_kind kind_named(const char *name)
@@ -242,16 +225,17 @@ static bool visit_row(struct query *query, take_visitor *visit, void *context, s
                         .azimuth_deg = query_real(query, 4),
                         .pass = (int)query_integer(query, 5),
                         .origin = query_text(query, 6),
-                        .sound.rate_hz = (int)query_integer(query, 7),
                         .distance_m = query_real(query, 10),
                         .elevation_deg = query_real(query, 11),
                         .layout = {(int)query_integer(query, 12), (uint64_t)query_integer(query, 13)},
                         .kind = kind_named(query_text(query, 14)),
                         .start_s = query_real(query, 15)};
-    take.sound.channels = channel_layout_count(take.layout);
-    const bool visited = query_ok(query) &&
-                         load_sound(query->store, &take, (int)query_integer(query, 8), query_integer(query, 9), err) &&
-                         visit(context, &take, err);
+    const struct packed_sound packed = {
+        .rate_hz = (int)query_integer(query, 7),
+        .bits = (int)query_integer(query, 8),
+        .checksum = query_integer(query, 9),
+        .channels = channel_layout_is_valid(take.layout) ? channel_layout_count(take.layout) : 0};
+    const bool visited = query_ok(query) && load_sound(query->store, &take, packed, err) && visit(context, &take, err);
     free(take.sound.samples);
     return visited;
 }
@@ -278,8 +262,8 @@ static bool check_labels(struct store *store, struct error *err)
 {
     int64_t faults;
     return sql_integer(store,
-                       "SELECT count(*) FROM (SELECT * FROM pragma_integrity_check('clouds') UNION ALL "
-                       "SELECT * FROM pragma_integrity_check('takes')) WHERE integrity_check != 'ok'",
+                       "SELECT count(*) FROM (SELECT * FROM pragma_integrity_check('clouds', 'main') UNION ALL "
+                       "SELECT * FROM pragma_integrity_check('takes', 'main')) WHERE integrity_check != 'ok'",
                        NULL, &faults, err) &&
            (!faults || sql_fail(store, SQLITE_CORRUPT, err));
 }

@@ -4,6 +4,8 @@
 
 #include "core/channel_layout.h"
 #include "core/sound.h"
+#include "db/cloud_labels.h"
+#include "db/packed_sound.h"
 #include "db/store.h"
 
 enum take_kind {
@@ -31,9 +33,6 @@ struct take {
 enum { TAKES_NAME_BYTES = 32 };
 const char *takes_name_for(double azimuth_deg, char room[TAKES_NAME_BYTES]);
 
-/* Whether both are known, and are not the same direction. */
-bool takes_azimuths_differ(double a_deg, double b_deg);
-
 /* Whether a sound is within the limits for a take. The caller puts its name before the message. */
 bool takes_check_sound(struct sound sound, struct error *err);
 
@@ -41,17 +40,14 @@ bool takes_check_sound(struct sound sound, struct error *err);
  * when this returns. Refuses a second place for one cloud, a second layout for one sweep, and too many clouds. */
 bool takes_add(struct store *store, struct take *take, struct error *err);
 
+/* The same for a sound that has been checked and packed already. Only within a transaction. */
+bool takes_add_packed(struct store *store, struct take *take, struct packed_sound packed, struct error *err);
+
 /* Whether the store has a take with this one's sweep, cloud and pass. */
 bool takes_has_pass(struct store *store, const struct take *take, bool *has, struct error *err);
 
-/* What the store knows a sound by, whatever kind of file it came in. */
-bool takes_checksum(struct sound sound, int64_t *checksum, struct error *err);
-
-/* The newest sweep that holds the sound, or 0. */
-bool takes_find_sweep(struct store *store, int64_t checksum, int64_t *sweep_id, struct error *err);
-
-/* Sets take->id to that of the stored take with this sound, or to 0. A stored cloud that lacks an azimuth gets the
- * take's; any other difference in their labels is refused. */
+/* Sets take->id and take->sweep_id to those of the newest stored take with this checksum, or to 0. Its cloud gets the
+ * azimuth or the distance that it lacks; any other difference in their labels is refused. */
 bool takes_recognise(struct store *store, int64_t checksum, struct take *take, struct error *err);
 
 enum take_choice {

@@ -12,16 +12,19 @@ static const struct {
                       " (SELECT count(*) FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = sweeps.id) AS takes,"
                       " (SELECT count(*) FROM clouds WHERE sweep = sweeps.id) AS clouds,"
                       " (SELECT count(azimuth_deg) FROM clouds WHERE sweep = sweeps.id) AS pivots,"
+                      " (SELECT channel_list(channels_kept) FROM clouds JOIN takes ON cloud = clouds.id"
+                      "  WHERE sweep = sweeps.id) AS channels,"
                       " finished, microphone, rate_hz, plan, mixer FROM sweeps ORDER BY id",
                       "DELETE FROM sweeps WHERE id = ?"},
     [STORED_CLOUD] = {"cloud", "clouds",
-                      "SELECT name AS cloud, sweep, azimuth_deg,"
+                      "SELECT name AS cloud, sweep, azimuth_deg, distance_m, nullif(elevation_deg, 0) AS elevation_deg,"
                       " (SELECT count(*) FROM takes WHERE cloud = clouds.id) AS takes "
                       "FROM clouds ORDER BY sweep, azimuth_deg NULLS LAST, id",
                       "DELETE FROM clouds WHERE id = ?"},
     [STORED_TAKE] = {"take", "takes",
                      "SELECT takes.id AS take, sweep, name AS cloud, azimuth_deg, pass, rate_hz,"
-                     " round(1.0 * frames / rate_hz, 3) AS seconds, created, origin "
+                     " round(1.0 * frames / rate_hz, 3) AS seconds, channel_list(channels_kept) AS channels,"
+                     " channels_offered, created, kind, origin, start_s "
                      "FROM takes JOIN clouds ON takes.cloud = clouds.id ORDER BY takes.id",
                      "DELETE FROM takes WHERE id = ?"},
     [STORED_MODEL] = {"model", "models",
@@ -43,11 +46,13 @@ bool upkeep_count(struct store *store, struct store_counts *counts, struct error
 {
     struct query query = query_start(store,
                                      "SELECT (SELECT count(DISTINCT sweep) FROM clouds), (SELECT count(*) FROM takes),"
-                                     " (SELECT count(*) FROM models)",
+                                     " (SELECT count(*) FROM models), (SELECT count(distance_m) FROM clouds),"
+                                     " (SELECT count(*) FROM clouds WHERE elevation_deg != 0)",
                                      NULL);
     query_next(&query);
     *counts = (struct store_counts){(size_t)query_integer(&query, 0), (size_t)query_integer(&query, 1),
-                                    (size_t)query_integer(&query, 2)};
+                                    (size_t)query_integer(&query, 2), (size_t)query_integer(&query, 3),
+                                    (size_t)query_integer(&query, 4)};
     return query_finish(&query, err);
 }
 
@@ -84,7 +89,9 @@ bool upkeep_list(struct store *store, enum stored_kind kind, cJSON *object, stru
 
 bool upkeep_find_cloud(struct store *store, const char *name, int64_t *id, struct error *err)
 {
-    if (!sql_integer(store, "SELECT iif(count(*) > 1, -1, id) FROM training_clouds WHERE name = ?",
+    if (!sql_integer(store,
+                     "SELECT iif(count(*) > 1, -1, id) FROM training_clouds WHERE name = ?1 OR "
+                     "name = normal_name(?1) AND NOT EXISTS (SELECT * FROM training_clouds WHERE name = ?1)",
                      SQL_VALUES(SQL_TEXT(name)), id, err))
         return false;
     return *id > 0 || error_set(err, "%s of the sweeps in use has a cloud '%s'; 'pinna use sweep N' picks a sweep",

@@ -1,14 +1,5 @@
 #include "locate/channel_picker.h"
 
-/* The device's channels, renumbered as a sound that holds only some of them has them. */
-static uint64_t places_in(struct channel_layout heard, uint64_t channels)
-{
-    uint64_t places = 0;
-    for (int index = 0; index < channel_layout_count(heard); index++)
-        places |= (channels >> channel_layout_channel(heard, index) & 1) << index;
-    return places;
-}
-
 bool channel_picker_start(struct channel_picker *picker, struct channel_layout calibrated, struct channel_layout heard,
                           struct error *err)
 {
@@ -16,7 +7,7 @@ bool channel_picker_start(struct channel_picker *picker, struct channel_layout c
     const bool same_device = heard.offered == calibrated.offered;
     *picker = (struct channel_picker){count == 1 ? 1 : wanted, .levels = {.channels = count}};
     if (same_device && !(calibrated.kept & ~heard.kept))
-        picker->kept = places_in(heard, calibrated.kept);
+        picker->kept = channel_layout_places(heard, calibrated.kept);
     else if (count == 1 || (count == wanted && !same_device))
         picker->kept = channel_layout_all(count).kept;
     if (picker->kept || wanted == 1)

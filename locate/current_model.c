@@ -1,10 +1,7 @@
 #include "locate/current_model.h"
 
 #include "core/cues.h"
-#include "core/model/upgrade.h"
 #include "db/models.h"
-
-#include <stdlib.h>
 
 struct model *current_model_load(struct store *store, struct error *err)
 {
@@ -13,13 +10,7 @@ struct model *current_model_load(struct store *store, struct error *err)
     void *bytes = models_load_current(store, &stored, &size, err);
     if (!bytes)
         return NULL;
-    struct model *model;
-    if (model_needs_upgrade(bytes, size)) {
-        model = model_upgrade(bytes, size, err);
-        free(bytes);
-    } else {
-        model = model_from_bytes(bytes, size, err);
-    }
+    struct model *model = model_from_bytes(bytes, size, err);
     if (model && cues_check(model, err)) {
         model->id = stored.id;
         return model;

@@ -67,15 +67,20 @@ void channel_levels_add(struct channel_levels *levels, const float *interleaved,
     }
 }
 
-int channel_levels_first_live(const struct channel_levels *levels)
+uint64_t channel_levels_live(const struct channel_levels *levels)
 {
     double loudest = 0;
     for (int channel = 0; channel < levels->channels; channel++)
         loudest = MAX(loudest, levels->energy[channel]);
+    uint64_t live = 0;
     for (int channel = 0; channel < levels->channels; channel++)
-        if (levels->energy[channel] >= DEAD_ENERGY_RATIO * loudest)
-            return channel;
-    return 0;
+        live |= (uint64_t)(levels->energy[channel] >= DEAD_ENERGY_RATIO * loudest) << channel;
+    return live ? live : 1;
+}
+
+int channel_levels_first_live(const struct channel_levels *levels)
+{
+    return __builtin_ctzll(channel_levels_live(levels));
 }
 
 void channel_extract(const float *interleaved, size_t frames, int channels, int channel, float *mono)

@@ -34,7 +34,8 @@ struct channel_levels {
 
 void channel_levels_add(struct channel_levels *levels, const float *interleaved, size_t frames);
 
-/* The first channel that is not far quieter than the loudest. */
+/* The set of channels that are not far quieter than the loudest, which is never empty; and the first of them. */
+uint64_t channel_levels_live(const struct channel_levels *levels);
 int channel_levels_first_live(const struct channel_levels *levels);
 
 void channel_extract(const float *interleaved, size_t frames, int channels, int channel, float *mono);

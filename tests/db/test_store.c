@@ -5,6 +5,9 @@
 #include "db/takes.h"
 #include "tests/scratch.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 enum { FRAMES = 1001, RATE_HZ = 4000 };
 static struct error err;
 static struct store *store;
@@ -165,12 +168,40 @@ static void a_follower_sees_changes_and_only_those(void **state)
     store_close(store);
 }
 
+static bool count_take(void *context, const struct take *take, struct error *error)
+{
+    ++*(int *)context;
+    return true;
+}
+
+static void a_reader_without_locks_notices_a_writer(void **state)
+{
+    assert_ok(add_take(1, add_sweep(NULL), NULL, 1), &err);
+    char path[64];
+    snprintf(path, sizeof path, "%s", store_path(store));
+    store_close(store);
+    /* Root passes over permissions, and so reads as somebody else. */
+    const uid_t owner = geteuid();
+    assert_true(chmod(path, 0444) == 0 && chmod(".", 0755) == 0 && (owner || seteuid(65534) == 0));
+    struct store *reader = store_open(path, STORE_READ, &err);
+    assert_int_equal(seteuid(owner), 0);
+    int takes = 0;
+    assert_ok(reader && takes_visit(reader, TAKES_ALL, count_take, &takes, &err) && takes == 1, &err);
+    assert_int_equal(chmod(path, 0644), 0);
+    store = store_open(path, STORE_WRITE, &err);
+    assert_ok(add_take(2, 1, NULL, 2) && sql_script(store, "PRAGMA wal_checkpoint", &err) && chmod(path, 0444) == 0,
+              &err);
+    assert_refused(takes_visit(reader, TAKES_ALL, count_take, &takes, &err), &err, "while it was being read");
+    store_close(reader);
+}
+
 int main(void)
 {
 #define WITH_STORE(test) cmocka_unit_test_setup_teardown(test, create_store, remove_store)
     const struct CMUnitTest tests[] = {WITH_STORE(takes_come_back_exactly_and_cloud_by_cloud),
                                        WITH_STORE(training_uses_the_newest_sweep_unless_others_are_chosen),
                                        WITH_STORE(a_reader_keeps_its_snapshot),
+                                       WITH_STORE(a_reader_without_locks_notices_a_writer),
                                        WITH_STORE(damage_to_a_take_is_named),
                                        WITH_STORE(the_newest_or_chosen_model_is_current_unless_damaged),
                                        cmocka_unit_test(a_follower_sees_changes_and_only_those)};

@@ -2,11 +2,12 @@
 
 import os
 import sqlite3
+import subprocess
 from contextlib import closing
 
 import numpy as np
 import soundfile as sf
-from program import BUILD, json_lines, pinna
+from program import BUILD, PINNA, json_lines, pinna
 
 RATE = 8000
 HEADER = "file,azimuth_deg,cloud\n"
@@ -48,6 +49,17 @@ def failing_disk(**settings):
         "LD_PRELOAD": str(BUILD / "aids/failing_disk.so"),
         "ASAN_OPTIONS": os.environ["ASAN_OPTIONS"] + ":verify_asan_link_order=0",
     } | {name: str(value) for name, value in settings.items()}
+
+
+def on_failing_disk(folder, arguments, **settings):
+    environment = os.environ | failing_disk(**settings)
+    return subprocess.run([PINNA, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
+
+
+def unprivileged(*arguments, **options):
+    """Root keeps its identity, but loses the right to pass over permissions."""
+    drop = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
+    return subprocess.run([*drop, PINNA, *arguments], capture_output=True, text=True, **options)
 
 
 def flip_bit_within(db, blob):

@@ -131,11 +131,106 @@ def test_every_format_is_exported_as_it_was_recorded(tmp_path):
         assert rate == 44100 and np.array_equal(sound, sf.read(tmp_path / str(i), dtype="float32")[0][:, 1]), kinds[i]
 
 
+def test_names_that_look_alike_are_one_cloud(tmp_path):
+    recordings(tmp_path, 4)
+    names = "T\u00fcr 1", "Tu\u0308r 1", "T\u00fcr\u00a01", "T\u00fcr\u202f1\u200b"
+    import_text(tmp_path, "file,cloud\n" + "".join(f"{i}.wav,{name}\n" for i, name in enumerate(names)))
+    assert listed(tmp_path / "s.db", "clouds", "cloud", "takes") == [(names[0], 4)]
+    pinna("drop", "--db", tmp_path / "s.db", "cloud", names[1])
+    assert listed(tmp_path / "s.db", "clouds") == []
+
+
+def test_rows_at_other_distances_or_elevations_form_other_clouds(tmp_path):
+    recordings(tmp_path, 5)
+    rows = "0.wav;10;150;\n1.wav;10;1,5 m;0\n2.wav;10;200;0\n3.wav;10;200;30°\n4.wav;10;;\n"
+    import_text(tmp_path, "file;azimuth;Distance (cm);elevation\n" + rows)
+    columns = "cloud", "distance_m", "elevation_deg", "takes"
+    clouds = [("az10_1.5m", 1.5, None, 2), ("az10_2m", 2, None, 1), ("az10_el30_2m", 2, 30, 1), ("az10", None, None, 1)]
+    assert listed(tmp_path / "s.db", "clouds", *columns) == clouds
+    pinna("export", "--db", tmp_path / "s.db", tmp_path / "out")
+    pinna("import", "--db", tmp_path / "copy.db", tmp_path / "out/takes.csv")
+    assert listed(tmp_path / "copy.db", "clouds", *columns) == clouds
+    done = import_text(tmp_path, "file,azimuth,distance_m\n0.wav,10,3\n", status=1)
+    assert "is take 1 already, in cloud 'az10_1.5m' with distance 1.5" in done.stderr
+
+
+@pytest.mark.parametrize("column, labels", [("distance_m", "distances"), ("elevation_deg", "elevations")])
+def test_one_cloud_has_one_place_also_when_sweeps_are_combined(tmp_path, column, labels):
+    recordings(tmp_path, 3)
+    header = f"file,azimuth,cloud,{column}\n"
+    done = import_text(tmp_path, header + "0.wav,5,a,\n1.wav,,a,1\n2.wav,,a,2\n", status=1)
+    assert f"line 4: cloud 'a' has two {labels}: 2 here, and 1 on line 3" in done.stderr
+    for row in "0.wav,5,a,1\n", "1.wav,5,a,2\n", "2.wav,5,a,2\n":
+        import_text(tmp_path, header + row)
+    assert "3 takes in 2 clouds" in pinna("use", "--db", tmp_path / "s.db", "sweeps", 1, 2, 3).stdout
+
+
+def write_wired(folder, wirings):
+    """A file for each wiring, in which equal letters are equal channels and a dash is silence."""
+    sounds = [np.c_[tuple(noise([i, ord(c)]) * (c != "-") + 0 for c in row)] for i, row in enumerate(wirings)]
+    for i, sound in enumerate(sounds):
+        sf.write(folder / f"{i}.wav", sound, RATE, "FLOAT")
+    (folder / "m.csv").write_text("file,azimuth\n" + "".join(f"{i}.wav,{i}\n" for i in range(len(sounds))))
+    return [sound.astype("<f4") for sound in sounds]
+
+
+@pytest.mark.parametrize(
+    "wirings, options, kept, said",
+    [
+        (["aa"] * 3, [], [0], "Kept channel 0 of 2, counted from 0. The same as another: 1."),
+        (["-abc-a"] * 3, [], [1, 2, 3], "Kept channels 1-3 of 6, counted from 0. Silent: 0,4. The same as another: 5."),
+        (["a-a-"] * 7 + ["a-b-", "aba-", "a---"], [], [0, 1, 2], "Kept channels 0-2 of 4, counted from 0. Silent: 3."),
+        (["abcd"] * 3, ["--channel=3,0-1"], [0, 1, 3], "Kept channels 0-1,3 of 4"),
+    ],
+    ids=["twins", "six", "late", "chosen"],
+)
+def test_every_take_keeps_the_channels_that_are_live_and_distinct_in_any(tmp_path, wirings, options, kept, said):
+    sounds, db = write_wired(tmp_path, wirings), tmp_path / "s.db"
+    assert said in pinna("import", "--db", db, *options, tmp_path / "m.csv").stdout
+    assert sql(db, "SELECT * FROM sounds") == [(i + 1, sound[:, kept].tobytes()) for i, sound in enumerate(sounds)]
+    assert "Added 0 takes" in pinna("import", "--db", db, *options, tmp_path / "m.csv").stdout
+    pinna("export", "--db", db, tmp_path / "out")
+    pinna("import", "--db", tmp_path / "copy.db", tmp_path / "out/takes.csv")
+    assert sql(tmp_path / "copy.db", "SELECT * FROM sounds") == sql(db, "SELECT * FROM sounds")
+    layout = listed(tmp_path / "copy.db", "takes", "channels", "channels_offered")
+    assert layout == listed(db, "takes", "channels", "channels_offered") or len(kept) == 1
+
+
+def test_files_of_different_devices_give_one_channel_each_and_their_sweeps_stay_apart(tmp_path):
+    sounds, db = write_wired(tmp_path, ["ab"] * 7 + ["a", "-b-"]), tmp_path / "s.db"
+    assert "because 7.wav on line 9 has another number" in pinna("import", "--db", db, tmp_path / "m.csv").stdout
+    first_live = [(sound[:, int(i == 8)].tobytes(),) for i, sound in enumerate(sounds)]
+    assert sql(db, "SELECT bytes FROM sounds") == first_live
+    import_text(tmp_path, "file,azimuth\n0.wav,0\n")
+    assert "sweeps 1 and 2 cannot be combined" in pinna("use", "--db", db, "sweeps", 1, 2, status=1).stderr
+
+
+@pytest.mark.parametrize("kind", ["wav", "flac"])
+def test_takes_are_cut_from_a_long_file_in_any_order(tmp_path, kind):
+    sf.write(tmp_path / f"long.{kind}", np.c_[noise(0, 70), noise(1, 70)], RATE, "PCM_16")
+    whole = sf.read(tmp_path / f"long.{kind}", dtype="int16")[0]
+    spans = [(None, 1), (0.5, 1.5), (0.75, 1), (1.5, 2), (65, 66.25), (3, 4), (69, None), (69.5, 70.01)]
+    rows = "".join(f"long.{kind},{i},{start or ''},{end or ''}\n" for i, (start, end) in enumerate(spans))
+    import_text(tmp_path, "file,azimuth,Start (s),end_s\n" + rows)
+    cut = [(whole[int((start or 0) * RATE) : int((end or 70) * RATE)].tobytes(),) for start, end in spans]
+    assert sql(tmp_path / "s.db", "SELECT bytes FROM sounds") == cut
+    assert listed(tmp_path / "s.db", "takes", "kind", "start_s") == [("slice", start or 0) for start, _ in spans]
+    for span, cause in [
+        ("71,72", "ends before start_s, which is 71"),
+        ("69,71", "ends at 70.000 s, before end_s"),
+        ("5,4", "the end, 4 s, is not after the start, 5 s"),
+        ("1,62", "is longer than the limit of 60 s"),
+        ("1,1.1", "too short"),
+        ("1:30,", "the start is '1:30'"),
+    ]:
+        assert cause in import_text(tmp_path, f"file,azimuth,start_s,end_s\nlong.{kind},9,{span}\n", status=1).stderr
+
+
 def test_a_channel_can_be_chosen(tmp_path):
     sf.write(tmp_path / "0.wav", np.c_[noise(0), noise(1)], RATE, "FLOAT")
     manifest = "file,azimuth\n0.wav,1\n"
     done = pinna("import", "--db=s.db", "--channel=2", "-", input=manifest, cwd=tmp_path, status=1)
-    assert "0.wav has no channel 2" in done.stderr
+    assert "0.wav: it has no channel 2" in done.stderr
     pinna("import", "--db=s.db", "--channel=1", "-", input=manifest, cwd=tmp_path)
     assert sql(tmp_path / "s.db", "SELECT bytes FROM sounds") == [(noise(1).astype("<f4").tobytes(),)]
 

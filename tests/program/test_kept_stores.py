@@ -7,11 +7,13 @@ are examples of clicks. version-1.answers.jsonl is what that commit's `locate` s
 
 import json
 import lzma
+import shutil
+import signal
 from pathlib import Path
 
 import pytest
 from program import json_lines, pinna
-from stores import listed
+from stores import flip_bit_within, listed, on_failing_disk, sql, unprivileged
 
 KEPT = Path(__file__).parent / "kept"
 ANSWERS = [json.loads(line) for line in (KEPT / "version-1.answers.jsonl").read_text().splitlines()]
@@ -30,6 +32,12 @@ def located(db, files):
     return json_lines("locate", "--db", db, *files, cwd=db.parent / "takes")
 
 
+def assert_as_released(lines):
+    for now, then in zip(lines, ANSWERS, strict=True):
+        assert (now["model"], now["status"]) == (1, then["status"])
+        assert now["azimuth_deg"] == pytest.approx(then["azimuth_deg"], abs=0.01)
+
+
 def test_all_of_it_is_there(kept):
     assert listed(kept, "sweeps", "takes", "clouds", "pivots", "in_use") == [(14, 7, 4, True), (5, 5, 0, False)]
     assert listed(kept, "models", "model", "in_use") == [(1, True)]
@@ -38,12 +46,63 @@ def test_all_of_it_is_there(kept):
 
 
 def test_its_model_gives_the_azimuths_that_it_gave(kept):
-    for now, then in zip(located(kept, [line["file"] for line in ANSWERS]), ANSWERS, strict=True):
-        assert (now["model"], now["status"]) == (1, then["status"])
-        assert now["azimuth_deg"] == pytest.approx(then["azimuth_deg"], abs=0.01)
+    old_bytes = sql(kept, "SELECT bytes FROM model_data")
+    assert_as_released(located(kept, [line["file"] for line in ANSWERS]))
+    assert sql(kept, "PRAGMA user_version") == [(2,)] and sql(kept, "SELECT bytes FROM model_data") != old_bytes
 
 
 def test_its_takes_train_a_new_model(kept):
     pinna("train", "--db", kept)
     for line in located(kept, QUERIES_DEG):
         assert (line["model"], line["azimuth_deg"]) == (2, pytest.approx(QUERIES_DEG[line["file"]], abs=0.5))
+
+
+def test_write_protected_it_is_read_as_it_is(kept, tmp_path):
+    before, upgraded = kept.read_bytes(), shutil.copy(kept, tmp_path / "upgraded.db")
+    kept.chmod(0o444)
+    for kind in "sweeps", "clouds", "takes", "models", "transients":
+        assert unprivileged("list", "--db", kept, kind).stdout == pinna("list", "--db", upgraded, kind).stdout
+    assert unprivileged("export", "--db", kept, tmp_path / "takes").returncode == 0
+    done = unprivileged("locate", "--db", kept, *(line["file"] for line in ANSWERS), cwd=tmp_path / "takes")
+    assert_as_released(map(json.loads, done.stdout.splitlines()))
+    assert unprivileged("backup", "--db", kept, tmp_path / "copy.db").returncode == 0
+    assert kept.read_bytes() == before and not list(tmp_path.glob("s.db?*"))
+    (tmp_path / "copy.db").chmod(0o644)
+    assert listed(tmp_path / "copy.db", "takes", "take") == listed(upgraded, "takes", "take")
+
+
+def everything(db):
+    assert sql(db, "PRAGMA integrity_check") == [("ok",)]
+    tables = sql(db, "SELECT name, sql FROM sqlite_schema WHERE type = 'table'")
+    return sql(db, "PRAGMA user_version"), tables, [sql(db, f"SELECT * FROM {name}") for name, _ in tables]
+
+
+@pytest.mark.parametrize("fault", ["DISK_KILLS_AT", "DISK_FULL_AT"])
+def test_a_fault_during_the_upgrade_loses_nothing(kept, tmp_path, fault):
+    def attempt(name, **settings):
+        shutil.copy(kept, tmp_path / name)
+        return on_failing_disk(tmp_path, ["list", "--db", name], **settings), everything(tmp_path / name)
+
+    old, (whole, new) = everything(kept), attempt("whole.db", DISK_COUNT="count")
+    calls, states = int((tmp_path / "count").read_text()), []
+    for moment in range(1, calls + 1, max(calls // 8, 1)):
+        done, state = attempt(f"{moment}.db", **{fault: moment})
+        if fault == "DISK_KILLS_AT":
+            assert done.returncode == -signal.SIGKILL
+        else:  # the first calls make the index of the log, without which this reader cannot even begin
+            assert done.stdout == whole.stdout or (moment == 1 and "the disk is full" in done.stderr)
+        states.append([old, new].index(state))
+        pinna("list", "--db", tmp_path / f"{moment}.db")
+        assert everything(tmp_path / f"{moment}.db") == new
+    assert set(states) == {0, 1}
+
+
+def test_a_damaged_model_does_not_hold_up_the_upgrade_or_pass_for_sound(kept):
+    flip_bit_within(kept, sql(kept, "SELECT bytes FROM model_data")[0][0])
+    assert "model 1 is damaged" in pinna("backup", "--db", kept, kept.with_name("copy.db"), status=1).stderr
+    assert sql(kept, "PRAGMA user_version") == [(2,)]
+
+
+def test_the_upgrade_spells_names_as_an_import_now_does(kept):
+    sql(kept, "UPDATE clouds SET name = ? WHERE id = 1", "Tu\u0308r\u00a01")
+    assert listed(kept, "clouds", "cloud")[0] == ("T\u00fcr 1",)

@@ -117,8 +117,8 @@ def test_a_card_and_a_sweep(tmp_path, words, card, arguments, status):
 def test_a_training(tmp_path, takes, clouds):
     db = small_store(tmp_path)
     numbers = "WITH RECURSIVE numbers(n) AS (VALUES (1) UNION ALL SELECT n + 1 FROM numbers WHERE n < ?)"
-    sql(db, f"{numbers} INSERT OR IGNORE INTO clouds SELECT n, 1, n, NULL FROM numbers", clouds)
-    new_takes = f"SELECT n, '', 1 + n % {clouds}, NULL, '', 8000, 8000, 16, 0 FROM numbers"
+    sql(db, f"{numbers} INSERT OR IGNORE INTO clouds (id, sweep, name) SELECT n, 1, n FROM numbers", clouds)
+    new_takes = f"SELECT n, '', 1 + n % {clouds}, NULL, '', 8000, 8000, 16, 0, 1, 1, 'whole', NULL FROM numbers"
     sql(db, f"{numbers} INSERT OR REPLACE INTO takes {new_takes}", takes)
     assert_refused(f"{takes} takes in {clouds} clouds are too many", "train", "--db", db)
 

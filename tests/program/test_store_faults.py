@@ -14,14 +14,9 @@ from contextlib import closing
 import pytest
 from program import PINNA, pinna
 from simulated import queries, sweep
-from stores import failing_disk, flip_bit_within, listed, recordings, small_store, sql
+from stores import flip_bit_within, listed, on_failing_disk, recordings, small_store, sql, unprivileged
 
 MOMENTS = int(os.environ.get("PINNA_FAULT_MOMENTS", 4))  # of each fault in each command
-
-
-def on_failing_disk(folder, arguments, **settings):
-    environment = os.environ | failing_disk(**settings)
-    return subprocess.run([PINNA, *arguments], cwd=folder, env=environment, capture_output=True, text=True)
 
 
 def contents(db):
@@ -105,12 +100,6 @@ def test_an_export_that_does_not_fit_leaves_no_manifest(tmp_path):
     arguments = "export", "--db", tmp_path / "s.db", tmp_path / "out"
     done = pinna(*arguments, preexec_fn=limit_files, restore_signals=False, status=1)  # Python ignores SIGXFSZ
     assert "take-000001.wav: File too large" in done.stderr and not list((tmp_path / "out").iterdir())
-
-
-def unprivileged(*arguments):
-    """Root keeps its identity, but loses the right to pass over permissions."""
-    drop = ["setpriv", "--bounding-set=-dac_override", "--inh-caps=-dac_override"] if os.geteuid() == 0 else []
-    return subprocess.run([*drop, PINNA, *arguments], capture_output=True, text=True)
 
 
 @pytest.mark.parametrize("protected", ["file", "folder"])

@@ -20,9 +20,10 @@ static struct sound sound_like(const char *pattern)
 
 static void constant_and_copied_channels_are_dropped(void **state)
 {
-    const char *const cases[][3] = {{"abcdef", "abcdef", "channels 0-5 of 6"}, {"aaaaaa", "bbbbbb", "channel 0 of 6"},
-                                    {"0a1bab", "0c1dcd", "channels 1,3 of 6"}, {"000000", "000000", "channel 0 of 6"},
-                                    {"aaaa00", "abab0c", "channels 0-1,5 of 6"}, {"abab0c", "aaaa00", "channels 0-1,5 of 6"}};
+    const char *const cases[][3] = {
+        {"abcdef", "abcdef", "channels 0-5 of 6"},   {"aaaaaa", "bbbbbb", "channel 0 of 6"},
+        {"0a1bab", "0c1dcd", "channels 1,3 of 6"},   {"000000", "000000", "channel 0 of 6"},
+        {"aaaa00", "abab0c", "channels 0-1,5 of 6"}, {"abab0c", "aaaa00", "channels 0-1,5 of 6"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct channel_census census = {0};
         char text[CHANNEL_TEXT_BYTES];
@@ -39,6 +40,13 @@ static void channels_are_kept_in_place(void **state)
     for (size_t i = 0; i < sound_sample_count(kept); i++)
         assert_int_equal(kept.samples[i], channel_layout_channel((struct channel_layout){6, 0x32}, (int)(i % 3)));
     assert_memory_equal(kept.samples, ((float[]){1, 4, 5}), 3 * sizeof(float));
+}
+
+static void places_count_among_the_kept_channels(void **state)
+{
+    const struct channel_layout layout = {6, 0x32};
+    assert_int_equal(channel_layout_places(layout, 0x23), 0x5);
+    assert_int_equal(channel_layout_part(layout, 0x5).kept, 0x22);
 }
 
 static void lists_read_as_typed_and_as_written(void **state)
@@ -58,8 +66,8 @@ static void lists_read_as_typed_and_as_written(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(constant_and_copied_channels_are_dropped),
-                                       cmocka_unit_test(channels_are_kept_in_place),
-                                       cmocka_unit_test(lists_read_as_typed_and_as_written)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(constant_and_copied_channels_are_dropped), cmocka_unit_test(channels_are_kept_in_place),
+        cmocka_unit_test(places_count_among_the_kept_channels), cmocka_unit_test(lists_read_as_typed_and_as_written)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,0 +1,133 @@
+#include "acquire/excitation.h"
+
+#include "core/memory.h"
+#include "core/signal/stft.h"
+
+#include <math.h>
+
+/* An impulse response has one millisecond that stands out tenfold in power: from a quarter of the rest, from all that
+ * comes more than RISE_MS before it, and from all that comes more than DECAY_MS after it. */
+enum { RISE_MS = 30, DECAY_MS = 100, PROMINENCE = 10 };
+
+/* What is kept around that millisecond. A room that rings for 3 s has fallen by 30 dB at the end. */
+enum { KEPT_BEFORE_MS = 100, KEPT_AFTER_MS = 1500 };
+
+/* A sweep passes through each of these bands, which are half an octave wide. Band 0 holds everything below them. */
+enum { BANDS = 8, WINDOW_MS = 16, SWEEP_CREST = 5 };
+static const double LOWEST_HZ = 500;
+
+static size_t frames_in_ms(struct sound sound, size_t ms)
+{
+    return ms * (size_t)(sound.rate_hz / 1000);
+}
+
+/* Of the samples' differences, so that an offset and rumble count for nothing. */
+static float energy_at_ms(struct sound sound, size_t ms)
+{
+    const size_t step = (size_t)sound.channels, first = MAX(frames_in_ms(sound, ms), 1) * step;
+    const size_t end = MIN(frames_in_ms(sound, ms + 1), sound.frames) * step;
+    float energy = 0;
+#pragma omp simd reduction(+ : energy)
+    for (size_t i = first; i < end; i++)
+        energy += (sound.samples[i] - sound.samples[i - step]) * (sound.samples[i] - sound.samples[i - step]);
+    return energy;
+}
+
+static size_t loudest_ms(struct sound sound)
+{
+    size_t loudest = 0;
+    float most = 0;
+    for (size_t ms = 0; frames_in_ms(sound, ms) < sound.frames; ms++) {
+        const float energy = energy_at_ms(sound, ms);
+        loudest = energy > most ? ms : loudest;
+        most = MAX(most, energy);
+    }
+    return loudest;
+}
+
+static bool is_impulse(struct sound sound)
+{
+    const size_t peak_ms = loudest_ms(sound);
+    const float bound = energy_at_ms(sound, peak_ms) / PROMINENCE;
+    size_t ms = 0, faint = 0;
+    for (; frames_in_ms(sound, ms) < sound.frames; ms++) {
+        const bool is_faint = energy_at_ms(sound, ms) < bound;
+        if (!is_faint && (ms + RISE_MS < peak_ms || ms > peak_ms + DECAY_MS))
+            return false;
+        faint += is_faint;
+    }
+    return 4 * faint > ms;
+}
+
+struct sound excitation_trim_impulse(struct sound response)
+{
+    const size_t peak_ms = loudest_ms(response);
+    const size_t first = frames_in_ms(response, peak_ms - MIN(peak_ms, KEPT_BEFORE_MS));
+    response.frames = MIN(response.frames, frames_in_ms(response, peak_ms + KEPT_AFTER_MS)) - first;
+    response.samples += first * (size_t)response.channels;
+    return response;
+}
+
+struct band {
+    double peak, sum;
+    bool led; /* it was the strongest band at its peak */
+};
+
+static void note_window(struct band bands[BANDS], const float *power, size_t bins, double bin_hz)
+{
+    double powers[BANDS] = {0}, strongest = 0;
+    for (size_t band = 0, bin = 2; band < BANDS; band++) {
+        for (const double top_hz = LOWEST_HZ * exp2((double)band / 2); bin < bins && (double)bin * bin_hz < top_hz;)
+            powers[band] += power[bin++];
+        strongest = MAX(strongest, powers[band]);
+    }
+    for (size_t band = 0; band < BANDS; band++) {
+        bands[band].sum += powers[band];
+        if (powers[band] > bands[band].peak)
+            bands[band] = (struct band){powers[band], bands[band].sum, powers[band] == strongest};
+    }
+}
+
+/* In a sweep each band has its moment, in which it is far above its own mean and above all the others. */
+static bool is_sweep(const struct band bands[BANDS], size_t windows)
+{
+    size_t heard = 0, swept = 0;
+    for (size_t band = 1; band < BANDS; band++) {
+        heard += bands[band].peak > 0;
+        swept += bands[band].led && bands[band].peak * (double)windows > SWEEP_CREST * bands[band].sum;
+    }
+    return swept >= 4 && swept + 1 >= heard;
+}
+
+static void mix(struct sound sound, size_t first, size_t frames, float *mono)
+{
+    const float *samples = sound.samples + first * (size_t)sound.channels;
+    for (size_t frame = 0; frame < frames; frame++) {
+        mono[frame] = 0;
+        for (int channel = 0; channel < sound.channels; channel++)
+            mono[frame] += *samples++;
+    }
+}
+
+bool excitation_of(struct sound sound, enum excitation *excitation, struct error *err)
+{
+    *excitation = EXCITATION_IMPULSE;
+    if (is_impulse(sound))
+        return true;
+    const size_t frames = frames_in_ms(sound, WINDOW_MS);
+    struct pool pool = {0};
+    float *mono = POOL_NEW(&pool, float, frames), *power = POOL_NEW(&pool, float, frames);
+    struct stft *stft = pool_ok(&pool, err) ? stft_create(&(struct stft_config){frames, frames, STFT_HANN}, err) : NULL;
+    struct band bands[BANDS] = {0};
+    size_t windows = 0;
+    for (size_t first = 0; stft && first + frames <= sound.frames; first += frames / 2, windows++) {
+        mix(sound, first, frames, mono);
+        stft_power(stft, mono, power);
+        note_window(bands, power, stft_bins(stft), sound.rate_hz / (double)frames);
+    }
+    *excitation = is_sweep(bands, windows) ? EXCITATION_SINE_SWEEP : EXCITATION_OTHER;
+    const bool examined = stft != NULL;
+    stft_destroy(stft);
+    pool_release(&pool);
+    return examined;
+}

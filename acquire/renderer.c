@@ -1,0 +1,115 @@
+#include "acquire/renderer.h"
+
+#include "core/memory.h"
+#include "core/random.h"
+#include "core/signal/stft.h"
+#include "core/vector.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+static const float PEAK = 0.25F;
+
+/* The noise repeats with a period that is no shorter than the response. So one circular convolution gives the steady
+ * state, whatever delay the response has. */
+struct renderer {
+    size_t period_frames;
+    struct stft *stft;
+    struct pool pool;
+    float *period;
+    float complex *noise, *spectrum;
+    struct sound sound;
+};
+
+struct renderer *renderer_create(struct error *err)
+{
+    return NEW(struct renderer, 1, err);
+}
+
+static void release(struct renderer *renderer)
+{
+    stft_destroy(renderer->stft);
+    pool_release(&renderer->pool);
+    *renderer = (struct renderer){0};
+}
+
+void renderer_destroy(struct renderer *renderer)
+{
+    if (renderer)
+        release(renderer);
+    free(renderer);
+}
+
+static bool prepare(struct renderer *renderer, struct sound response, struct error *err)
+{
+    const size_t rendered_frames = RENDERER_SECONDS * (size_t)response.rate_hz;
+    const size_t frames = (response.frames / rendered_frames + 1) * rendered_frames;
+    if (renderer->stft && renderer->period_frames == frames && renderer->sound.rate_hz == response.rate_hz &&
+        renderer->sound.channels == response.channels)
+        return true;
+    release(renderer);
+    renderer->period_frames = frames;
+    renderer->period = POOL_NEW(&renderer->pool, float, frames);
+    renderer->noise = POOL_NEW(&renderer->pool, float complex, frames / 2 + 1);
+    renderer->spectrum = POOL_NEW(&renderer->pool, float complex, frames / 2 + 1);
+    renderer->sound = (struct sound){NULL, rendered_frames, response.rate_hz, response.channels};
+    renderer->sound.samples = POOL_NEW(&renderer->pool, float, sound_sample_count(renderer->sound));
+    if (pool_ok(&renderer->pool, err))
+        renderer->stft = stft_create(&(struct stft_config){frames, frames, STFT_RECTANGLE}, err);
+    return renderer->stft != NULL;
+}
+
+static void delay(float complex *spectrum, size_t period_frames, double delay_frames)
+{
+    const double complex step = cexp(-2 * M_PI * I * delay_frames / (double)period_frames);
+    double complex turn = 1;
+    for (size_t bin = 0; bin <= period_frames / 2; bin++, turn *= step)
+        spectrum[bin] *= (float complex)turn;
+}
+
+static void render_channel(struct renderer *renderer, struct sound response, int channel, double delay_frames)
+{
+    const size_t frames = renderer->period_frames;
+    memset(renderer->period, 0, frames * sizeof(float));
+    sound_keep_channels(response, UINT64_C(1) << channel, renderer->period);
+    const float complex *gain = stft_forward(renderer->stft, renderer->period);
+    for (size_t bin = 0; bin <= frames / 2; bin++)
+        renderer->spectrum[bin] = gain[bin] * renderer->noise[bin];
+    if (delay_frames != 0)
+        delay(renderer->spectrum, frames, delay_frames);
+    memset(renderer->period, 0, frames * sizeof(float));
+    stft_add_inverse(renderer->stft, renderer->spectrum, renderer->period);
+    for (size_t frame = 0; frame < renderer->sound.frames; frame++)
+        renderer->sound.samples[frame * (size_t)response.channels + (size_t)channel] = renderer->period[frame];
+}
+
+/* False if it is silent. */
+VECTORISED static bool fit_into_16_bits(struct sound sound)
+{
+    const size_t count = sound_sample_count(sound);
+    float peak = 0;
+#pragma omp simd reduction(max : peak)
+    for (size_t i = 0; i < count; i++)
+        peak = MAX(peak, fabsf(sound.samples[i]));
+    const float gain = PEAK * 0x1p15F / peak;
+    for (size_t i = 0; i < count; i++)
+        sound.samples[i] = rintf(sound.samples[i] * gain) * 0x1p-15F;
+    return isfinite(gain);
+}
+
+bool renderer_run(struct renderer *renderer, struct sound response, const float *delay_frames, struct sound *rendered,
+                  struct error *err)
+{
+    if (!prepare(renderer, response, err))
+        return false;
+    struct random random = {XXH3_64bits(response.samples, sound_sample_count(response) * sizeof(float))};
+    /* Bins below 20 Hz stay empty, since an offset in the response would outweigh all else. */
+    const size_t first = 20 * renderer->period_frames / (size_t)response.rate_hz;
+    random_noise(&random, 1, (float *)(renderer->noise + first), renderer->period_frames - 2 * first);
+    for (int channel = 0; channel < response.channels; channel++)
+        render_channel(renderer, response, channel, delay_frames ? delay_frames[channel] : 0);
+    *rendered = renderer->sound;
+    return fit_into_16_bits(*rendered) || error_set(err, "the response is silent");
+}

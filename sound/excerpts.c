@@ -1,0 +1,119 @@
+#include "sound/excerpts.h"
+
+#include "core/memory.h"
+#include "sound/sound_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* An end that was rounded up may lie this far past the file's. */
+static const double ROUNDING_S = 0.05;
+
+struct excerpts {
+    double most_seconds;
+    struct sound_reader *reader;
+    const char *path;
+    struct sound held; /* the last frames that the reader gave */
+    size_t held_from;  /* where in the file they start */
+    size_t room;       /* in samples */
+};
+
+struct excerpts *excerpts_create(double most_seconds, struct error *err)
+{
+    struct excerpts *excerpts = NEW(struct excerpts, 1, err);
+    if (excerpts)
+        excerpts->most_seconds = most_seconds;
+    return excerpts;
+}
+
+void excerpts_destroy(struct excerpts *excerpts)
+{
+    if (!excerpts)
+        return;
+    sound_reader_close(excerpts->reader);
+    free(excerpts->held.samples);
+    free(excerpts);
+}
+
+static size_t frames_in(const struct excerpts *excerpts, double seconds)
+{
+    return (size_t)fmin(round(seconds * excerpts->held.rate_hz), (double)(SIZE_MAX / 4));
+}
+
+static bool open_anew(struct excerpts *excerpts, const char *path, struct error *err)
+{
+    sound_reader_close(excerpts->reader);
+    excerpts->reader = sound_reader_open(path, err);
+    if (!excerpts->reader)
+        return false;
+    const struct sound_format format = sound_reader_format(excerpts->reader);
+    excerpts->held = (struct sound){excerpts->held.samples, 0, format.rate_hz, format.channels};
+    excerpts->held_from = 0;
+    excerpts->path = path;
+    return true;
+}
+
+static bool move_to(struct excerpts *excerpts, size_t first, struct error *err)
+{
+    struct sound *held = &excerpts->held;
+    const size_t passed = first - excerpts->held_from, dropped = MIN(passed, held->frames);
+    held->frames -= dropped;
+    if (held->frames)
+        memmove(held->samples, held->samples + dropped * (size_t)held->channels,
+                sound_sample_count(*held) * sizeof(float));
+    excerpts->held_from = first;
+    return passed == dropped || sound_reader_skip(excerpts->reader, passed - dropped, err);
+}
+
+/* Reads on until that many frames are held, or the file ends. Memory grows with what is really there. */
+static bool fill(struct excerpts *excerpts, size_t frames, struct error *err)
+{
+    struct sound *held = &excerpts->held;
+    const size_t channels = (size_t)held->channels;
+    for (size_t asked = 0, got = 0; held->frames < frames && got == asked; held->frames += got) {
+        if (excerpts->room / channels <= held->frames) {
+            const size_t room = MIN(frames, 2 * held->frames + (size_t)held->rate_hz) * channels;
+            float *samples = memory_resize(held->samples, room, sizeof *samples, err);
+            if (!samples)
+                return false;
+            held->samples = samples;
+            excerpts->room = room;
+        }
+        asked = MIN(frames, excerpts->room / channels) - held->frames;
+        if (!sound_reader_read(excerpts->reader, held->samples + sound_sample_count(*held), asked, &got, err))
+            return false;
+    }
+    return true;
+}
+
+static bool read_stretch(struct excerpts *excerpts, struct excerpt excerpt, struct sound *sound, struct error *err)
+{
+    const size_t first = frames_in(excerpts, excerpt.start_s), most = frames_in(excerpts, excerpts->most_seconds);
+    const size_t wanted = frames_in(excerpts, excerpt.end_s - excerpt.start_s);
+    const bool too_long =
+        wanted > most && (isfinite(excerpt.end_s) || sound_reader_frames(excerpts->reader) > first + most);
+    if (!too_long && (!move_to(excerpts, first, err) || !fill(excerpts, MIN(wanted, most + 1), err)))
+        return false;
+    *sound = excerpts->held;
+    sound->frames = MIN(sound->frames, wanted);
+    if (too_long || sound->frames > most)
+        return error_set(err, "%s%s is longer than the limit of %g s; start_s and end_s can cut shorter stretches",
+                         first || isfinite(excerpt.end_s) ? "this stretch of " : "", excerpt.path,
+                         excerpts->most_seconds);
+    if (!sound->frames && wanted)
+        return error_set(err, "%s ends before start_s, which is %.10g", excerpt.path, excerpt.start_s);
+    const double reached_s = (double)(first + sound->frames) / sound->rate_hz;
+    return isinf(excerpt.end_s) || reached_s >= excerpt.end_s - ROUNDING_S ||
+           error_set(err, "%s ends at %.3f s, before end_s, which is %.10g", excerpt.path, reached_s, excerpt.end_s);
+}
+
+bool excerpts_read(struct excerpts *excerpts, struct excerpt excerpt, struct sound *sound, struct error *err)
+{
+    const bool goes_on = excerpts->path && strcmp(excerpts->path, excerpt.path) == 0 &&
+                         frames_in(excerpts, excerpt.start_s) >= excerpts->held_from;
+    if ((goes_on || open_anew(excerpts, excerpt.path, err)) && read_stretch(excerpts, excerpt, sound, err))
+        return true;
+    excerpts->path = NULL;
+    return false;
+}

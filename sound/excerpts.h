@@ -1,0 +1,22 @@
+/* Reading many sound files, or stretches of them, one after another and with all their channels. Stretches that follow
+ * or overlap each other in one file share one pass through it. Every message names the file. */
+#ifndef SOUND_EXCERPTS_H
+#define SOUND_EXCERPTS_H
+
+#include "core/error.h"
+#include "core/sound.h"
+
+struct excerpt {
+    const char *path; /* borrowed for as long as excerpts are read */
+    double start_s;
+    double end_s; /* after the start; INFINITY for the end of the file */
+};
+
+/* An excerpt that is longer than most_seconds will be refused. */
+struct excerpts *excerpts_create(double most_seconds, struct error *err);
+void excerpts_destroy(struct excerpts *excerpts);
+
+/* The samples must not be changed, and last until the next call. */
+bool excerpts_read(struct excerpts *excerpts, struct excerpt excerpt, struct sound *sound, struct error *err);
+
+#endif
