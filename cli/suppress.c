@@ -49,6 +49,8 @@ static void tell(const struct job *job, const struct tally *tally)
     else if (job->method != SUPPRESS_STATIONARY_ONLY)
         console_say("%s; removed only the stationary noise.",
                     job->examples.samples || job->stream ? "Found no transient" : "No transient repeats");
+    if (*tally->not_kept)
+        console_say("The output could not keep %s.", tally->not_kept);
     if (tally->gaps)
         console_say("A device lost sound %zu time%s.", tally->gaps, plural(tally->gaps));
 }

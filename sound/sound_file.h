@@ -1,8 +1,8 @@
 /* Reading anything that libsndfile reads. The path "-" is standard input. Every message names the file.
  *
- * A file is refused if it is not sound, holds none, ends before its header says, holds a sample that is not a finite
- * number, or has a rate or channel count outside core/limits.h. The made-up length that a recorder writes when it
- * cannot go back to correct it is not held against a file. */
+ * A reader gives all of a file's sound, also past a length that was never brought up to date and through the parts of a
+ * chain, or it fails. It also fails if the file holds no sound, ends well before its header says, has a sample that is
+ * not a finite number, or has a rate or channel count outside core/limits.h. */
 #ifndef SOUND_SOUND_FILE_H
 #define SOUND_SOUND_FILE_H
 
@@ -24,7 +24,7 @@ void sound_reader_close(struct sound_reader *reader);
 
 struct sound_format sound_reader_format(const struct sound_reader *reader);
 
-/* The length that the header gives; 0 if it gives none. */
+/* The length; 0 if that shows only at the end, as on a pipe. */
 size_t sound_reader_frames(const struct sound_reader *reader);
 
 /* The next frames, all channels interleaved. *got is less than wanted only at the end. Does not allocate. */

@@ -1,88 +1,71 @@
 #include "sound/sound_writer.h"
 
 #include "core/memory.h"
+#include "core/vector.h"
 #include "file/whole_file.h"
-#include "sound/origin.h"
+#include "sound/format/choice.h"
+#include "sound/format/chunked.h"
+#include "sound/resample.h"
 
-#include <endian.h>
 #include <errno.h>
-#include <sndfile.h>
+#include <fcntl.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
+
+enum { BLOCK_SAMPLES = 4096 };
+
+/* How what the origin holds besides its sound gets into the output. */
+enum keeping {
+    KEEP_COMMON_TAGS, /* through libsndfile, and nothing else */
+    KEEP_BY_WRAPPING, /* the new sound goes between the origin's own head and tail */
+    KEEP_BY_RETAGGING /* the new sound goes to a scratch file, which the origin's family copies */
+};
 
 struct sound_writer {
     struct whole_file output;
+    struct sound_format format;
+    bool in_place;
+    enum keeping keeping;
+    FILE *stream; /* what libsndfile writes to: the output, or the scratch file */
+    off_t start;  /* of libsndfile's bytes in it */
     SNDFILE *file;
     SF_INFO info;
-    int failure; /* errno of a failed write, which not all of libsndfile's encoders pass on */
+    struct resampler *resampler; /* if the format lacks the rate */
+    int failure;                 /* errno of a failed write, which not all of libsndfile's encoders pass on */
+    struct name_list lost;
 };
 
-/* libsndfile's code for the kind of file, or 0. */
-static int kind_of(const char *path)
+static bool is_streamed(const struct sound_writer *writer)
 {
-    static const struct {
-        const char *extension;
-        int kind;
-    } kinds[] = {{".wav", SF_FORMAT_WAV},   {".flac", SF_FORMAT_FLAC}, {".aiff", SF_FORMAT_AIFF},
-                 {".aif", SF_FORMAT_AIFF},  {".au", SF_FORMAT_AU},     {".caf", SF_FORMAT_CAF},
-                 {".rf64", SF_FORMAT_RF64}, {".w64", SF_FORMAT_W64},   {".ogg", SF_FORMAT_OGG}};
-    const char *extension = strrchr(basename(path), '.');
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (!extension || strcasecmp(extension, kinds[i].extension) == 0)
-            return kinds[i].kind;
-    return 0;
+    return !*writer->output.partial_path;
 }
 
-static void choose_encoding(SF_INFO *info, int kind, int wanted)
+static bool is_mp3(const struct sound_writer *writer)
 {
-    const bool plain = wanted >= SF_FORMAT_PCM_16 && wanted <= SF_FORMAT_DOUBLE;
-    const int encodings[] = {plain ? wanted : SF_FORMAT_FLOAT, SF_FORMAT_PCM_24, SF_FORMAT_VORBIS};
-    for (size_t i = 0; i < COUNT_OF(encodings) && !sf_format_check(info); i++)
-        info->format = kind | encodings[i];
-}
-
-static uint32_t sample_bytes(int encoding)
-{
-    if (encoding == SF_FORMAT_PCM_U8 || encoding == SF_FORMAT_DOUBLE)
-        return encoding == SF_FORMAT_DOUBLE ? 8 : 1;
-    return encoding == SF_FORMAT_PCM_16 ? 2 : encoding == SF_FORMAT_PCM_24 ? 3 : 4;
-}
-
-/* libsndfile writes no WAV to a pipe, so there it writes bare samples behind this header, of unknown length. */
-static void write_stream_header(FILE *stream, const SF_INFO *info)
-{
-    const int encoding = info->format & SF_FORMAT_SUBMASK;
-    const uint32_t channels = (uint32_t)info->channels, rate_hz = (uint32_t)info->samplerate;
-    const uint32_t tag = encoding >= SF_FORMAT_FLOAT ? 3 : 1, frame_bytes = channels * sample_bytes(encoding);
-    const uint32_t format[] = {htole32(16), htole32(tag | channels << 16), htole32(rate_hz),
-                               htole32(rate_hz * frame_bytes), htole32(frame_bytes | 8 * sample_bytes(encoding) << 16)};
-    fputs("RIFF\xff\xff\xff\xffWAVEfmt ", stream);
-    fwrite(format, sizeof format, 1, stream);
-    fputs("data\xff\xff\xff\xff", stream);
+    return (writer->info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_MPEG;
 }
 
 static sf_count_t on_tell(void *context)
 {
     const struct sound_writer *writer = context;
-    return MAX(ftello(writer->output.stream), 0);
+    return MAX(ftello(writer->stream) - writer->start, 0);
 }
 
 static sf_count_t on_seek(sf_count_t offset, int whence, void *context)
 {
     struct sound_writer *writer = context;
-    if (!*writer->output.partial_path)
+    if (is_streamed(writer))
         return 0;
-    if (fseeko(writer->output.stream, offset, whence) != 0)
+    if (fseeko(writer->stream, offset + (whence == SEEK_SET ? writer->start : 0), whence) != 0)
         writer->failure = errno;
     return on_tell(writer);
 }
 
 static sf_count_t on_length(void *context)
 {
-    const struct sound_writer *writer = context;
-    if (!*writer->output.partial_path)
+    if (is_streamed(context))
         return 0;
     const sf_count_t here = on_tell(context), length = on_seek(0, SEEK_END, context);
     on_seek(here, SEEK_SET, context);
@@ -92,7 +75,7 @@ static sf_count_t on_length(void *context)
 static sf_count_t on_write(const void *bytes, sf_count_t count, void *context)
 {
     struct sound_writer *writer = context;
-    const sf_count_t written = (sf_count_t)fwrite(bytes, 1, (size_t)count, writer->output.stream);
+    const sf_count_t written = (sf_count_t)fwrite(bytes, 1, (size_t)count, writer->stream);
     if (written < count)
         writer->failure = errno;
     return written;
@@ -105,25 +88,87 @@ static bool check(const struct sound_writer *writer, bool succeeded, struct erro
                      writer->failure ? strerror(writer->failure) : sf_strerror(writer->file));
 }
 
+static bool check_losses(const struct sound_writer *writer, struct error *err)
+{
+    return !writer->in_place || !*writer->lost.text ||
+           error_set(err, "%s cannot be rewritten in place without losing %s; write to another file",
+                     writer->format.origin->name, writer->lost.text);
+}
+
+static bool holds_floats(int format)
+{
+    const int encoding = format & SF_FORMAT_SUBMASK;
+    return encoding == SF_FORMAT_FLOAT || encoding == SF_FORMAT_DOUBLE;
+}
+
+static void note_foreseen_losses(struct sound_writer *writer)
+{
+    const struct sound_origin *origin = writer->format.origin;
+    if (writer->keeping == KEEP_COMMON_TAGS)
+        origin->family->list_extras(origin, &writer->lost);
+    if (writer->info.samplerate != writer->format.rate_hz)
+        name_list_add(&writer->lost, "the rate, which is now %d Hz", writer->info.samplerate);
+    if ((writer->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_24 && sample_bytes(writer->format.encoding) > 3)
+        name_list_add(&writer->lost, "the precision beyond 24 bits");
+    if (writer->in_place && origin->family == &mpeg_family && !origin->wraps)
+        name_list_add(&writer->lost, "its encoding");
+}
+
+/* Beside the output, where there is room for it. */
+static FILE *open_scratch(const struct whole_file *output)
+{
+    char path[sizeof output->partial_path + 8];
+    snprintf(path, sizeof path, "%sXXXXXX", output->partial_path);
+    const int descriptor = mkostemp(path, O_CLOEXEC);
+    return descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
+}
+
+static bool prepare_keeping(struct sound_writer *writer, struct error *err)
+{
+    const struct sound_origin *origin = writer->format.origin;
+    if (format_matches(origin, &writer->info) && origin->wraps) {
+        writer->keeping = KEEP_BY_WRAPPING;
+        writer->start = origin->head_end;
+        if (origin->family == &chunked_family)
+            writer->info.format = chunked_sample_format(origin);
+        if (!span_copy(origin->descriptor, 0, origin->head_end, writer->stream))
+            writer->failure = errno;
+    } else if (format_matches(origin, &writer->info) && origin->family->retag) {
+        writer->keeping = KEEP_BY_RETAGGING;
+        writer->stream = open_scratch(&writer->output);
+        writer->failure = writer->stream ? 0 : errno;
+    } else if (is_mp3(writer)) {
+        tags_write_id3(origin->header, writer->stream);
+        writer->start = ftello(writer->stream);
+    }
+    note_foreseen_losses(writer);
+    return check(writer, true, err) && check_losses(writer, err);
+}
+
 static bool is_sound(int descriptor)
 {
-    SNDFILE *file = sf_open_fd(dup(descriptor), SFM_READ, &(SF_INFO){0}, SF_TRUE);
+    SNDFILE *file = sf_open_fd(fcntl(descriptor, F_DUPFD_CLOEXEC, 0), SFM_READ, &(SF_INFO){0}, SF_TRUE);
     return file && sf_close(file) == 0;
 }
 
-static bool start(struct sound_writer *writer, const char *path, struct sound_format format,
-                  const struct file_kind *replaces, struct error *err)
+static bool open_output(struct sound_writer *writer, const char *path, enum sound_replaces replaces, struct error *err)
 {
-    if (!whole_file_begin(&writer->output, path, replaces, err))
+    const struct sound_origin *origin = writer->format.origin;
+    struct stat former;
+    writer->in_place = replaces == REPLACE_ORIGIN_TOO && origin && origin_is_file(origin) && stat(path, &former) == 0 &&
+                       file_is_same(&former, &origin->status);
+    const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = writer->in_place};
+    if (!whole_file_begin(&writer->output, path, replaces == REPLACE_NOTHING ? &file_kind_new : &sound_kind, err))
         return false;
-    const bool streamed = !*writer->output.partial_path;
-    const int kind = streamed ? SF_FORMAT_RAW | SF_ENDIAN_LITTLE : kind_of(path);
-    if (!kind)
-        return error_set(err, "%s: the name must end in .wav, .flac, .aiff, .au, .caf, .rf64, .w64 or .ogg", path);
-    writer->info = (SF_INFO){.samplerate = format.rate_hz, .channels = format.channels};
-    choose_encoding(&writer->info, kind, format.encoding);
-    if (streamed)
-        write_stream_header(writer->output.stream, &writer->info);
+    writer->stream = writer->output.stream;
+    if (!is_streamed(writer))
+        return format_for_file(path, writer->format, writer->in_place, &writer->info, err);
+    writer->info = format_for_pipe(writer->format, writer->stream);
+    return true;
+}
+
+static bool open_encoder(struct sound_writer *writer, struct error *err)
+{
     SF_VIRTUAL_IO io = {.get_filelen = on_length, .seek = on_seek, .write = on_write, .tell = on_tell};
     writer->file = sf_open_virtual(&io, SFM_WRITE, &writer->info, writer);
     if (!check(writer, writer->file, err))
@@ -131,45 +176,132 @@ static bool start(struct sound_writer *writer, const char *path, struct sound_fo
     /* Clipping also selects the scale that reading uses, so that integers come back as they were. */
     sf_command(writer->file, SFC_SET_CLIPPING, NULL, SF_TRUE);
     sf_command(writer->file, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE); /* it holds the time of day */
-    return true;
-}
-
-static struct sound_writer *create(const char *path, struct sound_format format, const struct file_kind *replaces,
-                                   struct error *err)
-{
-    struct sound_writer *writer = NEW(struct sound_writer, 1, err);
-    if (writer && start(writer, path, format, replaces, err))
-        return writer;
-    sound_writer_destroy(writer);
-    return NULL;
+    format_set_quality(writer->file, &writer->info);
+    if (writer->format.origin && writer->keeping == KEEP_COMMON_TAGS && !is_mp3(writer))
+        tags_copy(writer->format.origin->header, writer->file);
+    if (writer->info.samplerate == writer->format.rate_hz)
+        return true;
+    writer->resampler = resampler_create(writer->format.rate_hz, writer->info.samplerate, writer->info.channels, err);
+    return writer->resampler;
 }
 
 struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
                                          struct error *err)
 {
-    struct stat former;
-    const bool in_place = replaces == REPLACE_ORIGIN_TOO && format.origin && stat(path, &former) == 0 &&
-                          file_is_same(&former, &format.origin->status);
-    const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = in_place};
-    return create(path, format, replaces == REPLACE_NOTHING ? &file_kind_new : &sound_kind, err);
+    struct sound_writer *writer = NEW(struct sound_writer, 1, err);
+    if (!writer)
+        return NULL;
+    writer->format = format;
+    if (open_output(writer, path, replaces, err) && (!format.origin || prepare_keeping(writer, err)) &&
+        open_encoder(writer, err))
+        return writer;
+    sound_writer_destroy(writer);
+    return NULL;
 }
 
-bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
+static bool encode(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
 {
     const bool written = sf_writef_float(writer->file, interleaved, (sf_count_t)frames) == (sf_count_t)frames;
-    if (!*writer->output.partial_path && fflush(writer->output.stream) != 0)
+    if (is_streamed(writer) && fflush(writer->stream) != 0)
         writer->failure = errno;
-    const int kind = writer->info.format & SF_FORMAT_TYPEMASK;
-    if ((kind == SF_FORMAT_WAV || kind == SF_FORMAT_AIFF) && on_tell(writer) > UINT32_MAX)
+    const SF_INFO *info = writer->keeping == KEEP_BY_WRAPPING ? &writer->format.origin->info : &writer->info;
+    const int kind = info->format & SF_FORMAT_TYPEMASK;
+    if ((kind == SF_FORMAT_WAV || kind == SF_FORMAT_WAVEX || kind == SF_FORMAT_AIFF) &&
+        ftello(writer->stream) > UINT32_MAX)
         return error_set(err, "%s would pass 4 GB, the most that its kind holds; use .rf64", writer->output.path);
     return check(writer, written, err);
 }
 
+/* With interleaved NULL, encodes what the resampler still holds. */
+static bool encode_resampled(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
+{
+    float block[BLOCK_SAMPLES];
+    const size_t room = BLOCK_SAMPLES / (size_t)writer->info.channels;
+    for (size_t got = 1; got; frames = 0)
+        if (!resampler_process(writer->resampler, interleaved, frames, block, room, &got, err) ||
+            !encode(writer, block, got, err))
+            return false;
+    return true;
+}
+
+/* Floats may mean what they say past full scale. Other sound passes it only by what decoding or cleaning adds. */
+static bool encode_clipped(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
+{
+    if (holds_floats(writer->format.encoding))
+        return error_set(err, "the sound passes full scale, which %s cannot hold; write .wav, which keeps floats",
+                         writer->output.path);
+    if (!sample_bytes(writer->format.encoding))
+        name_list_add(&writer->lost, "the peaks above full scale");
+    float block[BLOCK_SAMPLES];
+    const size_t channels = (size_t)writer->info.channels;
+    for (size_t done = 0, count; done < frames; done += count) {
+        count = MIN(frames - done, BLOCK_SAMPLES / channels);
+        for (size_t i = 0; i < count * channels; i++)
+            block[i] = MAX(-1, MIN(interleaved[done * channels + i], 1));
+        if (!encode(writer, block, count, err))
+            return false;
+    }
+    return true;
+}
+
+VECTORISED static bool passes_full_scale(const float *samples, size_t count)
+{
+    int passes = 0;
+    for (size_t i = 0; i < count; i++)
+        passes |= fabsf(samples[i]) > 1;
+    return passes;
+}
+
+bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
+{
+    const bool integers = sample_bytes(writer->info.format & SF_FORMAT_SUBMASK) && !holds_floats(writer->info.format);
+    if (integers && passes_full_scale(interleaved, frames * (size_t)writer->info.channels))
+        return encode_clipped(writer, interleaved, frames, err);
+    return (writer->resampler ? encode_resampled : encode)(writer, interleaved, frames, err);
+}
+
+/* Which tags a format takes, and how long they may be, shows when they are read back. */
+static void note_lost_tags(struct sound_writer *writer)
+{
+    SNDFILE *copy = is_streamed(writer) ? NULL : sf_open(writer->output.partial_path, SFM_READ, &(SF_INFO){0});
+    tags_note_lost(writer->format.origin->header, copy, &writer->lost);
+    if (copy)
+        sf_close(copy);
+}
+
+static bool finish_keeping(struct sound_writer *writer, struct error *err)
+{
+    const struct sound_origin *origin = writer->format.origin;
+    FILE *output = writer->output.stream;
+    errno = EIO;
+    bool kept = fflush(writer->stream) == 0;
+    if (writer->keeping == KEEP_BY_RETAGGING)
+        kept = kept && origin->family->retag(origin, writer->stream, output);
+    else if (writer->keeping == KEEP_COMMON_TAGS)
+        note_lost_tags(writer);
+    else if (origin->family == &chunked_family)
+        kept = kept && fseeko(output, 0, SEEK_END) == 0 && chunked_finish_wrapping(origin, output);
+    else
+        kept = kept && fseeko(output, 0, SEEK_END) == 0 &&
+               span_copy(origin->descriptor, origin->tail_start, origin->status.st_size, output);
+    if (origin->tags_differ)
+        name_list_add(&writer->lost, "the tags of its later parts");
+    return (kept || error_set_errno(err, "cannot write %s", writer->output.path)) && check_losses(writer, err);
+}
+
 bool sound_writer_finish(struct sound_writer *writer, struct error *err)
 {
+    if (writer->resampler && !encode_resampled(writer, NULL, 0, err))
+        return false;
     const bool closed = sf_close(writer->file) == 0;
     writer->file = NULL;
-    return check(writer, closed, err) && whole_file_commit(&writer->output, err);
+    return check(writer, closed, err) && (!writer->format.origin || finish_keeping(writer, err)) &&
+           whole_file_commit(&writer->output, err);
+}
+
+const char *sound_writer_losses(const struct sound_writer *writer)
+{
+    return writer->lost.text;
 }
 
 void sound_writer_destroy(struct sound_writer *writer)
@@ -178,6 +310,9 @@ void sound_writer_destroy(struct sound_writer *writer)
         return;
     if (writer->file)
         sf_close(writer->file);
+    if (writer->keeping == KEEP_BY_RETAGGING && writer->stream)
+        fclose(writer->stream);
+    resampler_destroy(writer->resampler);
     whole_file_abandon(&writer->output);
     free(writer);
 }

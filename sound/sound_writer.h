@@ -10,7 +10,10 @@ struct sound_writer;
 enum sound_replaces { REPLACE_NOTHING, REPLACE_SOUND, REPLACE_ORIGIN_TOO };
 
 /* The path's extension gives the kind of file: WAV if there is none, and on a pipe. Where that kind cannot hold the
- * encoding, or the encoding is 0, the writer takes the best that it can hold. Integer samples clip at full scale. */
+ * encoding or the rate, or the encoding is 0, the writer takes the nearest that it can hold.
+ *
+ * With format.origin, the output must get as many frames as the origin gives. It then keeps the origin's tags and other
+ * metadata: all of them if it is of the same kind. In place, the writer fails rather than lose any. */
 struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
                                          struct error *err);
 
@@ -20,6 +23,9 @@ bool sound_writer_write(struct sound_writer *writer, const float *interleaved, s
 /* Puts the file in place. Without this, destroy leaves what was at the path before. */
 bool sound_writer_finish(struct sound_writer *writer, struct error *err);
 void sound_writer_destroy(struct sound_writer *writer);
+
+/* After finishing: a list of what the origin has and the output lacks, which may be empty. */
+const char *sound_writer_losses(const struct sound_writer *writer);
 
 /* A whole file, in the fewest bits that lose nothing. */
 bool sound_file_write(const char *path, struct sound sound, enum sound_replaces replaces, struct error *err);

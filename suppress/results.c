@@ -90,8 +90,13 @@ static bool finish_events(struct results *results, struct error *err)
 
 bool results_finish(struct results *results, struct error *err)
 {
-    return (!results->events.stream || finish_events(results, err)) &&
-           (!has_residual(results) || sink_finish(&results->residual, err)) && sink_finish(&results->cleaned, err);
+    if ((results->events.stream && !finish_events(results, err)) ||
+        (has_residual(results) && !sink_finish(&results->residual, err)) || !sink_finish(&results->cleaned, err))
+        return false;
+    if (results->cleaned.writer)
+        snprintf(results->tally.not_kept, sizeof results->tally.not_kept, "%s",
+                 sound_writer_losses(results->cleaned.writer));
+    return true;
 }
 
 void results_release(struct results *results)

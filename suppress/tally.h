@@ -8,6 +8,7 @@ struct tally {
     size_t frames;
     size_t events, kinds;
     struct wells wells; /* empty for a stream */
+    char not_kept[512]; /* what the input has besides sound and the output lacks */
     size_t gaps;        /* in a device's sound */
     bool cut_short;     /* the microphone failed, for this cause: */
     struct error cause;

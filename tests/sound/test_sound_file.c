@@ -70,6 +70,28 @@ static void a_killed_recorder_leaves_a_readable_file(void **state)
     assert_reads_as("killed.wav", 0, 0, 1);
 }
 
+static void any_stale_length_gives_the_whole_sound_from_any_place(void **state)
+{
+    struct random random = {2};
+    assert_ok(sound_file_write("stale.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err);
+    const int file = open("stale.wav", O_WRONLY);
+    for (int trial = 0; trial < 300; trial++) {
+        const uint32_t stated = 2 * (uint32_t)random_uniform(&random, 0, FRAMES);
+        assert_int_equal(pwrite(file, &(uint32_t){stated + 36}, 4, 4) + pwrite(file, &stated, 4, 40), 8);
+        struct sound_reader *reader = sound_reader_open("stale.wav", &err);
+        const size_t skipped = (size_t)random_uniform(&random, 0, FRAMES);
+        float rest[FRAMES];
+        size_t got = 0;
+        assert_ok(reader && sound_reader_skip(reader, skipped, &err) &&
+                      sound_reader_read(reader, rest, FRAMES, &got, &err),
+                  &err);
+        assert_int_equal(got, FRAMES - skipped);
+        assert_memory_equal(rest, samples + skipped, got * sizeof *rest);
+        sound_reader_close(reader);
+    }
+    close(file);
+}
+
 static void sound_passes_through_a_pipe(void **state)
 {
     for (int bits = 16; bits <= 32; bits += 8) {
@@ -157,6 +179,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(every_kind_comes_back_exactly_and_is_refused_when_cut),
                                        cmocka_unit_test(a_killed_recorder_leaves_a_readable_file),
+                                       cmocka_unit_test(any_stale_length_gives_the_whole_sound_from_any_place),
                                        cmocka_unit_test(sound_passes_through_a_pipe),
                                        cmocka_unit_test(a_cut_is_found_behind_long_tags),
                                        cmocka_unit_test(the_first_live_channel_is_the_default),
