@@ -26,7 +26,7 @@ BASE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPINNA_VERSION='"$(
 LIBS       := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lcsv -lresolv -lm -pthread
 
 find_files       = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
-LAYERS          := core file sound table db sim acquire train locate serve suppress report
+LAYERS          := core file sound table db sim acquire train locate evaluate serve suppress report
 LIBRARY_SOURCES := $(call find_files,$(LAYERS),*.c)
 PROGRAM_SOURCES := $(wildcard cli/*.c)
 CHECK           := $(BUILD)/check

@@ -12,7 +12,7 @@ import numpy as np
 from harness import Bench, Row
 from program import BUILD
 from simulated import sweep
-from sounds import CONDITIONS, Numbers, errors_deg, heard, sigmas_deg, write_all
+from sounds import CONDITIONS, Numbers, heard, write_all
 
 ROOMS = (11, 12, 13)
 AZIMUTHS_DEG = np.random.default_rng(7).uniform(0, 360, 100)
@@ -41,26 +41,29 @@ def recorded(store: Path, seed: int, condition: str, azimuths_deg: Numbers, **ch
     return write_all(store.parent / "asked", heard(condition, azimuths_deg, seed=seed, **change))
 
 
-def located(stores: Sequence[Path], condition: str, azimuths_deg: Numbers = AZIMUTHS_DEG, **change: float) -> list[Any]:
-    texts = (
-        run(BUILD / "pinna", "locate", "--db", store, *recorded(store, seed, condition, azimuths_deg, **change))
+def score(store: Path, paths: Sequence[Path], azimuths_deg: Numbers) -> Any:
+    manifest = store.with_name("asked.csv")
+    with manifest.open("w") as file:
+        csv.writer(file).writerows([("file", "azimuth_deg"), *zip(paths, azimuths_deg)])
+    return json.loads(run(BUILD / "pinna", "evaluate", "--db", store, "--json", "--tolerance=5", manifest))
+
+
+def scores(stores: Sequence[Path], condition: str, azimuths_deg: Numbers = AZIMUTHS_DEG, **change: float) -> list[Any]:
+    return [
+        score(store, recorded(store, seed, condition, azimuths_deg, **change), azimuths_deg)
         for seed, store in zip(ROOMS, stores)
-    )
-    return [json.loads(line) for text in texts for line in text.splitlines()]
+    ]
 
 
-def ninetieth(errors: Numbers) -> float:
-    return float(np.sort(errors)[int(np.ceil(0.9 * len(errors))) - 1])
-
-
-def table_row(name: str, lines: list[Any], azimuths_deg: Numbers = AZIMUTHS_DEG) -> str:
-    errors, sigmas = errors_deg(lines, np.tile(azimuths_deg, len(ROOMS))), sigmas_deg(lines)
-    answered, fit = np.isfinite(errors), np.median([line["fit"] for line in lines])
-    if not answered.any():
+def table_row(name: str, rooms: list[Any]) -> str:
+    """Counts are of all rooms together; each other figure is that of the room where it is worst."""
+    answered, fit = sum(room["answered"] for room in rooms), min(room["fit"] or 0 for room in rooms)
+    if not answered:
         return f"| {name} | 0 | | | 0 | | | {fit:.2f} |"
-    errors, sigmas = errors[answered], sigmas[answered]
-    sizes = f"{np.median(errors):.2f}° | {ninetieth(errors):.2f}° | {np.sum(errors > 5)} | {np.median(sigmas):.2f}°"
-    return f"| {name} | {answered.sum()} | {sizes} | {np.mean(errors <= 2 * sigmas):.0%} | {fit:.2f} |"
+    rooms = [room for room in rooms if room["answered"]]
+    median, p90, sigma = (max(room[figure] for room in rooms) for figure in ("median_deg", "p90_deg", "sigma_deg"))
+    wrong, covered = sum(room["wrong"] for room in rooms), min(room["within_2_sigma"] for room in rooms)
+    return f"| {name} | {answered} | {median:.2f}° | {p90:.2f}° | {wrong} | {sigma:.2f}° | {covered:.0%} | {fit:.2f} |"
 
 
 def stage_errors(stores: Sequence[Path], condition: str) -> list[float]:
@@ -69,7 +72,8 @@ def stage_errors(stores: Sequence[Path], condition: str) -> list[float]:
         for seed, store in zip(ROOMS, stores)
     )
     found_deg = np.array([line.split() for text in texts for line in text.splitlines()], float)
-    return [ninetieth(np.abs((column - np.tile(AZIMUTHS_DEG, len(ROOMS)) + 180) % 360 - 180)) for column in found_deg.T]
+    errors_deg = np.abs((found_deg.T - np.tile(AZIMUTHS_DEG, len(ROOMS)) + 180) % 360 - 180)
+    return list(np.quantile(errors_deg, 0.9, axis=1))
 
 
 def only_pivots(manifest: Path) -> Path:
@@ -94,12 +98,12 @@ def print_tables(folder: Path) -> None:
     stores = circles(folder)
     print(f"| Sound {HEADER}\n" + "|---" * 8 + "|")
     for condition in CONDITIONS:
-        print(table_row(condition, located(stores, condition)), flush=True)
+        print(table_row(condition, scores(stores, condition)), flush=True)
     for condition in "white", "speech":
-        print(table_row(f"{condition}, from another room", located(stores[1:] + stores[:1], condition)), flush=True)
+        print(table_row(f"{condition}, from another room", scores(stores[1:] + stores[:1], condition)), flush=True)
     print(f"\n| Change {HEADER}\n" + "|---" * 8 + "|")
     for name, change in CHANGES:
-        print(table_row(name, located(stores, "white", AZIMUTHS_DEG, **change)), flush=True)
+        print(table_row(name, scores(stores, "white", AZIMUTHS_DEG, **change)), flush=True)
 
     print("\n| Sound | Euclidean | Mahalanobis | Likeliest class | Nearest cloud | Extension |\n" + "|---" * 6 + "|")
     for condition in CONDITIONS:
@@ -107,12 +111,12 @@ def print_tables(folder: Path) -> None:
 
     print(f"\n| Calibration {HEADER}\n" + "|---" * 8 + "|")
     manifests = by_hand(folder)
-    print(table_row("the map, with 13 pivots", located([*map(trained, manifests)], "white")))
-    print(table_row("those pivots alone", located([trained(only_pivots(path)) for path in manifests], "white")))
+    print(table_row("the map, with 13 pivots", scores([*map(trained, manifests)], "white")))
+    print(table_row("those pivots alone", scores([trained(only_pivots(path)) for path in manifests], "white")))
     arcs = [trained(sweep(folder / f"arc{seed}", range(60), seed=seed)) for seed in ROOMS]
     inside_deg, outside_deg = AZIMUTHS_DEG * 59 / 360, 60 + AZIMUTHS_DEG * 299 / 360
-    print(table_row("an arc of 60°, from inside", located(arcs, "white", inside_deg), inside_deg))
-    print(table_row("the same, from outside", located(arcs, "white", outside_deg), outside_deg))
+    print(table_row("an arc of 60°, from inside", scores(arcs, "white", inside_deg)))
+    print(table_row("the same, from outside", scores(arcs, "white", outside_deg)))
 
 
 def rows(bench: Bench) -> Iterator[Row]:

@@ -10,6 +10,7 @@ const struct command *const commands[] = {
     &acquire_command,
     &train_command,
     &report_command,
+    &evaluate_command,
 
     /* Locating */
     &locate_command,

@@ -4,18 +4,14 @@
 
 enum { BLOCKS_PER_S = 20 }; /* so that a pipe's track is prompt */
 
-bool intake_open(struct intake *intake, const char *path, struct channel_layout calibrated, uint64_t chosen,
-                 struct error *err)
+static bool start(struct intake *intake, struct sound_format format, struct channel_layout calibrated, uint64_t chosen,
+                  struct error *err)
 {
-    *intake = (struct intake){path, .reader = sound_reader_open(path, err)};
-    if (!intake->reader)
-        return false;
-    const struct sound_format format = sound_reader_format(intake->reader);
     intake->rate_hz = format.rate_hz;
     intake->chosen = channel_layout_all(format.channels);
     if ((chosen && !channel_layout_choose(format.channels, chosen, &intake->chosen, err)) ||
         !channel_picker_start(&intake->picker, calibrated, intake->chosen, err))
-        return error_prefix(err, "%s", path);
+        return error_prefix(err, "%s", intake->path);
     intake->block_frames = (size_t)format.rate_hz / BLOCKS_PER_S;
     intake->block = POOL_NEW(&intake->pool, float, intake->block_frames *(size_t)format.channels);
     if (format.rate_hz != CUE_RATE_HZ) {
@@ -28,6 +24,21 @@ bool intake_open(struct intake *intake, const char *path, struct channel_layout 
     return pool_ok(&intake->pool, err);
 }
 
+bool intake_open(struct intake *intake, const char *path, struct channel_layout calibrated, uint64_t chosen,
+                 struct error *err)
+{
+    *intake = (struct intake){path, .reader = sound_reader_open(path, err)};
+    return intake->reader && start(intake, sound_reader_format(intake->reader), calibrated, chosen, err);
+}
+
+bool intake_open_sound(struct intake *intake, const char *name, struct sound sound, struct channel_layout calibrated,
+                       uint64_t chosen, struct error *err)
+{
+    *intake = (struct intake){name, .sound = sound};
+    return start(intake, (struct sound_format){.rate_hz = sound.rate_hz, .channels = sound.channels}, calibrated,
+                 chosen, err);
+}
+
 void intake_close(struct intake *intake)
 {
     resampler_destroy(intake->resampler);
@@ -38,12 +49,16 @@ void intake_close(struct intake *intake)
 static bool read_block(struct intake *intake, struct sound *block, struct error *err)
 {
     *block = (struct sound){intake->block, 0, intake->rate_hz, intake->chosen.offered};
-    if (!intake->file_ended &&
-        !sound_reader_read(intake->reader, block->samples, intake->block_frames, &block->frames, err))
+    if (!intake->reader) {
+        block->samples = intake->sound.samples + intake->frames_read * (size_t)block->channels;
+        block->frames = MIN(intake->block_frames, intake->sound.frames - intake->frames_read);
+    } else if (!intake->file_ended &&
+               !sound_reader_read(intake->reader, block->samples, intake->block_frames, &block->frames, err)) {
         return false;
+    }
     intake->frames_read += block->frames;
     intake->file_ended = block->frames < intake->block_frames;
-    *block = sound_keep_channels(*block, intake->chosen.kept, block->samples);
+    *block = sound_keep_channels(*block, intake->chosen.kept, intake->block);
     *block = channel_picker_pick(&intake->picker, *block, block->samples);
     return true;
 }

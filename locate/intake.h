@@ -11,7 +11,8 @@ struct intake {
     const char *path;
     int rate_hz; /* of the file */
     struct channel_picker picker;
-    struct sound_reader *reader;
+    struct sound_reader *reader; /* NULL for a sound in memory */
+    struct sound sound;
     struct resampler *resampler; /* NULL if the file has the cues' rate */
     struct channel_layout chosen;
     size_t block_frames, resampled_frames, frames_read;
@@ -23,6 +24,10 @@ struct intake {
 /* Borrows path. chosen is a mask of the file's channels, or 0 for all. Close the intake even if this fails. */
 bool intake_open(struct intake *intake, const char *path, struct channel_layout calibrated, uint64_t chosen,
                  struct error *err);
+
+/* The same for a sound in memory, which it borrows too. */
+bool intake_open_sound(struct intake *intake, const char *name, struct sound sound, struct channel_layout calibrated,
+                       uint64_t chosen, struct error *err);
 void intake_close(struct intake *intake);
 
 /* The block is borrowed until the next call, and is empty only at the end. */

@@ -49,20 +49,38 @@ static bool hear_whole(struct locator *locator, struct intake *intake, struct er
     return done && intake_check_length(intake, LIMIT_SHORTEST_MS / 1e3, err);
 }
 
-bool recordings_locate(struct recordings *recordings, const char *path, struct estimate *estimate, struct error *err)
+static bool locate_whole(struct recordings *recordings, struct intake *intake, struct estimate *estimate,
+                         struct error *err)
 {
     if (!recordings->locator && !(recordings->locator = locator_create(recordings->model, false, err)))
         return false;
-    struct intake intake;
-    const bool heard = open_intake(recordings, path, &intake, err) && hear_whole(recordings->locator, &intake, err);
-    intake_close(&intake);
-    if (!heard)
+    if (!hear_whole(recordings->locator, intake, err))
         return false;
     struct scene scene;
     locator_detect(recordings->locator, &(struct inquiry){INFINITY, .thorough = true, .with_costly_cues = true},
                    &scene);
     *estimate = scene_estimate(&scene, recordings->model, &recordings->frame);
     return true;
+}
+
+bool recordings_locate(struct recordings *recordings, const char *path, struct estimate *estimate, struct error *err)
+{
+    struct intake intake;
+    const bool located =
+        open_intake(recordings, path, &intake, err) && locate_whole(recordings, &intake, estimate, err);
+    intake_close(&intake);
+    return located;
+}
+
+bool recordings_locate_sound(struct recordings *recordings, const char *name, struct sound sound,
+                             struct estimate *estimate, struct error *err)
+{
+    struct intake intake;
+    const bool located = intake_open_sound(&intake, name, sound, recordings->model->calibration.header->layout,
+                                           recordings->channels, err) &&
+                         locate_whole(recordings, &intake, estimate, err);
+    intake_close(&intake);
+    return located;
 }
 
 struct following {

@@ -3,6 +3,7 @@
 #define LOCATE_RECORDING_H
 
 #include "core/model/model.h"
+#include "core/sound.h"
 #include "locate/estimate.h"
 
 struct recordings;
@@ -14,6 +15,10 @@ void recordings_destroy(struct recordings *recordings);
 
 /* One estimate for all of a file; "-" is standard input. */
 bool recordings_locate(struct recordings *recordings, const char *path, struct estimate *estimate, struct error *err);
+
+/* The same for a sound in memory. Messages call it by the name. */
+bool recordings_locate_sound(struct recordings *recordings, const char *name, struct sound sound,
+                             struct estimate *estimate, struct error *err);
 
 /* Returning false, with err filled, ends the track. */
 typedef bool track_visitor(void *context, double time_s, const struct estimate *estimate, struct error *err);

@@ -28,9 +28,10 @@ lint-layers:
 	@$(call may_include,acquire,db|table|sound|file|core)
 	@$(call may_include,train,db|sound|core)
 	@$(call may_include,locate,db|sound|core)
+	@$(call may_include,evaluate,locate|acquire|core)
 	@$(call may_include,serve,locate|sim|db|sound|core)
 	@$(call may_include,suppress,sound|file|core)
-	@$(call may_include,report,locate|suppress|file|core)
+	@$(call may_include,report,evaluate|locate|suppress|file|core)
 
 %.c.tidy: %.c
 	@$(CC) $(BASE_FLAGS) -Werror -fsyntax-only $<

@@ -1,0 +1,119 @@
+#include "evaluate/evaluation.h"
+
+#include "core/quantile.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double USUAL_TOLERANCE_DEG = 5;
+
+typedef double measure(const struct outcome *outcome);
+
+static double size_of_error(const struct outcome *outcome)
+{
+    return fabs(outcome->error_deg);
+}
+
+static double signed_error(const struct outcome *outcome)
+{
+    return outcome->error_deg;
+}
+
+static double sigma(const struct outcome *outcome)
+{
+    return outcome->sigma_deg;
+}
+
+static double fit(const struct outcome *outcome)
+{
+    return outcome->fit;
+}
+
+static double distance_error(const struct outcome *outcome)
+{
+    return outcome->row->distance_m > 0 ? fabs(outcome->distance_m - outcome->row->distance_m) : NAN;
+}
+
+/* The outcomes of one cue, or all, and room for a number from each. */
+struct selection {
+    struct outcomes outcomes;
+    const char *cue;
+    double *values;
+};
+
+static bool is_selected(struct selection selection, const struct outcome *outcome)
+{
+    return !selection.cue || (outcome->cue && strcmp(outcome->cue, selection.cue) == 0);
+}
+
+/* Of the values that are known; between two of them it interpolates, as NumPy and spreadsheets do. */
+static double quantile_of(struct selection selection, measure *value_of, double share)
+{
+    size_t count = 0;
+    for (const struct outcome *outcome = selection.outcomes.items;
+         outcome < selection.outcomes.items + selection.outcomes.count; outcome++)
+        if (is_selected(selection, outcome) && !isnan(value_of(outcome)))
+            selection.values[count++] = value_of(outcome);
+    if (isnan(quantile(selection.values, count, share))) /* which sorts them */
+        return NAN;
+    const double place = share * (double)(count - 1), below = selection.values[(size_t)place];
+    return below + (place - floor(place)) * (selection.values[(size_t)ceil(place)] - below);
+}
+
+static struct score score_of(struct selection selection, double tolerance_deg)
+{
+    struct score score = {selection.cue,
+                          .median_deg = quantile_of(selection, size_of_error, 0.5),
+                          .p90_deg = quantile_of(selection, size_of_error, 0.9),
+                          .bias_deg = quantile_of(selection, signed_error, 0.5),
+                          .sigma_deg = quantile_of(selection, sigma, 0.5),
+                          .distance_error_m = quantile_of(selection, distance_error, 0.5)};
+    size_t covered = 0;
+    for (const struct outcome *outcome = selection.outcomes.items;
+         outcome < selection.outcomes.items + selection.outcomes.count; outcome++)
+        if (outcome->cue && is_selected(selection, outcome)) {
+            score.answered++;
+            score.wrong += size_of_error(outcome) > tolerance_deg;
+            covered += size_of_error(outcome) <= 2 * outcome->sigma_deg;
+        }
+    score.within_2_sigma = score.answered ? (double)covered / (double)score.answered : NAN;
+    return score;
+}
+
+static void rank_among_worst(struct evaluation *evaluation, const struct outcome *outcome)
+{
+    for (size_t rank = 0; rank < evaluation->worst_count; rank++)
+        if (size_of_error(outcome) > size_of_error(evaluation->worst[rank])) {
+            const struct outcome *displaced = evaluation->worst[rank];
+            evaluation->worst[rank] = outcome;
+            outcome = displaced;
+        }
+    if (evaluation->worst_count < EVALUATION_MOST_WORST)
+        evaluation->worst[evaluation->worst_count++] = outcome;
+}
+
+bool evaluation_score(const struct model *model, struct outcomes outcomes, double tolerance_deg,
+                      struct evaluation *evaluation, struct error *err)
+{
+    double *values = NEW(double, outcomes.count, err);
+    if (!values)
+        return false;
+    if (isnan(tolerance_deg))
+        tolerance_deg = fmax(USUAL_TOLERANCE_DEG, model->calibration.header->step_deg);
+    const struct selection all = {outcomes, NULL, values};
+    *evaluation = (struct evaluation){outcomes, model->id, tolerance_deg, .fit = quantile_of(all, fit, 0.5),
+                                      .all = score_of(all, tolerance_deg)};
+    for (size_t i = 0; i < model->cue_count; i++) {
+        const struct score score = score_of((struct selection){outcomes, model->cues[i].name, values}, tolerance_deg);
+        if (score.answered)
+            evaluation->cues[evaluation->cue_count++] = score;
+    }
+    for (const struct outcome *outcome = outcomes.items; outcome < outcomes.items + outcomes.count; outcome++) {
+        evaluation->statuses[outcome->status]++;
+        if (outcome->cue)
+            rank_among_worst(evaluation, outcome);
+    }
+    free(values);
+    return true;
+}

@@ -1,0 +1,38 @@
+/* How well a model did on labelled sounds, in all and by cue. docs/evaluate.md defines the figures. */
+#ifndef EVALUATE_EVALUATION_H
+#define EVALUATE_EVALUATION_H
+
+#include "evaluate/outcomes.h"
+
+enum { EVALUATION_MOST_WORST = 5 };
+
+/* All figures are of the answered sounds, and NaN if there are none. */
+struct score {
+    const char *cue; /* NULL for all */
+    size_t answered, wrong;
+    double median_deg, p90_deg;
+    double bias_deg, sigma_deg; /* medians of the signed error and of sigma */
+    double within_2_sigma;      /* a share */
+    double distance_error_m;    /* a median, where both the label and the answer have a distance */
+};
+
+struct evaluation {
+    struct outcomes outcomes;
+    int64_t model_id;
+    double tolerance_deg; /* an answer that is further off is wrong */
+    size_t statuses[ESTIMATE_ERROR + 1];
+    double fit;                              /* the median, of unanswered sounds too */
+    struct score all, cues[MODEL_MOST_CUES]; /* those that answered */
+    size_t cue_count;
+    const struct outcome *worst[EVALUATION_MOST_WORST]; /* the answers that are furthest off */
+    size_t worst_count;
+};
+
+/* A tolerance of NaN means 5 degrees, or the calibration's step if that is more. */
+bool evaluation_score(const struct model *model, struct outcomes outcomes, double tolerance_deg,
+                      struct evaluation *evaluation, struct error *err);
+
+/* The object that `pinna evaluate --json` prints. NULL if out of memory. */
+cJSON *evaluation_to_json(const struct evaluation *evaluation);
+
+#endif
