@@ -1,5 +1,6 @@
 """Scoring a model on a labelled manifest."""
 
+import html
 import json
 
 import numpy as np
@@ -54,7 +55,8 @@ def test_the_figures_are_those_of_locates_own_lines(folder):
     table = evaluate(folder, rows, "--report=page.html").stdout
     assert "answered 7 of 9 sounds; silent: 1; unknown: 1." in table and "Wrong by more than 5 degrees: 1." in table
     page = (folder / "page.html").read_text()
-    assert "7 of 9" in page and "Error against sigma" in page and "&lt;b&gt;&amp;silent" in page and "<b>&s" not in page
+    assert "7 of 9" in page and "Error against sigma" in page and "<b>&silent.wav" in html.unescape(page)
+    assert "<b>&" not in page
 
 
 def test_slices_score_as_their_files_do(folder):
