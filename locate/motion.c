@@ -10,12 +10,12 @@ static const double CHANGES_PER_S[MOTION_MODES][MOTION_MODES] = {{0, 0.05, 0.05}
 static const double ACCELERATION[MOTION_MODES] = {0, 100, 36000}, SWAY_VARIANCE_PER_S = 0.01;
 
 /* Of a source that is heard for the first time. */
-static const double MOVING_AT_FIRST = 0.2, FIRST_SPEED_DEG_S = 45;
+static const double MOVING_AT_FIRST = 0.25, FIRST_SPEED_DEG_S = 60;
 
 /* A source that stopped during a long silence did so at an unknown place, which the other modes already cover. */
 static const double LONGEST_STOPPING_S = 0.1;
 
-static const double TIMING_SHARE = 0.1; /* of its span: how well the time of a fix is known */
+static const double TIMING_SHARE = 0.05; /* of its span: how well the time of a fix is known */
 static const double COVERAGE = 0.954;
 
 /* The Gaussian with the mean and the covariance of the modes so weighted. Its probability is the weights' sum. */
@@ -74,7 +74,7 @@ static void normalise(struct motion *motion)
 
 static struct motion advance(const struct motion *motion, double time_s)
 {
-    struct motion later = {.time_s = fmax(time_s, motion->time_s)};
+    struct motion later = {fmax(time_s, motion->time_s), .first_s = motion->first_s};
     const double dt_s = later.time_s - motion->time_s;
     for (int to = 0; to < MOTION_MODES; to++) {
         double weights[MOTION_MODES];
@@ -90,7 +90,7 @@ static struct motion advance(const struct motion *motion, double time_s)
 struct motion motion_start(struct fix fix)
 {
     const struct motion_state still = {1 - MOVING_AT_FIRST, fix.azimuth_deg, .azimuth_variance = pow(fix.sigma_deg, 2)};
-    struct motion motion = {fix.time_s, {still, still, still}};
+    struct motion motion = {fix.time_s, fix.time_s, {still, still, still}, MOVING_AT_FIRST};
     motion.modes[MOTION_STEADY].probability = MOVING_AT_FIRST;
     motion.modes[MOTION_STEADY].speed_variance = pow(FIRST_SPEED_DEG_S, 2);
     motion.modes[MOTION_SWERVING].probability = 0;
@@ -123,7 +123,9 @@ void motion_update(struct motion *motion, struct fix fix)
     /* Only the part of its span that the last fix did not have is news. */
     const double repeats = fix.span_s / fmin(fmax(fix.time_s - motion->time_s, fix.span_s / 20), fix.span_s);
     const double near_deg = motion->modes[MOTION_STILL].azimuth_deg;
+    const double was_moving = 1 - motion->modes[MOTION_STILL].probability;
     *motion = advance(motion, fix.time_s);
+    motion->was_moving = was_moving;
     const double heard_deg = near_deg + angle_turn(near_deg, fix.azimuth_deg);
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
         const double off_deg = angle_turn(state->azimuth_deg, heard_deg),
@@ -137,6 +139,12 @@ void motion_update(struct motion *motion, struct fix fix)
         state->azimuth_variance *= 1 - azimuth_gain;
     }
     normalise(motion);
+    /* Spans that overlap the first may all have heard one syllable, which is no proof that the source stands still. */
+    const double first_s = motion->first_s;
+    if (fix.time_s - first_s < fix.span_s / 2 && motion->modes[MOTION_STILL].probability > 1 - MOVING_AT_FIRST) {
+        *motion = motion_start(fix);
+        motion->first_s = first_s;
+    }
 }
 
 void motion_settle(struct motion *motion, double azimuth_deg, double sigma_deg)
@@ -159,13 +167,20 @@ static double share_within(const struct motion *motion, double centre_deg, doubl
     return share;
 }
 
+static double mean_deg(const struct motion *motion)
+{
+    double sum_deg = 0;
+    for (const struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++)
+        sum_deg += state->probability * state->azimuth_deg;
+    return sum_deg;
+}
+
 struct fix motion_predict(const struct motion *motion, double time_s)
 {
     const struct motion now = advance(motion, time_s);
-    double weights[MOTION_MODES];
-    for (int m = 0; m < MOTION_MODES; m++)
-        weights[m] = now.modes[m].probability;
-    const double centre_deg = blend(now.modes, weights).azimuth_deg;
+    /* One step aside may be another source's taking over, so a speed counts only once a second fix bears it out. */
+    const double trust = fmin(motion->was_moving / MOVING_AT_FIRST, 1);
+    const double centre_deg = mean_deg(motion) + trust * (mean_deg(&now) - mean_deg(motion));
     double low_deg = 1e-3, high_deg = 180;
     while (high_deg > 1.02 * low_deg) {
         const double middle_deg = sqrt(low_deg * high_deg);

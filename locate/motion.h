@@ -14,8 +14,9 @@ struct motion_state {
 };
 
 struct motion {
-    double time_s;
+    double time_s, first_s; /* of the last fix, and of the first */
     struct motion_state modes[MOTION_MODES];
+    double was_moving; /* the probability of that, before the last fix */
 };
 
 /* Where a source was heard, in a span of sound about a time. Spans may overlap. */
