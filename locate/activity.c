@@ -15,20 +15,24 @@ enum {
 
     FLOOR_MOMENTS = 125, /* the floor is judged from at least 2 s */
     LAG_MOMENTS = 3,     /* 48 ms, in which a click dies away and a vowel does not */
+    TAIL_MOMENTS = 6,    /* in which what follows a click is its reverberation */
+    FILTER_TAPS = 5,
 };
 
-/* The floor is this quantile of the moments' power, and noise seldom exceeds this many times it. */
-static const float FLOOR_QUANTILE = 0.2F, FLOOR_HEADROOM = 2.5F;
+/* The thresholds below were set by hand, on speech, typing, knocks and fans in simulated and measured rooms.
+ * The floor is this quantile of the moments' power, and noise seldom exceeds this many times it. */
+static const float FLOOR_QUANTILE = 0.2F, FLOOR_HEADROOM = 2.8F;
 
-static const float PITCH_CORRELATION = 0.5F;
-static const float HELD = 0.5F, GONE = 0.35F; /* the share of a moment's power that is left a lag later */
+/* A moment is voiced if what rises above the floor correlates well with itself a period earlier, had begun a lag ago,
+ * and holds up against the loudest of the moments in the tail before it. It is sudden if it is gone a lag later. */
+static const float PITCH_CORRELATION = 0.6F, BEGUN = 0.12F, HELD = 0.55F, GONE = 0.35F;
 
 /* The least shares that make a sound changing, that speech, and otherwise transient. */
-static const double CHANGING_SHARE = 0.1, VOICED_SHARE = 0.12, SUDDEN_SHARE = 0.25;
+static const double CHANGING_SHARE = 0.1, VOICED_SHARE = 0.07, SUDDEN_SHARE = 0.25;
 
 struct moment {
     float power;       /* without DC */
-    float voice_power; /* between about 300 and 1500 Hz, where speech stands out from rumble and from hiss */
+    float voice_power; /* between about 250 and 1000 Hz, where speech stands out from rumble and from hiss */
     float periodicity; /* NaN until it is asked for */
     float voice[PITCH_FRAMES];
 };
@@ -36,7 +40,7 @@ struct moment {
 struct activity {
     float pending[CUE_MOMENT_FRAMES];
     size_t pending_frames;
-    float last_sum; /* of the decimator */
+    float sums[FILTER_TAPS - 1 + PITCH_FRAMES]; /* the decimated sound of a moment, after the end of the one before */
     size_t count;   /* of moments since the restart */
     double summed_power;
     struct moment ring[ACTIVITY_MOMENTS];
@@ -62,15 +66,17 @@ VECTORISED static void add_moment(struct activity *activity, const float *sample
 {
     struct moment *moment = &activity->ring[activity->count % ACTIVITY_MOMENTS];
     const float mean = vector_sum(samples, CUE_MOMENT_FRAMES) / CUE_MOMENT_FRAMES;
-    float centred[CUE_MOMENT_FRAMES], sums[PITCH_FRAMES + 1];
+    float centred[CUE_MOMENT_FRAMES], *sums = activity->sums + FILTER_TAPS - 1;
     for (size_t n = 0; n < CUE_MOMENT_FRAMES; n++)
         centred[n] = samples[n] - mean;
+    for (size_t n = 0; n < FILTER_TAPS - 1; n++)
+        activity->sums[n] = activity->count ? activity->sums[PITCH_FRAMES + n] : DECIMATION * mean;
     for (size_t n = 0; n < PITCH_FRAMES; n++)
-        sums[n + 1] = samples[DECIMATION * n] + samples[DECIMATION * n + 1] + samples[DECIMATION * n + 2] +
-                      samples[DECIMATION * n + 3];
-    sums[0] = activity->count++ ? activity->last_sum : sums[1];
-    activity->last_sum = sums[PITCH_FRAMES];
-    vector_subtract(moment->voice, sums + 1, sums, PITCH_FRAMES);
+        sums[n] = samples[DECIMATION * n] + samples[DECIMATION * n + 1] + samples[DECIMATION * n + 2] +
+                  samples[DECIMATION * n + 3];
+    for (int n = 0; n < PITCH_FRAMES; n++) /* a band-pass */
+        moment->voice[n] = sums[n] - sums[n - 4] + 2 * (sums[n - 1] - sums[n - 3]);
+    activity->count++;
     moment->power = vector_dot(centred, centred, CUE_MOMENT_FRAMES) / CUE_MOMENT_FRAMES;
     moment->voice_power = vector_dot(moment->voice, moment->voice, PITCH_FRAMES) / PITCH_FRAMES;
     moment->periodicity = NAN;
@@ -123,12 +129,12 @@ VECTORISED static float measure_periodicity(const struct activity *activity, siz
     return best;
 }
 
-static bool has_pitch(struct activity *activity, size_t age)
+static float periodicity(struct activity *activity, size_t age)
 {
     struct moment *moment = &activity->ring[slot(activity, age)];
     if (isnan(moment->periodicity))
         moment->periodicity = measure_periodicity(activity, age);
-    return moment->periodicity >= PITCH_CORRELATION;
+    return moment->periodicity;
 }
 
 static float voice_power(const struct activity *activity, size_t age)
@@ -137,7 +143,7 @@ static float voice_power(const struct activity *activity, size_t age)
 }
 
 /* The quantile is found by bisection, since sorting may allocate. */
-static float floor_ceiling(const struct activity *activity, size_t count)
+static float floor_power(const struct activity *activity, size_t count)
 {
     float powers[ACTIVITY_MOMENTS], low = 1e-18F, high = 1e12F;
     for (size_t age = 0; age < count; age++)
@@ -149,28 +155,37 @@ static float floor_ceiling(const struct activity *activity, size_t count)
             below += powers[age] <= middle;
         *((float)below >= FLOOR_QUANTILE * (float)count ? &high : &low) = middle;
     }
-    return FLOOR_HEADROOM * high;
+    return high;
+}
+
+static bool is_voiced(struct activity *activity, size_t age, float floor)
+{
+    const float power = voice_power(activity, age), above = power - floor;
+    float most = 0;
+    for (size_t back = 1; back <= TAIL_MOMENTS; back++)
+        most = larger(voice_power(activity, age + back) - floor, most);
+    return voice_power(activity, age + LAG_MOMENTS) - floor >= BEGUN * above && above >= HELD * most &&
+           periodicity(activity, age) >= PITCH_CORRELATION * above / power;
 }
 
 struct tally activity_tally(struct activity *activity, double span_s, const float *shares)
 {
     const size_t count = activity_moments(activity, span_s), remembered = activity_moments(activity, INFINITY);
-    const float ceiling = floor_ceiling(activity, MIN(MAX(count, FLOOR_MOMENTS), remembered));
+    const float floor = floor_power(activity, MIN(MAX(count, FLOOR_MOMENTS), remembered));
     struct tally tally = {0};
     for (size_t age = 0; age < count; age++) {
         const float power = voice_power(activity, age), share = shares ? smaller(shares[count - 1 - age], 1) : 1;
-        const double changing = share * larger(power - ceiling, 0);
-        tally.total += changing + smaller(power, ceiling);
-        if (!(changing > 0))
+        if (!(power > FLOOR_HEADROOM * floor)) {
+            tally.total += power;
             continue;
-        tally.changing += changing;
-        if (age >= LAG_MOMENTS && voice_power(activity, age - LAG_MOMENTS) - ceiling < GONE * (power - ceiling))
-            tally.sudden += changing;
-        if (age + LAG_MOMENTS < remembered) {
-            const float earlier = voice_power(activity, age + LAG_MOMENTS);
-            if (earlier > ceiling && power >= HELD * earlier && has_pitch(activity, age))
-                tally.voiced += changing;
         }
+        const double changing = share * (power - floor);
+        tally.total += floor + changing;
+        tally.changing += changing;
+        if (age >= LAG_MOMENTS && voice_power(activity, age - LAG_MOMENTS) - floor < GONE * (power - floor))
+            tally.sudden += changing;
+        if (age + TAIL_MOMENTS < remembered && is_voiced(activity, age, floor))
+            tally.voiced += changing;
     }
     return tally;
 }

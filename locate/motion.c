@@ -15,7 +15,6 @@ static const double MOVING_AT_FIRST = 0.25, FIRST_SPEED_DEG_S = 60;
 /* A source that stopped during a long silence did so at an unknown place, which the other modes already cover. */
 static const double LONGEST_STOPPING_S = 0.1;
 
-static const double TIMING_SHARE = 0.05; /* of its span: how well the time of a fix is known */
 static const double COVERAGE = 0.954;
 
 /* The Gaussian with the mean and the covariance of the modes so weighted. Its probability is the weights' sum. */
@@ -100,7 +99,7 @@ struct motion motion_start(struct fix fix)
 
 static double fix_variance(const struct motion_state *state, struct fix fix)
 {
-    return pow(fix.sigma_deg, 2) + pow(TIMING_SHARE * fix.span_s * state->speed_deg_s, 2);
+    return pow(fix.sigma_deg, 2) + pow(fix.timing_s * state->speed_deg_s, 2);
 }
 
 static double gaussian(double off, double variance)
@@ -186,5 +185,5 @@ struct fix motion_predict(const struct motion *motion, double time_s)
         const double middle_deg = sqrt(low_deg * high_deg);
         *(share_within(&now, centre_deg, middle_deg) >= COVERAGE ? &high_deg : &low_deg) = middle_deg;
     }
-    return (struct fix){time_s, 0, centre_deg, high_deg / 2};
+    return (struct fix){time_s, 0, centre_deg, .sigma_deg = high_deg / 2};
 }

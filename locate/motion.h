@@ -23,6 +23,7 @@ struct motion {
 struct fix {
     double time_s, span_s;
     double azimuth_deg, sigma_deg;
+    double timing_s; /* the deviation of time_s */
 };
 
 struct motion motion_start(struct fix fix);

@@ -12,12 +12,17 @@ static const double KIND_MEMORY_S = 2; /* of sound */
 static const double SOUNDING_ODDS = 2, PAUSING_ODDS = 0.05, NEW_ODDS = 0.02;
 static const double OTHER_KIND_ODDS = 0.1; /* that a fan's sound is taken for a talker's, or the reverse */
 
+/* How well the time of a fix is known, as a share of its span. */
+static const double STEADY_TIMING = 0.06, CHANGING_TIMING = 0.12;
+
 static const double MOST_SIGMA_DEG = 10; /* past which a prediction is of no use */
 
 static struct fix fix_of(const struct detection *detection, double now_s)
 {
     const struct peak *peak = &detection->peak;
-    return (struct fix){now_s - peak->age_s, detection->cue->brief_s, peak->azimuth_deg, peak->noise_deg};
+    const double span_s = detection->cue->brief_s;
+    return (struct fix){now_s - peak->age_s, span_s, peak->azimuth_deg, peak->noise_deg,
+                        span_s * (detection->kind == KIND_STEADY ? STEADY_TIMING : CHANGING_TIMING)};
 }
 
 /* Against the detection's being a new source. */
