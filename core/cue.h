@@ -32,13 +32,13 @@ struct peak {
     double log_odds;       /* in nats, for a source here against none */
     double least_log_odds; /* that a stranger rarely reaches anywhere, as cross-validation found */
     double most_sigma_deg; /* past which an answer from here is of no use */
-    bool calibrated;       /* false where the cue knows the sound to be from outside what it has learnt */
 
     double fit;     /* about 1 for sound that matches as well as the calibration's own, and 0 for a stranger */
     double stretch; /* the speed of sound over the calibration's, less 1 */
     double share;   /* of the sound's power that this source accounts for */
     double age_s;   /* how long ago the sound that gave this evidence was heard, on average */
     enum component component;
+    bool calibrated;                    /* false where the cue knows the sound to be from outside what it has learnt */
     float coordinates[MAP_COORDINATES]; /* the sound's extension into the calibration's map */
 };
 

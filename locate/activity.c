@@ -41,7 +41,7 @@ struct activity {
     float pending[CUE_MOMENT_FRAMES];
     size_t pending_frames;
     float sums[FILTER_TAPS - 1 + PITCH_FRAMES]; /* the decimated sound of a moment, after the end of the one before */
-    size_t count;   /* of moments since the restart */
+    size_t count;                               /* of moments since the restart */
     double summed_power;
     struct moment ring[ACTIVITY_MOMENTS];
 };

@@ -74,10 +74,10 @@ void locator_feed(struct locator *locator, const float *samples, size_t frames)
     for (size_t at = 0, count; at < frames; at += count) {
         count = MIN(frames - at, BLOCK_FRAMES);
         const float *block = samples + at * channels;
-        float first_channel[BLOCK_FRAMES];
+        float one_channel[BLOCK_FRAMES];
         for (size_t n = 0; channels > 1 && n < count; n++)
-            first_channel[n] = block[n * channels];
-        const float *mono = channels > 1 ? first_channel : block;
+            one_channel[n] = block[n * channels + locator->model->calibration.header->mono_channel];
+        const float *mono = channels > 1 ? one_channel : block;
         activity_feed(locator->activity, mono, count);
         for (struct cue **cue = locator->listening; *cue; cue++)
             (*cue)->kind->feed(*cue, (*cue)->kind->multichannel ? block : mono, count);

@@ -15,7 +15,7 @@ static const double OTHER_KIND_ODDS = 0.1; /* that a fan's sound is taken for a 
 /* How well the time of a fix is known, as a share of its span. */
 static const double STEADY_TIMING = 0.06, CHANGING_TIMING = 0.12;
 
-static const double MOST_SIGMA_DEG = 10; /* past which a prediction is of no use */
+static const double MOST_SIGMA_DEG = 8; /* past which a prediction is of no use */
 
 static struct fix fix_of(const struct detection *detection, double now_s)
 {

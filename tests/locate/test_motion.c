@@ -90,9 +90,10 @@ static void the_likelihood_is_a_density(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(a_still_source_is_at_the_mean_of_its_fixes),
-                                       cmocka_unit_test(a_turning_source_is_brought_up_to_now_also_across_zero),
-                                       cmocka_unit_test(noisy_fixes_of_a_steady_turn_give_the_line_through_them_and_an_honest_sigma),
-cmocka_unit_test(the_likelihood_is_a_density)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_still_source_is_at_the_mean_of_its_fixes),
+        cmocka_unit_test(a_turning_source_is_brought_up_to_now_also_across_zero),
+        cmocka_unit_test(noisy_fixes_of_a_steady_turn_give_the_line_through_them_and_an_honest_sigma),
+        cmocka_unit_test(the_likelihood_is_a_density)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

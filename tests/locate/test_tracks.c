@@ -73,7 +73,8 @@ static void two_who_cross_keep_their_ids(void **state)
     struct random random = {3};
     int kept = 0;
     for (int trial = 0; trial < 100; trial++)
-        kept += cross((double[]){random_uniform(&random, 15, 35), trial % 2 * random_uniform(&random, -35, -15)}, &random);
+        kept +=
+            cross((double[]){random_uniform(&random, 15, 35), trial % 2 * random_uniform(&random, -35, -15)}, &random);
     assert_in_range(kept, 95, 100);
 }
 

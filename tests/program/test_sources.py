@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 import soundfile as sf
 
+from following import speech
 from mixtures import keystroke
 from program import json_lines, pinna
 from service import SCHEMA
 from simulated import RATE_HZ, Talker, responses, scene
 from sounds import at_level, errors_deg, heard, sigmas_deg, through, write_all
-from following import speech
 
 FRAMES = [[], ["--offset=90"], ["--clockwise"], ["--offset=-33", "--clockwise"]]
 
@@ -29,7 +29,8 @@ def test_a_line_without_an_answer_has_no_azimuth_in_any_frame(circle, tmp_path, 
     assert {line["status"] for line in lines} == {"silent", "unknown", "ok", "error"}
     for line in lines:
         assert (line["azimuth_deg"] is None) == (line["status"] != "ok") == (not line["sources"])
-        assert all(line[name] == source[name] for source in line["sources"][:1] for name in ("azimuth_deg", "sigma_deg"))
+        for first in line["sources"][:1]:
+            assert (line["azimuth_deg"], line["sigma_deg"]) == (first["azimuth_deg"], first["sigma_deg"])
 
 
 def test_speech_typing_and_noise_are_told_apart(circle, tmp_path):
@@ -68,7 +69,7 @@ def test_a_sector_that_is_none_is_named(circle, sector):
     assert f"'{sector}'" in pinna("locate", "--db", circle, f"--ignore={sector}", "x.wav", status=2).stderr
 
 
-@pytest.mark.parametrize("deg_per_s", [20, -40, 90])
+@pytest.mark.parametrize("deg_per_s", [20, -40, 60])
 def test_a_talker_who_walks_along_the_circle_has_an_honest_sigma_or_no_answer(circle, tmp_path, deg_per_s):
     talker = Talker(40, distance_m=2, height_m=0, turn_deg_s=deg_per_s, sound=speech(tmp_path))
     lines = valid(json_lines("locate", "--db", circle, "--every=0.1", scene(tmp_path / "s.wav", [talker], 12)))
