@@ -12,6 +12,10 @@ static const struct option_spec angles_option = {"angles", OPTION_TEXT, "FIRST:L
                                                  .help = "The angles in degrees, such as 0:358:2"};
 static const struct option_spec passes_option = {
     "passes", OPTION_INTEGER, "N", "How often each angle is recorded", "4", .lowest = 1, .highest = 100};
+static const struct option_spec arm_option = {
+    "arm",         OPTION_NUMBER,
+    "METRES",      "The distance from the microphone to the loudspeaker (default: found by ear)",
+    .lowest = 0.1, .highest = 20};
 static const struct option_spec new_option = {"new", OPTION_FLAG,
                                               .help = "Start a new sweep even if the last one is unfinished"};
 
@@ -49,6 +53,7 @@ static bool read_job(const struct call *call, struct job *job, struct error *err
     enum turntable_kind kind;
     if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
         return false;
+    job->rig.arm_m = call_text(call, &arm_option) ? call_number(call, &arm_option) : 0;
     job->rig.trust_arm = call_flag(call, &trust_arm_option);
     if (!job->rig.turntable.spec)
         return error_set(err, "--turntable is required: gcode:PORT, command:PROGRAM or manual");
@@ -58,11 +63,11 @@ static bool read_job(const struct call *call, struct job *job, struct error *err
     return angles || kind == TURNTABLE_MANUAL || error_set(err, "--angles is required, unless the turntable is manual");
 }
 
-static bool record(const struct job *job, struct session *session, struct error *err)
+static bool record(const struct job *job, struct rig *rig, struct session *session, struct error *err)
 {
     struct sweep_outcome outcome = {0};
-    if (!(job->plan.angles ? sweep_run(session, &job->plan, &outcome, err)
-                           : by_hand_run(session, job->plan.passes, err)))
+    if (!(job->plan.angles ? sweep_run(rig, session, &job->plan, &outcome, err)
+                           : by_hand_run(rig, session, job->plan.passes, err)))
         return false;
     if (!session->takes)
         return error_set(err, "nothing was recorded");
@@ -78,16 +83,28 @@ static bool record(const struct job *job, struct session *session, struct error 
     return true;
 }
 
+static bool begin(const struct job *job, struct pcm *mic, struct session *session, struct error *err)
+{
+    session->mic = pcm_info(mic);
+    return session_begin(session, job->start_over, err);
+}
+
+static bool sweep(const struct job *job, struct session *session, struct error *err)
+{
+    struct rig rig;
+    const bool recorded = rig_open(&rig, &job->rig, err) && begin(job, rig.mic, session, err) &&
+                          rig_join(&rig, session, err) && record(job, &rig, session, err);
+    rig_close(&rig);
+    return recorded;
+}
+
 static bool acquire(const struct job *job, const char *db_path, struct session *session, struct error *err)
 {
-    struct rig rig = {0};
-    struct store *store = store_open(db_path, STORE_CREATE, err);
+    *session = (struct session){store_open(db_path, STORE_CREATE, err), &terminal_attendant, job->description,
+                                .mic_name = job->rig.mic};
     attendant_catch_signals(true);
-    const bool recorded = store && store_claim(store, err) && rig_open(&rig, &job->rig, err) &&
-                          session_begin(session, store, &rig, job->description, job->start_over, err) &&
-                          record(job, session, err);
-    rig_close(&rig);
-    store_close(store);
+    const bool recorded = session->store && store_claim(session->store, err) && sweep(job, session, err);
+    store_close(session->store);
     attendant_catch_signals(false);
     return recorded;
 }
@@ -116,7 +133,7 @@ const struct command acquire_command = {
     .details = "Put the arm at the first angle before a new sweep. Each take is stored as it is made, and the same "
                "command resumes a sweep that was cut short. With '--turntable manual' and no --angles, you carry the "
                "loudspeaker from place to place and type the angles that you know.",
-    .options = (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &new_option,
+    .options = (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &arm_option, &new_option,
                                                    &trust_arm_option, &train_option, RIG_OPTIONS, NULL},
     .run = run,
 };

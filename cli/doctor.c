@@ -64,11 +64,12 @@ static bool is_numbered(const char *name)
     return sscanf(name, "%*[a-z]:CARD=%1[0-9]", digit) == 1 || sscanf(name, "%*[a-z]:%1[0-9]", digit) == 1;
 }
 
-static struct pcm *examine_device(struct examination *exam, const char *name, enum pcm_direction direction, int channel)
+static struct pcm *examine_device(struct examination *exam, const char *name, enum pcm_direction direction,
+                                  uint64_t channels)
 {
     const char *subject = direction == PCM_CAPTURE ? "microphone" : "loudspeaker";
     struct error err;
-    struct pcm *pcm = recorder_open_device(name, direction, channel, &err);
+    struct pcm *pcm = recorder_open_device(name, direction, channels, &err);
     if (!pcm) {
         report(exam, PROBLEM, subject, "%s", err.message);
         return NULL;
@@ -78,6 +79,11 @@ static struct pcm *examine_device(struct examination *exam, const char *name, en
            info->rate_hz, info->layout.offered, info->layout.offered == 1 ? "" : "s");
     if (is_numbered(name))
         report(exam, WARNING, subject, "card numbers change at boot; use the card's name from the list above");
+    if (info->server)
+        report(exam, WARNING, subject, "%s may mix and process the channels%s; a name from the list above avoids it",
+               info->server,
+               info->server_source < 0 ? ", and without pactl nothing tells when it records the loudspeaker instead"
+                                       : "");
     return pcm;
 }
 
@@ -119,6 +125,10 @@ static void examine_sound(struct examination *exam, const struct recorder_config
                "digital silence: the microphone is muted or gated; look at alsamixer and --channel");
     else if (!isnan(recording.background_dbfs))
         report(exam, FINE, "background", "%.0f dBFS", recording.background_dbfs);
+    char text[SURVEY_TEXT_BYTES];
+    if (verdict == TAKE_GOOD && pcm_info(mic)->layout.offered > 1)
+        report(exam, FINE, "channels", "a sweep would record %s",
+               survey_text(&recording.survey, pcm_info(mic)->layout, recording.layout, text));
     if (verdict == TAKE_GOOD)
         report_probe(exam, &recording);
     else
@@ -161,11 +171,11 @@ static void examine_table(struct examination *exam, const struct turntable_confi
     turntable_close(table);
 }
 
-static void examine_disk(struct examination *exam, const char *path, double seconds, int rate_hz)
+static void examine_disk(struct examination *exam, const char *path, double seconds, double samples_per_s)
 {
     struct error err;
     double free_mb;
-    if (sweep_check_disk(path, USUAL_TAKES * seconds, rate_hz, &free_mb, &err))
+    if (sweep_check_disk(path, USUAL_TAKES * seconds, samples_per_s, &free_mb, &err))
         report(exam, FINE, "disk", "%.0f MB are free for %s, enough for a sweep of %d takes", free_mb, path,
                USUAL_TAKES);
     else
@@ -182,7 +192,7 @@ static enum status run(const struct call *call)
     devices_visit(report_device, &exam);
     if (!exam.devices)
         report(&exam, WARNING, "card", "none was found; plug one in, and see that you are in the group 'audio'");
-    struct pcm *mic = examine_device(&exam, config.mic, PCM_CAPTURE, config.channel);
+    struct pcm *mic = examine_device(&exam, config.mic, PCM_CAPTURE, config.recorder.channels);
     if (mic)
         examine_mixer(&exam, &pcm_info(mic)->mixer);
     struct pcm *speaker = examine_device(&exam, config.speaker, PCM_PLAYBACK, 0);
@@ -190,7 +200,7 @@ static enum status run(const struct call *call)
         examine_sound(&exam, &config.recorder, mic, speaker);
     examine_table(&exam, &config.turntable);
     examine_disk(&exam, call_text(call, &store_option), config.recorder.seconds,
-                 mic ? pcm_info(mic)->rate_hz : USUAL_RATE_HZ);
+                 mic ? pcm_info(mic)->rate_hz * pcm_info(mic)->channels : USUAL_RATE_HZ);
     pcm_close(speaker);
     pcm_close(mic);
     return exam.unwritten ? console_fail(&exam.output_err) : exam.has_problem ? STATUS_FAILED : STATUS_OK;

@@ -32,11 +32,11 @@ bool rig_options_read(const struct call *call, struct rig_config *config, struct
     *config = (struct rig_config){
         .mic = call_text(call, &mic_option),
         .speaker = call_text(call, &speaker_option),
-        .channel = call_channel(call),
         .recorder = {.seconds = call_number(call, &seconds_option),
                      .settle_s = call_number(call, &settle_option),
                      .level_dbfs = call_number(call, &level_option),
                      .least_snr_db = call_number(call, &least_snr_option),
+                     .channels = call_channels(call),
                      .attendant = &terminal_attendant},
         .turntable = {.spec = call_text(call, &turntable_option),
                       .baud = (int)call_number(call, &baud_option),

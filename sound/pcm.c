@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "sound/pcm_setup.h"
+#include "sound/sound_server.h"
 
 #include <math.h>
 
@@ -132,6 +133,15 @@ enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, 
         result = transfer(pcm, count, err);
     }
     return result;
+}
+
+bool pcm_confirm_source(const struct pcm *pcm, struct error *err)
+{
+    const struct pcm_info *info = &pcm->info;
+    const int source = info->server && info->server_source >= 0 ? sound_server_source_index() : -1;
+    return source < 0 || source == info->server_source ||
+           error_set(err, "%s: %s no longer records '%s'; it may have been unplugged", pcm->title, info->server,
+                     info->card);
 }
 
 size_t pcm_ready_frames(struct pcm *pcm)

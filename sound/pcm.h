@@ -18,13 +18,15 @@ struct pcm_config {
     int rate_hz;     /* the device runs at its lowest rate from this one up, or else at its highest */
     int channel;     /* to capture, or CHANNEL_LIVE; playback goes to all channels */
     double buffer_s; /* 0 for 0.5 s. Playback starts once half of it is filled, and is late by up to all of it. */
-    bool several;    /* captures interleaved frames, in place of one channel */
+    bool several;    /* captures interleaved frames in place of one channel, and only from a true microphone */
     uint64_t chosen; /* the channels of those frames, as a mask; 0 for all that the device has */
 };
 
 /* What the device granted. */
 struct pcm_info {
-    char card[80]; /* the same on every port and after every boot; the device's name if it has no card */
+    char card[80];      /* the same on every port and after every boot; the device's name if it has no card */
+    const char *server; /* "PulseAudio" or "PipeWire" if a microphone is reached through one, or else NULL */
+    int server_source;  /* its number there; -1 if that cannot be told */
     const char *format;
     int rate_hz;
     int channels;                 /* in each frame that is read or written */
@@ -47,6 +49,10 @@ const struct pcm_info *pcm_info(const struct pcm *pcm);
  * nothing of such a block is to be used. Full scale is 1; playback clips there. */
 enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct error *err);
 enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, struct error *err);
+
+/* When its microphone goes, a sound server records something else without notice. This fails if it has. With a server
+ * it allocates and takes some milliseconds. */
+bool pcm_confirm_source(const struct pcm *pcm, struct error *err);
 
 /* How many frames can be read or written without waiting. After a fault it is 1, so that the next call reports it. */
 size_t pcm_ready_frames(struct pcm *pcm);

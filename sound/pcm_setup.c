@@ -1,6 +1,7 @@
 #include "sound/pcm_setup.h"
 
 #include "core/memory.h"
+#include "sound/sound_server.h"
 
 enum { CONVERTER_CHANNELS = 32 };
 static const double USUAL_BUFFER_S = 0.5, LONGEST_PERIOD_S = 0.02;
@@ -46,17 +47,18 @@ static bool choose_format(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, snd_pcm
     return error_set(err, "offers none of the formats S16, S24, S32 and float; name it with plughw: in place of hw:");
 }
 
-/* A microphone is opened with all its channels. What offers 32 or more by choice is a converter, with none of its own.
- */
+/* A microphone is opened with all its channels. What offers 32 or more by choice is a converter, with none of
+ * its own, unless own_channels says how many lie behind it. */
 static bool choose_channels(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct pcm_config *config,
-                            struct pcm_info *info, struct error *err)
+                            unsigned own_channels, struct pcm_info *info, struct error *err)
 {
     const uint64_t chosen = config->several ? config->chosen : UINT64_C(1) << MAX(config->channel, 0);
     const unsigned needed = chosen ? 64 - (unsigned)__builtin_clzll(chosen) : 1;
-    unsigned most = 0;
-    snd_pcm_hw_params_get_channels_max(offer, &most);
-    unsigned count = config->direction == PCM_CAPTURE && most < CONVERTER_CHANNELS ? MAX(most, needed) : needed;
-    if (snd_pcm_hw_params_set_channels_min(handle, offer, &count) < 0)
+    unsigned most = own_channels;
+    if (!most)
+        snd_pcm_hw_params_get_channels_max(offer, &most);
+    unsigned count = config->direction == PCM_CAPTURE && (own_channels || most < CONVERTER_CHANNELS) ? most : needed;
+    if (needed > most || snd_pcm_hw_params_set_channels_min(handle, offer, &count) < 0)
         return error_set(err, "has no channel %u; its %u are counted from 0", needed - 1, most);
     if (snd_pcm_hw_params_set_channels_first(handle, offer, &count) < 0 || count > LIMIT_CHANNELS)
         return error_set(err, "has %u channels; the limit is %d", count, LIMIT_CHANNELS);
@@ -135,8 +137,8 @@ static bool reopen_through_card_default(const struct pcm_config *config, snd_pcm
     return pcm_setup_open(name, config->direction, handle, &ignored);
 }
 
-bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format, struct pcm_info *info,
-               struct error *err)
+static bool negotiate(const struct pcm_config *config, unsigned own_channels, snd_pcm_t **handle,
+                      snd_pcm_format_t *format, struct pcm_info *info, struct error *err)
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
@@ -144,10 +146,39 @@ bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_form
         return false;
     const bool has_format = choose_format(*handle, offer, format, err) ||
                             (reopen_through_card_default(config, handle) && choose_format(*handle, offer, format, err));
-    if (!has_format || !choose_channels(*handle, offer, config, info, err) ||
+    if (!has_format || !choose_channels(*handle, offer, config, own_channels, info, err) ||
         !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) || !install(*handle, offer, config, err))
         return false;
     info->format = snd_pcm_format_name(*format);
     identify(*handle, config, info);
     return true;
+}
+
+/* Only once it records does a sound server tell from what. It is then opened anew, with that microphone's channels. */
+static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format,
+                               struct pcm_info *info, struct error *err)
+{
+    const struct server_source source = sound_server_source();
+    info->server_source = source.index;
+    if (source.index < 0)
+        return true;
+    if (source.is_monitor)
+        return error_set(err,
+                         "%s has no microphone, or none is chosen, and would record the loudspeaker's own signal "
+                         "('%s'); plug one in, or take a name from 'pinna doctor'",
+                         info->server, source.description);
+    snd_pcm_close(*handle);
+    if (!negotiate(config, (unsigned)source.channels, handle, format, info, err))
+        return false;
+    snprintf(info->card, sizeof info->card, "%s", source.description);
+    return true;
+}
+
+bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format, struct pcm_info *info,
+               struct error *err)
+{
+    if (!negotiate(config, 0, handle, format, info, err))
+        return false;
+    info->server = config->several ? sound_server_behind(*handle) : NULL;
+    return !info->server || look_behind_server(config, handle, format, info, err);
 }

@@ -36,23 +36,23 @@ static bool find_next_pass(struct session *session, struct take *take, struct er
 }
 
 /* A cloud shows how the sound varies with small errors of place, so the loudspeaker is set down anew for each take. */
-static bool record_place(struct session *session, struct take take, size_t takes, struct error *err)
+static bool record_place(struct rig *rig, struct session *session, struct take take, size_t takes, struct error *err)
 {
-    const struct attendant *attendant = session->rig->attendant;
+    const struct attendant *attendant = rig->attendant;
     const char *question = NULL;
     for (size_t made = 0; made < takes;) {
         char answer[8];
         struct recording recording;
         if (question && !attendant->ask(question, answer, sizeof answer, err))
             return false;
-        const enum take_verdict verdict = rig_take(session->rig, &recording, err);
+        const enum take_verdict verdict = rig_take(rig, &recording, err);
         if (verdict == TAKE_FLAWED) {
             attendant->tell("No take: %s", err->message);
             question = "Press Enter to try again:";
             continue;
         }
         if (verdict == TAKE_FAILED || !find_next_pass(session, &take, err) ||
-            !session_add(session, take, recording.sound, err))
+            !rig_store(rig, session, take, &recording, err))
             return false;
         attendant->tell("Stored take %zu of %zu at this place, %zu in all", ++made, takes, session->takes);
         question = "Lift the loudspeaker, set it down in the same place, step back and press Enter:";
@@ -60,15 +60,15 @@ static bool record_place(struct session *session, struct take take, size_t takes
     return true;
 }
 
-bool by_hand_run(struct session *session, size_t takes_per_place, struct error *err)
+bool by_hand_run(struct rig *rig, struct session *session, size_t takes_per_place, struct error *err)
 {
     struct take take = {0};
     enum answer answer;
-    while ((answer = ask_for_place(session->rig->attendant, &take.azimuth_deg, err)) == PLACE) {
+    while ((answer = ask_for_place(rig->attendant, &take.azimuth_deg, err)) == PLACE) {
         char name[32]; /* new even if clouds have been dropped, as takes never share a number */
         snprintf(name, sizeof name, "place%lld", (long long)session->last_take_id + 1);
         take.cloud = isnan(take.azimuth_deg) ? name : NULL;
-        if (!record_place(session, take, takes_per_place, err))
+        if (!record_place(rig, session, take, takes_per_place, err))
             return false;
     }
     return answer == DONE && session_finish(session, err);

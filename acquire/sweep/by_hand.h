@@ -2,9 +2,9 @@
 #ifndef ACQUIRE_SWEEP_BY_HAND_H
 #define ACQUIRE_SWEEP_BY_HAND_H
 
-#include "acquire/sweep/session.h"
+#include "acquire/sweep/rig.h"
 
 /* Records a cloud of so many takes at each place, until the attendant answers "done". */
-bool by_hand_run(struct session *session, size_t takes_per_place, struct error *err);
+bool by_hand_run(struct rig *rig, struct session *session, size_t takes_per_place, struct error *err);
 
 #endif

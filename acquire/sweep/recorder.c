@@ -1,11 +1,11 @@
 #include "acquire/sweep/recorder.h"
 
-#include "acquire/sweep/probe.h"
 #include "core/memory.h"
 #include "sound/resample.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { SILENCE_FRAMES = 1024, BACKGROUND_FRAMES = 3200, QUIET_FRAMES = 4000, MOST_CLIPPED = 2 };
 enum { UNSEEN_FRAMES = 768 }; /* at either end of a stretch, where no window of the gauge has its middle */
@@ -25,6 +25,9 @@ struct recorder {
     size_t lead_frames, queued; /* the silence before it, and all that the loudspeaker has been given */
     struct sound heard;         /* from QUIET_S before the probe is due */
     struct sound analysed;      /* the same at PROBE_RATE_HZ */
+    float *reference;           /* one channel of that */
+    uint64_t kept;              /* of heard's channels; 0 until the first good take has settled it */
+    bool single;                /* it is to settle on one */
 };
 
 static size_t frames_in(double seconds, int rate_hz)
@@ -37,9 +40,11 @@ static double probe_seconds(size_t frames)
     return (double)frames / PROBE_RATE_HZ;
 }
 
-struct pcm *recorder_open_device(const char *name, enum pcm_direction direction, int channel, struct error *err)
+struct pcm *recorder_open_device(const char *name, enum pcm_direction direction, uint64_t channels, struct error *err)
 {
-    return pcm_open(&(struct pcm_config){name, direction, PROBE_RATE_HZ, .channel = channel}, err);
+    return pcm_open(
+        &(struct pcm_config){name, direction, PROBE_RATE_HZ, .several = direction == PCM_CAPTURE, .chosen = channels},
+        err);
 }
 
 struct recorder *recorder_create(const struct recorder_config *config, struct pcm *mic, struct pcm *speaker,
@@ -54,14 +59,30 @@ struct recorder *recorder_create(const struct recorder_config *config, struct pc
     const double longest_s =
         QUIET_S + LATEST_S + probe_seconds(PROBE_FILL_FRAMES + PROBE_TAIL_FRAMES) + config->seconds + 2 * BLOCK_S;
     recorder->heard.rate_hz = pcm_info(mic)->rate_hz;
-    recorder->heard.channels = 1;
-    recorder->heard.samples = NEW(float, frames_in(longest_s, recorder->heard.rate_hz), err);
+    recorder->heard.channels = pcm_info(mic)->channels;
+    recorder->heard.samples =
+        NEW(float, frames_in(longest_s, recorder->heard.rate_hz) * (size_t)recorder->heard.channels, err);
+    recorder->reference = NEW(float, frames_in(longest_s + BLOCK_S, PROBE_RATE_HZ), err);
+    recorder->kept = config->channels ? channel_layout_all(recorder->heard.channels).kept : 0;
     recorder->probe = probe_create(config->seconds, err);
     recorder->gauge = gauge_create(err);
-    if (recorder->heard.samples && recorder->probe && recorder->gauge)
+    if (recorder->heard.samples && recorder->reference && recorder->probe && recorder->gauge)
         return recorder;
     recorder_destroy(recorder);
     return NULL;
+}
+
+bool recorder_keep_to(struct recorder *recorder, struct channel_layout layout, struct error *err)
+{
+    const struct channel_layout read = pcm_info(recorder->mic)->layout;
+    const bool same_device = read.offered == layout.offered, free_choice = !recorder->config.channels;
+    recorder->single = channel_layout_count(layout) == 1;
+    if (same_device && free_choice)
+        recorder->kept = layout.kept;
+    char texts[2][CHANNEL_TEXT_BYTES];
+    return (free_choice ? same_device || recorder->single : channel_layouts_agree(read, layout)) ||
+           error_set(err, "it holds %s, not %s", channel_layout_text(layout, texts[0]),
+                     channel_layout_text(read, texts[1]));
 }
 
 static enum take_verdict verdict_of(enum pcm_result result)
@@ -94,7 +115,7 @@ static enum take_verdict listen_until(struct recorder *recorder, double seconds,
         if (!attendant_lets_go_on(recorder->config.attendant, err))
             return TAKE_FAILED;
         const size_t count = MIN(wanted - heard->frames, frames_in(BLOCK_S, heard->rate_hz));
-        result = pcm_read(recorder->mic, heard->samples + heard->frames, count, err);
+        result = pcm_read(recorder->mic, heard->samples + sound_sample_count(*heard), count, err);
         heard->frames += count;
         result = result == PCM_OK ? keep_playing(recorder, err) : result;
     }
@@ -127,57 +148,82 @@ static enum take_verdict hear(struct recorder *recorder, double latency_s, struc
     return resample(recorder->heard, PROBE_RATE_HZ, &recorder->analysed, err) ? TAKE_GOOD : TAKE_FAILED;
 }
 
-static bool find(struct recorder *recorder, size_t *delay)
+static bool find(struct recorder *recorder, struct survey *survey)
 {
-    return probe_find(recorder->probe, recorder->analysed.samples + QUIET_FRAMES,
-                      recorder->analysed.frames - QUIET_FRAMES, delay);
+    *survey = survey_channels(recorder->probe, recorder->analysed, QUIET_FRAMES, recorder->kept, recorder->reference);
+    return survey->hearing;
 }
 
 /* Records no longer than the latency makes necessary. */
-static enum take_verdict capture(struct recorder *recorder, size_t *delay, bool *found, struct error *err)
+static enum take_verdict capture(struct recorder *recorder, struct survey *survey, struct error *err)
 {
     enum take_verdict verdict = settle(recorder, err);
     verdict = verdict == TAKE_GOOD ? hear(recorder, USUAL_LATENCY_S, err) : verdict;
-    *found = verdict == TAKE_GOOD && find(recorder, delay);
-    if (verdict == TAKE_GOOD && !*found) {
+    if (verdict == TAKE_GOOD && !find(recorder, survey))
         verdict = hear(recorder, LATEST_S, err);
-        *found = verdict == TAKE_GOOD && find(recorder, delay);
-    }
-    return *found ? hear(recorder, probe_seconds(*delay) + BLOCK_S, err) : verdict;
+    if (verdict == TAKE_GOOD && (survey->hearing || find(recorder, survey)))
+        verdict = hear(recorder, probe_seconds(survey->arrival) + BLOCK_S, err);
+    if (verdict == TAKE_GOOD)
+        sound_keep_channels(recorder->analysed, UINT64_C(1) << survey->reference, recorder->reference);
+    return verdict;
 }
 
-static bool clips(struct sound sound)
+/* The first channel that does, or -1. */
+static int find_clipping(struct sound sound)
 {
-    size_t count = 0;
-    for (size_t n = 0; n < sound.frames; n++)
-        count += fabsf(sound.samples[n]) >= CLIPPED;
-    return count > MOST_CLIPPED;
+    for (int channel = 0; channel < sound.channels; channel++) {
+        size_t count = 0;
+        for (size_t i = (size_t)channel; i < sound_sample_count(sound); i += (size_t)sound.channels)
+            count += fabsf(sound.samples[i]) >= CLIPPED;
+        if (count > MOST_CLIPPED)
+            return channel;
+    }
+    return -1;
 }
 
 /* Some drivers fill in for a lost packet with zeros, or with the last sample. A packet is a millisecond. */
 static bool stalls(struct sound sound)
 {
     const size_t packet = MAX(frames_in(0.001, sound.rate_hz), 16);
+    const size_t channels = (size_t)sound.channels;
     size_t run = 1;
-    for (size_t n = 1; n < sound.frames && run < packet; n++)
-        run = sound.samples[n] == sound.samples[n - 1] ? run + 1 : 1;
+    for (size_t i = channels; i < sound_sample_count(sound) && run < packet; i += channels)
+        run = memcmp(sound.samples + i, sound.samples + i - channels, channels * sizeof(float)) == 0 ? run + 1 : 1;
     return run == packet;
 }
 
-static bool check(struct recorder *recorder, size_t delay, struct recording *recording, struct error *err)
+static uint64_t choose_channels(const struct recorder *recorder, struct sound steady, const struct survey *survey)
 {
-    const struct sound heard = recorder->heard;
-    const float *arrival = recorder->analysed.samples + QUIET_FRAMES + delay, *steady = arrival + PROBE_FILL_FRAMES;
-    const size_t frames = frames_in(recorder->config.seconds, PROBE_RATE_HZ);
-    const size_t start = frames_in(probe_seconds(QUIET_FRAMES + delay + PROBE_FILL_FRAMES), heard.rate_hz);
-    recording->sound =
-        (struct sound){heard.samples + start, frames_in(recorder->config.seconds, heard.rate_hz), heard.rate_hz, 1};
+    const uint64_t distinct = survey->hearing & channel_live_layout(steady).kept,
+                   kept = distinct ? distinct : survey->hearing;
+    return recorder->kept ? recorder->kept : recorder->single ? kept & -kept : kept;
+}
+
+/* Cuts the take out of what was heard, in place, and returns which of its channels it has. */
+static uint64_t cut(struct recorder *recorder, struct recording *recording)
+{
+    struct sound steady = recorder->heard;
+    const size_t start = QUIET_FRAMES + recording->survey.arrival + PROBE_FILL_FRAMES;
+    steady.samples += frames_in(probe_seconds(start), steady.rate_hz) * (size_t)steady.channels;
+    steady.frames = frames_in(recorder->config.seconds, steady.rate_hz);
+    const uint64_t kept = choose_channels(recorder, steady, &recording->survey);
+    recording->sound = sound_keep_channels(steady, kept, steady.samples);
+    recording->layout = channel_layout_part(pcm_info(recorder->mic)->layout, kept);
+    return kept;
+}
+
+static bool check(struct recorder *recorder, struct recording *recording, struct error *err)
+{
+    const size_t delay = recording->survey.arrival, frames = frames_in(recorder->config.seconds, PROBE_RATE_HZ);
+    const float *arrival = recorder->reference + QUIET_FRAMES + delay, *steady = arrival + PROBE_FILL_FRAMES;
     recording->latency_s = probe_seconds(delay);
     recording->level_dbfs = gauge_level_dbfs(recorder->gauge, steady, frames);
     recording->ripple = gauge_ripple(recorder->gauge, steady, frames);
     const double snr_db = recording->level_dbfs - recording->background_dbfs;
-    if (clips(recording->sound))
-        return error_set(err, "the microphone clips; lower its gain, the volume or --level");
+    const int clipping = find_clipping(recording->sound);
+    if (clipping >= 0)
+        return error_set(err, "the microphone clips; lower its gain, the volume or --level (channel %d)",
+                         channel_layout_channel(recording->layout, clipping));
     if (!gauge_is_steady(recorder->gauge, steady - UNSEEN_FRAMES, frames + 2 * UNSEEN_FRAMES))
         return error_set(err, "a knock or a dropout disturbed the probe");
     if (snr_db < recorder->config.least_snr_db)
@@ -189,6 +235,15 @@ static bool check(struct recorder *recorder, size_t delay, struct recording *rec
            error_set(err, "samples went missing; try another USB port, without a hub");
 }
 
+static void explain_deafness(const struct survey *survey, struct error *err)
+{
+    error_set(err,
+              "the probe was not heard; %scheck the loudspeaker's power, cable and volume, and that nothing is muted",
+              survey->playback ? "only the loudspeaker's own signal came back, as from a monitor or a loopback. See "
+                                 "that --mic names a microphone, "
+                               : "");
+}
+
 enum take_verdict recorder_take(struct recorder *recorder, struct random *random, struct recording *recording,
                                 struct error *err)
 {
@@ -197,20 +252,25 @@ enum take_verdict recorder_take(struct recorder *recorder, struct random *random
     recorder->probe_frames = probe.frames;
     if (!resample(probe, pcm_info(recorder->speaker)->rate_hz, &recorder->played, err))
         return TAKE_FAILED;
-    size_t delay = 0;
-    bool found;
-    const enum take_verdict verdict = capture(recorder, &delay, &found, err);
+    const enum take_verdict verdict = capture(recorder, &recording->survey, err);
     pcm_stop(recorder->speaker);
     pcm_stop(recorder->mic);
     free(recorder->played.samples);
     if (verdict != TAKE_GOOD)
         return verdict;
+    if (!pcm_confirm_source(recorder->mic, err))
+        return TAKE_FAILED;
     recording->background_dbfs =
-        gauge_level_dbfs(recorder->gauge, recorder->analysed.samples + (found ? delay : 0), BACKGROUND_FRAMES);
-    if (!found)
-        error_set(
-            err, "the probe was not heard; check the loudspeaker's power, cable and volume, and that nothing is muted");
-    return found && check(recorder, delay, recording, err) ? TAKE_GOOD : TAKE_FLAWED;
+        gauge_level_dbfs(recorder->gauge, recorder->reference + recording->survey.arrival, BACKGROUND_FRAMES);
+    if (!recording->survey.hearing) {
+        explain_deafness(&recording->survey, err);
+        return TAKE_FLAWED;
+    }
+    const uint64_t kept = cut(recorder, recording);
+    if (!check(recorder, recording, err))
+        return TAKE_FLAWED;
+    recorder->kept = kept;
+    return TAKE_GOOD;
 }
 
 bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct ripple *ripple, struct error *err)
@@ -218,6 +278,7 @@ bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct ri
     struct sound converted;
     if (!resample(sound, PROBE_RATE_HZ, &converted, err))
         return false;
+    sound_keep_channels(converted, UINT64_C(1) << survey_reference(converted), converted.samples);
     *ripple = gauge_ripple(recorder->gauge, converted.samples, converted.frames);
     free(converted.samples);
     return true;
@@ -230,6 +291,7 @@ void recorder_destroy(struct recorder *recorder)
     probe_destroy(recorder->probe);
     gauge_destroy(recorder->gauge);
     free(recorder->heard.samples);
+    free(recorder->reference);
     free(recorder->analysed.samples);
     free(recorder);
 }

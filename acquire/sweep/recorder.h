@@ -4,6 +4,7 @@
 
 #include "acquire/attendant.h"
 #include "acquire/sweep/gauge.h"
+#include "acquire/sweep/survey.h"
 #include "core/random.h"
 #include "core/sound.h"
 #include "sound/pcm.h"
@@ -13,6 +14,7 @@ struct recorder_config {
     double settle_s;   /* of silence before the probe. The background is measured in the last 0.2 s of at least 0.25. */
     double level_dbfs; /* of the probe, RMS */
     double least_snr_db;
+    uint64_t channels; /* to keep, as a mask; 0 for those that hear the first take and are no copies */
     const struct attendant *attendant;
 };
 
@@ -24,18 +26,23 @@ enum take_verdict {
 
 struct recording {
     struct sound sound; /* as the microphone gave it; the recorder's, and valid until its next call */
-    struct ripple ripple;
+    struct channel_layout layout;
+    struct survey survey;
+    struct ripple ripple;                          /* this and the next line are of the survey's reference channel */
     double level_dbfs, background_dbfs, latency_s; /* NaN where a flaw kept them from being measured */
 };
 
 struct recorder;
 
-/* Opens a device as the recorder needs it. */
-struct pcm *recorder_open_device(const char *name, enum pcm_direction direction, int channel, struct error *err);
+/* Opens a device as the recorder needs it. channels is as in the config. */
+struct pcm *recorder_open_device(const char *name, enum pcm_direction direction, uint64_t channels, struct error *err);
 
 /* Borrows the devices. */
 struct recorder *recorder_create(const struct recorder_config *config, struct pcm *mic, struct pcm *speaker,
                                  struct error *err);
+
+/* Has all takes hold the channels that a sweep's earlier ones do. Fails if the microphone cannot give those. */
+bool recorder_keep_to(struct recorder *recorder, struct channel_layout layout, struct error *err);
 
 /* The loudspeaker is silent when this returns. Unless the take is good, err says what was wrong and what to do. */
 enum take_verdict recorder_take(struct recorder *recorder, struct random *random, struct recording *recording,

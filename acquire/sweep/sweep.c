@@ -31,7 +31,7 @@ static struct take take_at(struct stop stop)
     return (struct take){.azimuth_deg = stop.azimuth_deg, .pass = stop.pass};
 }
 
-bool sweep_check_disk(const char *path, double seconds, int rate_hz, double *free_mb, struct error *err)
+bool sweep_check_disk(const char *path, double seconds, double samples_per_s, double *free_mb, struct error *err)
 {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%s", path);
@@ -39,7 +39,8 @@ bool sweep_check_disk(const char *path, double seconds, int rate_hz, double *fre
     if (statvfs(dirname(folder), &disk) != 0)
         return error_set_errno(err, "the folder of %s", path);
     *free_mb = (double)disk.f_bavail * (double)disk.f_frsize / 1e6;
-    const double needed_mb = 10 + seconds * rate_hz * sizeof(float) / 1e6; /* 10 for the store's log and a model */
+    const double needed_mb =
+        10 + seconds * samples_per_s * sizeof(float) / 1e6; /* 10 for the store's log and a model */
     return *free_mb >= needed_mb || error_set(err,
                                               "the disk of %s has %.0f MB free and the sweep may need %.0f MB; make "
                                               "room, or give --db a path on another disk",
@@ -54,12 +55,13 @@ static bool take_stock(struct run *run, struct error *err)
             return false;
         lacking += !run->stored[i];
     }
+    const struct pcm_info *mic = pcm_info(run->rig->mic);
     double free_mb;
     return sweep_check_disk(store_path(run->session->store), (double)lacking * run->rig->config.recorder.seconds,
-                            pcm_info(run->rig->mic)->rate_hz, &free_mb, err);
+                            mic->rate_hz * mic->channels, &free_mb, err);
 }
 
-struct survey {
+struct landmark_search {
     const struct run *run;
     struct landmarks landmarks;
     bool has_first;
@@ -76,23 +78,23 @@ static double angle_after(const struct plan *plan, const struct take *take)
 
 static bool note_landmark(void *context, const struct take *take, struct error *err)
 {
-    struct survey *survey = context;
-    struct landmarks *landmarks = &survey->landmarks;
+    struct landmark_search *search = context;
+    struct landmarks *landmarks = &search->landmarks;
     landmarks->last.azimuth_deg = take->azimuth_deg;
-    landmarks->next_deg = angle_after(survey->run->plan, take);
-    if (!recorder_ripple_of(survey->run->rig->recorder, take->sound, &landmarks->last.ripple, err))
+    landmarks->next_deg = angle_after(search->run->plan, take);
+    if (!recorder_ripple_of(search->run->rig->recorder, take->sound, &landmarks->last.ripple, err))
         return false;
-    if (!survey->has_first)
+    if (!search->has_first)
         landmarks->first = landmarks->last;
-    return survey->has_first = true;
+    return search->has_first = true;
 }
 
 static bool find_arm(const struct run *run, struct error *err)
 {
-    struct survey survey = {.run = run};
+    struct landmark_search search = {.run = run};
     if (run->session->sweep_id && !run->rig->config.trust_arm)
-        return takes_visit_ends(run->session->store, run->session->sweep_id, note_landmark, &survey, err) &&
-               homing_find_arm(run->rig, &survey.landmarks, err);
+        return takes_visit_ends(run->session->store, run->session->sweep_id, note_landmark, &search, err) &&
+               homing_find_arm(run->rig, &search.landmarks, err);
     if (turntable_kind(run->rig->table) == TURNTABLE_GCODE) {
         turntable_declare(run->rig->table, run->plan->first_deg);
         run->rig->attendant->tell("Where the arm stands now is %g degrees", run->plan->first_deg);
@@ -131,7 +133,7 @@ static bool make_stop(struct run *run, size_t index, struct error *err)
     run->stops_made++;
     if (verdict != TAKE_GOOD)
         return verdict == TAKE_FLAWED && skip(run, stop, err);
-    if (!session_add(run->session, take_at(stop), recording.sound, err))
+    if (!rig_store(run->rig, run->session, take_at(stop), &recording, err))
         return false;
     run->stored[index] = true;
     run->skips_in_a_row = 0;
@@ -185,11 +187,11 @@ static bool sweep_and_return(struct run *run, struct sweep_outcome *outcome, str
     return return_to_start(run, err) && (outcome->missing_takes || session_finish(run->session, err));
 }
 
-bool sweep_run(struct session *session, const struct plan *plan, struct sweep_outcome *outcome, struct error *err)
+bool sweep_run(struct rig *rig, struct session *session, const struct plan *plan, struct sweep_outcome *outcome,
+               struct error *err)
 {
     *outcome = (struct sweep_outcome){0};
-    struct run run = {
-        .session = session, .plan = plan, .rig = session->rig, .stored = NEW(bool, plan_stops(plan), err)};
+    struct run run = {.session = session, .plan = plan, .rig = rig, .stored = NEW(bool, plan_stops(plan), err)};
     const bool swept =
         run.stored && take_stock(&run, err) && find_arm(&run, err) && sweep_and_return(&run, outcome, err);
     free(run.stored);

@@ -1,6 +1,7 @@
 """Sweeps that go well, and faults of the sound card."""
 
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -11,7 +12,7 @@ from card import Card
 from program import BUILD, PINNA, json_lines, pinna
 from rig import QUICK, Rig, assert_labels_are_true, reported, stored, there_and_back
 from service import SOURCE_DEG, Service, noisy_card, unbroken
-from simulated import queries
+from simulated import BOARD, queries
 from stores import sql
 
 PLANNED = there_and_back([0, 2, 4, 6], 2)
@@ -72,6 +73,27 @@ def test_acquire_train_and_serve_share_a_store(arc, tmp_path):
     assert all(abs(line["azimuth_deg"] - SOURCE_DEG) < 1 for line in service.lines if line["status"] == "ok")
     assert sql(db, "PRAGMA integrity_check") == [("ok",)]
     assert sql(db, "SELECT takes FROM models WHERE in_use") == [(44,)]
+
+
+def test_a_sweep_keeps_to_its_channels_through_a_dying_capsule_and_a_resumption(tmp_path):
+    card = Card(BUILD, tmp_path, **BOARD, wiring="-0123p", format="S24_3LE")
+    with Rig(card, tmp_path / "s.db", passes=1) as rig:
+        rig.on_move[2] = lambda _: card.rewire(0, "-012hp")
+        rig.on_move[4] = lambda _: card.at(0, "unplug")
+        said = rig.acquire("--arm", "2,0", status=1)
+        assert "Recording channels 1-4 of 6" in said and said.count("Channel 4 does not hear") == 1
+        assert "it holds channels 1-4 of 6, not channels 1-2 of 6" in rig.acquire("--channel", "1,2", status=1)
+        card.rewire(0, "m0123p")
+        rig.acquire("--arm", 2, "--trust-arm")
+    assert sql(rig.db, "SELECT channels_offered, channels_kept FROM takes") == [(6, 0b11110)] * 4
+    assert sql(rig.db, "SELECT DISTINCT distance_m FROM clouds") == [(2,)]
+
+
+def test_the_arm_is_found_by_ear_with_several_channels(tmp_path):
+    with Rig(Card(BUILD, tmp_path, **BOARD, wiring="m0123h"), tmp_path / "s.db", passes=1) as rig:
+        rig.on_move[3] = Rig.alarm
+        rig.acquire(status=1)
+        assert float(re.search(r"it stood at (\S+)", rig.acquire())[1]) == pytest.approx(3, abs=0.2)
 
 
 def test_the_sweep_keeps_its_device_and_tells_systemd(rig, tmp_path):

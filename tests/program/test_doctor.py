@@ -3,6 +3,7 @@ from card import Card
 from controller import Controller
 from program import BUILD, json_lines, pinna
 from rig import QUICK
+from simulated import BOARD
 
 
 def findings(card, *arguments, status=0):
@@ -57,6 +58,25 @@ def test_an_hdmi_output_is_reached_through_its_cards_default(tmp_path):
         config.write('pcm.mic.format "S16_LE"\n')
         config.write('pcm.sysdefault { @args.0 CARD @args.CARD.type string type empty slave.pcm speaker }\n')
     assert "heard at -26 dBFS" in "\n".join(findings(card, "--speaker", "hw:CARD=Room"))
+
+
+@pytest.mark.parametrize(
+    "wiring, arguments, finding",
+    [
+        ("00", [], "channel 0 of 2; left out: 1 (a copy)"),
+        ("m0123p", [], "channels 0-4 of 6; left out: 5 (the playback)"),
+        ("h01-", [], "channels 1-2 of 4; left out: 0,3 (no sound of the probe)"),
+        ("m0123p", ["--channel", "1,3-4"], "channels 1,3-4 of 6"),
+    ],
+)
+def test_the_channels_that_a_sweep_would_record(tmp_path, wiring, arguments, finding):
+    card = Card(BUILD, tmp_path, **BOARD, wiring=wiring, format="S32_LE", rate=48000)
+    assert f"ok channels: a sweep would record {finding}" in findings(card, *arguments)
+
+
+def test_a_loopback_is_no_microphone(tmp_path):
+    card = Card(BUILD, tmp_path, wiring="pp", rate=44100)
+    assert "only the loudspeaker's own signal came back" in "\n".join(findings(card, status=1))
 
 
 def test_alsas_plug_layer_converts_the_format_but_does_not_mix_the_channels(tmp_path):

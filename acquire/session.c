@@ -1,13 +1,12 @@
-#include "acquire/sweep/session.h"
+#include "acquire/session.h"
 
 #include "db/sweeps.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static bool resume(struct session *session, const struct unfinished_sweep *sweep, struct error *err)
 {
-    const struct pcm_info *mic = pcm_info(session->rig->mic);
+    const struct pcm_info *mic = session->mic;
     const long long id = sweep->id;
     if (strcmp(sweep->plan, session->plan) != 0)
         return error_set(err,
@@ -22,20 +21,15 @@ static bool resume(struct session *session, const struct unfinished_sweep *sweep
     session->sweep_id = sweep->id;
     session->takes = sweep->takes;
     session->last_take_id = sweep->last_take_id;
-    session->rig->attendant->tell("Resuming sweep %lld after take %zu; --new would start another", id, sweep->takes);
-    return true;
+    session->attendant->tell("Resuming sweep %lld after take %zu; --new would start another", id, sweep->takes);
+    return sweeps_layout(session->store, sweep->id, &session->layout, err);
 }
 
-bool session_begin(struct session *session, struct store *store, struct rig *rig, const char *plan, bool start_over,
-                   struct error *err)
+bool session_begin(struct session *session, bool start_over, struct error *err)
 {
-    *session = (struct session){.store = store, .rig = rig};
-    snprintf(session->plan, sizeof session->plan, "%s", plan);
     struct unfinished_sweep sweep;
-    if (!sweeps_find_unfinished(store, &sweep, err))
-        return false;
-    rig->random.state = (uint64_t)sweep.id << 32 | sweep.takes; /* so that a resumed sweep does not repeat probes */
-    return start_over || !sweep.id || resume(session, &sweep, err);
+    return sweeps_find_unfinished(session->store, &sweep, err) &&
+           (start_over || !sweep.id || resume(session, &sweep, err));
 }
 
 bool session_has(const struct session *session, struct take take, bool *has, struct error *err)
@@ -44,14 +38,13 @@ bool session_has(const struct session *session, struct take take, bool *has, str
     return takes_has_pass(session->store, &take, has, err);
 }
 
-bool session_add(struct session *session, struct take take, struct sound sound, struct error *err)
+bool session_add(struct session *session, struct take take, struct error *err)
 {
-    const struct pcm_info *mic = pcm_info(session->rig->mic);
+    const struct pcm_info *mic = session->mic;
     const struct sweep sweep = {
         .plan = session->plan, .microphone = mic->card, .mixer = mic->mixer.settings, .rate_hz = mic->rate_hz};
     take.sweep_id = session->sweep_id;
-    take.origin = session->rig->config.mic;
-    take.sound = sound;
+    take.origin = session->mic_name;
     if (!store_begin_writing(session->store, err))
         return false;
     const bool added = (take.sweep_id || sweeps_add(session->store, &sweep, &take.sweep_id, err)) &&
@@ -60,6 +53,7 @@ bool session_add(struct session *session, struct take take, struct sound sound, 
         return false;
     session->sweep_id = take.sweep_id;
     session->last_take_id = take.id;
+    session->layout = take.layout;
     session->takes++;
     return true;
 }

@@ -1,0 +1,89 @@
+#include "acquire/sweep/survey.h"
+
+#include "core/memory.h"
+#include "sound/channel.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static uint64_t only(int channel)
+{
+    return UINT64_C(1) << channel;
+}
+
+/* Leaves out an open input, which may have the probe too by crosstalk. */
+static uint64_t not_faint(struct sound sound, uint64_t candidates)
+{
+    struct channel_levels levels = {.channels = sound.channels};
+    channel_levels_add(&levels, sound.samples, sound.frames);
+    for (int channel = 0; channel < sound.channels; channel++)
+        levels.energy[channel] *= (double)(candidates >> channel & 1);
+    return candidates & channel_levels_live(&levels);
+}
+
+/* The last, since a device that processes its sound puts the result first. */
+static int reference_among(uint64_t channels)
+{
+    return 63 - __builtin_clzll(channels);
+}
+
+static bool is_constant(const float *samples, size_t frames)
+{
+    return memcmp(samples, samples + 1, (frames - 1) * sizeof *samples) == 0;
+}
+
+struct survey survey_channels(struct probe *probe, struct sound heard, size_t quiet_frames, uint64_t candidates,
+                              float *room)
+{
+    struct survey survey = {0};
+    size_t arrivals[LIMIT_CHANNELS];
+    const size_t frames = heard.frames - quiet_frames;
+    for (int channel = 0; channel < heard.channels; channel++) {
+        if (candidates && !(candidates & only(channel)))
+            continue;
+        const float *samples = sound_keep_channels(heard, only(channel), room).samples + quiet_frames;
+        size_t *arrival = &arrivals[channel];
+        if (!probe_find(probe, samples, frames, arrival))
+            continue;
+        const bool wired =
+            is_constant(room, quiet_frames / 2) && probe_is_unchanged(probe, samples + *arrival, frames - *arrival);
+        *(wired ? &survey.playback : &survey.hearing) |= only(channel);
+    }
+    survey.hearing = not_faint(heard, survey.hearing);
+    if (survey.hearing) {
+        survey.reference = reference_among(survey.hearing);
+        survey.arrival = arrivals[survey.reference];
+    } else {
+        survey.reference = __builtin_ctzll(not_faint(heard, channel_layout_all(heard.channels).kept));
+    }
+    return survey;
+}
+
+int survey_reference(struct sound take)
+{
+    return reference_among(not_faint(take, channel_layout_all(take.channels).kept));
+}
+
+const char *survey_text(const struct survey *survey, struct channel_layout read, struct channel_layout kept,
+                        char room[SURVEY_TEXT_BYTES])
+{
+    const uint64_t hearing = channel_layout_part(read, survey->hearing).kept,
+                   playback = channel_layout_part(read, survey->playback).kept;
+    const struct {
+        uint64_t channels;
+        const char *reason;
+    } groups[] = {{~(hearing | playback), "no sound of the probe"}, {playback, "the playback"}, {hearing, "a copy"}};
+    channel_layout_text(kept, room);
+    const char *before = "; left out:";
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        const uint64_t left_out = groups[i].channels & read.kept & ~kept.kept;
+        char list[CHANNEL_TEXT_BYTES];
+        const size_t used = strlen(room);
+        if (!left_out)
+            continue;
+        snprintf(room + used, SURVEY_TEXT_BYTES - used, "%s %s (%s)", before, channel_list_text(left_out, list),
+                 groups[i].reason);
+        before = ",";
+    }
+    return room;
+}
