@@ -1,9 +1,9 @@
-# make test-clients   the tests that need Chromium or an MQTT broker
+# make test-clients   the tests that need Chromium or an MQTT servers
 # make test-firefox   the pages' tests in Firefox. Debian 12 lacks geckodriver, so put one on the PATH first
 
 .PHONY: test-clients test-firefox
 test-clients:
-	@scripts/install-packages build test browser broker
+	@scripts/install-packages build test browser servers
 	@$(SUBMAKE) $(CHECK)/pinna $(TEST_AIDS)
 	@$(MAKE) --no-print-directory program-tests ONLY='-n 2 tests/program/clients'
 

@@ -12,6 +12,6 @@ TEST_AIDS += $(AIDS)/allocations.so
 
 .PHONY: test-threads
 test-threads:
-	@scripts/install-packages build test broker
+	@scripts/install-packages build test servers
 	@$(SUBMAKE) $(CHECK)/pinna $(THREADS)/pinna $(TEST_AIDS)
 	@SERVE_VARIANT=threads TSAN_OPTIONS=exitcode=99 $(MAKE) --no-print-directory program-tests ONLY='-n 4 tests/program/test_serve*.py tests/program/clients/test_mqtt.py'

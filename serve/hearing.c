@@ -3,6 +3,7 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/vector.h"
+#include "serve/fitness.h"
 #include "serve/handover.h"
 #include "serve/reading.h"
 #include "serve/worker.h"
@@ -11,11 +12,11 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct hearing {
     struct hearing_config config;
-    struct condition *mic_condition, *gap_condition;
+    struct fitness fitness;
+    struct condition *gap_condition;
     struct worker worker;
     struct handover handover;
     uint64_t seq, gaps;
@@ -30,11 +31,12 @@ struct session {
     struct pool pool;
     uint64_t blocks;
     bool after_gap;
-    bool described, described_as_other; /* what the microphone's condition says */
 };
 
 static void post(struct hearing *hearing, struct reading *reading)
 {
+    const struct loaded_model *loaded = hearing->handover.current;
+    reading->lowest_label_deg = loaded && loaded->model ? loaded->model->calibration.header->lowest_label_deg : 0;
     reading->seq = ++hearing->seq;
     mailbox_post(hearing->config.readings, reading);
 }
@@ -48,23 +50,6 @@ static void post_blank(struct hearing *hearing, enum estimate_status status)
 static bool rest_one_beat(const struct hearing *hearing)
 {
     return worker_rest(&hearing->worker, (int)lround(1000 / hearing->config.readings_per_s));
-}
-
-/* Returns whether it is another microphone than the calibrated one. */
-static bool describe_microphone(struct hearing *hearing, struct session *session)
-{
-    const struct pcm_info *info = session->info;
-    const char *calibrated = handover_model(&hearing->handover)->microphone;
-    const bool other = *calibrated && strcmp(calibrated, info->card) != 0;
-    if (session->described && other == session->described_as_other)
-        return other;
-    if (other)
-        condition_report(hearing->mic_condition, false, "this is '%s', but the model was calibrated with '%s'",
-                         info->card, calibrated);
-    else
-        condition_report(hearing->mic_condition, true, "%s, %d Hz", info->card, info->rate_hz);
-    session->described = true;
-    return session->described_as_other = other;
 }
 
 static void add_likelihood(struct reading *reading, struct tracker *tracker)
@@ -86,11 +71,12 @@ static bool locate_block(struct hearing *hearing, struct session *session, size_
                   session->picked);
     const size_t samples = frames * (size_t)session->info->channels;
     struct reading reading = {.time = time, .estimate = handover_estimate(&hearing->handover, &hearing->config.frame)};
-    reading.other_mic = describe_microphone(hearing, session);
     if (reading.estimate.status == ESTIMATE_NO_MODEL) /* so that the microphone can be checked before the sweep */
         reading.estimate.level_dbfs = 10 * log10(vector_dot(session->heard, session->heard, samples) / (double)samples);
     else if (hearing->config.with_likelihood)
         add_likelihood(&reading, hearing->handover.current->tracker);
+    const struct sound block = {session->heard, frames, session->info->rate_hz, session->info->channels};
+    fitness_judge(&hearing->fitness, session->info, block, hearing->handover.current, &reading);
     post(hearing, &reading);
     return true;
 }
@@ -170,7 +156,7 @@ static void run(void *context)
 {
     struct hearing *hearing = context;
     for (struct error err; !hear_source(hearing, &err);) {
-        condition_report(hearing->mic_condition, false, "%s", err.message);
+        fitness_lose_mic(&hearing->fitness, &err);
         if (!do_without_source(hearing))
             break;
     }
@@ -184,9 +170,8 @@ struct hearing *hearing_start(const struct hearing_config *config, struct health
         return NULL;
     hearing->config = *config;
     hearing->handover.watch = config->watch;
-    hearing->mic_condition = health_add(health, "mic", err);
-    hearing->gap_condition = health_add(health, "gaps", err);
-    if (hearing->mic_condition && hearing->gap_condition &&
+    hearing->gap_condition = fitness_begin(&hearing->fitness, health, err) ? health_add(health, "gaps", err) : NULL;
+    if (hearing->gap_condition &&
         worker_start(&hearing->worker, (struct worker_job){"pinna-audio", run, hearing, 0}, err))
         return hearing;
     hearing_stop(hearing);

@@ -1,5 +1,6 @@
 /* The audio thread. It turns the source's sound into readings, and keeps them coming while there is no sound to be
- * had. Between opening the source and losing it, it does not allocate, take a lock, or wait for anything else. */
+ * had. Between opening the source and losing it, it does not allocate, take a lock, or wait for anything else,
+ * except to ask a sound server now and then which microphone it records. */
 #ifndef SERVE_HEARING_H
 #define SERVE_HEARING_H
 

@@ -1,6 +1,9 @@
 #include "serve/microphone.h"
 
-#include "locate/tracker.h"
+#include "core/clock.h"
+#include "core/cue.h"
+
+static const double CONFIRM_EVERY_S = 3;
 
 static const struct pcm_info *open_card(struct source *source, struct error *err)
 {
@@ -12,10 +15,13 @@ static const struct pcm_info *open_card(struct source *source, struct error *err
 static enum pcm_result read_card(struct source *source, float *samples, size_t frames, struct timespec *time,
                                  struct error *err)
 {
-    struct pcm *pcm = ((struct microphone *)source)->pcm;
-    const enum pcm_result result = pcm_read(pcm, samples, frames, err);
-    *time = pcm_capture_time(pcm);
-    return result;
+    struct microphone *microphone = (struct microphone *)source;
+    const enum pcm_result result = pcm_read(microphone->pcm, samples, frames, err);
+    *time = pcm_capture_time(microphone->pcm);
+    if (result != PCM_OK || clock_now_s() - microphone->confirmed_s < CONFIRM_EVERY_S)
+        return result;
+    microphone->confirmed_s = clock_now_s();
+    return pcm_confirm_source(microphone->pcm, err) ? PCM_OK : PCM_LOST;
 }
 
 static void close_card(struct source *source)

@@ -16,6 +16,7 @@ struct reading {
     uint64_t seq;         /* from 1 */
     struct timespec time; /* when the newest sample was captured */
     struct estimate estimate;
+    double lowest_label_deg;                              /* of the 360 degrees in which the model answers */
     bool other_mic;                                       /* than the model was calibrated with */
     uint8_t likelihood_percent[READING_LIKELIHOOD_STEPS]; /* of the likeliest; a step per degree of the labels */
 };

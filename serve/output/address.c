@@ -5,11 +5,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 #include <unistd.h>
 
-enum { HIGHEST_PORT = 65535, STREAM_SOCKET = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC };
+enum { HIGHEST_PORT = 65535, SPARE_DESCRIPTORS = 8, STREAM_SOCKET = SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC };
 
 static bool all_digits(const char *text)
 {
@@ -114,6 +115,13 @@ int address_listen_unix(const char *path, struct error *err)
     if (fd < 0)
         error_set_errno(err, "cannot listen on %s", path);
     return fd;
+}
+
+/* The system gives out the lowest number that is free. */
+bool address_descriptors_run_low(int newest_fd)
+{
+    struct rlimit limit;
+    return getrlimit(RLIMIT_NOFILE, &limit) == 0 && (rlim_t)newest_fd + SPARE_DESCRIPTORS >= limit.rlim_cur;
 }
 
 void address_of_socket(int fd, char name[ADDRESS_NAME_BYTES])

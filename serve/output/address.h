@@ -34,6 +34,10 @@ int address_listen(const struct address *address, struct error *err);
 /* The same at a path. It replaces a socket that nobody listens on any more, and nothing else. */
 int address_listen_unix(const char *path, struct error *err);
 
+/* Whether a descriptor that has just been opened is one of the process's last few. Clients must leave those to the
+ * microphone, the store and /health. */
+bool address_descriptors_run_low(int newest_fd);
+
 /* Where a socket listens: 127.0.0.1:7466, [::1]:7466 or a path. */
 void address_of_socket(int fd, char name[ADDRESS_NAME_BYTES]);
 

@@ -29,7 +29,7 @@ struct listener {
     int fd;
     const char *path; /* of a socket file to remove at the end, or NULL */
     char name[ADDRESS_NAME_BYTES];
-    bool refusing;
+    size_t refusing_at; /* the number of clients at which it last refused one, plus 1; 0 once one of them has left */
     size_t client_count;
     struct client clients[LIMIT_CLIENTS];
 };
@@ -68,15 +68,15 @@ static void dismiss(struct listener *listener, struct client *client)
 }
 
 /* A client that has stopped reading, or whose machine has vanished, keeps its place only until another needs it. */
-static bool make_room(struct listener *listener)
+static bool make_room(struct listener *listener, int newcomer_fd)
 {
-    if (listener->client_count < LIMIT_CLIENTS)
+    if (listener->client_count < LIMIT_CLIENTS && !address_descriptors_run_low(newcomer_fd))
         return true;
     struct client *slowest = listener->clients;
     for (size_t i = 1; i < listener->client_count; i++)
         if (listener->clients[i].lines_behind > slowest->lines_behind)
             slowest = &listener->clients[i];
-    if (!slowest->lines_behind)
+    if (!listener->client_count || !slowest->lines_behind)
         return false;
     dismiss(listener, slowest);
     return true;
@@ -84,19 +84,21 @@ static bool make_room(struct listener *listener)
 
 static void report(struct listener *listener, bool refusing)
 {
-    listener->refusing = refusing;
+    listener->refusing_at = refusing ? listener->client_count + 1 : 0;
     if (refusing)
-        condition_report(listener->condition, false, "%s has %d clients, the limit, and refuses more", listener->name,
-                         LIMIT_CLIENTS);
+        condition_report(listener->condition, false, "%s has %zu clients, %s, and refuses more", listener->name,
+                         listener->client_count,
+                         listener->client_count == LIMIT_CLIENTS ? "the limit"
+                                                                 : "all that the limit on open files allows");
     else
         condition_report(listener->condition, true, "%s", listener->name);
 }
 
 static void admit(struct listener *listener, int fd)
 {
-    if (!make_room(listener)) {
+    if (!make_room(listener, fd)) {
         close(fd);
-        if (!listener->refusing)
+        if (!listener->refusing_at)
             report(listener, true);
         return;
     }
@@ -114,7 +116,7 @@ static void admit_newcomers(struct listener *listener)
         const int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
         if (fd >= 0)
             admit(listener, fd);
-        else if (errno == EAGAIN)
+        else if (errno != ECONNABORTED)
             return;
     }
 }
@@ -127,7 +129,7 @@ static void publish(struct output *output, const struct reading *reading, const 
     for (size_t i = listener->client_count; i-- > 0;)
         if (!serve(&listener->clients[i], line))
             dismiss(listener, &listener->clients[i]);
-    if (listener->refusing && listener->client_count < LIMIT_CLIENTS)
+    if (listener->client_count + 1 < listener->refusing_at)
         report(listener, false);
 }
 

@@ -12,14 +12,23 @@
 EMBED(page_html, "index.html");
 EMBED(page_css, "page.css");
 EMBED(page_js, "page.js");
+EMBED(compass_js, "compass.js");
+EMBED(drawing_js, "drawing.js");
+EMBED(history_js, "history.js");
+EMBED(link_js, "link.js");
 EMBED(page_icon, "icon.svg");
 
 const struct asset *assets_find(const char *path)
 {
+    static const char script[] = "text/javascript; charset=utf-8";
     static const struct asset assets[] = {
         {"/", "text/html; charset=utf-8", page_html},
         {"/page.css", "text/css; charset=utf-8", page_css},
-        {"/page.js", "text/javascript; charset=utf-8", page_js},
+        {"/page.js", script, page_js},
+        {"/compass.js", script, compass_js},
+        {"/drawing.js", script, drawing_js},
+        {"/history.js", script, history_js},
+        {"/link.js", script, link_js},
         {"/icon.svg", "image/svg+xml", page_icon},
     };
     for (size_t i = 0; i < COUNT_OF(assets); i++)

@@ -4,6 +4,7 @@
 #include "core/memory.h"
 #include "serve/output/address.h"
 #include "serve/page/assets.h"
+#include "serve/page/guests.h"
 #include "serve/page/host_name.h"
 #include "serve/page/view.h"
 #include "serve/page/viewers.h"
@@ -14,7 +15,6 @@
 #include <unistd.h>
 
 enum {
-    MOST_CONNECTIONS = 3 * LIMIT_VIEWERS, /* so that a full house of viewers leaves room for /health */
     IDLE_TIMEOUT_S = 10,
     SEND_BUFFER_BYTES = 32 * 1024, /* a slow viewer skips ahead, and is never minutes behind */
     TIMER_ACCURACY_US = 1000,
@@ -25,7 +25,9 @@ struct page {
     struct address address;
     const char *name;
     struct MHD_Daemon *daemon;
-    sd_event_source *activity, *timer;
+    int listening_fd;
+    sd_event_source *arrivals, *activity, *timer;
+    struct guests guests;
     struct viewers viewers;
     struct view view;
 };
@@ -87,7 +89,7 @@ static enum MHD_Result route(struct page *page, struct MHD_Connection *connectio
     if (strcmp(path, "/track") == 0)
         return respond_json(connection, true, view_track(view));
     if (strcmp(path, "/events") == 0)
-        return page->viewers.count < LIMIT_VIEWERS
+        return page->viewers.count < LIMIT_VIEWERS && guests_lodge(&page->guests, connection)
                    ? respond(connection, MHD_HTTP_OK, "text/event-stream", viewers_admit(&page->viewers, connection))
                    : refuse(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "The page has too many viewers.\n");
     const struct asset *asset = assets_find(path);
@@ -127,6 +129,15 @@ static int on_activity(sd_event_source *source, int fd, uint32_t events, void *c
     return run_daemon(context);
 }
 
+/* Edge-triggered, so that a connection that cannot be accepted keeps nothing busy. It is tried again at each line. */
+static int on_arrival(sd_event_source *source, int fd, uint32_t events, void *context)
+{
+    (void)source, (void)events;
+    struct page *page = context;
+    guests_admit(&page->guests, fd, page->daemon);
+    return run_daemon(page);
+}
+
 static int on_timer(sd_event_source *source, uint64_t time_us, void *context)
 {
     (void)source, (void)time_us;
@@ -137,38 +148,42 @@ static void publish(struct output *output, const struct reading *reading, const 
 {
     struct page *page = (struct page *)output;
     view_update(&page->view, reading, line);
-    if (!page->viewers.count)
-        return;
-    cJSON *event = view_event(&page->view);
-    char *text = cJSON_PrintUnformatted(event);
-    cJSON_Delete(event);
-    if (text)
-        viewers_send(&page->viewers, text);
-    cJSON_free(text);
+    if (page->viewers.count) {
+        cJSON *event = view_event(&page->view);
+        char *text = cJSON_PrintUnformatted(event);
+        cJSON_Delete(event);
+        if (text)
+            viewers_send(&page->viewers, text);
+        cJSON_free(text);
+    }
+    guests_admit(&page->guests, page->listening_fd, page->daemon);
     run_daemon(page);
 }
 
 static void destroy(struct output *output)
 {
     struct page *page = (struct page *)output;
+    sd_event_source_disable_unref(page->arrivals);
     sd_event_source_disable_unref(page->activity);
     sd_event_source_disable_unref(page->timer);
     viewers_dismiss(&page->viewers);
     if (page->daemon)
         MHD_stop_daemon(page->daemon);
+    if (page->listening_fd >= 0)
+        close(page->listening_fd);
     free(page);
 }
 
 static bool start_daemon(struct page *page, struct condition *condition, struct error *err)
 {
-    const int fd = address_listen(&page->address, err), buffer_bytes = SEND_BUFFER_BYTES;
+    const int fd = page->listening_fd = address_listen(&page->address, err), buffer_bytes = SEND_BUFFER_BYTES;
     if (fd < 0)
         return false;
     setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &buffer_bytes, sizeof buffer_bytes); /* connections inherit it */
     char name[ADDRESS_NAME_BYTES];
     address_of_socket(fd, name);
-    page->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, page,
-                                    MHD_OPTION_LISTEN_SOCKET, fd, MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS,
+    page->daemon = MHD_start_daemon(MHD_USE_EPOLL | MHD_USE_NO_LISTEN_SOCKET | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL,
+                                    on_request, page, MHD_OPTION_NOTIFY_CONNECTION, guests_note, &page->guests,
                                     MHD_OPTION_CONNECTION_TIMEOUT, IDLE_TIMEOUT_S, MHD_OPTION_END);
     if (!page->daemon)
         return error_set(err, "cannot serve HTTP on %s", name);
@@ -181,6 +196,8 @@ static bool join_loop(struct page *page, sd_event *loop, struct error *err)
     const int fd = MHD_get_daemon_info(page->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     int result = sd_event_add_io(loop, &page->activity, fd, EPOLLIN, on_activity, page);
     if (result >= 0)
+        result = sd_event_add_io(loop, &page->arrivals, page->listening_fd, EPOLLIN | EPOLLET, on_arrival, page);
+    if (result >= 0)
         result = sd_event_add_time(loop, &page->timer, CLOCK_MONOTONIC, 0, TIMER_ACCURACY_US, on_timer, page);
     return result >= 0 || error_set(err, "cannot watch the HTTP socket: %s", strerror(-result));
 }
@@ -192,6 +209,7 @@ struct output *page_open(const struct page_config *config, struct frame frame, s
     if (!page)
         return NULL;
     page->output = (struct output){.publish = publish, .destroy = destroy};
+    page->listening_fd = -1;
     page->name = config->name;
     page->view.frame = frame;
     page->view.health = health;

@@ -2,8 +2,10 @@
 
 #include "core/angle.h"
 #include "core/clock.h"
+#include "core/memory.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const double FRESH_S = 2; /* two lines at the lowest rate */
 
@@ -18,9 +20,12 @@ void view_update(struct view *view, const struct reading *reading, const struct 
     view->line = *line;
     view->line.text[--view->line.bytes] = '\0';
     view->updated_s = clock_now_s();
-    if (reading->estimate.status == ESTIMATE_OK)
-        view->track[track_index(view->updated_s)] = (struct track_point){
-            view->updated_s, frame_azimuth_deg(view->frame, reading->estimate.sources[0].azimuth_deg)};
+    if (reading->estimate.status != ESTIMATE_OK)
+        return;
+    struct track_point *point = &view->track[track_index(view->updated_s)];
+    point->time_s = view->updated_s;
+    point->source_count = reading->estimate.source_count;
+    memcpy(point->sources, reading->estimate.sources, sizeof point->sources);
 }
 
 bool view_is_fresh(const struct view *view)
@@ -65,11 +70,31 @@ static bool add_likelihood(cJSON *json, const struct view *view)
     return cJSON_AddRawToObject(json, "likelihood", text);
 }
 
+static double hundredths(double value)
+{
+    return round(100 * value) / 100;
+}
+
+static bool add_frame(cJSON *json, const struct view *view)
+{
+    const struct frame *frame = &view->frame;
+    const double lowest_deg = frame->offset_deg == 0 && !frame->clockwise ? view->reading.lowest_label_deg : -180;
+    cJSON *object = cJSON_AddObjectToObject(json, "frame"), *ignored = cJSON_AddArrayToObject(object, "ignored");
+    bool complete = ignored && cJSON_AddNumberToObject(object, "lowest_deg", lowest_deg);
+    for (size_t i = 0; complete && i < frame->ignored_count; i++) {
+        const double sector[] = {frame->ignored[i].from_deg, frame->ignored[i].width_deg};
+        complete = cJSON_AddItemToArray(ignored, cJSON_CreateDoubleArray(sector, COUNT_OF(sector)));
+    }
+    return complete;
+}
+
 cJSON *view_event(const struct view *view)
 {
     cJSON *json = cJSON_CreateObject();
     return if_complete(json, json && cJSON_AddRawToObject(json, "line", view->line.text) &&
-                                 add_likelihood(json, view) && health_add_to_json(view->health, json));
+                                 add_likelihood(json, view) && health_add_to_json(view->health, json) &&
+                                 add_frame(json, view) &&
+                                 cJSON_AddNumberToObject(json, "clock_s", hundredths(view->updated_s)));
 }
 
 cJSON *view_track(const struct view *view)
@@ -77,11 +102,16 @@ cJSON *view_track(const struct view *view)
     const double now_s = clock_now_s();
     cJSON *json = cJSON_CreateArray();
     bool complete = json;
-    for (size_t i = 1; complete && i <= VIEW_TRACK_POINTS; i++) {
-        const struct track_point point = view->track[(track_index(now_s) + i) % VIEW_TRACK_POINTS];
-        const double pair[] = {round(1e2 * (now_s - point.time_s)) / 1e2, round(1e2 * point.azimuth_deg) / 1e2};
-        if (point.time_s > 0 && pair[0] < VIEW_TRACK_S - 1.0 / VIEW_TRACK_STEPS_PER_S)
-            complete = cJSON_AddItemToArray(json, cJSON_CreateDoubleArray(pair, 2));
+    for (size_t i = 1; i <= VIEW_TRACK_POINTS; i++) {
+        const struct track_point *point = &view->track[(track_index(now_s) + i) % VIEW_TRACK_POINTS];
+        const double age_s = hundredths(now_s - point->time_s);
+        for (size_t k = 0; complete && k < point->source_count && age_s < VIEW_TRACK_S - 1.0 / VIEW_TRACK_STEPS_PER_S;
+             k++) {
+            const struct sound_source *source = &point->sources[k];
+            const double row[] = {age_s, hundredths(frame_azimuth_deg(view->frame, source->azimuth_deg)), source->id,
+                                  hundredths(source->distance_m)};
+            complete = cJSON_AddItemToArray(json, cJSON_CreateDoubleArray(row, COUNT_OF(row)));
+        }
     }
     return if_complete(json, complete);
 }

@@ -15,7 +15,9 @@ struct view {
     struct line line; /* without its newline */
     double updated_s;
     struct track_point {
-        double time_s, azimuth_deg;
+        double time_s;
+        size_t source_count;
+        struct sound_source sources[CUE_MOST_SOURCES];
     } track[VIEW_TRACK_POINTS]; /* a ring, indexed by time; only answers go in */
 };
 
@@ -28,10 +30,11 @@ bool view_is_healthy(const struct view *view);
 /* {healthy, status, seq, conditions} */
 cJSON *view_health(const struct view *view);
 
-/* {line, likelihood, conditions}, with the likelihood in percent for each degree of the robot's frame from 0. */
+/* {line, likelihood, conditions, frame, clock_s}. The likelihood is in percent for each degree of the robot's frame
+ * from 0; the frame has lowest_deg, where its 360 degrees begin, and the ignored sectors as [from_deg, width_deg]. */
 cJSON *view_event(const struct view *view);
 
-/* The last minute's answers as [age_s, azimuth_deg], oldest first. */
+/* The last minute's sources as [age_s, azimuth_deg, id, distance_m or null], oldest first. */
 cJSON *view_track(const struct view *view);
 
 #endif

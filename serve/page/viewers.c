@@ -1,5 +1,6 @@
 #include "serve/page/viewers.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
 
 #include <stdio.h>
@@ -7,12 +8,14 @@
 #include <string.h>
 
 enum { BLOCK_BYTES = 4096 };
+static const double SLOW_INTERVAL_S = 0.95;
 
 struct viewer {
     struct viewer *next;
     struct viewers *viewers;
     struct MHD_Connection *connection;
-    bool suspended;
+    bool suspended, slow;
+    double sent_s;
     char *event;
     size_t event_bytes, sent_bytes;
 };
@@ -50,6 +53,8 @@ struct MHD_Response *viewers_admit(struct viewers *viewers, struct MHD_Connectio
     if (!viewer)
         return NULL;
     *viewer = (struct viewer){.next = viewers->first, .viewers = viewers, .connection = connection};
+    viewer->slow =
+        MHD_lookup_connection_value_n(connection, MHD_GET_ARGUMENT_KIND, "slow", strlen("slow"), NULL, NULL) == MHD_YES;
     viewers->first = viewer;
     viewers->count++;
     struct MHD_Response *response =
@@ -71,13 +76,15 @@ void viewers_send(struct viewers *viewers, const char *data)
     const size_t room_bytes = strlen(data) + sizeof "data: \n\n";
     for (struct viewer *viewer = viewers->first; viewer; viewer = viewer->next) {
         struct error err;
+        const bool due = !viewer->slow || clock_now_s() - viewer->sent_s > SLOW_INTERVAL_S;
         char *event =
-            viewer->sent_bytes == viewer->event_bytes ? memory_resize(viewer->event, room_bytes, 1, &err) : NULL;
+            due && viewer->sent_bytes == viewer->event_bytes ? memory_resize(viewer->event, room_bytes, 1, &err) : NULL;
         if (!event)
             continue;
         viewer->event = event;
         viewer->event_bytes = (size_t)snprintf(event, room_bytes, "data: %s\n\n", data);
         viewer->sent_bytes = 0;
+        viewer->sent_s = clock_now_s();
         resume(viewer);
     }
 }

@@ -10,7 +10,8 @@ struct viewers {
     size_t count;
 };
 
-/* A response that streams events until the connection ends. NULL if out of memory. */
+/* A response that streams events until the connection ends: all of them, or one a second if its address
+ * ends in ?slow. NULL if out of memory. */
 struct MHD_Response *viewers_admit(struct viewers *viewers, struct MHD_Connection *connection);
 
 /* data is one line. A viewer that is still sending an earlier event misses this one. Run the daemon afterwards. */

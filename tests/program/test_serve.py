@@ -2,6 +2,7 @@
 
 import math
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -10,9 +11,10 @@ from pathlib import Path
 
 import pytest
 
+from card import Card
 from program import BUILD, json_lines, pinna
 from service import SANITIZER, SCHEMA, SERVE, SOURCE_DEG, Service, noisy_card, phases, serve_lines, unbroken
-from simulated import queries
+from simulated import Talker, queries
 from stores import sql
 
 
@@ -52,6 +54,21 @@ def test_it_outlives_a_late_microphone_an_overrun_and_an_unplug(arc, tmp_path):
     assert service.log.count("mic: Simulated microphone, 16000 Hz") == 2
     assert "unplugged" in service.log and "at least 2 so far" in service.log
     assert len(service.log.splitlines()) <= 8  # changes of state, and no estimates
+
+
+def test_a_microphone_that_gives_only_zeros_is_no_microphone(arc, tmp_path):
+    card = noisy_card(tmp_path, speed=0).rewire(1, "-").rewire(5, "0")
+    with Service(arc, card, "--count", 70) as service:
+        service.until(seq=70)
+    assert phases(service.lines[20:29]) == ["silent"] and phases(service.lines[32:49]) == ["no_mic"]
+    assert phases(service.lines[60:]) == ["ok"]
+    assert re.search("mic: .* nothing but digital silence.*\nmic: Simulated microphone, 16000 Hz", service.log)
+
+
+def test_speech_that_no_longer_fits_the_calibration_is_reported(arc, tmp_path):
+    card = Card(BUILD, tmp_path, seed=2, speed=0).talker(0, Talker(30))  # another room
+    with Service(arc, card, "--count", 600) as service:
+        service.logged("^calibration: speech is heard, but no longer fits")
 
 
 def test_it_finds_a_microphone_that_alsa_defines_only_once_it_is_plugged_in(arc, tmp_path):

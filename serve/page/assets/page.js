@@ -1,147 +1,117 @@
-// Draws the events of pinna serve. Text from the service goes into the page as text nodes only.
+// Shows the events of pinna serve.
+
+import { drawCompass, drawDial } from "./compass.js";
+import { byId, degrees, html, hueOf, nowS, signed } from "./drawing.js";
+import { TRACK_S, drawHistory } from "./history.js";
+import { follow } from "./link.js";
 
 const STATES = {
-  ok: "Locating",
-  silent: "Silent",
-  unknown: "Unknown direction",
-  ambiguous: "Several directions fit",
-  no_mic: "No microphone",
-  no_model: "No model yet",
-  lost: "Connection lost",
+  ok: ["Locating", "good"],
+  silent: ["Silent", ""],
+  unknown: ["Unknown direction", "doubt"],
+  ambiguous: ["Several directions fit", "doubt"],
+  no_mic: ["No microphone", "bad"],
+  no_model: ["No model yet", "bad"],
+  lost: ["Connection lost", "bad"],
+  crowded: ["Too many viewers", "bad"],
+  late: ["Slow connection", "doubt"],
 };
-const NO_ANSWER = { azimuth_deg: null, sigma_deg: null, level_dbfs: null };
-const LOST_AFTER_MS = 3000; // there is a line at least every second
-const RETRY_MS = 1000;
-const TRACK_S = 60;
-const RIM = 100; // radii, in the compass's units
-const RING = 55;
+const LINK_TROUBLES = {
+  lost: "pinna serve has stopped, or cannot be reached. Trying again.",
+  crowded: "Close this page somewhere else. Trying again.",
+  late: "Answers arrive too late to be shown. Asking for fewer of them.",
+};
+const PARTS = { mic: "Microphone", model: "Model", calibration: "Calibration" };
 
-const byId = (id) => document.getElementById(id);
-const nowS = () => performance.now() / 1000;
-const signed = (number, digits) => number.toFixed(digits).replace("-", "−");
-const halfTurn = (deg) => deg - 360 * Math.ceil((deg - 180) / 360); // the same direction in (-180, 180]
+let track = []; // of {timeS, deg, id, distanceM}, oldest first
+let frame = { lowest_deg: 0, ignored: [] };
+const shown = new Map();
 
-let track = []; // of [time in s, azimuth in degrees]
-let negativeAngles = false; // whether the service counts from -180 or from 0
-let shownConditions = "";
-
-function svg(name, attributes, text = "") {
-  const element = document.createElementNS("http://www.w3.org/2000/svg", name);
-  for (const [key, value] of Object.entries(attributes)) element.setAttribute(key, value);
-  element.textContent = text;
-  return element;
+// Leaves alone what has not changed, so that a message can be selected and a screen reader says it once.
+function whenChanged(name, value, draw) {
+  const text = JSON.stringify(value);
+  if (shown.get(name) !== text) draw(value);
+  shown.set(name, text);
 }
 
-// Seen from above, with zero at the top and angles growing counter-clockwise.
-function point(deg, radius) {
-  const rad = (deg * Math.PI) / 180;
-  return [-radius * Math.sin(rad), -radius * Math.cos(rad)].map((value) => value.toFixed(2));
+function stateOf(line, troubles) {
+  const [words, style] = STATES[line.status];
+  if (line.other_mic && style !== "bad") return ["Wrong microphone", "bad"];
+  return [words, troubles.length && style !== "bad" ? "doubt" : style];
 }
 
-const ray = (deg, from = 0) => `M${point(deg, from)}L${point(deg, RIM)}`;
-
-function drawDial() {
-  const parts = [svg("circle", { r: RIM }), svg("circle", { r: RING })];
-  for (let deg = 0; deg < 360; deg += 10) {
-    parts.push(svg("path", { d: ray(deg, RIM - (deg % 30 ? 3 : 7)) }));
-    const [x, y] = point(deg, RIM + 13);
-    if (deg % 30 === 0) parts.push(svg("text", { x, y }, `${signed(negativeAngles ? halfTurn(deg) : deg, 0)}°`));
-  }
-  byId("dial").replaceChildren(...parts);
+function drawService(line, conditions) {
+  const troubles = conditions.filter(({ ok }) => !ok).map(({ part, message }) => `${PARTS[part] ?? part}: ${message}`);
+  if (line.status in LINK_TROUBLES) troubles.push(LINK_TROUBLES[line.status]);
+  document.body.classList.toggle("offline", line.status in LINK_TROUBLES);
+  whenChanged("state", stateOf(line, troubles), ([textContent, className]) =>
+    Object.assign(byId("state"), { textContent, className }),
+  );
+  whenChanged("troubles", troubles, () => byId("troubles").replaceChildren(...troubles.map((text) => html("li", {}, text))));
+  const row = ({ part, ok, message }) =>
+    html("div", {}, html("dt", {}, part), html("dd", { className: ok ? "" : "trouble" }, message));
+  whenChanged("conditions", conditions, () => byId("conditions").replaceChildren(...conditions.map(row)));
+  byId("level").textContent = line.level_dbfs === null ? "–" : `${signed(line.level_dbfs, 0)} dBFS`;
+  byId("meter").value = line.level_dbfs ?? byId("meter").min;
 }
 
-function wedge(deg, halfWidthDeg) {
-  const half = Math.min(halfWidthDeg, 90);
-  return `M0,0L${point(deg - half, RIM)}A${RIM},${RIM} 0 0 0 ${point(deg + half, RIM)}Z`;
+// The sources that sound at once, or else the candidates for one sound.
+function directionsOf({ sources, candidates = [] }) {
+  const sourceFacts = ({ kind, distance_m, level_dbfs }) => [
+    kind,
+    distance_m && `${distance_m.toFixed(1)} m`,
+    level_dbfs !== null && `${signed(level_dbfs, 0)} dBFS`,
+  ];
+  return [
+    ...sources.map((source) => ({ ...source, name: `${source.id ?? ""}`, style: hueOf(source.id), facts: sourceFacts(source) })),
+    ...candidates.map((candidate, index) => ({
+      ...candidate,
+      name: "ABCDEFGH"[index],
+      style: "candidate",
+      facts: [`${Math.round(100 * candidate.probability)}% likely`],
+    })),
+  ];
 }
 
-function ring(percents) {
-  const outline = (height) => `M${percents.map((p, deg) => point(deg, RING + (height * p) / 100)).join("L")}Z`;
-  return percents.some((p) => p > 0) ? outline(RIM - RING - 8) + outline(0) : "";
-}
+const plusMinus = (sigmaDeg) => `± ${Math.max(sigmaDeg, 0.01).toFixed(sigmaDeg < 1 ? 2 : 1)}°`;
 
-function drawCompass(line, likelihood) {
+function drawAnswer(line, directions) {
   const ok = line.status === "ok";
-  byId("azimuth").textContent = ok ? `${signed(line.azimuth_deg, 1)}°` : "–";
-  byId("sigma").textContent = ok ? `± ${Math.max(line.sigma_deg, 0.01).toFixed(2)}°` : "";
-  byId("needle").setAttribute("d", ok ? ray(line.azimuth_deg) : "");
-  byId("spread").setAttribute("d", ok ? wedge(line.azimuth_deg, 2 * line.sigma_deg) : "");
-  byId("candidates").setAttribute("d", (line.candidates ?? []).map((c) => ray(c.azimuth_deg)).join(""));
-  byId("likelihood").setAttribute("d", ring(likelihood));
-}
-
-function drawTrack() {
-  const { width, height } = byId("history").getBoundingClientRect();
-  const lowestDeg = negativeAngles ? -180 : 0;
-  const x = (ageS) => (width - 14 - ((width - 60) * ageS) / TRACK_S).toFixed(1);
-  const y = (deg) => (height - 26 - ((height - 34) * (deg - lowestDeg)) / 360).toFixed(1);
-  const parts = [];
-  for (let deg = lowestDeg; deg <= lowestDeg + 360; deg += 90) {
-    parts.push(svg("path", { d: `M${x(TRACK_S)},${y(deg)}H${x(0)}` }));
-    parts.push(svg("text", { x: 20, y: y(deg) }, `${signed(deg, 0)}°`));
-  }
-  for (let ageS = 0; ageS <= TRACK_S; ageS += 15)
-    parts.push(svg("text", { x: x(ageS), y: height - 8 }, ageS ? `−${ageS} s` : "now"));
-  byId("axes").replaceChildren(...parts);
-  const now = nowS();
-  track = track.filter(([timeS]) => now - timeS <= TRACK_S);
-  const dots = track.map(([timeS, deg]) => `M${x(now - timeS)},${y(negativeAngles ? halfTurn(deg) : deg % 360)}h0`);
-  byId("track").setAttribute("d", dots.join(""));
-}
-
-// Left alone while nothing changes, so that a message can be selected and copied.
-function drawConditions(conditions) {
-  if (JSON.stringify(conditions) === shownConditions) return;
-  shownConditions = JSON.stringify(conditions);
-  const item = (name, properties) => Object.assign(document.createElement(name), properties);
-  const rows = conditions.flatMap(({ part, ok, message }) => [
-    item("dt", { textContent: part }),
-    item("dd", { textContent: message, className: ok ? "" : "trouble" }),
-  ]);
-  byId("conditions").replaceChildren(...rows);
+  byId("azimuth").textContent = ok ? degrees(line.azimuth_deg, frame.lowest_deg, 1) : "–";
+  byId("sigma").textContent = ok ? plusMinus(line.sigma_deg) : "";
+  const row = ({ azimuth_deg, sigma_deg, name, style, facts }) => {
+    const words = [`${degrees(azimuth_deg, frame.lowest_deg, 1)} ${plusMinus(sigma_deg)}`, ...facts.filter(Boolean)];
+    return html("li", { className: style }, html("b", {}, name), html("span", {}, words.join(", ")));
+  };
+  byId("sources").replaceChildren(...directions.map(row));
+  byId("key-candidates").hidden = !line.candidates;
 }
 
 function draw({ line, likelihood, conditions }) {
-  if (!negativeAngles && track.some(([, deg]) => deg < 0)) {
-    negativeAngles = true;
-    drawDial();
-  }
-  if (document.body.dataset.state !== line.status) byId("state").textContent = STATES[line.status];
-  document.body.dataset.state = line.status;
-  byId("level").textContent = line.level_dbfs === null ? "–" : `${signed(line.level_dbfs, 0)} dBFS`;
-  byId("meter").value = line.level_dbfs ?? byId("meter").min;
-  drawCompass(line, likelihood);
-  drawTrack();
-  drawConditions(conditions);
+  const directions = directionsOf(line);
+  track = track.filter(({ timeS }) => nowS() - timeS <= TRACK_S);
+  whenChanged("frame", frame, drawDial);
+  drawService(line, conditions);
+  drawAnswer(line, directions);
+  drawCompass(directions, likelihood, track);
+  drawHistory(track, frame.lowest_deg);
 }
 
+// A service that has restarted remembers less than the page does, so the page keeps what is older.
 async function fetchTrack() {
   const past = await (await fetch("track")).json();
-  track = past.map(([ageS, deg]) => [nowS() - ageS, deg]);
+  const now = nowS();
+  const told = past.map(([ageS, deg, id, distanceM]) => ({ timeS: now - ageS, deg, id, distanceM }));
+  if (told.length) track = [...track.filter(({ timeS }) => timeS < told[0].timeS), ...told];
 }
 
-// A cable that is pulled raises no error, so silence counts as a loss too.
-function connect() {
-  const events = new EventSource("events");
-  let deadline;
-  function lose() {
-    clearTimeout(deadline);
-    events.close();
-    draw({ line: { ...NO_ANSWER, status: "lost" }, likelihood: [], conditions: [] });
-    setTimeout(connect, RETRY_MS);
-  }
-  deadline = setTimeout(lose, LOST_AFTER_MS);
-  events.onerror = lose;
-  events.onopen = () => fetchTrack().catch(() => {}); // without it the track merely starts now
-  events.onmessage = ({ data }) => {
-    clearTimeout(deadline);
-    deadline = setTimeout(lose, LOST_AFTER_MS);
-    const event = JSON.parse(data);
-    if (event.line.status === "ok") track.push([nowS(), event.line.azimuth_deg]);
+follow({
+  onOpen: () => fetchTrack().catch(() => {}), // without it the track merely starts now
+  onEvent(event) {
+    frame = event.frame;
+    for (const { azimuth_deg, id, distance_m } of event.line.sources)
+      track.push({ timeS: nowS(), deg: azimuth_deg, id, distanceM: distance_m });
     draw(event);
-  };
-}
-
-drawDial();
-drawTrack();
-connect();
+  },
+  onLoss: (status) => draw({ line: { status, level_dbfs: null, sources: [] }, likelihood: [], conditions: [] }),
+});

@@ -1,47 +1,182 @@
-"""The live page in a browser."""
+"""The live page in a browser: on the real service, and on a made-up one that can say anything at any pace."""
 
+import json
 import math
+import threading
+import time
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
-from browser import console_errors, resize
-from service import SOURCE_DEG, Service, eventually, noisy_card
+import pytest
+
+from browser import console_errors, resize, select
+from program import ROOT
+from service import SCHEMA, SOURCE_DEG, Service, eventually, noisy_card
 
 MARKUP = "<img src=x onerror=alert(1)><b>"
+PHONE, SIDEWAYS = (360, 640), (640, 320)
 
 
-def needle_deg(driver):
-    """Where the needle is drawn, counter-clockwise from the top; NaN if it is not."""
-    tip = driver.execute_script(
-        "const n = document.getElementById('needle'), length = n.getTotalLength();"
-        "return length ? [n.getPointAtLength(length).x, n.getPointAtLength(length).y] : null"
+def needles_deg(driver):
+    """Where the needles are drawn, counter-clockwise from the top."""
+    tips = driver.execute_script(
+        "return [...document.querySelectorAll('.needle')].map(n => n.getPointAtLength(99)).map(({x, y}) => [x, y])"
     )
-    return math.degrees(math.atan2(-tip[0], -tip[1])) % 360 if tip else math.nan
+    return [math.degrees(math.atan2(-x, -y)) % 360 for x, y in tips]
+
+
+def texts(driver, css):
+    return driver.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", css)
 
 
 def text(driver, name):
-    return driver.execute_script("return document.getElementById(arguments[0]).textContent", name)
+    return texts(driver, f"#{name}")[0]
 
 
-def drawn(driver, name):
-    return driver.execute_script("return document.getElementById(arguments[0]).getBBox().height > 0", name)
+def box(driver, css):
+    return driver.execute_script("return document.querySelector(arguments[0])?.getBoundingClientRect().toJSON()", css)
+
+
+def track_dots(driver):
+    """The x and y of each dot, for each colour."""
+    paths = driver.execute_script("return [...document.querySelectorAll('#tracks path')].map(p => p.getAttribute('d'))")
+    return [[tuple(map(float, dot[:-2].split(","))) for dot in path.split("M")[1:]] for path in paths]
 
 
 def test_the_page_follows_the_source_and_the_connection(driver, circle, tmp_path):
     card = noisy_card(tmp_path, card=MARKUP, speed=1)
-    with Service(circle, card, "--http", 0) as service:
+    with Service(circle, card, "--http", 0, "--offset", 90, "--clockwise", "--ignore", "100:130") as service:
         port = service.port("page")
         driver.get(f"http://127.0.0.1:{port}/")
-        for azimuth_deg in (SOURCE_DEG, 250):
-            card.at(0, "azimuth", azimuth_deg)
-            eventually(lambda: abs(needle_deg(driver) - azimuth_deg) < 1)
-        assert eventually(lambda: text(driver, "azimuth").startswith(("249.", "250.")))
-        assert eventually(lambda: all(drawn(driver, name) for name in ("likelihood", "spread", "track", "axes")))
-        assert eventually(lambda: text(driver, "level").endswith("dBFS") and text(driver, "state") == "Locating")
-        assert eventually(lambda: MARKUP in text(driver, "conditions"))
-        assert driver.execute_script("return document.querySelectorAll('img, b').length") == 0
-        resize(driver, 320, 640)
-        assert driver.execute_script("return document.documentElement.scrollWidth") <= 320
+        eventually(lambda: needles_deg(driver) == pytest.approx([90 - SOURCE_DEG], abs=1))
+        assert "−90°" in texts(driver, "#dial text") and box(driver, "#ignored")["width"]
+        card.at(0, "azimuth", 250)
+        eventually(lambda: text(driver, "azimuth").startswith(("−159.", "−160.")))
+        eventually(lambda: all(box(driver, f"#{name}")["height"] for name in ("likelihood", "tracks", "axes")))
+        eventually(lambda: text(driver, "level").endswith("dBFS") and text(driver, "state") == "Locating")
+        assert MARKUP in text(driver, "conditions") and not select(driver, "img, dd b")
         assert console_errors(driver) == []
-    eventually(lambda: "Connection lost" in text(driver, "state"))
-    assert math.isnan(needle_deg(driver)) and text(driver, "azimuth") == "–"
-    with Service(circle, card.at(0, "unplug"), "--http", port):
-        eventually(lambda: text(driver, "state") == "No microphone")
+    eventually(lambda: text(driver, "state") == "Connection lost")
+    assert needles_deg(driver) == [] and text(driver, "azimuth") == "–"
+    oldest_x = min(x for dots in track_dots(driver) for x, _ in dots)
+    with Service(circle, card, "--http", port):
+        eventually(lambda: text(driver, "azimuth").startswith(("249.", "250.")))
+        assert "270°" in texts(driver, "#dial text")
+        assert min(x for dots in track_dots(driver) for x, _ in dots) < oldest_x
+        resize(driver, *PHONE)
+        card.at(0, "unplug")
+        eventually(lambda: text(driver, "state") == "No microphone" and "plug it in" in text(driver, "troubles"))
+        assert box(driver, "#troubles")["bottom"] < PHONE[1]
+
+
+def source(azimuth_deg, number=1, distance_m=None, kind="speech"):
+    direction = {"azimuth_deg": azimuth_deg, "azimuth_rad": 0, "sigma_deg": 1.5}
+    return direction | {"distance_m": distance_m, "kind": kind, "level_dbfs": -31.2, "id": number}
+
+
+class MadeUpService(ThreadingHTTPServer):
+    """Serves the page's files, and ten events a second whose line and conditions the test sets."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), MadeUpHandler)
+        self.conditions, self.requests, self.crowded, self.clock_speed = [], [], False, 1
+        self.say(source(20))
+
+    def say(self, *sources, **members):
+        first = sources[0] if sources else {}
+        line = {"seq": 1, "time": "2027-01-01T00:00:00.000Z", "status": "ok", "level_dbfs": -30, "fit": 1, "model": 1}
+        line |= {name: first.get(name) for name in ("azimuth_deg", "azimuth_rad", "sigma_deg")}
+        self.line = line | {"speed_change_percent": None, "cue": "array", "sources": list(sources)} | members
+        SCHEMA.validate(self.line)
+
+
+class MadeUpHandler(SimpleHTTPRequestHandler):
+    def __init__(self, *arguments):
+        super().__init__(*arguments, directory=ROOT / "serve/page/assets")
+
+    def do_GET(self):
+        service = self.server
+        service.requests.append(self.path)
+        if not self.path.startswith(("/events", "/track")):
+            return super().do_GET()
+        self.send_response(503 if service.crowded else 200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        if self.path == "/track" or service.crowded:
+            return self.wfile.write(b"[]")
+        event = {"likelihood": [0] * 360, "frame": {"lowest_deg": 0, "ignored": []}, "clock_s": 0}
+        while True:  # until the page hangs up
+            event |= {"line": service.line, "conditions": service.conditions}
+            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
+            before_s = time.monotonic()
+            time.sleep(0.1)
+            event["clock_s"] += service.clock_speed * (time.monotonic() - before_s)
+
+
+@pytest.fixture
+def service(driver):
+    with MadeUpService() as service:
+        threading.Thread(target=service.serve_forever, args=[0.05]).start()
+        try:
+            driver.get(f"http://127.0.0.1:{service.server_port}/")
+            eventually(lambda: text(driver, "state") == "Locating")
+            yield service
+        finally:
+            service.shutdown()
+
+
+def test_each_source_has_its_needle_row_track_and_place(driver, service):
+    service.say(source(90, 7, distance_m=1.5), source(200, 2, kind="steady"))
+    eventually(lambda: needles_deg(driver) == pytest.approx([90, 200], abs=0.1))
+    rows = ["90.0° ± 1.5°, speech, 1.5 m, −31 dBFS", "200.0° ± 1.5°, steady, −31 dBFS"]
+    assert texts(driver, "#sources span") == rows
+    assert texts(driver, "#sources b") == texts(driver, "#marks text") == ["7", "2"]
+    assert len(track_dots(driver)) == 2
+    rings = eventually(lambda: [box(driver, f"#distances circle:nth-of-type({n})") for n in (1, 2)])
+    place = eventually(lambda: box(driver, ".place"))
+    assert texts(driver, "#distances text") == ["1 m", "2 m", "3 m"]
+    assert place["x"] + place["width"] / 2 == pytest.approx((rings[0]["x"] + rings[1]["x"]) / 2, abs=2)
+
+
+def test_candidates_have_numbers_and_a_key(driver, service):
+    assert not box(driver, "#key-candidates")["height"]
+    candidates = [{"azimuth_deg": a, "azimuth_rad": 0, "sigma_deg": 2, "probability": 0.5} for a in (30, 150)]
+    service.say(status="ambiguous", candidates=candidates)
+    eventually(lambda: texts(driver, "#sources li") == ["A30.0° ± 2.0°, 50% likely", "B150.0° ± 2.0°, 50% likely"])
+    assert texts(driver, "#marks text") == ["A", "B"] and box(driver, "#key-candidates")["height"]
+
+
+def test_a_source_on_the_seam_reads_as_zero_and_leaves_a_whole_track(driver, service):
+    for azimuth_deg, kind in (359.97, "steady"), (0.02, "transient"):
+        service.say(source(azimuth_deg, 2, kind=kind))
+        eventually(lambda: kind in text(driver, "sources"))
+        assert text(driver, "azimuth") == "0.0°"
+    dots = track_dots(driver)[1]
+    middle = box(driver, "#history")["height"] / 2
+    assert [x for x, y in dots if y < middle] == [x for x, y in dots if y > middle]
+
+
+def test_the_wrong_microphone_is_on_a_phones_first_screen(driver, service):
+    resize(driver, *PHONE)
+    service.conditions = [{"part": "mic", "ok": False, "message": f"this is '{MARKUP}'"}]
+    service.say(source(20), other_mic=True)
+    eventually(lambda: texts(driver, "#state.bad") == ["Wrong microphone"])
+    assert MARKUP in text(driver, "troubles") and box(driver, "#troubles")["bottom"] < 200 and not select(driver, "img")
+
+
+def test_answers_that_fall_behind_are_not_shown_and_a_full_house_is_named(driver, service):
+    service.clock_speed = 0.2  # as when the link carries a fifth of the events
+    eventually(lambda: text(driver, "state") == "Slow connection" and not needles_deg(driver))
+    eventually(lambda: "/events?slow" in service.requests)
+    service.crowded = True
+    eventually(lambda: text(driver, "state") == "Too many viewers")
+
+
+def test_it_fits_a_phone_either_way_up_and_with_enlarged_text(driver, service):
+    service.conditions = [{"part": "calibration", "ok": True, "message": "/var/lib/pinna/" * 5}]
+    service.say(source(-120.5, 123, distance_m=2), source(200, 2))
+    resize(driver, *SIDEWAYS)
+    eventually(lambda: len(needles_deg(driver)) == 2)
+    assert all(box(driver, css)["bottom"] <= SIDEWAYS[1] for css in ("#compass", "#answer", "#sources"))
+    resize(driver, 320, 640)
+    driver.execute_script("document.documentElement.style.fontSize = '200%'")
+    assert driver.execute_script("return document.documentElement.scrollWidth") <= 320
