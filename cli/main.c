@@ -1,7 +1,9 @@
 #include "cli/arguments.h"
+#include "cli/blas.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,10 +46,11 @@ static enum status dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    blas_finish_loading();
     signal(SIGXFSZ, SIG_IGN); /* so that a write past `ulimit -f` fails, and is reported like any other */
     const enum status status = dispatch(argc, argv);
     if (status == STATUS_OK && (fflush(stdout) != 0 || ferror(stdout))) {
-        console_say("pinna: the result could not be written to standard output");
+        console_say("pinna: the result could not be written to standard output: %s", strerror(errno));
         return STATUS_FAILED;
     }
     return (int)status;

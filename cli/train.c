@@ -1,5 +1,6 @@
 #include "cli/train.h"
 
+#include "cli/blas.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
@@ -116,6 +117,7 @@ static cJSON *summary_json(const struct model *model, const struct training_set 
 
 enum status train_store(const char *db_path, bool json)
 {
+    blas_use_all_cores();
     struct error err;
     struct training_set set;
     struct store *store = store_open(db_path, STORE_WRITE, &err);
