@@ -1,7 +1,10 @@
+#include "cli/blas.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/embed/denoise.h"
+#include "core/embed/distinct.h"
 #include "core/limits.h"
+#include "core/text.h"
 #include "table/points.h"
 
 #include <math.h>
@@ -70,10 +73,25 @@ static bool choose(const struct call *call, const struct option_spec *spec, cons
                               names[2], names[3]);
 }
 
+static bool joins_clouds(const struct job *job)
+{
+    return job->metric == METRIC_MAHALANOBIS || job->metric == METRIC_PSEUDO_INVERSE;
+}
+
+static void tell_of_columns(const struct point_table *table)
+{
+    for (size_t i = 0; i < table->dropped_count; i++)
+        if (text_is_printable(table->dropped[i]))
+            console_say("column '%s' only counts the rows, and is left out", table->dropped[i]);
+    if (table->counter)
+        console_say("column %zu counts the rows; if that is not data, give --ignore %zu", table->counter,
+                    table->counter);
+}
+
 static bool read_tables(struct job *job, struct error *err)
 {
     const struct call *call = job->call;
-    const char **ignored = POOL_NEW(&job->pool, const char *, call->setting_count + 1);
+    const char **ignored = POOL_NEW(&job->pool, const char *, call->setting_count + COUNT_OF(job->table.dropped) + 1);
     struct column_choice choice = {call_text(call, &cloud_option), ignored, .header = call_flag(call, &header_option)};
     if (!pool_ok(&job->pool, err))
         return false;
@@ -81,7 +99,14 @@ static bool read_tables(struct job *job, struct error *err)
         choice.ignored_count++;
     if (!points_read(&job->pool, call->operands[0], &choice, NULL, &job->table, err))
         return false;
+    tell_of_columns(&job->table);
+    if (!call_text(call, &metric_option) && job->table.set.cloud_count)
+        job->metric = METRIC_MAHALANOBIS;
+    if (!joins_clouds(job) && !point_set_merge_equal(&job->pool, &job->table.set, err))
+        return false;
     job->subject = job->table;
+    for (size_t i = 0; i < job->table.dropped_count; i++)
+        ignored[choice.ignored_count++] = job->table.dropped[i];
     choice.lenient = true; /* new points need no cloud or label */
     const char *new_path = call_text(call, &extend_option);
     return !new_path || points_read(&job->pool, new_path, &choice, &job->table, &job->subject, err);
@@ -90,14 +115,12 @@ static bool read_tables(struct job *job, struct error *err)
 /* What a squared distance in the set stands for in the file. The Mahalanobis distance has no unit. */
 static double squared_unit(const struct job *job)
 {
-    return job->metric == METRIC_MAHALANOBIS || job->metric == METRIC_PSEUDO_INVERSE ? 1 : pow(job->table.unit, 2);
+    return joins_clouds(job) ? 1 : pow(job->table.unit, 2);
 }
 
 static bool build_graph(struct job *job, struct error *err)
 {
     const struct call *call = job->call;
-    if (!call_text(call, &metric_option) && job->table.set.cloud_count)
-        job->metric = METRIC_MAHALANOBIS;
     const double alpha = call_number(call, &alpha_option);
     const struct embedding_config config = {
         .metric = (enum metric_kind)job->metric,
@@ -117,6 +140,8 @@ static bool build_graph(struct job *job, struct error *err)
     console_say("%zu points in %zu columns; %s metric, %zu neighbours, scale %.4g, alpha %g", nodes,
                 job->table.set.points.cols, METRICS[job->metric], chosen->neighbours, chosen->scale * squared_unit(job),
                 chosen->alpha);
+    if (job->table.set.merged)
+        console_say("%zu more rows repeat a point, and get its result", job->table.set.merged);
     if (chosen->rank)
         console_say("%zu clouds, of rank %zu", job->table.set.cloud_count, chosen->rank);
     return true;
@@ -133,6 +158,9 @@ static bool place_points(struct job *job, struct matrix *psi, struct error *err)
     for (size_t j = 0, length = 0; j < MIN(embedding->map.vectors.cols, 10); j++)
         length += (size_t)snprintf(values + length, sizeof values - length, " %.9g", embedding->map.values[j]);
     console_say("eigenvalues%s\nspectral gap after %zu; time %.9g", values, embedding->gap, embedding->config.time);
+    if (embedding->void_dimensions)
+        console_say("the eigenvalues after the first %zu are zero or negative, so the last %zu coordinates are 0",
+                    embedding->config.dimensions, embedding->void_dimensions);
     if (strays)
         console_say("%zu of the points lie far from all that made the map; their results mean little", strays);
     return true;
@@ -148,7 +176,7 @@ static bool print_result(struct job *job, struct error *err)
         return false;
     if (job->filter == FILTER_NONE) {
         diffusion_coordinates(embedding->map.values, embedding->config.time, psi, psi);
-        points_write_coordinates(stdout, &job->subject, psi);
+        points_write_coordinates(stdout, &job->subject, psi, psi.cols + embedding->void_dimensions);
         return true;
     }
     const bool ok = job->filter == FILTER_NONLOCAL ? denoise_by_walk(embedding, steps, points, err)
@@ -170,6 +198,7 @@ static enum status run(const struct call *call)
         error_set(&err, "only --filter graph can be extended to new points");
         return console_wrong_call(&err);
     }
+    blas_use_all_cores();
     const bool ok = read_tables(&job, &err) && build_graph(&job, &err) && print_result(&job, &err);
     pool_release(&job.pool);
     return ok ? STATUS_OK : console_fail(&err);

@@ -74,17 +74,45 @@ static size_t find(const struct columns *columns, const char *name)
     return numbered ? (size_t)number - 1 : columns->width;
 }
 
+/* pandas and R leave the column of row labels unnamed, and make up a name when they read it again. */
+static bool names_row_labels(const char *name, size_t column)
+{
+    return (column == 0 && (!*name || strcmp(name, "...1") == 0)) ||
+           strncmp(name, "Unnamed: 0", strlen("Unnamed: 0")) == 0;
+}
+
+bool columns_has_label(const struct table_row *row, size_t index)
+{
+    double number;
+    return row->quotes_labels || !is_value(row->cells[0]) ||
+           (text_to_number(row->cells[0], &number) && number == (double)index + 1);
+}
+
+bool columns_names_counter(const char *name)
+{
+    static const char *const names[] = {"index", "level_0", "id", "row", "rowid", "rownames", "no", "no.", "nr", "#"};
+    bool known = strcmp(name, "X") == 0 || strncmp(name, "X.", 2) == 0 || strncmp(name, "Unnamed: ", 9) == 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        known |= strcasecmp(name, names[i]) == 0;
+    return known;
+}
+
 bool columns_assign(struct pool *pool, const struct column_choice *choice, const struct table_row *heading,
                     const struct table_row *first, struct columns *columns, struct error *err)
 {
     const bool comment = is_comment(heading);
-    const bool headed = comment ? heading->count == first->count : heading->count >= first->count;
+    const bool labelled = !comment && heading->count && heading->count + 1 == first->count &&
+                          columns_has_label(first, 0) && (heading->count > 1 || heading->quotes_labels);
+    const bool headed = labelled || (comment ? heading->count == first->count : heading->count >= first->count);
     /* Any other short heading is a title. */
     if (!headed && !comment && heading->count > 1 &&
         (heading->count + 1 == first->count || names_cloud(choice, heading)))
         return error_set(err, "the row has %zu cells, and the header %zu", first->count, heading->count);
     *columns =
-        (struct columns){.width = headed ? heading->count : first->count, .names = headed ? heading->cells : NULL};
+        (struct columns){.width = headed ? heading->count + labelled : first->count, .header_is_short = labelled};
+    columns->names = headed ? POOL_NEW(pool, const char *, columns->width) : NULL;
+    for (size_t i = 0; columns->names && i < columns->width; i++)
+        columns->names[i] = i < labelled ? "" : heading->cells[i - labelled];
     columns->used = POOL_NEW(pool, size_t, columns->width);
     bool *unused = POOL_NEW(pool, bool, columns->width + 1);
     if (!pool_ok(pool, err))
@@ -102,7 +130,7 @@ bool columns_assign(struct pool *pool, const struct column_choice *choice, const
             columns->cloud = columns->width;
     }
     for (size_t column = 0; column < columns->width; column++)
-        if (!unused[column] && !(headed && column == 0 && !*columns->names[0]))
+        if (!unused[column] && !(columns->names && names_row_labels(columns->names[column], column)))
             columns->used[columns->count++] = column;
     return columns->count > 0 || error_set(err, "no column is left for the coordinates");
 }

@@ -16,10 +16,11 @@ struct column_choice {
 
 struct columns {
     size_t width;
-    char **names; /* of all; NULL without a header */
-    size_t cloud; /* width if there is none */
-    size_t *used; /* those that hold coordinates */
-    size_t count; /* of those */
+    const char **names;   /* of all; NULL without a header */
+    bool header_is_short; /* by one cell, as R writes it over rows that start with a label */
+    size_t cloud;         /* width if there is none */
+    size_t *used;         /* those that hold coordinates */
+    size_t count;         /* of those */
 };
 
 /* Whether a row that comes before any data is a title or a header. */
@@ -33,8 +34,14 @@ bool columns_is_better_header(const struct column_choice *choice, const struct t
 /* Whether a row is the header that pandas gives unnamed columns: 0, 1, 2, 3 and so on, or an empty cell and then 0. */
 bool columns_are_numbered(const struct table_row *row);
 
+/* Whether a row of data, counted from 0, starts with what can only be a label: text, or the row's own number. */
+bool columns_has_label(const struct table_row *row, size_t index);
+
+/* Whether a column of this name that counts the rows is there only to count them. */
+bool columns_names_counter(const char *name);
+
 /* From the first row of data and the heading before it, which may have no cells and must outlive the result.
- * A first column that the header leaves unnamed, as pandas and R do their row labels, is ignored. */
+ * The row labels that pandas and R write are ignored. */
 bool columns_assign(struct pool *pool, const struct column_choice *choice, const struct table_row *heading,
                     const struct table_row *first, struct columns *columns, struct error *err);
 

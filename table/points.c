@@ -1,6 +1,7 @@
 #include "table/points.h"
 
-#include "core/limits.h"
+#include "core/embed/distinct.h"
+#include "core/name.h"
 #include "core/text.h"
 
 #include <math.h>
@@ -80,9 +81,12 @@ static int by_text(const void *a, const void *b)
     return strcmp(((const struct cloud_name *)a)->text, ((const struct cloud_name *)b)->text);
 }
 
-static bool read_cloud(struct reading *reading, const char *cell, struct error *err)
+static bool read_cloud(struct reading *reading, const char *written, struct error *err)
 {
     struct point_set *set = &reading->table->set;
+    char cell[LIMIT_NAME_BYTES + 1];
+    if (!name_normalise(written, cell, err))
+        return false;
     if (!*cell)
         return error_set(err, "the point has no cloud");
     struct cloud_name *const *known = tfind(&(struct cloud_name){.text = cell}, &reading->cloud_names, by_text);
@@ -139,6 +143,8 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
     }
     if (row->count > columns->width)
         return error_set(err, "the row has %zu cells, and the first has %zu", row->count, columns->width);
+    if (columns->header_is_short && !columns_has_label(row, reading->rows))
+        return error_set(err, "the row has %zu cells, and the header %zu", columns->width, columns->width - 1);
     if (!make_room(reading, err))
         return false;
     double *numbers = reading->numbers + reading->rows * columns->count;
@@ -149,6 +155,42 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
         return false;
     reading->rows++;
     return true;
+}
+
+static bool counts_rows(const struct reading *reading, size_t k)
+{
+    const size_t count = reading->table->columns.count;
+    const double *numbers = reading->numbers + k;
+    bool counts = count > 1 && reading->rows > 2 && (*numbers == 0 || *numbers == 1);
+    for (size_t row = 1; counts && row < reading->rows; row++)
+        counts = numbers[row * count] == *numbers + (double)row;
+    return counts;
+}
+
+static void drop_column(struct reading *reading, size_t k)
+{
+    struct columns *columns = &reading->table->columns;
+    for (size_t from = 0, to = 0; from < reading->rows * columns->count; from++)
+        if (from % columns->count != k)
+            reading->numbers[to++] = reading->numbers[from];
+    memmove(columns->used + k, columns->used + k + 1, (--columns->count - k) * sizeof *columns->used);
+}
+
+static void find_counters(struct reading *reading)
+{
+    struct point_table *table = reading->table;
+    const struct columns *columns = &table->columns;
+    for (size_t k = columns->count; k-- > 0;) {
+        if (!counts_rows(reading, k))
+            continue;
+        const char *name = columns->names ? columns->names[columns->used[k]] : "";
+        if (columns_names_counter(name) && table->dropped_count < COUNT_OF(table->dropped)) {
+            table->dropped[table->dropped_count++] = name;
+            drop_column(reading, k);
+        } else {
+            table->counter = columns->used[k] + 1;
+        }
+    }
 }
 
 /* The origin is the middle one of three rows, which one wild value cannot move. The unit is a power of two. */
@@ -165,8 +207,10 @@ static void choose_frame(const struct reading *reading, struct point_table *tabl
     table->unit = ldexp(1, ilogb(extent));
 }
 
-static bool finish(const struct reading *reading, const char *path, struct point_table *table, struct error *err)
+static bool finish(struct reading *reading, const char *path, struct point_table *table, struct error *err)
 {
+    if (!reading->like)
+        find_counters(reading);
     const size_t count = table->columns.count;
     if (reading->rows == 0)
         return error_set(err, "%s has no rows of numbers", table_name(path));
@@ -184,7 +228,7 @@ static bool finish(const struct reading *reading, const char *path, struct point
     for (size_t row = 0; row < reading->rows; row++)
         for (size_t k = 0; k < count; k++) {
             const double value = (reading->numbers[row * count + k] - table->origin[k]) / table->unit;
-            matrix_row(table->set.points, row)[k] = (float)MAX(MIN(value, FARTHEST), -FARTHEST);
+            matrix_row(table->set.points, row)[k] = (float)MAX(MIN(value, FARTHEST), -FARTHEST) + 0.0F; /* no -0 */
         }
     return true;
 }
@@ -213,19 +257,22 @@ void points_write(FILE *stream, const struct point_table *table, struct matrix p
         table_write_text(stream, table->columns.names[table->columns.used[k]]);
         fputc(k + 1 < points.cols ? ',' : '\n', stream);
     }
-    for (size_t row = 0; row < points.rows; row++)
+    for (size_t row = 0; row < point_set_rows(&table->set); row++)
         for (size_t k = 0; k < points.cols; k++) {
             const int digits = 7 + (int)fmin(log10(1 + fabs(table->origin[k]) / table->unit) + 1, 10);
-            fprintf(stream, "%.*g%c", digits, table->origin[k] + table->unit * matrix_row(points, row)[k],
+            fprintf(stream, "%.*g%c", digits,
+                    table->origin[k] + table->unit * matrix_row(points, point_set_point_of(&table->set, row))[k],
                     k + 1 < points.cols ? ',' : '\n');
         }
 }
 
-void points_write_coordinates(FILE *stream, const struct point_table *table, struct matrix coordinates)
+void points_write_coordinates(FILE *stream, const struct point_table *table, struct matrix coordinates, size_t columns)
 {
-    for (size_t j = 1; table->columns.names && j <= coordinates.cols; j++)
-        fprintf(stream, "psi%zu%c", j, j < coordinates.cols ? ',' : '\n');
-    for (size_t row = 0; row < coordinates.rows; row++)
-        for (size_t j = 1; j <= coordinates.cols; j++)
-            fprintf(stream, "%.7g%c", matrix_row(coordinates, row)[j - 1], j < coordinates.cols ? ',' : '\n');
+    for (size_t j = 1; table->columns.names && j <= columns; j++)
+        fprintf(stream, "psi%zu%c", j, j < columns ? ',' : '\n');
+    for (size_t row = 0; row < point_set_rows(&table->set); row++) {
+        const float *point = matrix_row(coordinates, point_set_point_of(&table->set, row));
+        for (size_t j = 0; j < columns; j++)
+            fprintf(stream, "%.7g%c", j < coordinates.cols ? point[j] : 0, j + 1 < columns ? ',' : '\n');
+    }
 }

@@ -14,14 +14,18 @@ struct point_table {
     struct columns columns;
     double *origin;
     double unit;
+    const char *dropped[4]; /* columns that count the rows, and are named so */
+    size_t dropped_count;
+    size_t counter; /* the number, from 1, of one that counts them but is kept; or 0 */
 };
 
 /* With like, the table must have that one's columns, and takes its origin and unit; its clouds are not read. */
 bool points_read(struct pool *pool, const char *path, const struct column_choice *choice,
                  const struct point_table *like, struct point_table *table, struct error *err);
 
-/* Each writes CSV, with a header if the table had one. The stream keeps any failure. */
+/* Each writes CSV, a row for each of the table's, with a header if it had one. Columns past the coordinates are 0.
+ * The stream keeps any failure. */
 void points_write(FILE *stream, const struct point_table *table, struct matrix points);
-void points_write_coordinates(FILE *stream, const struct point_table *table, struct matrix coordinates);
+void points_write_coordinates(FILE *stream, const struct point_table *table, struct matrix coordinates, size_t columns);
 
 #endif

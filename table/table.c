@@ -28,7 +28,27 @@ struct reading {
     char chunk[CHUNK_BYTES + 1];
 };
 
-/* A bit for each separator that the line has outside quotes. Spaces count only in a line of bare numbers. */
+/* Of the words between a line's spaces: all, and those that are a number or a quoted text. */
+struct words {
+    size_t count, values;
+};
+
+static struct words count_words(const char *line, const char *end)
+{
+    struct words words = {0};
+    for (; (line += strspn(line, " ")) < end; words.count++) {
+        double number;
+        const char *rest =
+            *line == '"' ? memchr(line + 1, '"', (size_t)(end - line - 1)) : text_read_number(line, &number);
+        rest = rest ? rest + (*line == '"') : line;
+        words.values += rest == end || *rest == ' ';
+        line = rest + strcspn(rest, " \r\n");
+    }
+    return words;
+}
+
+/* A bit for each separator that the line has outside quotes. Spaces count only between values, which may have decimal
+ * commas if they are all that the line holds. */
 static unsigned separators_in(const char *line, size_t length)
 {
     unsigned found = 0;
@@ -38,7 +58,17 @@ static unsigned separators_in(const char *line, size_t length)
         for (unsigned k = 0; !quoted && k < SPACE; k++)
             found |= (unsigned)(line[i] == SEPARATORS[k]) << k;
     }
-    return strspn(line, "0123456789+-.eE ") >= length ? 1U << SPACE : found;
+    const struct words words = count_words(line, line + length);
+    const bool spaced = found ? words.count > 1 && words.values == words.count : 2 * words.values >= words.count;
+    return spaced ? 1U << SPACE : found;
+}
+
+static bool last_line_starts_quoted(const char *text)
+{
+    const char *last = text;
+    for (; *(text += strspn(text, " \r\n")); text += strcspn(text, "\r\n"))
+        last = text;
+    return *last == '"';
 }
 
 /* The first separator that is on more than half as many lines as the commonest, so that a title cannot mislead.
@@ -136,6 +166,7 @@ static bool parse(struct reading *reading, struct csv_parser *parser, FILE *file
     size_t bytes = fread(reading->chunk, 1, CHUNK_BYTES, file);
     size_t skipped = strncmp(reading->chunk, mark, strlen(mark)) == 0 ? strlen(mark) : 0;
     reading->row.separator = choose_separator(reading->chunk + skipped);
+    reading->row.quotes_labels = last_line_starts_quoted(reading->chunk + skipped);
     csv_set_delim(parser, (unsigned char)reading->row.separator);
     csv_set_blk_size(parser, CHUNK_BYTES / 16);
     for (; bytes; bytes = fread(reading->chunk, 1, CHUNK_BYTES, file), skipped = 0)

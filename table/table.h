@@ -1,5 +1,5 @@
 /* Reading a table as people and spreadsheets save it: UTF-8 with or without a byte-order mark, any line ends, and
- * cells parted by tabs, semicolons, commas or (for bare numbers) spaces, whichever its first lines use.
+ * cells parted by tabs, semicolons, commas or (between values) spaces, whichever its first lines use.
  * core/text.h reads the numbers in it. */
 #ifndef TABLE_TABLE_H
 #define TABLE_TABLE_H
@@ -15,6 +15,7 @@ struct table_row {
     size_t width; /* the count with the empty cells at the end */
     size_t line;  /* on which it starts, from 1 */
     char separator;
+    bool quotes_labels; /* the table's rows start with a quoted cell */
 };
 
 /* The cell in a column, counted from 0; empty past the end of the row. */

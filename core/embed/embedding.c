@@ -1,5 +1,6 @@
 #include "core/embed/embedding.h"
 
+#include "core/embed/distinct.h"
 #include "core/manifold/extension.h"
 #include "core/manifold/kernel.h"
 #include "core/manifold/scale.h"
@@ -12,6 +13,10 @@ enum { GAP_CANDIDATES = 10, USUAL_NEIGHBOURS = 32 };
 /* The log-sum curve is steepest at the near end of the scales that serve. Three times that averages over most of the
  * neighbours, which on randomly sampled curves cuts the error several times. */
 static const double PAST_STEEPEST = 3;
+
+/* The whole Gaussian kernel has no negative eigenvalue. Those of the graph come from cutting it down to neighbours, and
+ * their eigenvectors say nothing about the points. Just above zero they are rounding. */
+static const double LEAST_EIGENVALUE = 1e-6;
 
 static const float STRAY = 9; /* scales from the nearest node, where a point's weight is 1e-4 */
 
@@ -81,8 +86,13 @@ bool embedding_build_graph(struct pool *pool, const struct point_set *set, const
                      config->neighbours ? config->neighbours : USUAL_NEIGHBOURS, space, err))
         return false;
     const size_t nodes = space->nodes.rows;
+    if (nodes == 1 && set->merged)
+        return error_set(err, "all the points are the same");
     if (nodes < 3)
-        return error_set(err, "a map needs at least 3 %s, not %zu", space_of_clouds(space) ? "clouds" : "points",
+        return error_set(err, "a map needs at least 3 %s, not %zu",
+                         space_of_clouds(space) ? "clouds"
+                         : set->merged          ? "different points"
+                                                : "points",
                          nodes);
     embedding->config.rank = space->models.rank;
     embedding->widening = POOL_NEW(pool, float, nodes);
@@ -104,8 +114,9 @@ static bool explain_parts(const struct embedding *embedding, struct error *err)
     const struct components *parts = &embedding->parts;
     const struct point_set *set = &embedding->space.set;
     size_t size[LISTED] = {0}, first[LISTED] = {0}, length = 0;
-    for (size_t row = 0; row < set->points.rows; row++) {
-        const uint32_t part = parts->of_node[space_of_clouds(&embedding->space) ? set->cloud[row] : row];
+    for (size_t row = 0; row < point_set_rows(set); row++) {
+        const size_t point = point_set_point_of(set, row);
+        const uint32_t part = parts->of_node[space_of_clouds(&embedding->space) ? set->cloud[point] : point];
         if (part < LISTED && size[part]++ == 0)
             first[part] = row + 1;
     }
@@ -136,6 +147,8 @@ bool embedding_build_map(struct pool *pool, struct embedding *embedding, struct 
         return false;
     embedding->gap = diffusion_dimensions(map->values, MIN(map->vectors.cols, GAP_CANDIDATES));
     config->dimensions = config->dimensions ? MIN(config->dimensions, map->vectors.cols) : embedding->gap;
+    for (; config->dimensions > 1 && map->values[config->dimensions - 1] < LEAST_EIGENVALUE; config->dimensions--)
+        embedding->void_dimensions++;
     if (isnan(config->time)) /* the first coordinate past the gap fades to 1/e, and the later ones further */
         config->time = fmax(round(diffusion_relaxation_time(map->values[embedding->gap])), 1);
     return true;

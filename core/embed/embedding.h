@@ -25,7 +25,8 @@ struct embedding {
     bool widens;     /* or else the scale was given, and holds everywhere */
     float *divisors; /* of the density normalisation */
     struct diffusion_map map;
-    size_t gap; /* the number of dimensions before the spectral gap */
+    size_t gap;             /* the number of dimensions before the spectral gap */
+    size_t void_dimensions; /* asked for, but past the spectrum's zero, and so not counted in the config */
 };
 
 /* The first step: the graph, which is all that the walk's non-local filter needs. The set is borrowed. */

@@ -11,6 +11,8 @@ struct point_set {
     struct matrix points;
     size_t cloud_count; /* 0 if the points have no clouds */
     uint32_t *cloud;    /* of each point; no cloud is empty */
+    size_t merged;      /* rows that repeated another; see distinct.h */
+    uint32_t *point_of_row;
 };
 
 enum metric_kind { METRIC_EUCLIDEAN, METRIC_MAHALANOBIS, METRIC_PSEUDO_INVERSE, METRIC_LOCAL_PCA };

@@ -99,6 +99,12 @@ def table(separator=",", end="\n", head="", row=lambda index, cells: cells):
         (table(end=",,\n", head="Points,,,,\nx,y,z,,\n"), [], True),
         (table(head=",0,1,2\n", row=lambda index, cells: [str(index), *cells]), [], True),
         (table(head="x,y,z,id\nm,m,m,\n", row=lambda index, cells: [*cells, str(index)]), ["--ignore", "id"], True),
+        (table(head="Unnamed: 0.1,Unnamed: 0,x,y,z\n", row=lambda i, cells: [str(7 * i), "3", *cells]), [], True),
+        (table(head='"","X","x","y","z"\n', row=lambda index, cells: ['"r"', str(index + 1), *cells]), [], True),
+        (table(" ", head='"x" "y 2" "z"\n', row=lambda index, cells: [f'"{99 - index}"', *cells]), [], True),
+        (table(" ", head="x y z\n", row=lambda index, cells: [f"p{index}", *cells]), [], True),
+        (table("\t", head="x\ty\tz\n", row=lambda index, cells: [str(index + 1), *cells]), [], True),
+        (table(" ", head='"x" "y" "z"\n', row=lambda index, cells: ['"1"', *cells]).replace(".", ","), [], True),
         (table(head="400,410,420\n"), ["--header"], True),
         (table(head="# made by run 7, 2027\n"), [], False),
         (table(head="x,y,z,Name\n", row=lambda index, cells: [*cells, f"p{index}"]), ["--ignore", "name"], True),
@@ -119,7 +125,7 @@ def test_a_table_as_people_save_it_gives_the_clean_result(text, options, headed)
         ("1,2\n" * 9, [], "all the points are the same"),
         ("1,2\n3\n", [], "line 2: column 2 is empty"),
         ("1,2\n3,4,5\n", [], "line 2: the row has 3 cells"),
-        ("x,y\n1,2,3\n4,5,6\n7,8,0\n", [], "line 2: the row has 3 cells"),
+        ("x,y\n1,2,3\n4,5,6\n7,8,0\n", [], "line 3: the row has 3 cells, and the header 2"),
         ("nan,nan\n" + table(), [], "line 1: column 1 holds 'nan'"),
         ("#DIV/0!,1,2\n" + table(), [], "line 1: column 1 holds '#DIV/0!'"),
         ("cloud,x\na,1\nTotal,1\n", [], "a row of totals"),
@@ -139,6 +145,37 @@ def test_a_table_as_people_save_it_gives_the_clean_result(text, options, headed)
 )
 def test_bad_input_is_refused_with_its_cause(text, options, words):
     assert words in refusal(text, *options)
+
+
+def test_a_column_that_counts_the_rows(tmp_path):
+    (tmp_path / "new.csv").write_text("index,x,y,z\n77," + ",".join(ROWS[0]))
+    counted = table(row=lambda index, cells: [str(index), *cells])
+    done = pinna("embed", "-", "--extend", tmp_path / "new.csv", input="index,x,y,z\n" + counted)
+    assert done.stdout.split()[1] == pinna("embed", "-", input=table()).stdout.split()[0] and "'index'" in done.stderr
+    assert "give --ignore 1" in pinna("embed", "-", input="time,x,y,z\n" + counted).stderr
+
+
+@pytest.mark.parametrize("options", [[], ["--filter", "nonlocal"], ["--filter", "graph"]])
+def test_equal_rows_count_once(options):
+    points = np.unique(ring(1000, 2)[1].round(1) + 0, axis=0)
+    rows = np.r_[np.arange(len(points)), np.random.default_rng(1).integers(0, len(points), 5000)]
+    found = embed(points[rows], *options)
+    assert np.array_equal(found, found[rows])
+    assert np.abs(found - embed(points, *options)[rows]).max() < 0.05  # rounding breaks the grid's ties differently
+
+
+def test_coordinates_past_the_spectrums_zero_are_zero():
+    points = np.random.default_rng(0).normal(size=(100, 5))
+    bare, once = (embed(points, "--dimensions", 95, "--time", time) for time in (0, 1))
+    real = once.any(axis=0)
+    assert 20 < real.sum() < 95 and (np.diff(np.std(once, 0)[real] / np.std(bare, 0)[real]) < 1e-6).all()
+    assert f"after the first {real.sum()} are" in pinna("embed", "-", "--dimensions", 95, input=as_text(points)).stderr
+
+
+def test_names_that_look_alike_are_one_cloud():
+    names = ["caf\u00e9 1", "cafe\u0301 1", "caf\u00e9\u00a01", "b"]
+    text = table(head="cloud,x,y,z\n", row=lambda index, cells: [names[index % 4], *cells])
+    assert "at least 3 clouds, not 2" in refusal(text)
 
 
 def test_new_points_must_have_the_same_columns(tmp_path):
