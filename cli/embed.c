@@ -5,9 +5,12 @@
 #include "core/embed/distinct.h"
 #include "core/limits.h"
 #include "core/text.h"
+#include "report/embedding.h"
+#include "report/page.h"
 #include "table/points.h"
 
 #include <math.h>
+#include <string.h>
 #include <strings.h>
 
 static const struct option_spec dimensions_option = {
@@ -46,6 +49,9 @@ static const struct option_spec filter_option = {
     .preset = "none"};
 static const struct option_spec steps_option = {
     "steps", OPTION_INTEGER, "N", "Steps of the nonlocal and diffusion filters", "3", .lowest = 1, .highest = 100000};
+
+static const struct option_spec report_option = {"report", OPTION_TEXT, "FILE.html",
+                                                 .help = "Write a page that shows the map"};
 
 enum filter { FILTER_NONE, FILTER_NONLOCAL, FILTER_DIFFUSION, FILTER_GRAPH };
 static const char *const FILTERS[] = {"none", "nonlocal", "diffusion", "graph"};
@@ -166,13 +172,28 @@ static bool place_points(struct job *job, struct matrix *psi, struct error *err)
     return true;
 }
 
+static bool write_report(const struct job *job, struct matrix psi, struct error *err)
+{
+    const char *path = call_text(job->call, &report_option);
+    const struct point_table *table = &job->table;
+    const struct embedding_report report = {.table_name = table_name(job->call->operands[0]),
+                                            .embedding = &job->embedding,
+                                            .metric = METRICS[job->metric],
+                                            .scale = job->embedding.config.scale * squared_unit(job),
+                                            .points = &job->subject.set,
+                                            .psi = psi,
+                                            .extended = job->subject.set.points.data != table->set.points.data};
+    return !path || embedding_report_write(&report, path, err);
+}
+
 static bool print_result(struct job *job, struct error *err)
 {
     const struct embedding *embedding = &job->embedding;
     const struct matrix points = job->subject.set.points;
     const size_t steps = (size_t)call_number(job->call, &steps_option);
     struct matrix psi = {0};
-    if (job->filter != FILTER_NONLOCAL && !place_points(job, &psi, err))
+    if ((job->filter != FILTER_NONLOCAL || call_text(job->call, &report_option)) &&
+        (!place_points(job, &psi, err) || !write_report(job, psi, err)))
         return false;
     if (job->filter == FILTER_NONE) {
         diffusion_coordinates(embedding->map.values, embedding->config.time, psi, psi);
@@ -198,8 +219,14 @@ static enum status run(const struct call *call)
         error_set(&err, "only --filter graph can be extended to new points");
         return console_wrong_call(&err);
     }
+    const char *report_path = call_text(call, &report_option);
+    if (report_path && strcmp(report_path, "-") == 0) {
+        error_set(&err, "--report needs a file, since the result goes to standard output");
+        return console_wrong_call(&err);
+    }
     blas_use_all_cores();
-    const bool ok = read_tables(&job, &err) && build_graph(&job, &err) && print_result(&job, &err);
+    const bool ok = (!report_path || guard_output(report_path, &page_kind, &err)) && read_tables(&job, &err) &&
+                    build_graph(&job, &err) && print_result(&job, &err);
     pool_release(&job.pool);
     return ok ? STATUS_OK : console_fail(&err);
 }
@@ -212,9 +239,9 @@ const struct command embed_command = {
                "header if the table had one. A COLUMN is a name from the header or a number from 1.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options =
-        (const struct option_spec *const[]){&dimensions_option, &neighbours_option, &scale_option, &alpha_option,
-                                            &time_option, &cloud_option, &ignore_option, &header_option, &metric_option,
-                                            &rank_option, &extend_option, &filter_option, &steps_option, NULL},
+    .options = (const struct option_spec *const[]){&dimensions_option, &neighbours_option, &scale_option, &alpha_option,
+                                                   &time_option, &cloud_option, &ignore_option, &header_option,
+                                                   &metric_option, &rank_option, &extend_option, &filter_option,
+                                                   &steps_option, &report_option, NULL},
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "report/axis.h"
 
+#include "core/angle.h"
 #include "core/memory.h"
 
 #include <math.h>
@@ -49,9 +50,13 @@ static double round_step(enum axis_kind kind, double least)
 
 static struct tick tick_at(const struct axis *axis, double value)
 {
-    struct tick tick = {.value = value + 0.0}; /* no negative zero */
+    struct tick tick = {.value = value + 0.0};         /* no negative zero */
+    const double turn_end = axis->wrap_from_deg + 360; /* which a whole turn's last mark keeps */
+    const bool wrapped = axis->wraps && !(value == turn_end && value >= axis->high);
     const int digits = axis->kind == AXIS_LOG ? 4 : 8;
-    snprintf(tick.text, sizeof tick.text, "%.*g%s", digits, tick.value, axis->kind == AXIS_DEGREES ? "°" : "");
+    snprintf(tick.text, sizeof tick.text, "%.*g%s", digits,
+             wrapped ? angle_from(axis->wrap_from_deg, value) + 0.0 : tick.value,
+             axis->kind == AXIS_DEGREES ? "°" : "");
     return tick;
 }
 

@@ -16,6 +16,8 @@ struct axis {
     const char *label;
     enum axis_kind kind;
     double low, high; /* if equal, the plot fits them to its data */
+    bool wraps;       /* then degrees are marked as the same direction within the turn that starts at: */
+    double wrap_from_deg;
 };
 
 enum { AXIS_MOST_TICKS = 32 };

@@ -5,14 +5,13 @@
 struct pen {
     struct page *page;
     const struct plot *plot;
-    struct frame frame;
     const struct series *series;
     double x, y;
 };
 
-static double held(double value, double low, double length)
+static double held(double percent)
 {
-    return fmin(fmax(value, low), low + length);
+    return fmin(fmax(percent, 0), 100);
 }
 
 /* Moves the pen to a point of the series, if that has a place. */
@@ -21,8 +20,8 @@ static bool move_to(struct pen *pen, size_t index)
     const struct plot *plot = pen->plot;
     const double x = pen->series->x ? pen->series->x[index] : plot->x.low;
     const double y = pen->series->y ? pen->series->y[index] : plot->y.low;
-    pen->x = held(frame_x(pen->frame, &plot->x, x), pen->frame.left, pen->frame.width);
-    pen->y = held(frame_y(pen->frame, &plot->y, y), pen->frame.top, pen->frame.height);
+    pen->x = held(percent_across(&plot->x, x));
+    pen->y = held(percent_down(&plot->y, y));
     return axis_takes(&plot->x, x) && axis_takes(&plot->y, y);
 }
 
@@ -45,16 +44,17 @@ static void finish_mark(const struct pen *pen, size_t index, const char *element
 /* Of unnamed dots that fall on the same spot only the first is drawn, which bounds the size of the page. */
 static void draw_circles(struct pen *pen, double radius)
 {
-    enum { SPOT = 2 };
-    bool taken[FRAME_MOST_WIDTH / SPOT + 1][FRAME_MOST_HEIGHT / SPOT + 1] = {0};
+    enum { MOST_ACROSS = 4, DOWN = 1 }; /* spots in one per cent */
+    const double across = pen->plot->wide ? MOST_ACROSS : 1.5;
+    bool taken[100 * MOST_ACROSS + 1][100 * DOWN + 1] = {0};
     for (size_t i = 0; i < pen->series->count; i++) {
         if (!move_to(pen, i))
             continue;
-        bool *spot = &taken[(size_t)pen->x / SPOT][(size_t)pen->y / SPOT];
+        bool *spot = &taken[(size_t)(pen->x * across)][(size_t)(pen->y * DOWN)];
         if (*spot && !pen->series->names)
             continue;
         *spot = true;
-        page_markup(pen->page, "<circle cx=\"%.1f\" cy=\"%.1f\" r=\"%g\"", pen->x, pen->y, radius);
+        page_markup(pen->page, "<circle cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"%g\"", pen->x, pen->y, radius);
         finish_mark(pen, i, "circle");
     }
 }
@@ -62,39 +62,39 @@ static void draw_circles(struct pen *pen, double radius)
 static void draw_bars(struct pen *pen)
 {
     const struct axis *y = &pen->plot->y;
-    const double foot =
-        held(frame_y(pen->frame, y, y->kind == AXIS_LOG ? y->low : 0), pen->frame.top, pen->frame.height);
-    const double width = fmin(0.7 * pen->frame.width / (double)pen->series->count, 24);
+    const double foot = held(percent_down(y, y->kind == AXIS_LOG ? y->low : 0));
+    const double width = fmin(70 / (double)pen->series->count, pen->plot->wide ? 2.5 : 6);
     for (size_t i = 0; i < pen->series->count; i++)
         if (move_to(pen, i)) {
-            page_markup(pen->page, "<rect x=\"%.1f\" y=\"%.1f\" width=\"%.2f\" height=\"%.1f\"", pen->x - width / 2,
-                        fmin(pen->y, foot), width, fabs(foot - pen->y));
+            page_markup(pen->page, "<rect x=\"%.2f%%\" y=\"%.2f%%\" width=\"%.3f%%\" height=\"%.2f%%\"",
+                        pen->x - width / 2, fmin(pen->y, foot), width, fabs(foot - pen->y));
             finish_mark(pen, i, "rect");
         }
 }
 
+/* A path cannot take percentages, so it gets a frame of its own that is 100 units each way. */
 static void draw_path(struct pen *pen)
 {
     const enum mark mark = pen->series->mark;
-    page_markup(pen->page, "<path %s d=\"",
+    page_markup(pen->page, "<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><path %s d=\"",
                 mark == MARK_LINE ? "stroke-width=\"1.8\" stroke-linejoin=\"round\"" : "stroke-dasharray=\"5 4\"");
     bool joined = false;
     for (size_t i = 0; i < pen->series->count; i++) {
         const bool placed = move_to(pen, i);
         if (placed)
-            page_markup(pen->page, "%c%.1f %.1f", joined && mark == MARK_LINE ? 'L' : 'M', pen->x, pen->y);
+            page_markup(pen->page, "%c%.2f %.2f", joined && mark == MARK_LINE ? 'L' : 'M', pen->x, pen->y);
         if (placed && mark == MARK_UPRIGHTS)
-            page_markup(pen->page, "V%.1f", pen->frame.top);
+            page_markup(pen->page, "V0");
         if (placed && mark == MARK_LEVELS)
-            page_markup(pen->page, "h%.1f", pen->frame.width);
+            page_markup(pen->page, "H100");
         joined = placed;
     }
-    page_markup(pen->page, "\"/>");
+    page_markup(pen->page, "\"/></svg>");
 }
 
-void marks_draw(struct page *page, const struct plot *plot, struct frame frame, const struct series *series)
+void marks_draw(struct page *page, const struct plot *plot, const struct series *series)
 {
-    struct pen pen = {.page = page, .plot = plot, .frame = frame, .series = series};
+    struct pen pen = {.page = page, .plot = plot, .series = series};
     const bool filled = series->mark == MARK_DOTS || series->mark == MARK_BARS;
     page_markup(page, "<g class=\"series\" %s=\"#%06x\">\n", filled ? "fill" : "fill=\"none\" stroke",
                 series_colour(series));

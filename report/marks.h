@@ -4,21 +4,16 @@
 
 #include "report/plot.h"
 
-enum { FRAME_MOST_WIDTH = 1000, FRAME_MOST_HEIGHT = 340 };
-
-/* Where the data go, in the picture's units. */
-struct frame {
-    double left, top, width, height;
-};
-
-static inline double frame_x(struct frame frame, const struct axis *axis, double value)
+/* Places are percentages of the frame, from its top left corner. So a plot fits any width, and its text and dots keep
+ * their size. */
+static inline double percent_across(const struct axis *axis, double value)
 {
-    return frame.left + frame.width * axis_place(axis, value);
+    return 100 * axis_place(axis, value);
 }
 
-static inline double frame_y(struct frame frame, const struct axis *axis, double value)
+static inline double percent_down(const struct axis *axis, double value)
 {
-    return frame.top + frame.height * (1 - axis_place(axis, value));
+    return 100 - percent_across(axis, value);
 }
 
 static inline uint32_t series_colour(const struct series *series)
@@ -27,6 +22,6 @@ static inline uint32_t series_colour(const struct series *series)
 }
 
 /* The plot's axes must have their ranges. A value beyond them is drawn at the edge. */
-void marks_draw(struct page *page, const struct plot *plot, struct frame frame, const struct series *series);
+void marks_draw(struct page *page, const struct plot *plot, const struct series *series);
 
 #endif

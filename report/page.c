@@ -28,13 +28,18 @@ static const char STYLE[] =
     ".fact{flex:1 0 auto}.fact b{display:block;font-size:1.35rem}.fact span{font-size:.85rem}\n"
     "figure{flex:0 0 calc(50% - .8rem);break-inside:avoid}figure.wide{flex-basis:100%}\n"
     "h3{font-size:1rem;margin:0}figcaption{font-size:.85rem}\n"
-    ".key{font-size:.8rem;margin-right:.9rem;white-space:nowrap}"
+    ".key{font-size:.8rem;margin-right:.9rem;display:inline-block}"
     ".key i{display:inline-block;width:.7em;height:.7em;margin-right:.35em;border-radius:50%}\n"
-    "svg{display:block;width:100%;font-size:12px;fill:#566272}\n"
-    ".grid{stroke:#e8ebf0;fill:none}.frame{stroke:#aab3bf;fill:none}image{image-rendering:pixelated}\n"
-    "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums}tr{break-inside:avoid}\n"
-    "th,td{text-align:left;padding:.3rem .9rem .3rem 0;border-bottom:1px solid #e8ebf0}\n"
-    "@media screen and (max-width:44rem){figure{flex-basis:100%}}\n"
+    ".plot{padding:10px 16px 44px 58px}.plot.barred{padding-right:68px}\n"
+    ".plot>svg{display:block;width:100%;font-size:12px;fill:#566272}svg{overflow:visible}\n"
+    "text{dominant-baseline:central}path{vector-effect:non-scaling-stroke}\n"
+    "line{stroke:#e8ebf0}.frame{stroke:#aab3bf;fill:none}image{image-rendering:pixelated}\n"
+    ".table{overflow-x:auto}tr{break-inside:avoid}\n"
+    "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums;overflow-wrap:normal}\n"
+    "th,td{text-align:left;vertical-align:top;padding:.3rem .9rem .3rem 0;border-bottom:1px solid #e8ebf0}\n"
+    "@media screen and (max-width:56rem){figure{flex-basis:100%}figure:not(.wide){max-width:34rem}}\n"
+    "@media screen and (max-width:34rem){body{padding:0 .8rem}.spare{display:none}image{image-rendering:auto}"
+    "table{font-size:.82rem}th,td{padding-right:.5rem}}\n"
     "@media print{body{margin:0;padding:0;font-size:10pt}html{font-size:10pt}}\n";
 
 void page_markup(struct page *page, const char *format, ...)
@@ -133,7 +138,7 @@ void page_fact(struct page *page, const char *label, const char *format, ...)
 
 void page_table_begin(struct page *page, const char *const *headers)
 {
-    page_markup(page, "<table><thead><tr>");
+    page_markup(page, "<div class=\"table\"><table><thead><tr>");
     for (; *headers; headers++)
         enclose(page, "<th>", *headers, "</th>");
     page_markup(page, "</thead><tbody>");
@@ -154,5 +159,5 @@ void page_table_cell(struct page *page, const char *format, ...)
 
 void page_table_end(struct page *page)
 {
-    page_markup(page, "</tbody></table>\n");
+    page_markup(page, "</tbody></table></div>\n");
 }

@@ -5,7 +5,20 @@
 
 #include <math.h>
 
-enum { LEFT_MARGIN = 62, TOP_MARGIN = 10, RIGHT_MARGIN = 16, BOTTOM_MARGIN = 44, COLOUR_BAR_MARGIN = 78 };
+/* In pixels, within the margins that the page's style leaves round the frame. */
+enum {
+    X_TICKS_AT = 13,
+    X_LABEL_AT = 32,
+    Y_TICKS_AT = -7,
+    Y_LABEL_AT = -50,
+    BAR_AT = 8,
+    BAR_WIDTH = 9,
+    BAR_LABEL_AT = 60
+};
+
+enum { MOST_TICKS_ON_A_PHONE = 5 };
+
+static const double WIDTH_PER_HEIGHT = 4.0 / 3; /* of a frame that is not wide, or has the same scale both ways */
 
 struct extent {
     double lowest, highest;
@@ -43,67 +56,72 @@ static void fit_axes(struct plot *plot)
     fit(&plot->shade, shade, 0);
 }
 
-static void match_scales(struct plot *plot, struct frame frame)
+static void match_scales(struct plot *plot)
 {
-    const double per_unit =
-        fmin(frame.width / (plot->x.high - plot->x.low), frame.height / (plot->y.high - plot->y.low));
-    axis_fit(&plot->x, plot->x.low, plot->x.high, (frame.width / per_unit / (plot->x.high - plot->x.low) - 1) / 2);
-    axis_fit(&plot->y, plot->y.low, plot->y.high, (frame.height / per_unit / (plot->y.high - plot->y.low) - 1) / 2);
+    const double width = plot->x.high - plot->x.low, height = plot->y.high - plot->y.low;
+    const double matched_width = fmax(width, height * WIDTH_PER_HEIGHT);
+    axis_fit(&plot->x, plot->x.low, plot->x.high, (matched_width / width - 1) / 2);
+    axis_fit(&plot->y, plot->y.low, plot->y.high, (matched_width / WIDTH_PER_HEIGHT / height - 1) / 2);
 }
 
-static void write_label(struct page *page, double x, double y, int turn_deg, const char *anchor, const char *text)
+/* Ends a text element whose attributes are still open. */
+static void finish_text(struct page *page, const char *anchor, const char *text)
 {
-    page_markup(page, "<text transform=\"translate(%.1f %.1f) rotate(%d)\" dy=\".35em\" text-anchor=\"%s\">", x, y,
-                turn_deg, anchor);
+    page_markup(page, " text-anchor=\"%s\">", anchor);
     page_text(page, text ? text : "");
     page_markup(page, "</text>\n");
 }
 
-static void draw_axes(struct page *page, const struct plot *plot, struct frame frame)
+static void draw_x_axis(struct page *page, const struct axis *axis, size_t wanted)
 {
     struct tick ticks[AXIS_MOST_TICKS];
-    const double bottom = frame.top + frame.height;
-    for (size_t i = 0, count = axis_ticks(&plot->x, plot->wide ? 12 : 7, ticks); i < count; i++) {
-        const double x = frame_x(frame, &plot->x, ticks[i].value);
-        page_markup(page, "<path class=\"grid\" d=\"M%.1f %gV%g\"/>", x, frame.top, bottom + 4);
-        write_label(page, x, bottom + 13, 0, "middle", ticks[i].text);
+    const size_t count = axis_ticks(axis, wanted, ticks);
+    const size_t stride = (count + MOST_TICKS_ON_A_PHONE - 1) / MOST_TICKS_ON_A_PHONE;
+    for (size_t i = 0; i < count; i++) {
+        const double x = percent_across(axis, ticks[i].value);
+        page_markup(page, "<line x1=\"%.2f%%\" x2=\"%.2f%%\" y2=\"100%%\"/><text%s x=\"%.2f%%\" y=\"100%%\" dy=\"%d\"",
+                    x, x, i % stride ? " class=\"spare\"" : "", x, X_TICKS_AT);
+        finish_text(page, "middle", ticks[i].text);
     }
-    for (size_t i = 0, count = axis_ticks(&plot->y, 7, ticks); i < count; i++) {
-        const double y = frame_y(frame, &plot->y, ticks[i].value);
-        page_markup(page, "<path class=\"grid\" d=\"M%g %.1fh%g\"/>", frame.left - 4, y, frame.width + 4);
-        write_label(page, frame.left - 7, y, 0, "end", ticks[i].text);
-    }
-    write_label(page, frame.left + frame.width / 2, bottom + 32, 0, "middle", plot->x.label);
-    write_label(page, 8, frame.top + frame.height / 2, -90, "middle", plot->y.label);
+    page_markup(page, "<text x=\"50%%\" y=\"100%%\" dy=\"%d\"", X_LABEL_AT);
+    finish_text(page, "middle", axis->label);
 }
 
-static void write_box(struct page *page, const char *opening, struct frame frame)
+/* At the left with a grid, or at the right of the colour bar. */
+static void draw_upright_axis(struct page *page, const struct axis *axis, bool left)
 {
-    page_markup(page, "<%s x=\"%g\" y=\"%g\" width=\"%g\" height=\"%g\"", opening, frame.left, frame.top, frame.width,
-                frame.height);
+    struct tick ticks[AXIS_MOST_TICKS];
+    for (size_t i = 0, count = axis_ticks(axis, left ? 7 : 6, ticks); i < count; i++) {
+        const double y = percent_down(axis, ticks[i].value);
+        if (left)
+            page_markup(page, "<line x2=\"100%%\" y1=\"%.2f%%\" y2=\"%.2f%%\"/>", y, y);
+        page_markup(page, "<text x=\"%d\" y=\"%.2f%%\"", left ? Y_TICKS_AT : BAR_AT + BAR_WIDTH + 4, y);
+        finish_text(page, left ? "end" : "start", ticks[i].text);
+    }
+    page_markup(page, "<svg y=\"50%%\"><text transform=\"translate(%d) rotate(-90)\"",
+                left ? Y_LABEL_AT : BAR_LABEL_AT);
+    finish_text(page, "middle", axis->label);
+    page_markup(page, "</svg>");
 }
 
-static void draw_picture(struct page *page, struct frame frame, struct matrix values, const struct axis *shade,
-                         enum palette palette)
+/* Ends an image element whose attributes are still open. */
+static void finish_picture(struct page *page, struct matrix values, const struct axis *shade, enum palette palette)
 {
-    write_box(page, "image preserveAspectRatio=\"none\"", frame);
-    page_markup(page, " href=\"");
+    page_markup(page, " height=\"100%%\" preserveAspectRatio=\"none\" href=\"");
     picture_write(page, values, shade, palette);
     page_markup(page, "\"/>\n");
 }
 
-static void draw_colour_bar(struct page *page, const struct plot *plot, struct frame frame)
+static void draw_colour_bar(struct page *page, const struct plot *plot)
 {
-    const struct frame bar = {frame.left + frame.width + 10, frame.top, 10, frame.height};
     enum { STEPS = 64 };
     float ramp[STEPS];
     for (size_t i = 0; i < STEPS; i++)
         ramp[i] = (float)i;
-    draw_picture(page, bar, matrix_view(ramp, 1, STEPS), &(struct axis){.high = STEPS - 1}, plot->palette);
-    struct tick ticks[AXIS_MOST_TICKS];
-    for (size_t i = 0, count = axis_ticks(&plot->shade, 6, ticks); i < count; i++)
-        write_label(page, bar.left + 14, frame_y(bar, &plot->shade, ticks[i].value), 0, "start", ticks[i].text);
-    write_label(page, bar.left + 60, bar.top + bar.height / 2, -90, "middle", plot->shade.label);
+    page_markup(page, "<svg x=\"100%%\"><image x=\"%d\" width=\"%d\"", BAR_AT, BAR_WIDTH);
+    finish_picture(page, matrix_view(ramp, 1, STEPS), &(struct axis){.high = STEPS - 1}, plot->palette);
+    draw_upright_axis(page, &plot->shade, false);
+    page_markup(page, "</svg>");
 }
 
 static bool shows(const struct plot *plot, const struct series *series)
@@ -132,30 +150,33 @@ static void write_caption(struct page *page, const struct plot *plot)
 
 void plot_draw(struct page *page, const struct plot *plot)
 {
-    const int width = plot->wide ? 980 : 480, height = plot->wide ? 260 : 330;
-    const int right_margin = plot->shade.label ? COLOUR_BAR_MARGIN : RIGHT_MARGIN;
-    const struct frame frame = {LEFT_MARGIN, TOP_MARGIN, width - LEFT_MARGIN - right_margin,
-                                height - TOP_MARGIN - BOTTOM_MARGIN};
     struct plot fitted = *plot;
     fit_axes(&fitted);
     if (plot->same_scale)
-        match_scales(&fitted, frame);
+        match_scales(&fitted);
 
     page_markup(page, "<figure%s><h3>", plot->wide ? " class=\"wide\"" : "");
     page_text(page, plot->title);
-    page_markup(page, "</h3>\n<svg viewBox=\"0 0 %d %d\" role=\"img\" aria-label=\"", width, height);
+    page_markup(page, "</h3>\n<div class=\"plot%s\"><svg style=\"", plot->shade.label ? " barred" : "");
+    if (plot->wide && !plot->same_scale)
+        page_markup(page, "height:13rem");
+    else
+        page_markup(page, "aspect-ratio:%.4f", WIDTH_PER_HEIGHT);
+    page_markup(page, "\" role=\"img\" aria-label=\"");
     page_text(page, plot->title);
     page_markup(page, "\">\n");
-    draw_axes(page, &fitted, frame);
-    if (plot->heat.rows && plot->heat.cols)
-        draw_picture(page, frame, plot->heat, &fitted.shade, plot->palette);
-    write_box(page, "rect class=\"frame\"", frame);
-    page_markup(page, "/>\n");
+    draw_x_axis(page, &fitted.x, plot->wide ? 12 : 7);
+    draw_upright_axis(page, &fitted.y, true);
+    if (plot->heat.rows && plot->heat.cols) {
+        page_markup(page, "<image width=\"100%%\"");
+        finish_picture(page, plot->heat, &fitted.shade, plot->palette);
+    }
+    page_markup(page, "<rect class=\"frame\" width=\"100%%\" height=\"100%%\"/>\n");
     for (size_t i = 0; i < plot->series_count; i++)
-        marks_draw(page, &fitted, frame, &plot->series[i]);
+        marks_draw(page, &fitted, &plot->series[i]);
     if (plot->shade.label)
-        draw_colour_bar(page, &fitted, frame);
-    page_markup(page, "</svg>\n");
+        draw_colour_bar(page, &fitted);
+    page_markup(page, "</svg></div>\n");
     write_caption(page, plot);
     page_markup(page, "</figure>\n");
 }

@@ -35,7 +35,7 @@ struct plot {
     struct axis shade; /* drawn as a colour bar if it has a label */
     enum palette palette;
     struct matrix heat; /* may be empty; else fills the plot, whose x and y ranges must be set. Rows run along x and
-                           columns up y, so that a spectrogram is a row per frame. */
+                           columns up y, so that a spectrogram is a row per frame. NaN is left blank. */
     const struct series *series; /* drawn in this order */
     size_t series_count;
 };

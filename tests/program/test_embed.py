@@ -190,3 +190,13 @@ def test_new_points_must_have_the_same_columns(tmp_path):
 def test_a_filtered_tables_header_is_safe_in_a_spreadsheet():
     done = pinna("embed", "-", "--filter", "graph", input=table(head='=A1,"b,c",z\n'))
     assert done.stdout.startswith('"\'=A1","b,c","z"\n')
+
+
+@pytest.mark.parametrize("options", [["--dimensions", 1], ["--filter", "nonlocal"], ["--extend", "points.csv"]])
+def test_a_report_changes_no_result_and_replaces_no_table(options, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "points.csv").write_text(table() * 2)
+    command = ["embed", "points.csv", *options]
+    assert pinna(*command, "--report", "map.html").stdout == pinna(*command).stdout
+    assert (tmp_path / "map.html").read_text().count("<title>row 40<") >= 1
+    assert "not a pinna report" in pinna(*command, "--report", "points.csv", status=1).stderr

@@ -21,6 +21,8 @@ static void ticks_are_round_numbers(void **state)
     assert_ticks((struct axis){.kind = AXIS_LOG, .low = 0.3, .high = 30}, "0.5 1 2 5 10 20 ");
     assert_ticks((struct axis){.kind = AXIS_LOG, .low = 1e-9, .high = 1}, "1e-08 1e-06 0.0001 0.01 1 ");
     assert_ticks((struct axis){.kind = AXIS_LOG, .low = 21, .high = 45}, "25 30 35 40 45 ");
+    assert_ticks((struct axis){.kind = AXIS_DEGREES, .low = -72, .high = 40, .wraps = true}, "300° 330° 0° 30° ");
+    assert_ticks((struct axis){.kind = AXIS_DEGREES, .high = 360, .wraps = true}, "0° 90° 180° 270° 360° ");
 }
 
 static size_t occurrences(const char *text, const char *part)
@@ -71,7 +73,7 @@ static void values_without_a_place_are_left_out(void **state)
     const char *text = finished_text(&page);
     assert_int_equal(occurrences(text, "nan\"") + occurrences(text, "nan ") + occurrences(text, "inf\""), 0);
     assert_int_equal(occurrences(text, "<circle"), 2 * 3);
-    assert_int_equal(occurrences(text, "<circle cx=\"263.0\" cy=\"148.0\""), 2); /* 10 is in the frame's middle */
+    assert_int_equal(occurrences(text, "<circle cx=\"50.00%\" cy=\"50.00%\""), 2); /* 10 is in the frame's middle */
 }
 
 int main(void)
