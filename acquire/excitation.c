@@ -70,10 +70,11 @@ struct sound excitation_trim_impulse(struct sound response)
 
 struct band {
     double peak, sum;
-    bool led; /* it was the strongest band at its peak */
+    double weight, weighted_time; /* the weights are squared powers, so that noise and ringing count for little */
+    bool led;                     /* it was the strongest band at its peak */
 };
 
-static void note_window(struct band bands[BANDS], const float *power, size_t bins, double bin_hz)
+static void note_window(struct band bands[BANDS], size_t window, const float *power, size_t bins, double bin_hz)
 {
     double powers[BANDS] = {0}, strongest = 0;
     for (size_t band = 0, bin = 2; band < BANDS; band++) {
@@ -83,8 +84,12 @@ static void note_window(struct band bands[BANDS], const float *power, size_t bin
     }
     for (size_t band = 0; band < BANDS; band++) {
         bands[band].sum += powers[band];
-        if (powers[band] > bands[band].peak)
-            bands[band] = (struct band){powers[band], bands[band].sum, powers[band] == strongest};
+        bands[band].weight += powers[band] * powers[band];
+        bands[band].weighted_time += powers[band] * powers[band] * (double)window;
+        if (powers[band] > bands[band].peak) {
+            bands[band].peak = powers[band];
+            bands[band].led = powers[band] == strongest;
+        }
     }
 }
 
@@ -97,6 +102,19 @@ static bool is_sweep(const struct band bands[BANDS], size_t windows)
         swept += bands[band].led && bands[band].peak * (double)windows > SWEEP_CREST * bands[band].sum;
     }
     return swept >= 4 && swept + 1 >= heard;
+}
+
+static double time_between(const struct band *low, const struct band *high)
+{
+    return fabs(high->weighted_time / high->weight - low->weighted_time / low->weight);
+}
+
+/* An exponential sweep takes as long for a high octave as for one an octave and a half below; a linear one takes 2.8
+ * times as long. */
+static enum excitation kind_of_sweep(const struct band bands[BANDS])
+{
+    const double ratio = time_between(&bands[4], &bands[6]) / time_between(&bands[1], &bands[3]);
+    return ratio > sqrt(2.8) ? EXCITATION_LINEAR_SWEEP : EXCITATION_EXPONENTIAL_SWEEP;
 }
 
 static void mix(struct sound sound, size_t first, size_t frames, float *mono)
@@ -123,9 +141,9 @@ bool excitation_of(struct sound sound, enum excitation *excitation, struct error
     for (size_t first = 0; stft && first + frames <= sound.frames; first += frames / 2, windows++) {
         mix(sound, first, frames, mono);
         stft_power(stft, mono, power);
-        note_window(bands, power, stft_bins(stft), sound.rate_hz / (double)frames);
+        note_window(bands, windows, power, stft_bins(stft), sound.rate_hz / (double)frames);
     }
-    *excitation = is_sweep(bands, windows) ? EXCITATION_SINE_SWEEP : EXCITATION_OTHER;
+    *excitation = is_sweep(bands, windows) ? kind_of_sweep(bands) : EXCITATION_OTHER;
     const bool examined = stft != NULL;
     stft_destroy(stft);
     pool_release(&pool);

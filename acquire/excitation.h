@@ -6,9 +6,10 @@
 #include "core/sound.h"
 
 enum excitation {
-    EXCITATION_OTHER,      /* such as noise or speech */
-    EXCITATION_IMPULSE,    /* the recording is an impulse response */
-    EXCITATION_SINE_SWEEP, /* a tone that glides up or down */
+    EXCITATION_OTHER,             /* such as noise or speech */
+    EXCITATION_IMPULSE,           /* the recording is an impulse response */
+    EXCITATION_LINEAR_SWEEP,      /* a tone that glides by as many hertz each second, and so is white */
+    EXCITATION_EXPONENTIAL_SWEEP, /* by as many octaves, and so is pink */
     EXCITATIONS,
 };
 

@@ -52,8 +52,12 @@ static bool sample_rows(struct import_sounds *sounds, struct error *err)
         if (!read_row(sounds, &sounds->rows[i * sounds->count / count], &sound, err) ||
             (responses != RESPONSES_NO && !excitation_of(sound, &excitation, err)))
             return false;
-        if (2 * ++votes[excitation] > count)
-            sounds->excitation = excitation;
+        votes[excitation]++;
+    }
+    if (2 * votes[EXCITATION_OTHER] < count) {
+        sounds->excitation = EXCITATION_IMPULSE;
+        for (enum excitation kind = EXCITATION_IMPULSE; kind < EXCITATIONS; kind++)
+            sounds->excitation = votes[kind] > votes[sounds->excitation] ? kind : sounds->excitation;
     }
     if (responses == RESPONSES_YES && sounds->excitation == EXCITATION_OTHER)
         sounds->excitation = EXCITATION_IMPULSE;
@@ -119,11 +123,12 @@ static bool render(struct import_sounds *sounds, const struct manifest_row *row,
     float delay_frames[LIMIT_CHANNELS] = {0};
     for (int i = 0; row->delay_frames && i < result->sound.channels; i++)
         delay_frames[i] = row->delay_frames[channel_layout_channel(result->layout, i)];
-    const struct sound response =
-        sounds->excitation == EXCITATION_IMPULSE ? excitation_trim_impulse(result->sound) : result->sound;
+    const struct response response = {sounds->excitation == EXCITATION_IMPULSE ? excitation_trim_impulse(result->sound)
+                                                                               : result->sound,
+                                      delay_frames, .pink = sounds->excitation == EXCITATION_EXPONENTIAL_SWEEP};
     result->kind = TAKE_RENDERED;
     result->takes = (RENDERER_SECONDS + row->cloud_rows - 1) / row->cloud_rows;
-    if (!renderer_run(sounds->renderer, response, delay_frames, &result->sound, err))
+    if (!renderer_run(sounds->renderer, response, &result->sound, err))
         return false;
     result->sound.frames = result->takes * (size_t)result->sound.rate_hz;
     return true;

@@ -11,6 +11,7 @@
 #include <xxhash.h>
 
 static const float PEAK = 0.25F;
+enum { LOWEST_HZ = 20 };
 
 /* The noise repeats with a period that is no shorter than the response. So one circular convolution gives the steady
  * state, whatever delay the response has. */
@@ -99,17 +100,25 @@ VECTORISED static bool fit_into_16_bits(struct sound sound)
     return isfinite(gain);
 }
 
-bool renderer_run(struct renderer *renderer, struct sound response, const float *delay_frames, struct sound *rendered,
-                  struct error *err)
+/* Gaussian, and not of exact power in each bin, because training takes the takes' errors to be independent. Bins below
+ * LOWEST_HZ stay empty, since an offset in the response would outweigh all else. */
+static void draw_noise(struct renderer *renderer, struct response response)
 {
-    if (!prepare(renderer, response, err))
+    struct random random = {XXH3_64bits(response.sound.samples, sound_sample_count(response.sound) * sizeof(float))};
+    const size_t first = LOWEST_HZ * renderer->period_frames / (size_t)response.sound.rate_hz,
+                 end = renderer->period_frames / 2;
+    random_noise(&random, 1, (float *)(renderer->noise + first), 2 * (end - first));
+    for (size_t bin = first; response.pink && bin < end; bin++)
+        renderer->noise[bin] *= sqrtf((float)bin / (float)end);
+}
+
+bool renderer_run(struct renderer *renderer, struct response response, struct sound *rendered, struct error *err)
+{
+    if (!prepare(renderer, response.sound, err))
         return false;
-    struct random random = {XXH3_64bits(response.samples, sound_sample_count(response) * sizeof(float))};
-    /* Bins below 20 Hz stay empty, since an offset in the response would outweigh all else. */
-    const size_t first = 20 * renderer->period_frames / (size_t)response.rate_hz;
-    random_noise(&random, 1, (float *)(renderer->noise + first), renderer->period_frames - 2 * first);
-    for (int channel = 0; channel < response.channels; channel++)
-        render_channel(renderer, response, channel, delay_frames ? delay_frames[channel] : 0);
+    draw_noise(renderer, response);
+    for (int channel = 0; channel < response.sound.channels; channel++)
+        render_channel(renderer, response.sound, channel, response.delay_frames[channel]);
     *rendered = renderer->sound;
     return fit_into_16_bits(*rendered) || error_set(err, "the response is silent");
 }

@@ -7,13 +7,18 @@
 
 enum { RENDERER_SECONDS = 4 };
 
+struct response {
+    struct sound sound;        /* to an impulse, or to a sweep, which differs from that only in its phases and colour */
+    const float *delay_frames; /* a further delay for each channel */
+    bool pink;                 /* what was played fell by 3 dB an octave, which is to be undone */
+};
+
 struct renderer *renderer_create(struct error *err);
 void renderer_destroy(struct renderer *renderer);
 
 /* Gives RENDERER_SECONDS of steady sound in 16 bits, which lasts until the next call. All channels hear the same noise
- * and get one gain. The noise is seeded by the response, so equal responses give equal sounds. delay_frames has a
- * further delay for each channel, or is NULL. Fails if the response is silent; the caller names it. */
-bool renderer_run(struct renderer *renderer, struct sound response, const float *delay_frames, struct sound *rendered,
-                  struct error *err);
+ * and get one gain. The noise is seeded by the response, so equal responses give equal sounds. Fails if
+ * the response is silent; the caller names it. */
+bool renderer_run(struct renderer *renderer, struct response response, struct sound *rendered, struct error *err);
 
 #endif

@@ -19,22 +19,29 @@ for row in csv.DictReader(open("takes.csv")):
 db.commit()
 db.close()
 """
+SIZES = [  # takes of one second, clouds, rate, channels, samples
+    (720, 180, 16000, 1, "PCM_24"),
+    (7200, 720, 48000, 1, "PCM_24"),
+    (720, 180, 16000, 8, "PCM_16"),
+    (720, 180, 48000, 8, "PCM_24"),
+    (720, 180, 16000, 8, "FLOAT"),
+]
 
 
-def write_takes(folder: Path, takes: int, clouds: int, rate_hz: int) -> None:
+def write_takes(folder: Path, takes: int, clouds: int, rate_hz: int, channels: int, subtype: str) -> None:
     folder.mkdir()
     random = np.random.default_rng(1)
     lines = ["file,azimuth_deg,cloud\n"]
     for take in range(takes):
-        sf.write(folder / f"{take}.wav", random.uniform(-0.1, 0.1, rate_hz), rate_hz, "PCM_24")
+        sf.write(folder / f"{take}.wav", random.uniform(-0.1, 0.1, (rate_hz, channels)), rate_hz, subtype)
         lines.append(f"{take}.wav,{take % clouds * 360 / clouds},c{take % clouds}\n")
     (folder / "takes.csv").write_text("".join(lines))
 
 
 def rows(bench: Bench) -> Iterator[Row]:
-    for takes, clouds, rate_hz in (720, 180, 16000), (7200, 720, 48000):
-        folder, size = bench.scratch / "takes", f"{takes} takes of 1 s at {rate_hz // 1000} kHz"
-        write_takes(folder, takes, clouds, rate_hz)
+    for takes, clouds, rate_hz, channels, subtype in SIZES:
+        folder, size = bench.scratch / "takes", f"{takes} x {channels} channels, {rate_hz // 1000} kHz, {subtype}"
+        write_takes(folder, takes, clouds, rate_hz, channels, subtype)
         peer = bench.measure(sys.executable, "-c", PEER, "peer.db", cwd=folder)
         (folder / "peer.db").unlink()
         cost = bench.pinna("import", "--db=s.db", "takes.csv", cwd=folder)

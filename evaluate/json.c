@@ -2,10 +2,11 @@
 
 #include <math.h>
 
-/* To a thousandth. cJSON prints NaN as null, and adding zero turns -0 into 0. */
+/* To a thousandth. Adding zero turns -0 into 0. */
 static bool add_number(cJSON *object, const char *name, double value)
 {
-    return cJSON_AddNumberToObject(object, name, round(1e3 * value) / 1e3 + 0.0);
+    return isnan(value) ? cJSON_AddNullToObject(object, name)
+                        : cJSON_AddNumberToObject(object, name, round(1e3 * value) / 1e3 + 0.0);
 }
 
 static bool add_text(cJSON *object, const char *name, const char *text)

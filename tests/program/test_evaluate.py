@@ -54,6 +54,7 @@ def test_the_figures_are_those_of_locates_own_lines(folder):
 
     table = evaluate(folder, rows, "--report=page.html").stdout
     assert "answered 7 of 9 sounds; silent: 1; unknown: 1." in table and "Wrong by more than 5 degrees: 1." in table
+    assert "bias_deg" in table and "nan" not in table and "start_s" not in table
     page = (folder / "page.html").read_text()
     assert "7 of 9" in page and "Error against sigma" in page and "<b>&silent.wav" in html.unescape(page)
     assert "<b>&" not in page

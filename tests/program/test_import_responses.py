@@ -70,6 +70,15 @@ def test_a_silent_or_copied_response_is_named(tmp_path):
         assert not (tmp_path / "s.db").exists()
 
 
+@pytest.mark.parametrize("law, falling", [("linear", False), ("logarithmic", False), ("logarithmic", True)])
+def test_a_sweep_leaves_no_colour_of_its_own(tmp_path, law, falling):
+    sweep = signal.chirp(np.arange(RATE) / RATE, 50, 1, 7900, law)[:: -1 if falling else 1]
+    pinna("import", "--db", tmp_path / "s.db", write_manifest(tmp_path, {0: sweep / 2}))
+    rendered = np.frombuffer(b"".join(row[0] for row in sql(tmp_path / "s.db", "SELECT bytes FROM sounds")), "<i2")
+    hertz, power = signal.welch(1.0 * rendered, RATE)
+    assert np.ptp(10 * np.log10(power[(hertz > 300) & (hertz < 7000)])) < 2
+
+
 def lag_frames(db, cloud):
     """By how much the first take's second channel follows its first."""
     joined = "sounds JOIN takes ON take = takes.id JOIN clouds ON cloud = clouds.id"
