@@ -12,6 +12,7 @@ MANUAL     := $(TARGET)/share/man/man1/pinna.1
 COMPLETION := $(TARGET)/share/bash-completion/completions/pinna
 USERS      := $(TARGET)/lib/sysusers.d/pinna.conf
 DOCUMENTS  := $(TARGET)/share/doc/pinna
+SHARED     := $(TARGET)/share/pinna
 
 MANUAL_OBJECTS := $(patsubst %.c,obj/%.o,packaging/manual.c $(filter-out cli/main.c,$(PROGRAM_SOURCES)))
 $(BUILD)/pinna.1 $(CHECK)/pinna.1: %/pinna.1: $(addprefix %/,$(MANUAL_OBJECTS) libpinna.a)
@@ -31,13 +32,14 @@ install: all
 	        install -D -m 644 /dev/stdin "$(DESTDIR)$(UNITDIR)/$$unit" || exit; \
 	done
 	find README.md CHANGELOG.md docs -type f -exec install -D -m 644 {} "$(DOCUMENTS)/{}" \;
+	find ros2 -type f -not -name '*.pyc' -exec install -D -m 644 {} "$(SHARED)/{}" \;
 	install -D -m 644 systemd/pinna.conf "$(DOCUMENTS)/examples/pinna.conf"
 	$(if $(CONFIG),test -e "$(CONFIG)" || install -D -m 644 systemd/pinna.conf "$(CONFIG)")
 
 # The configuration file and the store stay.
 uninstall:
 	rm -f "$(TARGET)/bin/pinna" "$(MANUAL)" "$(COMPLETION)" "$(USERS)" $(UNITS:%="$(DESTDIR)$(UNITDIR)/%")
-	rm -rf "$(DOCUMENTS)"
+	rm -rf "$(DOCUMENTS)" "$(SHARED)"
 
 # In a copy, since dpkg-buildpackage writes into the tree and beside it.
 deb:

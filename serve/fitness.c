@@ -63,16 +63,20 @@ static void report_calibration(struct fitness *fitness, const char *complaint, d
 void fitness_judge(struct fitness *fitness, const struct pcm_info *info, struct sound block,
                    const struct loaded_model *model, struct reading *reading)
 {
-    const char *calibrated = model ? model->stored.microphone : "", *message = reading->estimate.message;
+    const char *calibrated = model ? model->stored.microphone : "";
+    char *message = reading->estimate.message;
     fitness->unchanged_s = is_unchanging(block) ? fitness->unchanged_s + seconds_of(block) : 0;
     const bool dead = fitness->unchanged_s >= DEAD_AFTER_S;
     const bool lost = model && model->tracker && tracker_is_lost(model->tracker);
     reading->other_mic = is_other(info, calibrated);
     report_mic(fitness, dead ? MIC_DEAD : reading->other_mic ? MIC_OTHER : MIC_FINE, info, calibrated);
-    if (dead)
+    if (dead) {
         reading->estimate = estimate_blank(ESTIMATE_NO_MIC, reading->estimate.model_id);
-    else
-        report_calibration(fitness, *message || !lost ? message : LOST, seconds_of(block));
+        return;
+    }
+    if (lost && !*message)
+        memcpy(message, LOST, sizeof LOST);
+    report_calibration(fitness, message, seconds_of(block));
 }
 
 void fitness_lose_mic(struct fitness *fitness, const struct error *cause)

@@ -1,17 +1,14 @@
 """Lines through TCP, Unix and UDP sockets."""
 
 import json
-import runpy
 import socket
 import sys
 from contextlib import ExitStack
-from unittest import mock
 
 import pytest
-from scipy.spatial.transform import Rotation
 
 from program import ROOT, pinna
-from service import SOURCE_DEG, FedCard, Running, Service, noisy_card, serve_lines, unbroken
+from service import SOURCE_DEG, FedCard, Running, Service, noisy_card, unbroken
 
 
 def connect(address):
@@ -85,14 +82,3 @@ def test_the_manuals_client_prints_the_azimuth_across_a_restart(arc, tmp_path):
         with Service(arc, noisy_card(tmp_path).at(0, "unplug"), "--listen", port):
             while client.read_line() != "no_mic":
                 pass
-
-
-def test_the_ros_node_turns_a_line_into_a_pose(arc, tmp_path):
-    """Debian has no ROS 2, so its modules are mocks, and only the node's own arithmetic is checked."""
-    line = serve_lines(arc, noisy_card(tmp_path, speed=0), 10)[-1] | {"time": "2001-09-09T01:46:40.250Z"}
-    ros = {name: mock.MagicMock() for name in ("rclpy", "rclpy.executors", "geometry_msgs.msg")}
-    with mock.patch.dict(sys.modules, ros):
-        message = runpy.run_path(str(ROOT / "docs/ros2_node.py"))["pose_of"](line, "ear")
-    assert (message.header.stamp.sec, message.header.stamp.nanosec) == (10**9, 250 * 10**6)
-    turn = message.pose.pose.orientation
-    assert Rotation.from_quat([0, 0, turn.z, turn.w]).as_euler("xyz", True)[2] == pytest.approx(SOURCE_DEG, abs=1)

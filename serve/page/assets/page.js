@@ -73,6 +73,7 @@ function directionsOf({ sources, candidates = [] }) {
   ];
 }
 
+const unbroken = (words) => words.replaceAll(" ", "\u00a0");
 const plusMinus = (sigmaDeg) => `± ${Math.max(sigmaDeg, 0.01).toFixed(sigmaDeg < 1 ? 2 : 1)}°`;
 
 function drawAnswer(line, directions) {
@@ -81,7 +82,7 @@ function drawAnswer(line, directions) {
   byId("sigma").textContent = ok ? plusMinus(line.sigma_deg) : "";
   const row = ({ azimuth_deg, sigma_deg, name, style, facts }) => {
     const words = [`${degrees(azimuth_deg, frame.lowest_deg, 1)} ${plusMinus(sigma_deg)}`, ...facts.filter(Boolean)];
-    return html("li", { className: style }, html("b", {}, name), html("span", {}, words.join(", ")));
+    return html("li", { className: style }, html("b", {}, name), html("span", {}, words.map(unbroken).join(", ")));
   };
   byId("sources").replaceChildren(...directions.map(row));
   byId("key-candidates").hidden = !line.candidates;

@@ -25,7 +25,8 @@ def needles_deg(driver):
 
 
 def texts(driver, css):
-    return driver.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", css)
+    found = driver.execute_script("return [...document.querySelectorAll(arguments[0])].map(e => e.textContent)", css)
+    return [words.replace("\N{NO-BREAK SPACE}", " ") for words in found]
 
 
 def text(driver, name):
@@ -135,6 +136,14 @@ def test_each_source_has_its_needle_row_track_and_place(driver, service):
     place = eventually(lambda: box(driver, ".place"))
     assert texts(driver, "#distances text") == ["1 m", "2 m", "3 m"]
     assert place["x"] + place["width"] / 2 == pytest.approx((rings[0]["x"] + rings[1]["x"]) / 2, abs=2)
+
+
+def test_the_console_shows_a_fault_in_the_page(driver, service):
+    """Without this, an empty console would prove nothing."""
+    console_errors(driver)
+    driver.execute_script("document.getElementById('level').remove()")
+    service.crowded, service.clock_speed = True, 0
+    assert "null" in "".join(eventually(lambda: console_errors(driver)))
 
 
 def test_candidates_have_numbers_and_a_key(driver, service):
