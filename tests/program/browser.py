@@ -1,7 +1,9 @@
 """Headless Chromium and Firefox, driven by Selenium."""
 
 import os
+import re
 import shutil
+import tempfile
 from contextlib import contextmanager
 from typing import Any
 
@@ -11,9 +13,7 @@ from selenium.webdriver.firefox.service import Service as FirefoxService
 from selenium.webdriver.support.wait import WebDriverWait
 
 QUIET = "disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
-FIREFOX_CONSOLE = """const entries = Services.console.getMessageArray();
-    Services.console.reset();
-    return entries.filter(entry => /^(http|file):/.test(entry.sourceName ?? "")).map(entry => entry.message)"""
+FIREFOX_PAGE_ERROR = re.compile(r"^JavaScript (?:error|warning): (?:http|file):.*", re.MULTILINE)
 
 
 def installed(program):
@@ -45,22 +45,20 @@ def firefox():
     options = webdriver.FirefoxOptions()
     options.binary_location = installed("firefox-esr")
     options.add_argument("-headless")
-    service = FirefoxService(installed("geckodriver"), service_args=["--allow-system-access"], log_path=os.devnull)
-    with webdriver.Firefox(service=service, options=options) as driver:
-        driver.set_window_size(1366, 1100)
-        yield driver
-
-
-def in_firefox_itself(driver: Any, script: str, *arguments: object) -> Any:
-    with driver.context(driver.CONTEXT_CHROME):
-        return driver.execute_script(script, *arguments)
+    with tempfile.NamedTemporaryFile("r") as log:
+        service = FirefoxService(installed("geckodriver"), service_args=["--allow-system-access"], log_path=log.name)
+        with webdriver.Firefox(service=service, options=options) as driver:
+            driver.set_window_size(1366, 1100)
+            driver.output = log
+            yield driver
 
 
 def resize(driver: Any, width: int, height: int) -> None:
     """Unlike the window's size, this goes down to a phone's."""
     if driver.name == "firefox":
         size = f"width: {width}px; height: {height}px; min-width: 0; min-height: 0; flex: none"
-        in_firefox_itself(driver, "gBrowser.selectedBrowser.style.cssText = arguments[0]", size)
+        with driver.context(driver.CONTEXT_CHROME):
+            driver.execute_script("gBrowser.selectedBrowser.style.cssText = arguments[0]", size)
         WebDriverWait(driver, 60, 0.02).until(lambda _: driver.execute_script("return innerWidth") == width)
     else:
         metrics = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
@@ -70,7 +68,7 @@ def resize(driver: Any, width: int, height: int) -> None:
 def console_errors(driver):
     """The errors and warnings since the last call."""
     if driver.name == "firefox":
-        return in_firefox_itself(driver, FIREFOX_CONSOLE)
+        return FIREFOX_PAGE_ERROR.findall(driver.output.read())
     return [entry["message"] for entry in driver.get_log("browser") if entry["level"] in ("SEVERE", "WARNING")]
 
 
