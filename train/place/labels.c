@@ -10,6 +10,7 @@ enum {
     PEER_STARTS = 96, /* pivots whose gaps show what is usual */
     PEER_REACH = 4,
     FEWEST_PEERS = 5,
+    FEWEST_MIRRORED = 8, /* two swapped labels, or a short stall, make fewer look so */
     LARGEST_MIRROR_GROUP = 8, /* a square room with the microphone at its centre makes so many places sound alike */
     WIDEST_SLIP_PLACES = 12,
     PASS_WINDOW = 8, /* of so many pivots in a row, */
@@ -18,12 +19,16 @@ enum {
 
 /* Between the usual neighbours, in nats: for the lack of a likeness to mean something, and to prove a slip. */
 static const double FINE_EVIDENCE = 3 * SEPARATION_LEAST_EVIDENCE, PROVING_EVIDENCE = 25;
+static const double STRUNG_EVIDENCE = 3.5; /* chance gives single links as strong, but no long row of them */
 static const double MISSING_SHARE = 0.1, WEAK_SHARE = 0.3;      /* of that evidence */
 static const double NEAR_STEPS = 2.5;                           /* within which a likeness is no surprise */
 static const double LEAST_SLIP_DEG = 0.75, LEAST_SLIP_M = 0.02; /* more than an arm misses its place by */
 static const double WIDEST_SLIP_DEG = 45;                       /* further off, a likeness may be the room's symmetry */
 static const double TORN_FACTOR = 2.5; /* on a gap's length: half-way from a slip of one step to one of two */
-static const double TWIN_FACTOR = 1.5; /* on the evidence: clouds half a step apart reach about 2 */
+static const double TWIN_FACTOR = 1.3; /* on the evidence: clouds half a step apart reach about 2, */
+static const double SAME_PLACE_FACTOR = 6; /* and only a place recorded twice this */
+static const double SLIP_SIGMAS = 0.6; /* the sigma for each degree of a slip, which then lies within two */
+static const double MOST_SLIP_SIGMA_DEG = 2; /* a wider one would leave no answer */
 
 /* What gaps of about some width are like. */
 struct usual_gap {
@@ -89,16 +94,53 @@ static struct gap gap_between(struct check *check, long from, long to)
                         usual.evidence};
 }
 
-/* The most evidence that a pivot has for any that is labelled as far from it. */
-static double rival_evidence(const struct check *check, long index)
+/* Of the pivots that are labelled as far from this one, the most like it; or itself, if none is like it at all. */
+static long rival_of(const struct check *check, long index)
 {
     const double near_deg = fmax(NEAR_STEPS * check->pivots.step_deg, LEAST_SLIP_DEG);
-    double most = 0;
+    long rival = index;
     for (long other = 0; other < (long)check->pivots.count; other++)
-        if (between(check, index, other).evidence > most &&
+        if (between(check, index, other).evidence > between(check, index, rival).evidence &&
             fabs(angle_turn(0, apart_deg(check, index, other))) > near_deg)
-            most = between(check, index, other).evidence;
-    return most;
+            rival = other;
+    return rival;
+}
+
+static double rival_evidence(const struct check *check, long index)
+{
+    return between(check, index, rival_of(check, index)).evidence;
+}
+
+/* How far an angle is from a multiple of 90 degrees. */
+static double off_square_deg(double angle_deg)
+{
+    return fabs(remainder(angle_deg, 90));
+}
+
+/* With the microphone on a room's plane of symmetry, mirror images sound like one place, which would pass for every
+ * fault below. But their labels add up to the same angle, or differ by right angles, as wrong labels would not. */
+static bool room_is_symmetric(struct check *check)
+{
+    const double tolerance_deg = fmin(1.1 * check->pivots.step_deg, 3);
+    const double least_evidence = fmax(usual_gap(check, 0).evidence, FINE_EVIDENCE);
+    double *sums_deg = check->scratch;
+    size_t mirrored = 0, turned = 0, most_agreeing = 0;
+    for (long i = 0; i < (long)check->pivots.count; i++) {
+        const long rival = rival_of(check, i);
+        if (between(check, i, rival).evidence < least_evidence)
+            continue;
+        if (fabs(apart_deg(check, i, rival)) > 45 && off_square_deg(apart_deg(check, i, rival)) < tolerance_deg / 2)
+            turned++;
+        else
+            sums_deg[mirrored++] = check->pivots.sites[i].azimuth_deg + check->pivots.sites[rival].azimuth_deg;
+    }
+    for (size_t i = 0; i < mirrored; i++) {
+        size_t agreeing = 0;
+        for (size_t j = 0; j < mirrored; j++)
+            agreeing += off_square_deg(sums_deg[i] - sums_deg[j]) < tolerance_deg;
+        most_agreeing = MAX(most_agreeing, agreeing);
+    }
+    return turned + most_agreeing >= MAX(0.8 * (double)(turned + mirrored), FEWEST_MIRRORED);
 }
 
 /* Joins each pivot to the two that sound most like it, and counts the pivots in groups that no symmetry explains. */
@@ -115,7 +157,7 @@ static bool count_strung_pivots(struct pool *pool, const struct check *check, si
             if (other != one)
                 neighbours_offer(&alike, one, (struct neighbour){other, -between(check, one, other).evidence});
         for (const struct neighbour *near = neighbours_row(&alike, one); near < neighbours_row(&alike, one + 1); near++)
-            if (-near->squared_distance >= SEPARATION_LEAST_EVIDENCE)
+            if (-near->squared_distance >= STRUNG_EVIDENCE)
                 edges[edge_count++] = (struct edge){one, near->index, 0};
     }
     struct graph graph;
@@ -170,6 +212,8 @@ static bool is_stranger(struct check *check, long index)
         standard = fmax(standard, gap.usual_evidence);
         likeness = fmax(likeness, gap.evidence);
     }
+    if (!check->metric->separations.to_scale) /* in a head's shadow, no neighbours are alike */
+        standard = fmin(standard, fmaxf(between(check, index - 2, index - 1).evidence, between(check, index + 1, index + 2).evidence));
     if (standard < SEPARATION_LEAST_EVIDENCE || likeness >= WEAK_SHARE * standard)
         return false;
     if (check->metric->separations.to_scale && standard >= FINE_EVIDENCE && likeness < MISSING_SHARE * standard)
@@ -243,6 +287,10 @@ static bool refuse_slip(const struct check *check, long one, long other, const c
 static bool check_overlaps(struct check *check, struct error *err)
 {
     const long count = (long)check->pivots.count;
+    for (long i = 0; check->metric->separations.to_scale && i < count; i++)
+        if (apart_deg(check, i, i + 1) > fmax(0.8 * check->pivots.step_deg, MOST_SLIP_SIGMA_DEG / SLIP_SIGMAS) && apart_deg(check, i, i + 1) <= WIDEST_SLIP_DEG &&
+            between(check, i, i + 1).evidence > SAME_PLACE_FACTOR * fmax(usual_gap(check, 0).evidence, PROVING_EVIDENCE))
+            return refuse_slip(check, i, i + 1, "sound like one place", err);
     for (long places = 2; places <= MIN(WIDEST_SLIP_PLACES, count / 2); places++)
         for (long i = 0; i < count; i++)
             if (are_twins(check, i, i + places) && are_twins(check, i + 1, i + 1 + places))
@@ -337,7 +385,7 @@ static double name_small_slips(struct check *check, struct suspects *suspects)
         slip_deg = fmax(slip_deg, fabs(excess_deg));
         count++;
     }
-    return count <= 2 ? 0.6 * slip_deg : 0; /* so that the slip lies within two sigmas */
+    return count <= 2 && SLIP_SIGMAS * slip_deg <= MOST_SLIP_SIGMA_DEG ? SLIP_SIGMAS * slip_deg : 0;
 }
 
 bool labels_check(const struct corpus *corpus, const struct cue_metric *metric, struct suspects *suspects,
@@ -352,7 +400,7 @@ bool labels_check(const struct corpus *corpus, const struct cue_metric *metric, 
             check.pivots.sites[check.pivots.count++] = (struct site){n, .azimuth_deg = label_deg[n]};
     struct error too_few;
     *slip_sigma_deg = 0;
-    if (sound && check.pivots.count >= FEWEST_PEERS && sites_arrange(&check.pivots, check.scratch, &too_few)) {
+    if (sound && check.pivots.count >= FEWEST_PEERS && sites_arrange(&check.pivots, check.scratch, &too_few) && !room_is_symmetric(&check)) {
         sound = check_order(&pool, &check, err) && check_passes(&check, err) && check_overlaps(&check, err) &&
                 set_strangers_aside(&check, label_deg, err) && check_tears(&check, err);
         *slip_sigma_deg = sound ? name_small_slips(&check, suspects) : 0;

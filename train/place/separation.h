@@ -15,7 +15,7 @@ struct separation {
 
 struct separations {
     size_t clouds;
-    struct separation *pairs; /* clouds x clouds */
+    struct separation *pairs; /* clouds x clouds; all 0 from a cloud to itself */
     bool to_scale; /* the room rings, so that lengths are true; without that they are only roughly in proportion */
 };
 
