@@ -3,6 +3,7 @@
 #include "core/dense.h"
 #include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"
+#include "train/place/constants.h"
 #include "train/place/edges.h"
 
 #include <stdlib.h>
@@ -99,8 +100,7 @@ static void untangle(const struct ordering *ordering, struct chain *chain)
 
 static void add_spring(struct band stiffness, double *forces, size_t from, size_t to, struct separation separation)
 {
-    /* Past the noise, the law of coherence is itself off by a tenth or so. */
-    const double weight = 1 / (separation.variance_m2 + pow(0.1 * separation.length_m, 2) + 1e-6);
+    const double weight = 1 / (separation.variance_m2 + pow(GAP_ERROR * separation.length_m, 2) + 1e-6);
     stiffness.data[from * (stiffness.width + 1)] += weight;
     stiffness.data[to * (stiffness.width + 1)] += weight;
     stiffness.data[from * (stiffness.width + 1) + to - from] -= weight;

@@ -4,7 +4,8 @@
 #include "train/place/constants.h"
 #include "train/place/spans.h"
 
-static const double MOST_BEYOND_SIGMA_DEG = 2; /* past the last pivot, clouds are placed only while this sure */
+/* Past the last pivot, clouds are placed only while they are sure enough for an answer, which may have 2.5 degrees. */
+static const double MOST_BEYOND_SIGMA_DEG = 2;
 
 enum { FEWEST_SPANS_TO_OVERRULE = 3 };
 
@@ -92,6 +93,7 @@ static void interpolate(struct naming *naming, struct span span)
     }
 }
 
+/* With no pivot to end them, the gaps may all err in one direction. */
 static void extrapolate(struct naming *naming, const struct chain *chain, size_t pivot, int direction)
 {
     const double label_deg = naming->spans.label_deg[chain->links[pivot].cloud];
@@ -101,7 +103,7 @@ static void extrapolate(struct naming *naming, const struct chain *chain, size_t
             return;
     for (size_t at = pivot + (size_t)direction; at < chain->count; at += (size_t)direction) {
         const double degrees = naming->spans.deg_per_m * (chain->links[at].along_m - chain->links[pivot].along_m);
-        const double sigma_deg = fabs(degrees) * fmax(STRETCH_ERROR, naming->spans.rate_error);
+        const double sigma_deg = fabs(degrees) * fmax(GAP_ERROR, naming->spans.rate_error);
         const size_t cloud = chain->links[at].cloud, last = chain->links[at - (size_t)direction].cloud;
         /* No pivot vouches for a weak link out here. */
         if (sigma_deg > MOST_BEYOND_SIGMA_DEG ||
