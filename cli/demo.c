@@ -1,13 +1,13 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/live.h"
+#include "cli/report.h"
 #include "cli/train.h"
 #include "core/angle.h"
 #include "core/quantile.h"
 #include "core/random.h"
 #include "locate/current_model.h"
 #include "locate/recording.h"
-#include "report/calibration.h"
 #include "serve/wanderer.h"
 #include "sim/simulated_sweep.h"
 #include "train/train.h"
@@ -108,11 +108,9 @@ static bool write_report(const struct demo *demo, struct error *err)
 {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/report.html", demo->folder);
-    struct model *model = current_model_read(demo->store_path, err);
-    const bool written = model && calibration_report_write(model, demo->store_path, path, err);
+    const bool written = report_store(demo->store_path, path, err);
     if (written)
         printf("To see the calibration, open %s in a browser.\n", path);
-    model_destroy(model);
     return written;
 }
 

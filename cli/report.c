@@ -1,17 +1,32 @@
+#include "cli/report.h"
+
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
+#include "db/model_origin.h"
 #include "locate/current_model.h"
 #include "report/calibration.h"
+
+bool report_store(const char *db_path, const char *page_path, struct error *err)
+{
+    struct model_origin origin;
+    struct store *store = store_open(db_path, STORE_READ, err);
+    struct model *model = store ? current_model_load(store, err) : NULL;
+    const bool read = model && model_origin_read(store, model->id, &origin, err);
+    store_close(store);
+    const bool written =
+        read &&
+        calibration_report_write(
+            model, &(struct report_source){db_path, origin.trained, origin.microphone, origin.takes, origin.outdated},
+            page_path, err);
+    model_destroy(model);
+    return written;
+}
 
 static enum status run(const struct call *call)
 {
     struct error err;
-    const char *db_path = call_text(call, &db_option);
-    struct model *model = current_model_read(db_path, &err);
-    const bool written = model && calibration_report_write(model, db_path, call->operands[0], &err);
-    model_destroy(model);
-    return written ? STATUS_OK : console_fail(&err);
+    return report_store(call_text(call, &db_option), call->operands[0], &err) ? STATUS_OK : console_fail(&err);
 }
 
 const struct command report_command = {

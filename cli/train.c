@@ -5,6 +5,8 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
+#include "core/model/coverage.h"
+#include "report/verdict.h"
 #include "train/train.h"
 
 #include <inttypes.h>
@@ -18,7 +20,7 @@ static void print_trial(const char *left_out, const struct trial_summary *trial)
     if (trial->answered)
         printf("  %-34s median %.2f, 90%% within %.2f degrees; %u of %u answered\n", left_out, trial->median_error_deg,
                trial->p90_error_deg, trial->answered, trial->asked);
-    else
+    else if (trial->asked)
         printf("  %-34s none of %u answered\n", left_out, trial->asked);
 }
 
@@ -26,7 +28,7 @@ static void print_weakest(const struct calibration *calibration)
 {
     const struct calibration_cloud *weakest[WEAKEST];
     const size_t count = calibration_weakest_clouds(calibration, weakest, WEAKEST);
-    fputs("Weakest angles:", stdout);
+    fputs(count ? "Weakest angles:" : "", stdout);
     for (size_t i = 0; i < count; i++) {
         printf(" %.1f ", weakest[i]->azimuth_deg);
         if (isinf(calibration_cloud_error_deg(weakest[i])))
@@ -35,6 +37,27 @@ static void print_weakest(const struct calibration *calibration)
             printf("(off by %.2f)", calibration_cloud_error_deg(weakest[i]));
         fputs(i + 1 < count ? "," : "\n", stdout);
     }
+}
+
+static void print_cues(const struct model *model)
+{
+    for (size_t i = 0; i < model->cue_count; i++) {
+        const struct model_cue *cue = &model->cues[i];
+        printf("The %s cue is %s. %s\n", cue->name, cue->part.size ? "on" : "off", cue->note);
+        if (cue->part.size) {
+            print_trial("a take left out", &model->calibration.header->trials[i].takes_left_out);
+            print_trial("a cloud left out", &model->calibration.header->trials[i].clouds_left_out);
+        }
+    }
+}
+
+static void print_verdict(const struct model *model)
+{
+    struct verdict verdict;
+    verdict_reach(model, &verdict);
+    printf("%s.\n", verdict.headline);
+    for (size_t i = 0; i < verdict.count; i++)
+        printf("  %s\n", verdict.advice[i]);
 }
 
 static void print_summary(const struct model *model, const struct training_set *set)
@@ -49,10 +72,10 @@ static void print_summary(const struct model *model, const struct training_set *
     else
         printf("an arc from %.1f to %.1f degrees", calibration->clouds[0].azimuth_deg,
                calibration->clouds[sizes.clouds - 1].azimuth_deg);
-    printf(" in steps of %.2g\nCross-validated error:\n", header->step_deg);
-    print_trial("a take left out", &calibration_trials(calibration)->takes_left_out);
-    print_trial("a cloud left out (twice the step)", &calibration_trials(calibration)->clouds_left_out);
+    printf(" in steps of %.2g\n", header->step_deg);
+    print_cues(model);
     print_weakest(calibration);
+    print_verdict(model);
     for (size_t i = 0; i < MIN(sizes.suspects, MOST_SUSPECTS_SHOWN); i++)
         printf("Suspect: %s\n", calibration_text(calibration, calibration->suspects[i].sentence));
     if (sizes.suspects > MOST_SUSPECTS_SHOWN)
@@ -93,6 +116,43 @@ static bool add_suspect(cJSON *list, const struct calibration *calibration, cons
            cJSON_AddStringToObject(item, "message", calibration_text(calibration, suspect->sentence));
 }
 
+static bool add_trials(cJSON *json, const struct cue_trials *trials)
+{
+    return add_trial(json, "takes_left_out", &trials->takes_left_out) &&
+           add_trial(json, "clouds_left_out", &trials->clouds_left_out);
+}
+
+static bool add_cues(cJSON *json, const struct model *model)
+{
+    cJSON *cues = cJSON_AddArrayToObject(json, "cues");
+    bool built = true;
+    for (size_t i = 0; built && i < model->cue_count; i++) {
+        cJSON *item = add_item(cues);
+        built = cJSON_AddStringToObject(item, "name", model->cues[i].name) &&
+                cJSON_AddBoolToObject(item, "on", model->cues[i].part.size > 0) &&
+                cJSON_AddStringToObject(item, "note", model->cues[i].note) &&
+                add_trials(item, &model->calibration.header->trials[i]);
+    }
+    return built;
+}
+
+static bool add_verdict(cJSON *json, const struct model *model)
+{
+    static const char *const words[] = {[TONE_GOOD] = "good", [TONE_DOUBTFUL] = "usable", [TONE_BAD] = "unreliable"};
+    const struct calibration *calibration = &model->calibration;
+    struct verdict verdict;
+    verdict_reach(model, &verdict);
+    cJSON *gaps = cJSON_AddArrayToObject(json, "not_covered");
+    bool built = gaps && cJSON_AddStringToObject(json, "verdict", words[verdict.tone]);
+    for (size_t i = 0; built && i < calibration->header->sizes.clouds; i++)
+        if (coverage_gap_kind(calibration, i) != GAP_USUAL) {
+            cJSON *item = add_item(gaps);
+            built = cJSON_AddNumberToObject(item, "from_deg", coverage_missing(calibration, i).from_deg) &&
+                    cJSON_AddNumberToObject(item, "to_deg", coverage_missing(calibration, i).to_deg);
+        }
+    return built;
+}
+
 static cJSON *summary_json(const struct model *model, const struct training_set *set)
 {
     const struct calibration *calibration = &model->calibration;
@@ -102,8 +162,8 @@ static cJSON *summary_json(const struct model *model, const struct training_set 
                  cJSON_AddNumberToObject(json, "takes", (double)set->takes) &&
                  cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->closed) &&
                  cJSON_AddNumberToObject(json, "step_deg", header->step_deg) &&
-                 add_trial(json, "takes_left_out", &calibration_trials(calibration)->takes_left_out) &&
-                 add_trial(json, "clouds_left_out", &calibration_trials(calibration)->clouds_left_out);
+                 cJSON_AddNumberToObject(json, "labelled_links", header->labelled_links) &&
+                 add_trials(json, calibration_trials(calibration)) && add_cues(json, model) && add_verdict(json, model);
     cJSON *suspects = cJSON_AddArrayToObject(json, "suspects"), *clouds = cJSON_AddArrayToObject(json, "clouds");
     for (size_t i = 0; built && i < header->sizes.suspects; i++)
         built = add_suspect(suspects, calibration, &calibration->suspects[i]);

@@ -4,7 +4,16 @@
 
 #include "core/model/model.h"
 
-/* store_path is only named on the page. */
-bool calibration_report_write(const struct model *model, const char *store_path, const char *path, struct error *err);
+/* What the page says of where the model came from. */
+struct report_source {
+    const char *store_path;
+    const char *trained;    /* a date and time in UTC */
+    const char *microphone; /* "" if not known */
+    size_t takes;
+    bool outdated; /* the store's takes have changed since */
+};
+
+bool calibration_report_write(const struct model *model, const struct report_source *source, const char *path,
+                              struct error *err);
 
 #endif

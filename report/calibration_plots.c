@@ -2,13 +2,18 @@
 
 #include "core/angle.h"
 
-enum { DISTANCE_STEPS = 360 };
+enum { DISTANCE_STEPS = 360, NO_ROW = CALIBRATION_MOST_TABLE_ROWS };
 
 /* An arc is drawn in one piece, even where it crosses the end of the labels' range. */
 static struct axis azimuth_axis(const struct calibration *calibration)
 {
     const struct calibration_header *header = calibration->header;
-    struct axis axis = {"azimuth", AXIS_DEGREES, header->lowest_label_deg, header->lowest_label_deg + 360};
+    struct axis axis = {"azimuth",
+                        AXIS_DEGREES,
+                        header->lowest_label_deg,
+                        .high = header->lowest_label_deg + 360,
+                        .wraps = !header->closed,
+                        .wrap_from_deg = header->lowest_label_deg};
     if (header->closed)
         return axis;
     const double first_deg = calibration->clouds[0].azimuth_deg;
@@ -20,11 +25,12 @@ static struct axis azimuth_axis(const struct calibration *calibration)
     return axis;
 }
 
+/* NO_ROW where nothing was recorded within about a step. */
 static size_t nearest_table_row(const struct calibration *calibration, double azimuth_deg)
 {
     const struct calibration_sizes sizes = calibration->header->sizes;
-    size_t nearest = 0;
-    double least_deg = INFINITY;
+    size_t nearest = NO_ROW;
+    double least_deg = calibration->header->step_deg * ceil((double)sizes.clouds / sizes.table_rows);
     for (size_t row = 0; row < sizes.table_rows; row++) {
         const double off_deg =
             fabs(angle_turn(azimuth_deg, calibration->clouds[row * sizes.clouds / sizes.table_rows].azimuth_deg));
@@ -44,7 +50,9 @@ static void spread_distances(const struct calibration_plots *plots)
         rows[i] = nearest_table_row(plots->calibration, plots->azimuth.low + ((double)i + 0.25) * step_deg);
     for (size_t i = 0; i < plots->distances.rows; i++)
         for (size_t j = 0; j < DISTANCE_STEPS; j++)
-            matrix_row(plots->distances, i)[j] = matrix_row(plots->calibration->distance_table, rows[i])[rows[j]];
+            matrix_row(plots->distances, i)[j] = rows[i] == NO_ROW || rows[j] == NO_ROW
+                                                     ? NAN
+                                                     : matrix_row(plots->calibration->distance_table, rows[i])[rows[j]];
 }
 
 static void fill_columns(struct calibration_plots *plots)

@@ -1,11 +1,17 @@
 #include "report/verdict.h"
 
-#include "core/angle.h"
+#include "core/model/coverage.h"
+
 #include <math.h>
+#include <stdarg.h>
+#include <string.h>
 
 enum { MOST_STRETCHES = 8 };
 
-/* Runs of neighbouring directions, in words: "10°, 34° to 40°". */
+/* Nobody means to leave out less of a circle than this, so a narrower open side is a hole. */
+static const double NARROWEST_OUTSIDE_DEG = 80;
+
+/* Runs of neighbouring directions, in words: "10, 34 to 40". */
 struct stretches {
     size_t count;
     char text[MOST_STRETCHES * 48 + 16];
@@ -13,64 +19,62 @@ struct stretches {
 };
 
 struct concerns {
-    struct stretches weak, unsure, holes;
-    bool coarse, poor;
+    struct stretches weak, unsure, holes, coarse, outside;
+    bool too_coarse, poor;
 };
 
-static void add_stretch(struct stretches *list, double first_deg, double last_deg)
+static void add_stretch(struct stretches *list, struct stretch stretch)
 {
     char *end = list->text + list->length;
     const size_t room = sizeof list->text - list->length;
     const char *comma = list->count++ ? ", " : "";
-    first_deg = round(10 * first_deg) / 10 + 0.0; /* no negative zero */
-    last_deg = round(10 * last_deg) / 10 + 0.0;
+    const double from_deg = round(10 * stretch.from_deg) / 10 + 0.0; /* no negative zero */
+    const double to_deg = round(10 * stretch.to_deg) / 10 + 0.0;
     if (list->count > MOST_STRETCHES)
-        snprintf(end, room, " and more");
-    else if (first_deg == last_deg)
-        list->length += (size_t)snprintf(end, room, "%s%g°", comma, first_deg);
+        snprintf(end, room, ", ...");
+    else if (from_deg == to_deg)
+        list->length += (size_t)snprintf(end, room, "%s%g", comma, from_deg);
     else
-        list->length += (size_t)snprintf(end, room, "%s%g° to %g°", comma, first_deg, last_deg);
+        list->length += (size_t)snprintf(end, room, "%s%g to %g", comma, from_deg, to_deg);
 }
 
-/* A take that comes out nearer to the next cloud than to its own is wrong, unless the step is finer than a degree. */
-static double tolerance_deg(const struct calibration *calibration)
+/* With the ripple, a take that comes out nearer to the next cloud than to its own is wrong, unless the step is finer
+ * than a degree. The other cues do not get finer with the step. */
+static double tolerance_deg(const struct model *model)
 {
-    return fmax(calibration->header->step_deg / 2, 0.5);
+    const struct calibration_header *header = model->calibration.header;
+    const bool ripple = strcmp(model->cues[header->leading_cue].name, "ripple") == 0;
+    return fmax(header->step_deg / 2, ripple ? 0.5 : header->circles ? 2.5 : 5);
 }
 
-static bool is_weak(const struct calibration *calibration, size_t cloud)
+static bool is_weak(const struct model *model, size_t cloud)
 {
-    return calibration->clouds[cloud].take_error_deg > tolerance_deg(calibration);
+    return model->calibration.clouds[cloud].take_error_deg > tolerance_deg(model);
 }
 
-static bool is_unsure(const struct calibration *calibration, size_t cloud)
+static bool is_unsure(const struct model *model, size_t cloud)
 {
-    return calibration->clouds[cloud].sigma_deg > 2 * tolerance_deg(calibration);
+    return model->calibration.clouds[cloud].sigma_deg > 2 * tolerance_deg(model);
 }
 
-static void list_clouds(const struct calibration *calibration, bool (*belongs)(const struct calibration *, size_t),
+static bool starts_coarse_gap(const struct model *model, size_t cloud)
+{
+    return coverage_gap_kind(&model->calibration, cloud) == GAP_COARSE;
+}
+
+/* Each run ends at its last cloud, or so many beyond. */
+static void list_clouds(const struct model *model, bool (*belongs)(const struct model *, size_t), size_t beyond,
                         struct stretches *list)
 {
-    const size_t count = calibration->header->sizes.clouds;
+    const struct calibration_cloud *clouds = model->calibration.clouds;
+    const size_t count = model->calibration.header->sizes.clouds;
     for (size_t at = 0; at < count; at++) {
-        if (!belongs(calibration, at))
+        if (!belongs(model, at))
             continue;
         const size_t first = at;
-        while (at + 1 < count && belongs(calibration, at + 1))
+        while (at + 1 < count && belongs(model, at + 1))
             at++;
-        add_stretch(list, calibration->clouds[first].azimuth_deg, calibration->clouds[at].azimuth_deg);
-    }
-}
-
-/* Gaps of several steps between clouds, other than that between the ends of an arc. */
-static void list_holes(const struct calibration *calibration, struct stretches *list)
-{
-    const struct calibration_header *header = calibration->header;
-    for (size_t i = 0; i + !header->closed < header->sizes.clouds; i++) {
-        const double from_deg = calibration->clouds[i].azimuth_deg,
-                     to_deg = calibration->clouds[(i + 1) % header->sizes.clouds].azimuth_deg;
-        if (angle_from(0, to_deg - from_deg) > 3.5 * header->step_deg)
-            add_stretch(list, from_deg + header->step_deg, to_deg - header->step_deg);
+        add_stretch(list, (struct stretch){clouds[first].azimuth_deg, clouds[(at + beyond) % count].azimuth_deg});
     }
 }
 
@@ -79,65 +83,111 @@ static bool falls_short(const struct trial_summary *trial, double answered_share
     return trial->answered < answered_share * trial->asked || trial->p90_error_deg > error_deg;
 }
 
+static void find_concerns(const struct model *model, struct concerns *concerns)
+{
+    const struct calibration *calibration = &model->calibration;
+    const struct cue_trials *trials = calibration_trials(calibration);
+    *concerns = (struct concerns){
+        .poor = falls_short(calibration_headline(calibration), 0.8, 2 * tolerance_deg(model)),
+        .too_coarse = falls_short(&trials->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
+    };
+    list_clouds(model, is_weak, 0, &concerns->weak);
+    list_clouds(model, is_unsure, 0, &concerns->unsure);
+    list_clouds(model, starts_coarse_gap, 1, &concerns->coarse);
+    for (size_t at = 0; at < calibration->header->sizes.clouds; at++) {
+        const enum gap_kind kind = coverage_gap_kind(calibration, at);
+        if (kind == GAP_OUTSIDE && coverage_gap_deg(calibration, at) >= NARROWEST_OUTSIDE_DEG)
+            add_stretch(&concerns->outside, coverage_missing(calibration, at));
+        else if (kind == GAP_OUTSIDE || kind == GAP_HOLE)
+            add_stretch(&concerns->holes, coverage_missing(calibration, at));
+    }
+}
+
+PRINTF_LIKE(2, 3) static void advise(struct verdict *verdict, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(verdict->advice[verdict->count++], VERDICT_SENTENCE_BYTES, format, arguments);
+    va_end(arguments);
+}
+
+static void give_advice(const struct model *model, const struct concerns *concerns, struct verdict *verdict)
+{
+    const struct calibration_header *header = model->calibration.header;
+    if (concerns->outside.count)
+        advise(verdict, "Not covered: %s degrees, outside the arc. Sound from there is unknown.",
+               concerns->outside.text);
+    if (concerns->holes.count)
+        advise(verdict, "Not covered: %s degrees. Record there, or sound from there will be unknown.",
+               concerns->holes.text);
+    if (concerns->coarse.count)
+        advise(
+            verdict,
+            "Not covered between the recorded angles: %s degrees, where the steps are far wider than the usual %.2g. "
+            "Record the angles in between.",
+            concerns->coarse.text, header->step_deg);
+    if (concerns->poor)
+        advise(verdict, "Record everything again, with longer or louder takes and more of them, and keep the room "
+                        "still meanwhile.");
+    else if (concerns->weak.count)
+        advise(verdict, "Record again at %s degrees: a take from there went unanswered or was off by more than %.2g.",
+               concerns->weak.text, tolerance_deg(model));
+    if (concerns->too_coarse && !concerns->poor)
+        advise(verdict, "Record the angles half-way between the clouds too: neighbouring clouds say too little about "
+                        "what lies between them.");
+    if (concerns->unsure.count)
+        advise(verdict, "Add pivots at %s degrees, where the clouds' azimuths are uncertain by more than %.2g.",
+               concerns->unsure.text, 2 * tolerance_deg(model));
+    if (header->sizes.suspects)
+        advise(verdict, "Check the suspect takes and pivots that are listed below (%u).", header->sizes.suspects);
+}
+
+void verdict_reach(const struct model *model, struct verdict *verdict)
+{
+    struct concerns concerns;
+    find_concerns(model, &concerns);
+    verdict->count = 0;
+    give_advice(model, &concerns, verdict);
+    const bool doubtful = verdict->count > concerns.outside.count;
+    verdict->tone = concerns.poor ? TONE_BAD : doubtful ? TONE_DOUBTFUL : TONE_GOOD;
+    verdict->headline = concerns.poor            ? "Do not rely on this calibration"
+                        : doubtful               ? "Usable, but it needs attention"
+                        : concerns.outside.count ? "Good within its arc"
+                                                 : "Good: nothing needs recording again";
+}
+
+static void write_trial(struct page *page, const char *where, const struct trial_summary *trial)
+{
+    if (trial->answered)
+        page_paragraph(page, "%s, pinna located %u of %u takes, nine in ten of them to within %.2f°.", where,
+                       trial->answered, trial->asked, trial->p90_error_deg);
+    else if (trial->asked)
+        page_paragraph(page, "%s, pinna located none of %u takes.", where, trial->asked);
+}
+
+/* Sources seldom stand at a recorded angle, so the trial between them comes first. */
 static void write_accuracy(struct page *page, const struct calibration *calibration)
 {
-    const struct trial_summary *takes = &calibration_trials(calibration)->takes_left_out;
-    page_paragraph(
-        page, "Of %u takes that were left out of the training, pinna located %u, nine in ten of them to within %.2f°.",
-        takes->asked, takes->answered, takes->p90_error_deg);
+    write_trial(page, "From angles that were left out of the training",
+                &calibration_trials(calibration)->clouds_left_out);
+    write_trial(page, "From angles that it had other takes of", &calibration_trials(calibration)->takes_left_out);
     double widest_deg = 0;
     for (size_t i = 0; i < calibration->header->sizes.clouds; i++)
-        if (isnan(calibration->clouds[i].label_deg))
-            widest_deg = fmax(widest_deg, calibration->clouds[i].sigma_deg);
+        widest_deg = fmax(widest_deg, calibration->clouds[i].sigma_deg);
     if (widest_deg > 0)
         page_paragraph(page,
-                       "For clouds without a label, errors count from where the map put them. That has a standard "
-                       "deviation of up to %.2f°, which comes on top.",
+                       "Errors count from where the clouds were placed. That has a standard deviation of up to %.2f°, "
+                       "which comes on top.",
                        widest_deg);
 }
 
-static void write_advice(struct page *page, const struct calibration *calibration, const struct concerns *concerns)
+void verdict_write(struct page *page, const struct model *model)
 {
-    if (concerns->poor)
-        page_paragraph(page, "Record the whole sweep again, with longer or louder takes and more passes, and keep the "
-                             "room still meanwhile.");
-    else if (concerns->weak.count)
-        page_paragraph(page, "Record again at %s: a take from there went unanswered or was off by more than %.2g°.",
-                       concerns->weak.text, tolerance_deg(calibration));
-    if (concerns->holes.count)
-        page_paragraph(page, "Record at %s, where nothing is calibrated and pinna will not answer.",
-                       concerns->holes.text);
-    if (concerns->coarse && !concerns->poor)
-        page_paragraph(page, "Record the angles half-way between the clouds too: neighbouring clouds say too little "
-                             "about what lies between them.");
-    if (concerns->unsure.count)
-        page_paragraph(page,
-                       "Add pivots at %s, where the map leaves the clouds' azimuths uncertain by more than %.2g°.",
-                       concerns->unsure.text, 2 * tolerance_deg(calibration));
-    if (calibration->header->sizes.suspects)
-        page_paragraph(page, "Check the suspect takes and pivots at the end of this page (%u).",
-                       calibration->header->sizes.suspects);
-}
-
-void verdict_write(struct page *page, const struct calibration *calibration)
-{
-    const struct calibration_header *header = calibration->header;
-    struct concerns concerns = {
-        .poor = falls_short(&calibration_trials(calibration)->takes_left_out, 0.8, 2 * tolerance_deg(calibration)),
-        .coarse = falls_short(&calibration_trials(calibration)->clouds_left_out, 0.75, 2 * tolerance_deg(calibration)),
-    };
-    list_clouds(calibration, is_weak, &concerns.weak);
-    list_clouds(calibration, is_unsure, &concerns.unsure);
-    list_holes(calibration, &concerns.holes);
-
-    if (concerns.poor)
-        page_verdict_begin(page, TONE_BAD, "Do not rely on this calibration");
-    else if (concerns.coarse || concerns.weak.count || concerns.unsure.count || concerns.holes.count ||
-             header->sizes.suspects)
-        page_verdict_begin(page, TONE_DOUBTFUL, "Usable, but it needs attention");
-    else
-        page_verdict_begin(page, TONE_GOOD, "Good: nothing needs recording again");
-    write_accuracy(page, calibration);
-    write_advice(page, calibration, &concerns);
+    struct verdict verdict;
+    verdict_reach(model, &verdict);
+    page_verdict_begin(page, verdict.tone, verdict.headline);
+    write_accuracy(page, &model->calibration);
+    for (size_t i = 0; i < verdict.count; i++)
+        page_paragraph(page, "%s", verdict.advice[i]);
     page_verdict_end(page);
 }

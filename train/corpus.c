@@ -72,10 +72,13 @@ static bool add_take(void *context, const struct take *take, struct error *err)
         (size_t)take->sound.channels != corpus->channels)
         return error_set(err, "the store's takes do not match its own count of them");
     if (new_cloud)
-        corpus->clouds[corpus->cloud_count++] =
-            (struct corpus_cloud){take->cloud_id,      pool_copy_text(reading->pool, take->cloud),
-                                  take->azimuth_deg,   take->distance_m,
-                                  take->elevation_deg, .first_take = corpus->take_count};
+        corpus->clouds[corpus->cloud_count++] = (struct corpus_cloud){take->cloud_id,
+                                                                      pool_copy_text(reading->pool, take->cloud),
+                                                                      take->azimuth_deg,
+                                                                      take->distance_m,
+                                                                      take->elevation_deg,
+                                                                      .first_take = corpus->take_count,
+                                                                      .sliced = take->kind == TAKE_SLICE};
     struct sound sound = take->sound;
     const bool resampled = sound.rate_hz != CUE_RATE_HZ;
     if (resampled && !resample(take->sound, CUE_RATE_HZ, &sound, err))

@@ -21,6 +21,7 @@ struct corpus_cloud {
     double label_deg;                 /* NaN unless a pivot */
     double distance_m, elevation_deg; /* 0 unless they were recorded */
     size_t first_take, takes, usable_takes;
+    bool sliced; /* its first take was cut from a longer recording */
 };
 
 struct corpus {

@@ -88,7 +88,7 @@ static bool build_cues(struct training *training, struct error *err)
         for (size_t n = 0; n < corpus->cloud_count; n++)
             errors[n] = (struct cloud_errors){NAN, NAN};
         if (!trainer->kind->build(trainer, &training->pool, &placement, cue, err) ||
-            !validation_summarise(errors, corpus->cloud_count, &training->calibration.header->trials[i], err))
+            !validation_summarise(corpus, errors, &training->calibration.header->trials[i], err))
             return false;
         if (cue->part.size && !any)
             keep_errors(training, i, errors);

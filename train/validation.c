@@ -30,8 +30,13 @@ static struct trial_summary summarise(const struct cloud_errors *errors, size_t 
     return summary;
 }
 
-bool validation_summarise(const struct cloud_errors *errors, size_t count, struct cue_trials *trials, struct error *err)
+bool validation_summarise(const struct corpus *corpus, struct cloud_errors *errors, struct cue_trials *trials,
+                          struct error *err)
 {
+    const size_t count = corpus->cloud_count;
+    for (size_t n = 0; n < count; n++)
+        if (corpus->clouds[n].sliced && corpus->clouds[n].takes == 1)
+            errors[n].take_deg = errors[n].cloud_deg;
     double *values = NEW(double, count, err);
     if (!values)
         return false;

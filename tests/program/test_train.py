@@ -7,7 +7,7 @@ from scipy import signal
 
 from program import json_lines, pinna
 from recordings import ARC_DEG, Recordings, placed_deg
-from simulated import RATE_HZ, responses
+from simulated import RATE_HZ, Talker, queries, responses, scene
 from sounds import at_level, errors_deg, heard, sigmas_deg, write_all
 from stores import listed
 
@@ -123,6 +123,19 @@ def test_angles_read_from_an_encoder_are_not_taken_for_fine_steps(tmp_path):
     recordings = Recordings(tmp_path, azimuths_deg, 1, seconds=1)
     assert recordings.train()["step_deg"] == pytest.approx(2, abs=0.2)
     assert errors_deg(recordings.locate([3, 8.7]), [3, 8.7]).max() < 0.5
+
+
+def test_slices_of_a_turning_table_get_an_honest_error(tmp_path):
+    scene(tmp_path / "long.wav", [Talker(0, distance_m=2, height_m=0, turn_deg_s=2, sound="noise")], 20)
+    rows = [f"long.wav,{2 * start + 1},{start},{start + 1}" for start in range(20)]
+    (tmp_path / "slices.csv").write_text("\n".join(["file,azimuth_deg,start_s,end_s", *rows]))
+    pinna("import", "--db", tmp_path / "s.db", tmp_path / "slices.csv")
+    stated_deg = json_lines("train", "--db", tmp_path / "s.db", "--json")[0]["takes_left_out"]["median_error_deg"]
+    asked_deg = np.linspace(2, 38, 20)
+    lines = json_lines("locate", "--db", tmp_path / "s.db", *queries(tmp_path / "asked", asked_deg))
+    errors, sigmas = errors_deg(lines, asked_deg), sigmas_deg(lines)
+    assert 0.4 < stated_deg / np.median(errors) < 2.5
+    assert np.median(sigmas) < 3 * np.median(errors)
 
 
 def test_one_noise_file_played_for_every_take_serves_for_speech(tmp_path):

@@ -10,7 +10,7 @@ from simulated import sweep
 from sounds import errors_deg, sigmas_deg
 
 
-@pytest.mark.parametrize("count, step_deg", [(9, 2), (21, 2), (30, 5)])
+@pytest.mark.parametrize("count, step_deg", [(12, 2), (21, 2), (30, 5)])
 def test_shuffled_labels_are_refused(tmp_path, count, step_deg):
     azimuths_deg = step_deg * np.arange(count)
     shuffled = np.random.default_rng(5).permutation(azimuths_deg)

@@ -4,15 +4,15 @@
 enum { CLOUDS = 180 };
 
 static struct pool pool;
+static struct model model = {.cues = {{.name = "ripple"}}, .cue_count = 1};
 
 /* A full circle in steps of 2 degrees, with nothing wrong. */
 static struct calibration *good_calibration(void)
 {
-    static struct calibration good;
-    struct calibration *calibration = &good;
+    struct calibration *calibration = &model.calibration;
     struct error err;
     assert_ok(calibration_create(&pool, (struct calibration_sizes){.clouds = CLOUDS}, calibration, &err), &err);
-    calibration->header->closed = 1;
+    calibration->header->closed = calibration->header->circles = 1;
     calibration->header->step_deg = 2;
     calibration->header->trials[0].takes_left_out = calibration->header->trials[0].clouds_left_out =
         (struct trial_summary){0.1, 0.25, CLOUDS, CLOUDS};
@@ -21,12 +21,12 @@ static struct calibration *good_calibration(void)
     return calibration;
 }
 
-static void assert_verdict(struct calibration *calibration, const char *headline, const char *advice)
+static void assert_verdict(const char *headline, const char *advice)
 {
     struct page page;
     struct error err;
     assert_ok(page_begin(&page, "page.html", "", "", &err), &err);
-    verdict_write(&page, calibration);
+    verdict_write(&page, &model);
     const char *text = strstr(finished_text(&page), "<main>");
     assert_that(text && strstr(text, headline) && strstr(text, advice), "%s", text);
     pool_release(&pool);
@@ -34,7 +34,8 @@ static void assert_verdict(struct calibration *calibration, const char *headline
 
 static void a_good_calibration_gets_no_advice(void **state)
 {
-    assert_verdict(good_calibration(), "Good", "located 180, nine in ten of them to within 0.25°.</p>\n</section>");
+    good_calibration();
+    assert_verdict("Good", "located 180 of 180 takes, nine in ten of them to within 0.25°.</p>\n</section>");
 }
 
 static void weak_clouds_are_named_in_stretches(void **state)
@@ -44,34 +45,34 @@ static void weak_clouds_are_named_in_stretches(void **state)
     calibration->clouds[9].take_error_deg = NAN;
     for (size_t i = 177; i < CLOUDS; i++)
         calibration->clouds[i].take_error_deg = 1.1F;
-    assert_verdict(calibration, "Usable", "Record again at 10°, 354° to 358°: ");
+    assert_verdict("Usable", "Record again at 10, 354 to 358 degrees: ");
 
     calibration = good_calibration();
     for (size_t i = 0; i < CLOUDS; i += 2)
         calibration->clouds[i].take_error_deg = 3;
-    assert_verdict(calibration, "Usable", "24°, 28° and more: ");
+    assert_verdict("Usable", "24, 28, ... degrees");
 }
 
 static void each_kind_of_trouble_has_its_advice(void **state)
 {
     struct calibration *calibration = good_calibration();
     calibration->header->trials[0].takes_left_out.answered = 140;
-    assert_verdict(calibration, "Do not rely", "Record the whole sweep again");
+    assert_verdict("Do not rely", "Record everything again");
 
     calibration = good_calibration();
     calibration->header->trials[0].clouds_left_out.answered = 100;
-    assert_verdict(calibration, "Usable", "half-way between the clouds");
+    assert_verdict("Usable", "half-way between the clouds");
 
     calibration = good_calibration();
     calibration->clouds[20].label_deg = NAN;
     calibration->clouds[20].sigma_deg = 2.5;
-    assert_verdict(calibration, "up to 2.50°, which comes on top", "Add pivots at 40°,");
+    assert_verdict("up to 2.50°, which comes on top", "Add pivots at 40 degrees");
 
     calibration = good_calibration();
     for (size_t i = 50; i < CLOUDS - 11; i++)
         calibration->clouds[i] = calibration->clouds[i + 11];
     calibration->header->sizes.clouds -= 11;
-    assert_verdict(calibration, "Usable", "Record at 100° to 120°, where nothing is calibrated");
+    assert_verdict("Usable", "Not covered: 100 to 120 degrees");
 }
 
 int main(void)

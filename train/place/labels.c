@@ -5,12 +5,13 @@
 #include "train/place/constants.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 enum {
     PEER_STARTS = 96, /* pivots whose gaps show what is usual */
     PEER_REACH = 4,
     FEWEST_PEERS = 5,
-    FEWEST_MIRRORED = 8, /* two swapped labels, or a short stall, make fewer look so */
+    FEWEST_MIRRORED = 8,      /* two swapped labels, or a short stall, make fewer look so */
     LARGEST_MIRROR_GROUP = 8, /* a square room with the microphone at its centre makes so many places sound alike */
     WIDEST_SLIP_PLACES = 12,
     PASS_WINDOW = 8, /* of so many pivots in a row, */
@@ -24,10 +25,10 @@ static const double MISSING_SHARE = 0.1, WEAK_SHARE = 0.3;      /* of that evide
 static const double NEAR_STEPS = 2.5;                           /* within which a likeness is no surprise */
 static const double LEAST_SLIP_DEG = 0.75, LEAST_SLIP_M = 0.02; /* more than an arm misses its place by */
 static const double WIDEST_SLIP_DEG = 45;                       /* further off, a likeness may be the room's symmetry */
-static const double TORN_FACTOR = 2.5; /* on a gap's length: half-way from a slip of one step to one of two */
-static const double TWIN_FACTOR = 1.3; /* on the evidence: clouds half a step apart reach about 2, */
-static const double SAME_PLACE_FACTOR = 6; /* and only a place recorded twice this */
-static const double SLIP_SIGMAS = 0.6; /* the sigma for each degree of a slip, which then lies within two */
+static const double TORN_FACTOR = 2.5;       /* on a gap's length: half-way from a slip of one step to one of two */
+static const double TWIN_FACTOR = 1.3;       /* on the evidence: clouds half a step apart reach about 2, */
+static const double SAME_PLACE_FACTOR = 6;   /* and only a place recorded twice this */
+static const double SLIP_SIGMAS = 0.6;       /* the sigma for each degree of a slip, which then lies within two */
 static const double MOST_SLIP_SIGMA_DEG = 2; /* a wider one would leave no answer */
 
 /* What gaps of about some width are like. */
@@ -94,16 +95,21 @@ static struct gap gap_between(struct check *check, long from, long to)
                         usual.evidence};
 }
 
-/* Of the pivots that are labelled as far from this one, the most like it; or itself, if none is like it at all. */
-static long rival_of(const struct check *check, long index)
+/* Of the pivots that are labelled further than this from one, the most like it; or itself, if none is like it at all.
+ */
+static long rival_beyond(const struct check *check, long index, double near_deg)
 {
-    const double near_deg = fmax(NEAR_STEPS * check->pivots.step_deg, LEAST_SLIP_DEG);
     long rival = index;
     for (long other = 0; other < (long)check->pivots.count; other++)
         if (between(check, index, other).evidence > between(check, index, rival).evidence &&
             fabs(angle_turn(0, apart_deg(check, index, other))) > near_deg)
             rival = other;
     return rival;
+}
+
+static long rival_of(const struct check *check, long index)
+{
+    return rival_beyond(check, index, fmax(NEAR_STEPS * check->pivots.step_deg, LEAST_SLIP_DEG));
 }
 
 static double rival_evidence(const struct check *check, long index)
@@ -121,8 +127,8 @@ static double off_square_deg(double angle_deg)
  * fault below. But their labels add up to the same angle, or differ by right angles, as wrong labels would not. */
 static bool room_is_symmetric(struct check *check)
 {
-    const double tolerance_deg = fmin(1.1 * check->pivots.step_deg, 3);
-    const double least_evidence = fmax(usual_gap(check, 0).evidence, FINE_EVIDENCE);
+    const double tolerance_deg = fmin(1.1 * check->pivots.step_deg, 4.5);
+    const double least_evidence = fmax(usual_gap(check, 0).evidence, SEPARATION_LEAST_EVIDENCE);
     double *sums_deg = check->scratch;
     size_t mirrored = 0, turned = 0, most_agreeing = 0;
     for (long i = 0; i < (long)check->pivots.count; i++) {
@@ -140,7 +146,7 @@ static bool room_is_symmetric(struct check *check)
             agreeing += off_square_deg(sums_deg[i] - sums_deg[j]) < tolerance_deg;
         most_agreeing = MAX(most_agreeing, agreeing);
     }
-    return turned + most_agreeing >= MAX(0.8 * (double)(turned + mirrored), FEWEST_MIRRORED);
+    return turned + most_agreeing >= MAX(0.7 * (double)(turned + mirrored), FEWEST_MIRRORED);
 }
 
 /* Joins each pivot to the two that sound most like it, and counts the pivots in groups that no symmetry explains. */
@@ -188,19 +194,36 @@ static double neighbours_rank(const struct check *check)
 
 static bool refuse_disorder(const char *finding, struct error *err)
 {
-    return error_set(err,
-                     "the labels do not belong to these takes: %s. Check that the azimuth column was not sorted on its "
-                     "own, and that the files are not in text order (1, 10, 100, 2) against labels in number order",
-                     finding);
+    return error_set(
+        err,
+        "the labels do not belong to these takes: %s. Check that the azimuth column was not sorted on its "
+        "own, and that the files are not in text order (1, 10, 100, 2) against labels in number order. "
+        "If the labels are right, move the microphone off the room's middle, where mirror images sound alike",
+        finding);
+}
+
+/* The pivots that surely lie next to another, but not by their labels. */
+static size_t count_displaced_pivots(const struct check *check)
+{
+    const double near_deg = fmax(1.5 * check->pivots.step_deg, LEAST_SLIP_DEG);
+    const long count = (long)check->pivots.count;
+    size_t displaced = 0;
+    for (long one = 0; check->metric->separations.to_scale && one < count; one++) {
+        const long other = rival_beyond(check, one, -1);
+        displaced += between(check, one, other).evidence >= SEPARATION_LEAST_EVIDENCE && labs(other - one) > 1 &&
+                     fabs(angle_turn(0, apart_deg(check, one, other))) > near_deg;
+    }
+    return displaced;
 }
 
 static bool check_order(struct pool *pool, const struct check *check, struct error *err)
 {
-    size_t strung;
-    return neighbours_rank(check) <= fmax((double)check->pivots.count / 6, 1) ||
-           (count_strung_pivots(pool, check, &strung, err) &&
-            (2 * strung < check->pivots.count ||
-             refuse_disorder("by their sound the clouds lie in a row, but not in the order of their azimuths", err)));
+    const size_t count = check->pivots.count;
+    size_t strung = 0;
+    if (neighbours_rank(check) > fmax((double)count / 6, 1) && !count_strung_pivots(pool, check, &strung, err))
+        return false;
+    return 2 * MAX(strung, count_displaced_pivots(check)) <= count ||
+           refuse_disorder("by their sound the clouds lie in a row, but not in the order of their azimuths", err);
 }
 
 /* It is unlike its neighbours where all others are like theirs, or is far more like some other pivot. */
@@ -213,7 +236,8 @@ static bool is_stranger(struct check *check, long index)
         likeness = fmax(likeness, gap.evidence);
     }
     if (!check->metric->separations.to_scale) /* in a head's shadow, no neighbours are alike */
-        standard = fmin(standard, fmaxf(between(check, index - 2, index - 1).evidence, between(check, index + 1, index + 2).evidence));
+        standard = fmin(standard, fmaxf(between(check, index - 2, index - 1).evidence,
+                                        between(check, index + 1, index + 2).evidence));
     if (standard < SEPARATION_LEAST_EVIDENCE || likeness >= WEAK_SHARE * standard)
         return false;
     if (check->metric->separations.to_scale && standard >= FINE_EVIDENCE && likeness < MISSING_SHARE * standard)
@@ -288,8 +312,10 @@ static bool check_overlaps(struct check *check, struct error *err)
 {
     const long count = (long)check->pivots.count;
     for (long i = 0; check->metric->separations.to_scale && i < count; i++)
-        if (apart_deg(check, i, i + 1) > fmax(0.8 * check->pivots.step_deg, MOST_SLIP_SIGMA_DEG / SLIP_SIGMAS) && apart_deg(check, i, i + 1) <= WIDEST_SLIP_DEG &&
-            between(check, i, i + 1).evidence > SAME_PLACE_FACTOR * fmax(usual_gap(check, 0).evidence, PROVING_EVIDENCE))
+        if (apart_deg(check, i, i + 1) > fmax(0.8 * check->pivots.step_deg, MOST_SLIP_SIGMA_DEG / SLIP_SIGMAS) &&
+            apart_deg(check, i, i + 1) <= WIDEST_SLIP_DEG &&
+            between(check, i, i + 1).evidence >
+                SAME_PLACE_FACTOR * fmax(usual_gap(check, 0).evidence, PROVING_EVIDENCE))
             return refuse_slip(check, i, i + 1, "sound like one place", err);
     for (long places = 2; places <= MIN(WIDEST_SLIP_PLACES, count / 2); places++)
         for (long i = 0; i < count; i++)
@@ -400,7 +426,8 @@ bool labels_check(const struct corpus *corpus, const struct cue_metric *metric, 
             check.pivots.sites[check.pivots.count++] = (struct site){n, .azimuth_deg = label_deg[n]};
     struct error too_few;
     *slip_sigma_deg = 0;
-    if (sound && check.pivots.count >= FEWEST_PEERS && sites_arrange(&check.pivots, check.scratch, &too_few) && !room_is_symmetric(&check)) {
+    if (sound && check.pivots.count >= FEWEST_PEERS && sites_arrange(&check.pivots, check.scratch, &too_few) &&
+        !room_is_symmetric(&check)) {
         sound = check_order(&pool, &check, err) && check_passes(&check, err) && check_overlaps(&check, err) &&
                 set_strangers_aside(&check, label_deg, err) && check_tears(&check, err);
         *slip_sigma_deg = sound ? name_small_slips(&check, suspects) : 0;

@@ -1,6 +1,7 @@
 #include "train/place/placing.h"
 
 #include "core/angle.h"
+#include "core/model/coverage.h"
 #include "train/place/labels.h"
 #include "train/place/pivots.h"
 
@@ -181,10 +182,13 @@ static bool arrange_sites(const struct placing *placing, double *scratch, struct
                 n, places->clouds[n].azimuth_deg, places->clouds[n].sigma_deg,
                 .takes = placing->corpus->clouds[n].usable_takes, .labelled = !isnan(placing->label_deg[n])};
     }
-    return sites_arrange(&places->sites, scratch, err) &&
-           sites_number(&places->sites, places->on_circle, placing->corpus->cloud_count, places->site_of, scratch,
-                        err) &&
-           pool_ok(placing->pool, err);
+    struct sites *sites = &places->sites;
+    if (!sites_arrange(sites, scratch, err) ||
+        !sites_number(sites, places->on_circle, placing->corpus->cloud_count, places->site_of, scratch, err))
+        return false;
+    if (!places->on_circle)
+        sites->closed |= sites_gap_deg(sites, -1) <= COVERAGE_SCATTERED_HOLE_DEG;
+    return pool_ok(placing->pool, err);
 }
 
 bool places_find(struct pool *pool, const struct corpus *corpus, const struct cue_metric *metric,

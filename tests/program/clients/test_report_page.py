@@ -3,7 +3,8 @@
 import numpy as np
 import soundfile as sf
 
-from browser import console_errors, resize, select
+from browser import console_errors, select
+from legibility import assert_legible
 from program import pinna
 from simulated import LEVEL, RATE_HZ, sweep
 
@@ -41,6 +42,7 @@ def test_the_page_shows_an_arc_across_zero_and_keeps_markup_as_text(driver, tmp_
     assert (np.diff(first[:, 0]) > 0).all()
     assert abs(np.sign(np.diff(first[:, 1])).sum()) == 20  # the review's Fig. 4b
     assert len(marks(figures["Cross-validated error"], "circle")[1]) >= 20
+    assert "350°" in figures["Cross-validated error"].text and "-10°" not in figures["Cross-validated error"].text
     assert len(marks(figures["Eigenvalues"], "rect")[0]) == 8
     assert [len(paths) for paths in marks(figures["Log-sum curve"], "path")] == [1, 1]
     decode = "const image = new Image(); image.src = arguments[0].href.baseVal;"
@@ -51,5 +53,4 @@ def test_the_page_shows_an_arc_across_zero_and_keeps_markup_as_text(driver, tmp_
     assert f"({MARKUP}.wav) of cloud {MARKUP}" in select(driver, "table")[-1].text
     assert not select(driver, "img, script") and console_errors(driver) == []
     assert driver.execute_script("return performance.getEntriesByType('resource').length") == 0
-    resize(driver, 360, 700)
-    assert driver.execute_script("return document.documentElement.scrollWidth") == 360
+    assert_legible(driver)

@@ -1,0 +1,90 @@
+"""What `train` and the report say of the directions that a sweep covers, and the map that the model keeps."""
+
+import csv
+import io
+import shutil
+
+import numpy as np
+import pytest
+
+from program import json_lines, pinna
+from recordings import ARC_DEG, Recordings
+from simulated import sweep
+from stores import listed
+
+
+def without(circle, folder, azimuths_deg):
+    """A copy of the store that has lost the clouds at these azimuths."""
+    db = shutil.copy(circle, folder / "s.db")
+    clouds = listed(db, "clouds", "cloud", "azimuth_deg")
+    pinna("drop", "--db", db, "clouds", *(cloud for cloud, at_deg in clouds if at_deg in azimuths_deg))
+    return db
+
+
+def exported_map(db):
+    rows = list(csv.DictReader(io.StringIO(pinna("export", "--db", db, "--map", "-").stdout)))
+    return {name: np.array([row[name] for row in rows], str if name == "cloud" else float) for name in rows[0]}
+
+
+def test_a_hole_and_a_coarse_stretch_are_named(circle, tmp_path):
+    db = without(circle, tmp_path, {*range(100, 140), *(set(range(200, 260)) - {200, 220, 240})})
+    assert "The takes have changed" in pinna("report", "--db", db, "-").stdout
+    for text in pinna("train", "--db", db).stdout, pinna("report", "--db", db, "-").stdout:
+        assert "Usable, but" in text and "Not covered: 100 to 138 degrees" in text and "have changed" not in text
+        assert "Not covered between the recorded angles: 200 to 260 degrees" in text
+
+
+def test_an_arc_is_good_only_within_itself(tmp_path):
+    summary = Recordings(tmp_path, ARC_DEG, seconds=1).train()
+    assert summary["verdict"] == "good" and summary["not_covered"] == [{"from_deg": 42, "to_deg": 358}]
+
+
+def test_takes_are_counted_as_they_were_recorded(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG[:8], 1, seconds=1)
+    recordings.train()
+    assert "<b>8</b><span>takes" in pinna("report", "--db", recordings.db, "-").stdout
+
+
+def test_the_ripple_takes_the_best_covered_circle(tmp_path):
+    rows = ["file,azimuth_deg,distance_m"]
+    for radius_m, azimuths_deg in (1, ARC_DEG[::4]), (2, ARC_DEG), (1.5, ARC_DEG[::2]):
+        manifest = sweep(tmp_path / str(radius_m), azimuths_deg, 2, radius_m=radius_m, seconds=0.5)
+        rows += [f"{radius_m}/{row.rsplit(',', 1)[0]},{radius_m}" for row in manifest.read_text().split()[1:]]
+    (tmp_path / "all.csv").write_text("\n".join(rows))
+    pinna("import", "--db", tmp_path / "s.db", tmp_path / "all.csv")
+    (summary,) = json_lines("train", "--db", tmp_path / "s.db", "--json")
+    assert len(summary["clouds"]) == 21 and summary["takes_left_out"]["answered"] == 21 and not summary["suspects"]
+
+
+def test_a_circle_is_a_ring_in_the_map(circle):
+    table = exported_map(circle)
+    assert list(table)[:5] == ["cloud", "azimuth_deg", "pivot", "psi1", "psi2"] and table["pivot"].sum() == 180
+    phases = np.unwrap(np.arctan2(table["psi2"], table["psi1"]))
+    assert np.abs(np.abs(phases - phases[0]) - np.radians(2 * np.arange(180))).max() < 0.1
+    assert "from the recordings alone" in pinna("report", "--db", circle, "-").stdout
+
+
+def test_the_map_is_the_same_with_two_labels_as_with_all(tmp_path):
+    """And it is the review's Fig. 4b: the first coordinate never turns back."""
+    maps = []
+    for pivot_every in 1, 99:
+        recordings = Recordings(tmp_path / str(pivot_every), ARC_DEG, 2, pivot_every=pivot_every)
+        assert recordings.train()["labelled_links"] == 0
+        maps.append(exported_map(recordings.db))
+    assert maps[0]["psi1"] == pytest.approx(maps[1]["psi1"], abs=1e-4) and maps[1]["pivot"].sum() == 2
+    assert np.all(np.diff(maps[0]["psi1"]) < 0)
+
+
+def test_the_report_admits_that_labels_joined_a_coarse_sweep(tmp_path):
+    recordings = Recordings(tmp_path, range(0, 200, 20), 2)
+    assert recordings.train()["labelled_links"] >= 6
+    page = pinna("report", "--db", recordings.db, "-").stdout
+    assert "Labels joined" in page and "half-way between the clouds" in page
+
+
+def test_the_map_replaces_only_a_map(arc, tmp_path):
+    (tmp_path / "takes.csv").write_text("file,azimuth_deg\n")
+    assert "a map" in pinna("export", "--db", arc, "--map", tmp_path / "takes.csv", status=1).stderr
+    for _ in range(2):
+        pinna("export", "--db", arc, "--map", tmp_path / "map.csv")
+    assert "FOLDER" in pinna("export", "--db", arc, status=2).stderr
