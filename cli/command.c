@@ -94,3 +94,13 @@ bool call_set(struct call *call, const struct option_spec *spec, const char *tex
     call->settings[call->setting_count++] = setting;
     return true;
 }
+
+const struct option_spec *call_first_typed(const struct call *call, const struct option_spec *const *specs,
+                                           size_t count)
+{
+    for (size_t i = 0; i < call->setting_count; i++)
+        for (size_t k = 0; k < count; k++)
+            if (call->settings[i].spec == specs[k] && call->settings[i].rank == RANK_COMMAND_LINE)
+                return specs[k];
+    return NULL;
+}

@@ -59,6 +59,10 @@ bool call_flag(const struct call *call, const struct option_spec *spec);
 /* The values of a list in turn; NULL past the last. */
 const char *call_item(const struct call *call, const struct option_spec *spec, size_t index);
 
+/* The first of these options that is on the command line itself, or NULL. */
+const struct option_spec *call_first_typed(const struct call *call, const struct option_spec *const *specs,
+                                           size_t count);
+
 /* Where a setting came from, weakest first. */
 enum { RANK_PRESET, RANK_FILE, RANK_FILE_SECTION, RANK_COMMAND_LINE };
 

@@ -67,10 +67,9 @@ static bool read_outputs(const struct call *call, struct outputs_config *outputs
 bool live_check(const struct call *call, bool wanted, struct error *err)
 {
     static const struct option_spec *const options[] = {LIVE_OPTIONS};
-    for (size_t i = 0; i < call->setting_count && !wanted; i++)
-        for (size_t k = 0; k < COUNT_OF(options); k++)
-            if (call->settings[i].spec == options[k] && call->settings[i].rank == RANK_COMMAND_LINE)
-                return error_set(err, "--%s needs --live", options[k]->name);
+    const struct option_spec *misplaced = wanted ? NULL : call_first_typed(call, options, COUNT_OF(options));
+    if (misplaced)
+        return error_set(err, "--%s needs --live", misplaced->name);
     struct outputs_config outputs;
     return !wanted || read_outputs(call, &outputs, err);
 }
