@@ -103,6 +103,18 @@ static inline void vector_scale(float *values, float scale, size_t count)
         values[i] *= scale;
 }
 
+/* Rising, by insertion: for a handful of values, and where qsort's allocation is not allowed. */
+static inline void vector_sort(float *values, size_t count)
+{
+    for (size_t i = 1; i < count; i++) {
+        const float value = values[i];
+        size_t at = i;
+        for (; at > 0 && value < values[at - 1]; at--)
+            values[at] = values[at - 1];
+        values[at] = value;
+    }
+}
+
 /* The place of the first of the largest of one or more values. */
 static inline size_t vector_largest(const float *values, size_t count)
 {

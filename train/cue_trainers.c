@@ -1,9 +1,10 @@
 #include "train/cue_trainers.h"
 
+#include "train/array/trainer.h"
 #include "train/ripple/trainer.h"
 
 /* The first that is on gives the calibration's headline figures, so the one that answers most comes first. */
-static const struct cue_trainer_kind *const KINDS[] = {&ripple_trainer_kind};
+static const struct cue_trainer_kind *const KINDS[] = {&array_trainer_kind, &ripple_trainer_kind};
 
 bool cue_trainers_start(struct cue_trainers *trainers, const struct take_plan *plan, struct error *err)
 {
@@ -18,8 +19,8 @@ bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take t
 {
     const float *all_channels = take.samples;
     for (size_t i = 0; i < trainers->count; i++) {
-        take.samples = KINDS[i]->cue->multichannel ? all_channels : mono;
-        if (!KINDS[i]->add_take(trainers->each[i], &take, err))
+        take.samples = trainers->each[i]->kind->cue->multichannel ? all_channels : mono;
+        if (!trainers->each[i]->kind->add_take(trainers->each[i], &take, err))
             return false;
     }
     return true;
@@ -28,8 +29,8 @@ bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take t
 size_t cue_trainers_first_channel(struct cue_trainers *trainers)
 {
     for (size_t i = 0; i < trainers->count; i++)
-        if (KINDS[i]->first_channel)
-            return KINDS[i]->first_channel(trainers->each[i]);
+        if (trainers->each[i]->kind->first_channel)
+            return trainers->each[i]->kind->first_channel(trainers->each[i]);
     return 0;
 }
 
@@ -39,9 +40,10 @@ bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, stru
     *metric = (struct cue_metric){0};
     for (size_t i = 0; i < trainers->count; i++) {
         struct cue_metric own = {0};
-        if (KINDS[i]->measure && !KINDS[i]->measure(trainers->each[i], pool, corpus, suspects, &own, err))
+        if (trainers->each[i]->kind->measure &&
+            !trainers->each[i]->kind->measure(trainers->each[i], pool, corpus, suspects, &own, err))
             return false;
-        if (KINDS[i]->measure && !metric->separations.clouds)
+        if (trainers->each[i]->kind->measure && !metric->separations.clouds)
             *metric = own;
     }
     return true;
@@ -50,7 +52,7 @@ bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, stru
 struct cue_trainer *cue_trainers_placer(struct cue_trainers *trainers)
 {
     for (size_t i = 0; i < trainers->count; i++)
-        if (KINDS[i]->place)
+        if (trainers->each[i]->kind->place)
             return trainers->each[i];
     return NULL;
 }
@@ -58,6 +60,6 @@ struct cue_trainer *cue_trainers_placer(struct cue_trainers *trainers)
 void cue_trainers_end(struct cue_trainers *trainers)
 {
     for (size_t i = 0; i < trainers->count; i++)
-        KINDS[i]->destroy(trainers->each[i]);
+        trainers->each[i]->kind->destroy(trainers->each[i]);
     trainers->count = 0;
 }

@@ -1,0 +1,91 @@
+#include "core/array/votes.h"
+
+#include "core/array/odds.h"
+
+#include <math.h>
+
+#define LEAST_WEIGHT 0.1F
+#define MARKS_PER_NAT 16.F
+
+bool votes_create(struct pool *pool, const struct array_model *model, const struct grid *grid, size_t capacity,
+                  bool forgetful, struct votes *votes, struct error *err)
+{
+    *votes = (struct votes){model, grid, .capacity = capacity, .forgetful = forgetful, .stride = 1};
+    votes->vote_bytes = sizeof(struct vote) + 2 * model->channels * sizeof(float);
+    votes->ring = pool_new(pool, capacity, votes->vote_bytes);
+    for (size_t k = 0; k < ARRAY_BINS; k++) {
+        double log_determinant = 0;
+        for (size_t m = 0; m < model->channels; m++)
+            log_determinant += 2 * log(fmax(cross_re(model->whitener, m, m)[k], 1e-4));
+        votes->hiss_scale[k] = (float)exp(-log_determinant / (double)model->channels);
+    }
+    return pool_ok(pool, err);
+}
+
+void votes_clear(struct votes *votes)
+{
+    votes->oldest = votes->count = votes->offered = 0;
+    votes->stride = 1;
+}
+
+static struct vote *make_room(struct votes *votes)
+{
+    if (votes->count == votes->capacity && votes->forgetful) {
+        votes->oldest = (votes->oldest + 1) % votes->capacity;
+        votes->count--;
+    } else if (votes->count == votes->capacity) {
+        votes->count /= 2;
+        votes->stride *= 2;
+        for (size_t i = 1; i < votes->count; i++)
+            memcpy(votes_at(votes, i), votes_at(votes, 2 * i), votes->vote_bytes);
+    }
+    return votes_at(votes, votes->count++);
+}
+
+/* No source in particular means sound from everywhere, or from any one place, or the capsules' own hiss. The second
+ * keeps a vote that fits all places from counting for each. Whitened hiss is an angular Gaussian of matrix W W', whose
+ * odds are (|W x|^2 / |x|^2)^channels / det W W'. */
+VECTORISED static void mark(const struct votes *votes, float whitening_gain, struct vote *vote)
+{
+    float odds[GRID_PLACES];
+    grid_odds(votes->grid, vote->bin, vote->x, odds);
+    const float hiss =
+        quick_exp((float)votes->model->channels * quick_log(whitening_gain * votes->hiss_scale[vote->bin] + 1e-9F));
+    vote->background = (1 + vector_sum(odds, GRID_PLACES) / GRID_PLACES + smaller(hiss, 1e20F)) / 3;
+    const float scale = 1 / vote->background;
+#pragma omp simd
+    for (size_t place = 0; place < GRID_PLACES; place++)
+        vote->marks[place] = (uint8_t)(int32_t)smaller(MARKS_PER_NAT * quick_log(1 + scale * odds[place]) + 0.5F, 255);
+}
+
+void votes_cast(struct votes *votes, uint64_t hop, const struct channel_spectra *raw, const float *weight,
+                const float *power, size_t bins)
+{
+    const size_t channels = votes->model->channels;
+    struct channel_spectra white;
+    float white_power[ARRAY_BINS];
+    bool whitened = false;
+    for (size_t k = 0; k < bins; k++) {
+        if (!(weight[k] > LEAST_WEIGHT) || (votes->offered++ & (votes->stride - 1)))
+            continue;
+        if (!whitened) {
+            cross_whiten(votes->model->whitener, raw, &white);
+            spectra_normalise(&white, channels, white_power);
+            whitened = true;
+        }
+        if (!within(white_power[k], 1e-20, 1e30))
+            continue;
+        struct vote *vote = make_room(votes);
+        float raw_power = 0;
+        vote->hop = hop;
+        vote->bin = (uint32_t)k;
+        vote->weight = weight[k];
+        vote->power = power[k];
+        for (size_t m = 0; m < channels; m++) {
+            vote->x[m] = white.re[m][k];
+            vote->x[channels + m] = white.im[m][k];
+            raw_power += raw->re[m][k] * raw->re[m][k] + raw->im[m][k] * raw->im[m][k];
+        }
+        mark(votes, white_power[k] / raw_power, vote);
+    }
+}

@@ -1,0 +1,172 @@
+#include "train/array/trainer.h"
+
+#include "core/angle.h"
+#include "core/array/cue.h"
+#include "train/array/note.h"
+#include "train/array/validation.h"
+
+#include <stdlib.h>
+
+#define SAME_RING_DEG 10.0      /* of elevation, from the most level clouds */
+#define LEAST_APERTURE_S 1e-5   /* 3 mm */
+#define MOST_MEDIAN_ERROR_DEG 8 /* of clouds left out */
+
+struct array_trainer {
+    struct cue_trainer trainer;
+    struct pool pool;
+    struct take_plan plan;
+    struct channel_list heard, trusted; /* none is trusted until the last take has been heard */
+    enum channel_verdict verdicts[ARRAY_MOST_CHANNELS];
+    struct cloud_listener listener;
+    struct correlator correlator;
+    struct array_cloud *clouds;
+};
+
+static void destroy(struct cue_trainer *base)
+{
+    struct array_trainer *trainer = (struct array_trainer *)base;
+    cloud_listener_destroy(&trainer->listener);
+    pool_release(&trainer->pool);
+    free(trainer);
+}
+
+static bool prepare(struct array_trainer *trainer, struct error *err)
+{
+    struct pool *pool = &trainer->pool;
+    trainer->clouds = POOL_NEW(pool, struct array_cloud, trainer->plan.clouds);
+    for (size_t n = 0; trainer->clouds && n < trainer->plan.clouds; n++)
+        trainer->clouds[n].cross = cross_new(pool, trainer->heard.count);
+    return cloud_listener_create(pool, &trainer->heard, &trainer->listener, err) &&
+           correlator_create(pool, DELAY_LONGEST_S, &trainer->correlator, err);
+}
+
+static struct cue_trainer *create(const struct take_plan *plan, struct error *err)
+{
+    struct array_trainer *trainer = NEW(struct array_trainer, 1, err);
+    if (!trainer)
+        return NULL;
+    trainer->trainer.kind = &array_trainer_kind;
+    trainer->plan = *plan;
+    trainer->heard =
+        (struct channel_list){(uint32_t)plan->channels, .count = (uint32_t)MIN(plan->channels, ARRAY_MOST_CHANNELS)};
+    for (uint32_t m = 0; m < trainer->heard.count; m++)
+        trainer->heard.index[m] = m * trainer->heard.stride / trainer->heard.count;
+    if (plan->channels < 2 || prepare(trainer, err))
+        return &trainer->trainer;
+    destroy(&trainer->trainer);
+    return NULL;
+}
+
+static bool keep_trusted(struct array_trainer *trainer, struct error *err)
+{
+    uint32_t kept[ARRAY_MOST_CHANNELS];
+    struct channel_list *trusted = &trainer->trusted;
+    if (!trust_judge(&trainer->correlator, trainer->clouds, trainer->plan.clouds, trainer->verdicts, err))
+        return false;
+    trusted->stride = trainer->heard.stride;
+    for (uint32_t m = 0; m < trainer->heard.count; m++)
+        if (trainer->verdicts[m] == CHANNEL_TRUSTED) {
+            kept[trusted->count] = m;
+            trusted->index[trusted->count++] = trainer->heard.index[m];
+        }
+    for (struct array_cloud *cloud = trainer->clouds; cloud < trainer->clouds + trainer->plan.clouds; cloud++)
+        cloud->cross = cross_select(cloud->cross, kept, trusted->count, cloud->cross.data);
+    return true;
+}
+
+static bool add_take(struct cue_trainer *base, const struct training_take *take, struct error *err)
+{
+    struct array_trainer *trainer = (struct array_trainer *)base;
+    if (trainer->plan.channels < 2)
+        return true;
+    cloud_listen(&trainer->listener, take->samples, take->frames, &trainer->clouds[take->cloud]);
+    return take->index + 1 < trainer->plan.takes || keep_trusted(trainer, err);
+}
+
+static size_t first_channel(struct cue_trainer *base)
+{
+    return ((struct array_trainer *)base)->trusted.index[0];
+}
+
+static double tilt_deg(const struct cloud_place *place)
+{
+    return isnan(place->elevation_deg) ? 0 : fabs(place->elevation_deg);
+}
+
+static int by_azimuth(const void *one, const void *other)
+{
+    const double a = ((const struct array_site *)one)->azimuth_deg, b = ((const struct array_site *)other)->azimuth_deg;
+    return (a > b) - (a < b);
+}
+
+static size_t list_sites(const struct array_trainer *trainer, const struct cloud_place *places, size_t bins,
+                         struct array_site *sites)
+{
+    double least_tilt_deg = INFINITY;
+    size_t count = 0;
+    for (size_t n = 0; n < trainer->plan.clouds; n++)
+        if (!isnan(places[n].azimuth_deg))
+            least_tilt_deg = fmin(least_tilt_deg, tilt_deg(&places[n]));
+    for (size_t n = 0; n < trainer->plan.clouds; n++)
+        if (!isnan(places[n].azimuth_deg) && tilt_deg(&places[n]) <= least_tilt_deg + SAME_RING_DEG)
+            sites[count++] = (struct array_site){n, angle_from(0, places[n].azimuth_deg), places[n].sigma_deg,
+                                                 trainer->clouds[n].cross,
+                                                 delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, bins)};
+    qsort(sites, count, sizeof *sites, by_azimuth);
+    return count;
+}
+
+static bool fit_and_validate(struct array_trainer *trainer, struct pool *pool, const struct placement *placement,
+                             struct model_cue *result, struct error *err)
+{
+    const size_t bins = array_bins_under(placement->bandwidth_hz);
+    struct array_site *sites = POOL_NEW(&trainer->pool, struct array_site, trainer->plan.clouds);
+    float *errors_deg = POOL_NEW(&trainer->pool, float, trainer->plan.clouds);
+    struct array_model model;
+    if (!pool_ok(&trainer->pool, err) || !array_model_create(pool, &trainer->trusted, bins, &model, err))
+        return false;
+    const size_t count = list_sites(trainer, placement->clouds, bins, sites);
+    if (count < 3) {
+        note_add(result, "It needs at least three directions at one elevation.");
+        return true;
+    }
+    if (!responses_fit(sites, count, &model, err) || !array_validate(sites, count, &model, errors_deg, err))
+        return false;
+    size_t missed = 0;
+    for (size_t i = 0; i < count; i++) {
+        placement->errors[sites[i].cloud].cloud_deg = errors_deg[i];
+        missed += errors_deg[i] > MOST_MEDIAN_ERROR_DEG;
+    }
+    if (2 * missed > count || model.header->aperture_s < LEAST_APERTURE_S) {
+        note_add(result, "The channels do not differ with the direction in a way that can be learnt; check the labels, "
+                         "and that the channels are unprocessed capsules of one device.");
+        return true;
+    }
+    note_reach(result, placement->calibration->header->layout, &model);
+    result->part = model.part;
+    return true;
+}
+
+static bool build(struct cue_trainer *base, struct pool *pool, const struct placement *placement,
+                  struct model_cue *result, struct error *err)
+{
+    struct array_trainer *trainer = (struct array_trainer *)base;
+    if (trainer->trusted.count < 2) {
+        note_add(result, "It needs two or more microphones, and the takes have one.");
+    } else {
+        progress_report(placement->progress, "Comparing the channels", 0, 0);
+        if (!fit_and_validate(trainer, pool, placement, result, err))
+            return false;
+    }
+    note_distrust(result, placement->calibration->header->layout, &trainer->heard, trainer->verdicts);
+    return true;
+}
+
+const struct cue_trainer_kind array_trainer_kind = {
+    .cue = &array_cue,
+    .create = create,
+    .add_take = add_take,
+    .first_channel = first_channel,
+    .build = build,
+    .destroy = destroy,
+};
