@@ -1,4 +1,4 @@
-"""pinna serve with a full-circle model and a 48 kHz microphone: its share of a core, its memory, and many clients.
+"""pinna serve with a 48 kHz microphone of one or four channels: its share of a core, its memory, and many clients.
 
 The stand-in card only copies from a file here, and that work is counted as pinna's.
 """
@@ -17,7 +17,9 @@ import soundfile
 from scipy.signal import resample_poly
 
 from card import Card
+from following import speech
 from harness import Bench, Cost, Row
+from simulated import BOARD, Talker, scene, sweep
 from steps import record
 
 LINES_PER_S = 10
@@ -42,6 +44,16 @@ def prepare(bench: Bench) -> None:
     soundfile.write(bench.scratch / "stranger.wav", np.random.default_rng(2).normal(0, 0.02, 480000), 48000, "FLOAT")
 
 
+def prepare_array(bench: Bench) -> None:
+    """A model of four channels, and two talkers in another room, of whom one walks."""
+    manifest = sweep(bench.scratch / "board", range(0, 360, 5), 2, **BOARD)
+    bench.pinna("import", "--db", bench.scratch / "array.db", manifest)
+    bench.pinna("train", "--db", bench.scratch / "array.db")
+    talkers = [Talker(200, sound=speech(bench.scratch)), Talker(0, turn_deg_s=12)]
+    sound = soundfile.read(scene(bench.scratch / "talkers.wav", talkers, REAL_TIME_S, seed=2, **BOARD))[0]
+    soundfile.write(bench.scratch / "talkers.wav", resample_poly(sound, 3, 1), 48000, "FLOAT")
+
+
 class Service:
     def __init__(self, process: "subprocess.Popen[str]", path: Path) -> None:
         self.process, self.path = process, path
@@ -64,8 +76,11 @@ class Service:
 
 @contextmanager
 def serving(bench: Bench, sound: str, speed: int, *arguments: str) -> Iterator[Service]:
-    card = Card(bench.build, bench.scratch / "card", file=bench.scratch / f"{sound}.wav", rate=48000, speed=speed)
-    command = [str(bench.program), "serve", "--db=pinna.db", "--mic=mic", "--listen=./lines", *arguments]
+    path = bench.scratch / f"{sound}.wav"
+    capsules = soundfile.info(path).channels
+    card = Card(bench.build, bench.scratch / "card", file=path, capsules=capsules, rate=48000, speed=speed)
+    store = "pinna.db" if capsules == 1 else "array.db"
+    command = [str(bench.program), "serve", f"--db={store}", "--mic=mic", "--listen=./lines", *arguments]
     with subprocess.Popen(command, cwd=bench.scratch, env=card.env, stderr=subprocess.PIPE, text=True) as process:
         try:
             assert process.stderr and any(line.startswith("mic:") for line in process.stderr)
@@ -105,3 +120,5 @@ def rows(bench: Bench) -> Iterator[Row]:
     yield real_time(bench, "stranger", 1)
     yield real_time(bench, "jumps", CLIENTS)
     yield long_run(bench)
+    prepare_array(bench)
+    yield real_time(bench, "talkers", 1)

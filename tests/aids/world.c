@@ -115,13 +115,18 @@ static size_t next_played(void *context, soxr_in_t *samples, size_t wanted)
     return BLOCK;
 }
 
+static void read_looped(float *block, size_t channels)
+{
+    const sf_count_t got = sf_readf_float(world.file, block, BLOCK);
+    if (got < BLOCK && sf_seek(world.file, 0, SEEK_SET) == 0)
+        sf_readf_float(world.file, block + (size_t)got * channels, BLOCK - got);
+}
+
 static void emit(float *block)
 {
     memset(block, 0, BLOCK * sizeof *block);
     if (world.file) {
-        const sf_count_t got = sf_readf_float(world.file, block, BLOCK);
-        if (got < BLOCK && sf_seek(world.file, 0, SEEK_SET) == 0)
-            sf_readf_float(world.file, block + got, BLOCK - got);
+        read_looped(block, 1);
     } else if (world.noise_source) {
         random_noise(&world.random, SIMULATED_RIG_LEVEL, block, BLOCK);
     } else if (speaker.running) {
@@ -135,6 +140,7 @@ static void emit(float *block)
 
 static void pass_through_room(void)
 {
+    emit(world.block);
     memcpy(simulated_rig_block(world.rig), world.block, sizeof world.block);
     simulated_rig_play(world.rig, 0, BLOCK);
     talkers_play(world.talkers, COUNT_OF(world.talkers), world.rig, BLOCK);
@@ -165,9 +171,8 @@ static size_t next_heard(void *context, soxr_in_t *samples, size_t wanted)
     follow_script();
     if (world.turn_deg_s != 0)
         apply("azimuth", world.azimuth_deg + world.turn_deg_s * BLOCK / world.rate_hz);
-    emit(world.block);
     if (world.direct)
-        memcpy(world.capsules, world.block, sizeof world.block);
+        read_looped(world.capsules, simulated_rig_channels(world.rig));
     else
         pass_through_room();
     const double disturbance = hypot(world.background, world.knock);
@@ -200,8 +205,10 @@ bool world_create(const struct world_settings *settings)
     if (settings->file || (settings->source && !world.noise_source)) {
         SF_INFO info = {0};
         world.file = sf_open(world.direct ? settings->file : settings->source, SFM_READ, &info);
-        if (!world.file || info.channels != 1 || (!world.direct && info.samplerate != ROOM_HZ))
-            errx(98, "the stand-in card needs a mono file, and a source at %d Hz", ROOM_HZ);
+        const int channels = world.direct ? MAX((int)settings->body.capsules, 1) : 1;
+        if (!world.file || info.channels != channels || (!world.direct && info.samplerate != ROOM_HZ))
+            errx(98, "the stand-in card needs a file with a channel for each capsule, or a mono source at %d Hz",
+                 ROOM_HZ);
         world.rate_hz = info.samplerate;
     }
     struct simulated_rig_config config = simulated_rig_defaults((uint64_t)settings->seed, ROOM_HZ);

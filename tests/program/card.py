@@ -21,7 +21,7 @@ class Card:
       speed                   times real time; 0 is as fast as it is read. A late reader never causes an overrun.
       seed                    of the room, the same as in tests/aids/simulate.c
       source                  "noise" or a mono 16 kHz file, looped, that sounds in the room in place of the playback
-      file                    a mono file, looped, that the microphone gives as it is
+      file                    a file, looped, that the capsules give as it is
       card                    the card's name
       busy                    1 refuses to open
 
