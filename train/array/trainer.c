@@ -4,6 +4,7 @@
 #include "core/array/cue.h"
 #include "train/array/note.h"
 #include "train/array/validation.h"
+#include "train/array/walk/walk.h"
 
 #include <stdlib.h>
 
@@ -88,6 +89,28 @@ static size_t first_channel(struct cue_trainer *base)
     return ((struct array_trainer *)base)->trusted.index[0];
 }
 
+static bool place(struct cue_trainer *base, struct pool *pool, const double *label_deg, struct cloud_place *places,
+                  struct graph *graph, struct error *err)
+{
+    const struct array_trainer *trainer = (struct array_trainer *)base;
+    struct walk_clouds walk = {POOL_NEW(pool, struct walk_cloud, trainer->plan.clouds), trainer->plan.clouds,
+                               .channels = trainer->trusted.count};
+    if (walk.channels < 2)
+        return error_set(err, "only one of the channels is a working microphone, and sound from anywhere can be placed "
+                              "only with two or more; check the device with 'pinna doctor'");
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t n = 0; n < walk.count; n++)
+        walk.each[n] = (struct walk_cloud){delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, ARRAY_BINS),
+                                           label_deg[n], .azimuth_deg = NAN};
+    const bool placed = walk_place(pool, &walk, graph, err);
+    for (size_t n = 0; n < walk.count; n++) {
+        places[n].azimuth_deg = walk.each[n].azimuth_deg;
+        places[n].sigma_deg = walk.sigma_deg;
+    }
+    return placed;
+}
+
 static double tilt_deg(const struct cloud_place *place)
 {
     return isnan(place->elevation_deg) ? 0 : fabs(place->elevation_deg);
@@ -167,6 +190,7 @@ const struct cue_trainer_kind array_trainer_kind = {
     .create = create,
     .add_take = add_take,
     .first_channel = first_channel,
+    .place = place,
     .build = build,
     .destroy = destroy,
 };
