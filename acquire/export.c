@@ -62,7 +62,7 @@ static bool write_all(struct writing *writing, struct store *store, struct error
     writing->extras = (struct manifest_extras){writing->counts.clouds_with_distance > 0,
                                                writing->counts.clouds_with_elevation > 0, writing->counts.sweeps > 1};
     manifest_write_header(writing->manifest.stream, writing->extras);
-    return takes_visit(store, TAKES_ALL, write_take, writing, err) && whole_file_commit(&writing->manifest, err);
+    return takes_visit(store, TAKES_ALL, write_take, writing, err) && whole_file_commit_batch(&writing->manifest, err);
 }
 
 bool export_takes(struct store *store, const char *folder, const struct progress *progress, size_t *count,

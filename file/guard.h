@@ -13,6 +13,7 @@ struct file_kind {
     const char *openings[2];            /* such a file starts with one of these */
     bool (*recognises)(int descriptor); /* or passes this */
     bool in_place;                      /* the user asked to rewrite the very file that is being read */
+    bool batched; /* one of many new files, which whole_file_commit_batch makes durable together */
 };
 
 /* For an output that replaces nothing. */

@@ -70,7 +70,7 @@ static void remove_mark(int descriptor)
 
 bool whole_file_begin(struct whole_file *file, const char *path, const struct file_kind *kind, struct error *err)
 {
-    *file = (struct whole_file){.path = "standard output"};
+    *file = (struct whole_file){.path = "standard output", .batched = kind->batched};
     if (!guard_output(path, kind, err))
         return false;
     if (strcmp(path, "-") == 0)
@@ -103,17 +103,27 @@ bool whole_file_commit(struct whole_file *file, struct error *err)
 {
     bool whole = fflush(file->stream) == 0 && !ferror(file->stream);
     if (whole && *file->partial_path) {
-        whole = fsync(fileno(file->stream)) == 0 && rename(file->partial_path, file->path) == 0;
+        whole = (file->batched || fsync(fileno(file->stream)) == 0) && rename(file->partial_path, file->path) == 0;
         if (whole) {
             *file->partial_path = '\0';
             remove_mark(fileno(file->stream));
-            sync_folder(file->path);
+            if (!file->batched)
+ sync_folder(file->path);
         }
     }
     if (!whole)
         error_set_errno(err, "cannot write %s", file->path);
     whole_file_abandon(file);
     return whole;
+}
+
+bool whole_file_commit_batch(struct whole_file *last, struct error *err)
+{
+    if (syncfs(fileno(last->stream)) == 0)
+        return whole_file_commit(last, err);
+    error_set_errno(err, "cannot write the files beside %s", last->path);
+    whole_file_abandon(last);
+    return false;
 }
 
 void whole_file_abandon(struct whole_file *file)

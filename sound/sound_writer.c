@@ -157,8 +157,9 @@ static bool open_output(struct sound_writer *writer, const char *path, enum soun
     struct stat former;
     writer->in_place = replaces == REPLACE_ORIGIN_TOO && origin && origin_is_file(origin) && stat(path, &former) == 0 &&
                        file_is_same(&former, &origin->status);
+    static const struct file_kind new_kind = {.batched = true};
     const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = writer->in_place};
-    if (!whole_file_begin(&writer->output, path, replaces == REPLACE_NOTHING ? &file_kind_new : &sound_kind, err))
+    if (!whole_file_begin(&writer->output, path, replaces == REPLACE_NOTHING ? &new_kind : &sound_kind, err))
         return false;
     writer->stream = writer->output.stream;
     if (!is_streamed(writer))
