@@ -30,7 +30,6 @@ static const char STYLE[] =
     "h3{font-size:1rem;margin:0}figcaption{font-size:.85rem}\n"
     ".key{font-size:.8rem;margin-right:.9rem;display:inline-block}"
     ".key i{display:inline-block;width:.7em;height:.7em;margin-right:.35em;border-radius:50%}\n"
-    ".plot{padding:10px 16px 44px 58px}.plot.barred{padding-right:68px}\n"
     ".plot>svg{display:block;width:100%;font-size:12px;fill:#566272}svg{overflow:visible}\n"
     "text{dominant-baseline:central}path{vector-effect:non-scaling-stroke}\n"
     "line{stroke:#e8ebf0}.frame{stroke:#aab3bf;fill:none}image{image-rendering:pixelated}\n"

@@ -4,18 +4,12 @@
 #include "report/picture.h"
 
 #include <math.h>
+#include <string.h>
 
-/* In pixels, within the margins that the page's style leaves round the frame. */
-enum {
-    X_TICKS_AT = 13,
-    X_LABEL_AT = 32,
-    Y_TICKS_AT = -7,
-    Y_LABEL_AT = -50,
-    BAR_AT = 8,
-    BAR_WIDTH = 9,
-    BAR_LABEL_AT = 60
-};
+/* In pixels. */
+enum { X_TICKS_AT = 13, X_LABEL_AT = 32, GAP = 6, DIGIT_WIDTH = 8, LINE_HEIGHT = 16, BAR_WIDTH = 9, BAR_END = GAP + BAR_WIDTH };
 
+enum { UPRIGHT_TICKS = 7 };
 enum { MOST_TICKS_ON_A_PHONE = 5 };
 
 static const double WIDTH_PER_HEIGHT = 4.0 / 3; /* of a frame that is not wide, or has the same scale both ways */
@@ -87,19 +81,29 @@ static void draw_x_axis(struct page *page, const struct axis *axis, size_t wante
     finish_text(page, "middle", axis->label);
 }
 
+/* The width of an upright axis's numbers and label. */
+static int upright_axis_width(const struct axis *axis)
+{
+    struct tick ticks[AXIS_MOST_TICKS];
+    size_t longest = 3; /* so that most plots line up */
+    for (size_t i = 0, count = axis_ticks(axis, UPRIGHT_TICKS, ticks); i < count; i++)
+        longest = MAX(longest, strlen(ticks[i].text) - (axis->kind == AXIS_DEGREES)); /* whose sign has two bytes */
+    return GAP + DIGIT_WIDTH * (int)longest + LINE_HEIGHT;
+}
+
 /* At the left with a grid, or at the right of the colour bar. */
 static void draw_upright_axis(struct page *page, const struct axis *axis, bool left)
 {
     struct tick ticks[AXIS_MOST_TICKS];
-    for (size_t i = 0, count = axis_ticks(axis, left ? 7 : 6, ticks); i < count; i++) {
+    for (size_t i = 0, count = axis_ticks(axis, UPRIGHT_TICKS, ticks); i < count; i++) {
         const double y = percent_down(axis, ticks[i].value);
         if (left)
             page_markup(page, "<line x2=\"100%%\" y1=\"%.2f%%\" y2=\"%.2f%%\"/>", y, y);
-        page_markup(page, "<text x=\"%d\" y=\"%.2f%%\"", left ? Y_TICKS_AT : BAR_AT + BAR_WIDTH + 4, y);
+        page_markup(page, "<text x=\"%d\" y=\"%.2f%%\"", left ? -GAP : BAR_END + GAP / 2, y);
         finish_text(page, left ? "end" : "start", ticks[i].text);
     }
-    page_markup(page, "<svg y=\"50%%\"><text transform=\"translate(%d) rotate(-90)\"",
-                left ? Y_LABEL_AT : BAR_LABEL_AT);
+    const int label_at = upright_axis_width(axis) - LINE_HEIGHT / 2;
+    page_markup(page, "<svg y=\"50%%\"><text transform=\"translate(%d) rotate(-90)\"", left ? -label_at : BAR_END + label_at);
     finish_text(page, "middle", axis->label);
     page_markup(page, "</svg>");
 }
@@ -118,7 +122,7 @@ static void draw_colour_bar(struct page *page, const struct plot *plot)
     float ramp[STEPS];
     for (size_t i = 0; i < STEPS; i++)
         ramp[i] = (float)i;
-    page_markup(page, "<svg x=\"100%%\"><image x=\"%d\" width=\"%d\"", BAR_AT, BAR_WIDTH);
+    page_markup(page, "<svg x=\"100%%\"><image x=\"%d\" width=\"%d\"", GAP, BAR_WIDTH);
     finish_picture(page, matrix_view(ramp, 1, STEPS), &(struct axis){.high = STEPS - 1}, plot->palette);
     draw_upright_axis(page, &plot->shade, false);
     page_markup(page, "</svg>");
@@ -157,7 +161,7 @@ void plot_draw(struct page *page, const struct plot *plot)
 
     page_markup(page, "<figure%s><h3>", plot->wide ? " class=\"wide\"" : "");
     page_text(page, plot->title);
-    page_markup(page, "</h3>\n<div class=\"plot%s\"><svg style=\"", plot->shade.label ? " barred" : "");
+    page_markup(page, "</h3>\n<div class=\"plot\" style=\"padding:10px %dpx 44px %dpx\"><svg style=\"", plot->shade.label ? BAR_END + upright_axis_width(&fitted.shade) : LINE_HEIGHT, upright_axis_width(&fitted.y));
     if (plot->wide && !plot->same_scale)
         page_markup(page, "height:13rem");
     else
