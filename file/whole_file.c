@@ -108,7 +108,7 @@ bool whole_file_commit(struct whole_file *file, struct error *err)
             *file->partial_path = '\0';
             remove_mark(fileno(file->stream));
             if (!file->batched)
- sync_folder(file->path);
+                sync_folder(file->path);
         }
     }
     if (!whole)

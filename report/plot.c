@@ -7,7 +7,15 @@
 #include <string.h>
 
 /* In pixels. */
-enum { X_TICKS_AT = 13, X_LABEL_AT = 32, GAP = 6, DIGIT_WIDTH = 8, LINE_HEIGHT = 16, BAR_WIDTH = 9, BAR_END = GAP + BAR_WIDTH };
+enum {
+    X_TICKS_AT = 13,
+    X_LABEL_AT = 32,
+    GAP = 6,
+    DIGIT_WIDTH = 8,
+    LINE_HEIGHT = 16,
+    BAR_WIDTH = 9,
+    BAR_END = GAP + BAR_WIDTH
+};
 
 enum { UPRIGHT_TICKS = 7 };
 enum { MOST_TICKS_ON_A_PHONE = 5 };
@@ -103,7 +111,8 @@ static void draw_upright_axis(struct page *page, const struct axis *axis, bool l
         finish_text(page, left ? "end" : "start", ticks[i].text);
     }
     const int label_at = upright_axis_width(axis) - LINE_HEIGHT / 2;
-    page_markup(page, "<svg y=\"50%%\"><text transform=\"translate(%d) rotate(-90)\"", left ? -label_at : BAR_END + label_at);
+    page_markup(page, "<svg y=\"50%%\"><text transform=\"translate(%d) rotate(-90)\"",
+                left ? -label_at : BAR_END + label_at);
     finish_text(page, "middle", axis->label);
     page_markup(page, "</svg>");
 }
@@ -161,7 +170,9 @@ void plot_draw(struct page *page, const struct plot *plot)
 
     page_markup(page, "<figure%s><h3>", plot->wide ? " class=\"wide\"" : "");
     page_text(page, plot->title);
-    page_markup(page, "</h3>\n<div class=\"plot\" style=\"padding:10px %dpx 44px %dpx\"><svg style=\"", plot->shade.label ? BAR_END + upright_axis_width(&fitted.shade) : LINE_HEIGHT, upright_axis_width(&fitted.y));
+    page_markup(page, "</h3>\n<div class=\"plot\" style=\"padding:10px %dpx 44px %dpx\"><svg style=\"",
+                plot->shade.label ? BAR_END + upright_axis_width(&fitted.shade) : LINE_HEIGHT,
+                upright_axis_width(&fitted.y));
     if (plot->wide && !plot->same_scale)
         page_markup(page, "height:13rem");
     else
