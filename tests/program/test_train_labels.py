@@ -38,6 +38,13 @@ def test_a_slip_half_way_is_refused(tmp_path, slip_deg):
     assert "turntable slipped" in recordings.relabel(lambda n, label: ARC_DEG[n]).refusal()
 
 
+def test_a_slip_between_two_of_a_few_pivots_is_refused(tmp_path):
+    azimuths_deg = np.arange(0, 102, 2)
+    recordings = Recordings(tmp_path, azimuths_deg - 6 * (azimuths_deg > 50), 2, seconds=1)
+    refusal = recordings.relabel(lambda n, label: "" if n % 10 else azimuths_deg[n]).refusal()
+    assert "labelled 40 and 60 degrees" in refusal and "turntable slipped" in refusal
+
+
 @pytest.mark.parametrize("slip_deg", [-1.9, 2.4])
 def test_a_slip_of_one_step_is_named_and_lies_within_the_sigma(tmp_path, slip_deg):
     recordings = Recordings(tmp_path, ARC_DEG + slip_deg * (ARC_DEG > 24), seconds=1)

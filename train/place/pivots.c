@@ -7,7 +7,9 @@
 /* Past the last pivot, clouds are placed only while they are sure enough for an answer, which may have 2.5 degrees. */
 static const double MOST_BEYOND_SIGMA_DEG = 2;
 
-enum { FEWEST_SPANS_TO_OVERRULE = 3 };
+/* A span that is off by so many deviations has slipped. Shorter ones are left to slips.h. */
+static const double SLIP_SIGMAS = 4.5;
+enum { FEWEST_SPANS_TO_OVERRULE = 3, FEWEST_GAPS_TO_SLIP = 4 };
 
 struct naming {
     const struct corpus_cloud *clouds;
@@ -148,6 +150,27 @@ static bool explain_failure(const struct naming *naming, const struct chains *ch
                      placed, spans->separations->clouds);
 }
 
+/* With few pivots a slip shows as one span that is too short or too long, among many that agree closely. */
+static bool check_spans(const struct naming *naming, const struct chain *chain, struct error *err)
+{
+    const struct spans *spans = &naming->spans;
+    for (struct span span = span_from(spans, chain, 0); span_exists(span); span = span_next(spans, span)) {
+        const double excess_deg = fabs(span_excess_deg(spans, span)), labelled_deg = span_deg(spans, span);
+        const double sigma_deg = labelled_deg * fmax(spans->rate_error, GAP_ERROR / 2);
+        if (span.to - span.from >= FEWEST_GAPS_TO_SLIP && excess_deg > SLIP_SIGMAS * sigma_deg &&
+            excess_deg < labelled_deg / 2 && span_is_contradicted(spans, span) &&
+            span_has_sound_neighbours(spans, span))
+            return error_set(err,
+                             "pivots %s and %s are labelled %g and %g degrees, but by the other pivots they sound %.0f "
+                             "degrees apart. Either the turntable slipped between them, or the labels on one side are "
+                             "wrong; record the sweep again, or mend the labels",
+                             cloud_at(naming, chain, span.from)->name, cloud_at(naming, chain, span.to)->name,
+                             cloud_at(naming, chain, span.from)->label_deg, cloud_at(naming, chain, span.to)->label_deg,
+                             spans->deg_per_m * span_m(span));
+    }
+    return true;
+}
+
 bool pivots_calibrate(struct pool *pool, const struct circle *circle, struct chains *heard, struct site *sites,
                       struct error *err)
 {
@@ -163,6 +186,9 @@ bool pivots_calibrate(struct pool *pool, const struct circle *circle, struct cha
     const bool may_overrule = naming.spans.mostly_agrees && naming.spans.count >= FEWEST_SPANS_TO_OVERRULE;
     for (size_t c = 0; may_overrule && c < chains.count; c++)
         overrule_labels(&naming.spans, &chains.chains[c]);
+    for (size_t c = 0; may_overrule && circle->separations.to_scale && c < chains.count; c++)
+        if (!check_spans(&naming, &chains.chains[c], err))
+            return false;
     for (size_t n = 0; n < count; n++)
         sites[n] = (struct site){n, .azimuth_deg = circle->label_deg[n]};
     for (size_t c = 0; naming.spans.mostly_agrees && c < chains.count; c++)
