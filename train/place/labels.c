@@ -130,12 +130,13 @@ static bool is_stranger(struct pivot_row *row, long index)
     for (long from = index - 1; from <= index; from++) {
         const struct gap gap = row_gap(row, from, from + 1);
         standard = fmax(standard, gap.usual_evidence);
-        likeness = fmax(likeness, gap.evidence);
+        if (!sites_hole_after(&row->pivots, (size_t)(from + (long)row->pivots.count) % row->pivots.count))
+            likeness = fmax(likeness, gap.evidence);
     }
     if (!row->metric->separations.to_scale) /* in a head's shadow, no neighbours are alike */
         standard = fmin(standard, fmaxf(row_separation(row, index - 2, index - 1).evidence,
                                         row_separation(row, index + 1, index + 2).evidence));
-    if (standard < SEPARATION_LEAST_EVIDENCE || likeness >= WEAK_SHARE * standard)
+    if (standard < SEPARATION_LEAST_EVIDENCE || isinf(likeness) || likeness >= WEAK_SHARE * standard)
         return false;
     if (row->metric->separations.to_scale && standard >= FINE_EVIDENCE && likeness < MISSING_SHARE * standard)
         return true;

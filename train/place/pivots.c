@@ -29,7 +29,7 @@ static bool fits_its_label(const struct spans *spans, const struct chain *chain,
     const float standard = separation_between(spans->separations, cloud, beside).evidence;
     for (int direction = -1; direction <= 1; direction += 2) {
         size_t nearest = cloud;
-        double least_deg = 360;
+        double least_deg = 90; /* beyond that lies the far end of an arc, and no neighbour */
         for (size_t other = 0; other < spans->separations->clouds; other++) {
             const double apart_deg = angle_from(0, direction * (spans->label_deg[other] - spans->label_deg[cloud]));
             if (other != cloud && !isnan(spans->label_deg[other]) && apart_deg < least_deg) {

@@ -138,6 +138,8 @@ bool slips_check_passes(const struct pivot_row *row, struct error *err)
 double slips_name_small(struct pivot_row *row, struct suspects *suspects)
 {
     const double step_deg = row->pivots.step_deg;
+    if (SLIP_SIGMAS * step_deg > MOST_SLIP_SIGMA_DEG) /* over such wide steps, real rooms are uneven by as much */
+        return 0;
     size_t count = 0;
     double slip_deg = 0;
     for (long i = 0; row->metric->separations.to_scale && i < (long)row->pivots.count; i++) {
