@@ -1,8 +1,8 @@
 #include "core/model/calibration.h"
 
-#include "core/angle.h"
 #include "core/limits.h"
-#include "core/manifold/extension.h"
+
+#include <math.h>
 
 enum { MOST_TEXT_BYTES = 1 << 26 };
 
@@ -69,19 +69,6 @@ const struct trial_summary *calibration_headline(const struct calibration *calib
 {
     const struct cue_trials *trials = calibration_trials(calibration);
     return trials->takes_left_out.asked ? &trials->takes_left_out : &trials->clouds_left_out;
-}
-
-void calibration_extend(const struct calibration *calibration, double azimuth_deg, double sigma_deg, float *coordinates)
-{
-    const size_t count = calibration->header->sizes.clouds;
-    /* Narrower affinities would jump from cloud to cloud. */
-    const double width_deg = fmax(sigma_deg, 0.6 * calibration->header->step_deg);
-    float log_affinity[LIMIT_CLOUDS];
-    for (size_t i = 0; i < count; i++)
-        log_affinity[i] = (float)(-pow(angle_turn(azimuth_deg, calibration->clouds[i].azimuth_deg) / width_deg, 2) / 2);
-    const struct matrix map = {calibration->clouds->coordinates, count, MAP_COORDINATES,
-                               sizeof *calibration->clouds / sizeof(float)};
-    extension_extend(map, NULL, (struct class_set){.count = count}, log_affinity, coordinates);
 }
 
 const char *calibration_suspect_kind_name(enum suspect_kind kind)

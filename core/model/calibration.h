@@ -94,11 +94,6 @@ static inline const struct cue_trials *calibration_trials(const struct calibrati
 /* The trial to quote if only one is: that of takes, unless the clouds have only one each. */
 const struct trial_summary *calibration_headline(const struct calibration *calibration);
 
-/* Extends the map to a sound that a cue knows only by its azimuth (the review, eqs. 8, 9): its affinity to each cloud
- * is the likelihood of that cloud's azimuth. Fills MAP_COORDINATES values, and does not allocate. */
-void calibration_extend(const struct calibration *calibration, double azimuth_deg, double sigma_deg,
-                        float *coordinates);
-
 /* "take", "pivot" or "cloud". */
 const char *calibration_suspect_kind_name(enum suspect_kind kind);
 
