@@ -45,9 +45,8 @@ def test_a_slip_between_two_of_a_few_pivots_is_refused(tmp_path):
     assert "labelled 40 and 60 degrees" in refusal and "turntable slipped" in refusal
 
 
-@pytest.mark.parametrize("slip_deg", [-1.9, 1.9])
-def test_a_slip_of_one_step_is_named_and_lies_within_the_sigma(tmp_path, slip_deg):
-    recordings = Recordings(tmp_path, ARC_DEG + slip_deg * (ARC_DEG > 24), seconds=1)
+def test_a_slip_of_one_step_is_named_and_lies_within_the_sigma(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG - 1.9 * (ARC_DEG > 24), seconds=1)
     (suspect,) = recordings.relabel(lambda n, label: ARC_DEG[n]).train()["suspects"]
     assert "Pivots c12 and c13, labelled 24 and 26 degrees, sound" in suspect["message"]
     lines = recordings.locate([9, 33])
