@@ -12,7 +12,7 @@ from harness import Bench, Row
 PEER = """
 import csv, sqlite3, sys, soundfile
 db = sqlite3.connect(sys.argv[1])
-db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE takes (cloud, rate, samples)")
+db.executescript(sys.argv[2] + "; PRAGMA synchronous = FULL; CREATE TABLE takes (cloud, rate, samples)")
 for row in csv.DictReader(open("takes.csv")):
     samples, rate = soundfile.read(row["file"], dtype="float32")
     db.execute("INSERT INTO takes VALUES (?, ?, ?)", (row["cloud"], rate, samples))
@@ -38,15 +38,21 @@ def write_takes(folder: Path, takes: int, clouds: int, rate_hz: int, channels: i
     (folder / "takes.csv").write_text("".join(lines))
 
 
+def peer_cpu_s(bench: Bench, folder: Path, pragma: str) -> float:
+    cost = bench.measure(sys.executable, "-c", PEER, "peer.db", f"PRAGMA {pragma}", cwd=folder)
+    (folder / "peer.db").unlink()
+    return cost.cpu_s
+
+
 def rows(bench: Bench) -> Iterator[Row]:
     for takes, clouds, rate_hz, channels, subtype in SIZES:
         folder, size = bench.scratch / "takes", f"{takes} x {channels} channels, {rate_hz // 1000} kHz, {subtype}"
         write_takes(folder, takes, clouds, rate_hz, channels, subtype)
-        peer = bench.measure(sys.executable, "-c", PEER, "peer.db", cwd=folder)
-        (folder / "peer.db").unlink()
+        peer, tuned = (peer_cpu_s(bench, folder, pragma) for pragma in ("journal_mode = WAL", "page_size = 16384"))
         cost = bench.pinna("import", "--db=s.db", "takes.csv", cwd=folder)
-        note = f"store of {(folder / 's.db').stat().st_size / 1e6:.0f} MB"
-        yield Row("import", size, cost, "soundfile + sqlite3", peer.cpu_s, note)
+        stored_mb = (folder / "s.db").stat().st_size / 1e6
+        note = f"store of {stored_mb:.0f} MB; without the peer's log {tuned / cost.cpu_s:.1f} x"
+        yield Row("import", size, cost, "soundfile + sqlite3", peer, note)
         yield Row("import again", size, bench.pinna("import", "--db=s.db", "takes.csv", cwd=folder))
         yield Row("backup", size, bench.pinna("backup", "--db=s.db", "copy.db", cwd=folder))
         yield Row("export", size, bench.pinna("export", "--db=s.db", "out", cwd=folder))

@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { SQL_KEPT_STATEMENTS = 16 };
+
 struct store {
     sqlite3 *db;
     int depth; /* of nested transactions */
@@ -16,6 +18,8 @@ struct store {
     bool made;     /* there was no file before this connection */
     bool unlocked; /* it reads without SQLite's locks, and so must see for itself that the file keeps this stamp */
     uint64_t stamp;
+    sqlite3_stmt *kept[SQL_KEPT_STATEMENTS]; /* compiled and idle, for the next query with the same text */
+    size_t next_evicted;
     char path[];
 };
 
@@ -67,6 +71,9 @@ bool sql_run(struct store *store, const char *sql, const struct sql_value *value
 bool sql_integer(struct store *store, const char *sql, const struct sql_value *values, int64_t *integer,
                  struct error *err);
 
+/* Runs an INSERT and gives the new row's id. */
+bool sql_insert(struct store *store, const char *sql, const struct sql_value *values, int64_t *id, struct error *err);
+
 /* Runs several statements. */
 bool sql_script(struct store *store, const char *sql, struct error *err);
 
@@ -78,6 +85,9 @@ uint64_t sql_file_stamp(const char *path);
 
 /* Fails if the store is read without locks and has been written to since it was opened. query_finish asks this. */
 bool sql_check_unchanged(const struct store *store, struct error *err);
+
+/* Closes the connection. */
+void sql_close(struct store *store);
 
 /* Describes a result code of SQLite's, and returns false. */
 bool sql_fail(const struct store *store, int result, struct error *err);

@@ -168,7 +168,7 @@ void store_close(struct store *store)
         return;
     if (store->log_deferred && !(store->made && remove_if_unused(store)))
         enter_wal_mode(store, &(struct error){0}); /* failing that, the next writer does it */
-    sqlite3_close(store->db);
+    sql_close(store);
     if (store->claim >= 0)
         close(store->claim); /* only now: closing any descriptor of a file drops SQLite's locks on it */
     free(store);

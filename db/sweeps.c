@@ -11,12 +11,11 @@ bool sweeps_add(struct store *store, const struct sweep *sweep, int64_t *id, str
         return false;
     const bool added =
         sql_run(store, "UPDATE sweeps SET chosen = 0", NULL, err) &&
-        sql_integer(store,
-                    "INSERT INTO sweeps (kind, plan, microphone, mixer, rate_hz) VALUES (?, ?, ?, ?, nullif(?, 0)) "
-                    "RETURNING id",
-                    SQL_VALUES(SQL_TEXT(sweep->imported ? "imported" : "acquired"), SQL_TEXT(sweep->plan),
-                               SQL_TEXT(sweep->microphone), SQL_TEXT(sweep->mixer), SQL_INTEGER(sweep->rate_hz)),
-                    id, err);
+        sql_insert(store,
+                   "INSERT INTO sweeps (kind, plan, microphone, mixer, rate_hz) VALUES (?, ?, ?, ?, nullif(?, 0))",
+                   SQL_VALUES(SQL_TEXT(sweep->imported ? "imported" : "acquired"), SQL_TEXT(sweep->plan),
+                              SQL_TEXT(sweep->microphone), SQL_TEXT(sweep->mixer), SQL_INTEGER(sweep->rate_hz)),
+                   id, err);
     return store_end(store, added, err);
 }
 

@@ -53,12 +53,12 @@ static bool add_cloud(struct store *store, struct take *take, const char *name, 
         return false;
     if (clouds >= LIMIT_CLOUDS)
         return error_set(err, "a sweep may have at most %d clouds", LIMIT_CLOUDS);
-    return sql_integer(store,
-                       "INSERT INTO clouds (sweep, name, azimuth_deg, distance_m, elevation_deg) "
-                       "VALUES (?, normal_name(?), ?, nullif(?, 0), ?) RETURNING id",
-                       SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name), SQL_REAL(take->azimuth_deg),
-                                  SQL_REAL(take->distance_m), SQL_REAL(take->elevation_deg)),
-                       &take->cloud_id, err);
+    return sql_insert(store,
+                      "INSERT INTO clouds (sweep, name, azimuth_deg, distance_m, elevation_deg) "
+                      "VALUES (?, normal_name(?), ?, nullif(?, 0), ?)",
+                      SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name), SQL_REAL(take->azimuth_deg),
+                                 SQL_REAL(take->distance_m), SQL_REAL(take->elevation_deg)),
+                      &take->cloud_id, err);
 }
 
 /* Gives the take's cloud the labels that it lacks. */
@@ -110,17 +110,16 @@ static bool check_layout(struct store *store, const struct take *take, struct er
 
 static bool insert(struct store *store, struct take *take, struct packed_sound packed, struct error *err)
 {
-    return sql_integer(store,
-                       "INSERT INTO takes (cloud, pass, origin, rate_hz, frames, bits, checksum, channels_offered, "
-                       "channels_kept, kind, start_s) "
-                       "VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                       SQL_VALUES(SQL_INTEGER(take->cloud_id), SQL_INTEGER(take->pass), SQL_TEXT(take->origin),
-                                  SQL_INTEGER(packed.rate_hz), SQL_INTEGER(take->sound.frames),
-                                  SQL_INTEGER(packed.bits), SQL_INTEGER(packed.checksum),
-                                  SQL_INTEGER(take->layout.offered), SQL_INTEGER(take->layout.kept),
-                                  SQL_TEXT(KIND_NAMES[take->kind]),
-                                  SQL_REAL(take->kind == TAKE_SLICE ? take->start_s : NAN)),
-                       &take->id, err) &&
+    return sql_insert(store,
+                      "INSERT INTO takes (cloud, pass, origin, rate_hz, frames, bits, checksum, channels_offered, "
+                      "channels_kept, kind, start_s) "
+                      "VALUES (?, nullif(?, 0), ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                      SQL_VALUES(SQL_INTEGER(take->cloud_id), SQL_INTEGER(take->pass), SQL_TEXT(take->origin),
+                                 SQL_INTEGER(packed.rate_hz), SQL_INTEGER(take->sound.frames), SQL_INTEGER(packed.bits),
+                                 SQL_INTEGER(packed.checksum), SQL_INTEGER(take->layout.offered),
+                                 SQL_INTEGER(take->layout.kept), SQL_TEXT(KIND_NAMES[take->kind]),
+                                 SQL_REAL(take->kind == TAKE_SLICE ? take->start_s : NAN)),
+                      &take->id, err) &&
            sql_run(store, "INSERT INTO sounds VALUES (?, ?)",
                    SQL_VALUES(SQL_INTEGER(take->id), SQL_BLOB(packed.bytes, packed.size)), err);
 }
