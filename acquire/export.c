@@ -59,8 +59,9 @@ static bool write_all(struct writing *writing, struct store *store, struct error
     snprintf(path, sizeof path, "%s/" EXPORT_MANIFEST, writing->folder);
     if (!whole_file_begin(&writing->manifest, path, &file_kind_new, err))
         return false;
-    writing->extras = (struct manifest_extras){writing->counts.clouds_with_distance > 0,
-                                               writing->counts.clouds_with_elevation > 0, writing->counts.sweeps > 1};
+    writing->extras =
+        (struct manifest_extras){writing->counts.clouds_with_distance > 0, writing->counts.clouds_with_elevation > 0,
+                                 writing->counts.sweeps > 1, writing->counts.slices > 0};
     manifest_write_header(writing->manifest.stream, writing->extras);
     return takes_visit(store, TAKES_ALL, write_take, writing, err) && whole_file_commit_batch(&writing->manifest, err);
 }

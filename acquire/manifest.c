@@ -293,8 +293,8 @@ bool manifest_blame(const struct manifest *manifest, const struct manifest_row *
 
 void manifest_write_header(FILE *stream, struct manifest_extras extras)
 {
-    fprintf(stream, "file,azimuth_deg,cloud%s%s%s\n", extras.distance ? ",distance_m" : "",
-            extras.elevation ? ",elevation_deg" : "", extras.sweep ? ",pinna_sweep" : "");
+    fprintf(stream, "file,azimuth_deg,cloud%s%s%s%s\n", extras.distance ? ",distance_m" : "",
+            extras.elevation ? ",elevation_deg" : "", extras.sweep ? ",pinna_sweep" : "", extras.end ? ",end_s" : "");
 }
 
 static void write_number(FILE *stream, double number)
@@ -316,5 +316,7 @@ void manifest_write_row(FILE *stream, struct manifest_extras extras, const char 
         write_number(stream, take->elevation_deg);
     if (extras.sweep)
         write_number(stream, (double)take->sweep_id);
+    if (extras.end)
+        write_number(stream, take->kind == TAKE_SLICE ? (double)take->sound.frames / take->sound.rate_hz : NAN);
     fputc('\n', stream);
 }

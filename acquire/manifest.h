@@ -43,6 +43,7 @@ bool manifest_blame(const struct manifest *manifest, const struct manifest_row *
 /* The columns that are written only where some row needs them. */
 struct manifest_extras {
     bool distance, elevation, sweep;
+    bool end; /* so that a slice is imported as a slice again */
 };
 
 /* No cell is written that a spreadsheet would run as a formula. The stream keeps any failure. */

@@ -47,12 +47,13 @@ bool upkeep_count(struct store *store, struct store_counts *counts, struct error
     struct query query = query_start(store,
                                      "SELECT (SELECT count(DISTINCT sweep) FROM clouds), (SELECT count(*) FROM takes),"
                                      " (SELECT count(*) FROM models), (SELECT count(distance_m) FROM clouds),"
-                                     " (SELECT count(*) FROM clouds WHERE elevation_deg != 0)",
+                                     " (SELECT count(*) FROM clouds WHERE elevation_deg != 0),"
+                                     " (SELECT count(start_s) FROM takes)",
                                      NULL);
     query_next(&query);
     *counts = (struct store_counts){(size_t)query_integer(&query, 0), (size_t)query_integer(&query, 1),
                                     (size_t)query_integer(&query, 2), (size_t)query_integer(&query, 3),
-                                    (size_t)query_integer(&query, 4)};
+                                    (size_t)query_integer(&query, 4), (size_t)query_integer(&query, 5)};
     return query_finish(&query, err);
 }
 

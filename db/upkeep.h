@@ -14,7 +14,7 @@ const char *upkeep_kind_name(enum stored_kind kind);
 struct store_counts {
     size_t sweeps; /* that have takes */
     size_t takes, models;
-    size_t clouds_with_distance, clouds_with_elevation;
+    size_t clouds_with_distance, clouds_with_elevation, slices;
 };
 
 bool upkeep_count(struct store *store, struct store_counts *counts, struct error *err);

@@ -14,7 +14,7 @@ static bool read_clouds(const char *path, struct manifest *manifest, struct erro
 
 static void check_round_trip(const struct manifest *manifest)
 {
-    const struct manifest_extras extras = {true, true, true};
+    const struct manifest_extras extras = {true, true, true, true};
     char *text;
     size_t size;
     FILE *stream = open_memstream(&text, &size);

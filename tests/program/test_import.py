@@ -215,6 +215,9 @@ def test_takes_are_cut_from_a_long_file_in_any_order(tmp_path, kind):
     cut = [(whole[int((start or 0) * RATE) : int((end or 70) * RATE)].tobytes(),) for start, end in spans]
     assert sql(tmp_path / "s.db", "SELECT bytes FROM sounds") == cut
     assert listed(tmp_path / "s.db", "takes", "kind", "start_s") == [("slice", start or 0) for start, _ in spans]
+    pinna("export", "--db", tmp_path / "s.db", tmp_path / "out")
+    pinna("import", "--db", tmp_path / "copy.db", tmp_path / "out/takes.csv")
+    assert sql(tmp_path / "copy.db", "SELECT bytes FROM sounds JOIN takes ON id = take WHERE kind = 'slice'") == cut
     for span, cause in [
         ("71,72", "ends before start_s, which is 71"),
         ("69,71", "ends at 70.000 s, before end_s"),

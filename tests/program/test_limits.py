@@ -95,7 +95,7 @@ def test_a_take(tmp_path, words, rate_hz, channels, size):
     take = tmp_path / "take.au"
     take.write_bytes(sound_header(rate_hz, channels) + b"\1\2\3")
     os.truncate(take, size)  # which takes no room on the disk
-    assert_refused(words, "import", "--db", tmp_path / "s.db", "-", chunks=[HEADER, f"{take},0,a\n"])
+    assert_refused(words, "import", "--no-responses", "--db", tmp_path / "s.db", "-", chunks=[HEADER, f"{take},0,a\n"])
     take.unlink()
 
 
