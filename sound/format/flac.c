@@ -8,7 +8,10 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { READ_AHEAD_BYTES = 1 << 16 }; /* more than libFLAC's */
+enum {
+    READ_AHEAD_BYTES = 1 << 16, /* more than libFLAC's */
+    ID3V1_BYTES = 128,
+};
 
 /* Whether another file's signature and first block header come after the sound that was read. */
 static bool go_on(struct sound_origin *origin, struct part ended, struct error *err)
@@ -142,11 +145,31 @@ static bool write_blocks(FLAC__Metadata_Chain *chain, FILE *encoded, FILE *outpu
            fseeko(encoded, 0, SEEK_END) == 0 && span_copy(fileno(encoded), 0, ftello(encoded), output);
 }
 
+/* Some programs put an ID3v2 tag before a FLAC file, or an ID3v1 tag after it. */
+static off_t id3_head_end(const struct sound_origin *origin)
+{
+    unsigned char head[10];
+    if (pread(origin->descriptor, head, sizeof head, 0) != sizeof head || memcmp(head, "ID3", 3) != 0)
+        return 0;
+    return (off_t)sizeof head + (head[6] << 21 | head[7] << 14 | head[8] << 7 | head[9]);
+}
+
+static off_t id3_tail_start(const struct sound_origin *origin)
+{
+    char head[3];
+    const off_t start = origin->status.st_size - ID3V1_BYTES;
+    const bool tagged =
+        pread(origin->descriptor, head, sizeof head, start) == sizeof head && memcmp(head, "TAG", 3) == 0;
+    return tagged ? start : origin->status.st_size;
+}
+
 static bool retag(const struct sound_origin *origin, FILE *encoded, FILE *output)
 {
     struct blocks from, to = {0};
     const bool done = blocks_read_origin(&from, origin) && blocks_read(&to, encoded) && replace_blocks(from, to) &&
-                      write_blocks(to.chain, encoded, output);
+                      span_copy(origin->descriptor, 0, id3_head_end(origin), output) &&
+                      write_blocks(to.chain, encoded, output) &&
+                      span_copy(origin->descriptor, id3_tail_start(origin), origin->status.st_size, output);
     blocks_release(from);
     blocks_release(to);
     return done;

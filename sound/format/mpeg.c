@@ -94,12 +94,16 @@ static bool check_format(const struct sound_origin *origin, struct error *err)
                : fail(origin, err);
 }
 
-/* Tags may follow the last frame. */
+/* Tags may follow the last frame, but the start of a further frame is no tag. */
 static void note_frame_end(struct sound_origin *origin)
 {
     struct mpg123_frameinfo frame;
     if (mpg123_info(origin->decoder, &frame) == MPG123_OK)
         origin->tail_start = MAX(origin->tail_start, mpg123_framepos(origin->decoder) + frame.framesize);
+    unsigned char next = 0;
+    if (origin->frames_read >= origin->frames && pread(origin->descriptor, &next, 1, origin->tail_start) == 1 &&
+        next == 0xff)
+        origin->tail_start = origin->status.st_size;
 }
 
 static bool read_frames(struct sound_origin *origin, float *interleaved, size_t wanted, size_t *got, struct error *err)

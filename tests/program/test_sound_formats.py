@@ -181,6 +181,14 @@ def test_in_place_nothing_is_lost():
         assert words in suppress("in", "in", status=1) and Path("in").read_bytes() == content
 
 
+def test_id3_tags_round_a_flac_file_stay():
+    head, tail = b"ID3\4\0\0\0\0\1\0" + bytes(128), b"TAGsong".ljust(128)
+    Path("in.flac").write_bytes(head + encoded("a.flac") + tail)
+    suppress("in.flac", "in.flac")
+    written = Path("in.flac").read_bytes()
+    assert written.startswith(head + b"fLaC") and written.endswith(tail) and len(sf.read("in.flac")[0]) == len(SOUND)
+
+
 def test_opus_in_a_file_named_ogg_stays_opus():
     encoded("-c:a libopus a.ogg")
     suppress("a.ogg", "b.ogg")
