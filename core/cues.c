@@ -1,9 +1,10 @@
 #include "core/cues.h"
 
 #include "core/array/cue.h"
+#include "core/echo/cue.h"
 #include "core/ripple/cue.h"
 
-const struct cue_kind *const CUES[] = {&array_cue, &ripple_cue, NULL};
+const struct cue_kind *const CUES[] = {&array_cue, &ripple_cue, &echo_cue, NULL};
 
 bool cues_check(const struct model *model, struct error *err)
 {

@@ -26,7 +26,7 @@ bool scene_is_explained(const struct scene *scene)
 {
     for (size_t i = 0; i < scene->count; i++)
         if (!detection_is_ambiguous(&scene->detections[i]) &&
-            (scene->detections[i].kind != KIND_STEADY || scene->kind == KIND_STEADY))
+            (scene->detections[i].kind != KIND_STEADY || scene->kind != KIND_SPEECH))
             return true;
     return false;
 }

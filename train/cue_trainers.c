@@ -1,10 +1,11 @@
 #include "train/cue_trainers.h"
 
 #include "train/array/trainer.h"
+#include "train/echo/trainer.h"
 #include "train/ripple/trainer.h"
 
 /* The first that is on gives the calibration's headline figures, so the one that answers most comes first. */
-static const struct cue_trainer_kind *const KINDS[] = {&array_trainer_kind, &ripple_trainer_kind};
+static const struct cue_trainer_kind *const KINDS[] = {&array_trainer_kind, &ripple_trainer_kind, &echo_trainer_kind};
 
 bool cue_trainers_start(struct cue_trainers *trainers, const struct take_plan *plan, struct error *err)
 {

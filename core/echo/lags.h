@@ -1,0 +1,57 @@
+/* From sound to the delays of its echoes.
+ *
+ * Two views of a sound are added. The cepstrum suits steady sound. In speech, the onsets hold mostly direct sound, so
+ * their correlation with what follows shows the echoes. Neither depends on the sound's level or colour.
+ * Use a listener from one thread at a time; only create allocates. All sound is at 16 kHz. */
+#ifndef CORE_ECHO_LAGS_H
+#define CORE_ECHO_LAGS_H
+
+#include "core/error.h"
+
+#include <complex.h>
+#include <stddef.h>
+
+enum {
+    ECHO_WINDOW_FRAMES = 2048,
+    ECHO_BINS = ECHO_WINDOW_FRAMES / 2 + 1,
+    ECHO_LAGS_PER_FRAME = 4,
+    ECHO_FIRST_LAG = 24 * ECHO_LAGS_PER_FRAME, /* half a metre: anything shorter is the source's own colour */
+    ECHO_LAGS = 896 * ECHO_LAGS_PER_FRAME,     /* 19 m */
+};
+
+/* Lengths are times of flight, at 343 m/s. */
+#define ECHO_LAGS_PER_M (16000 * ECHO_LAGS_PER_FRAME / 343.F)
+
+/* How far each delay stands out, in standard deviations. It is 0 before ECHO_FIRST_LAG, and at the last lag. */
+struct lags {
+    float height[ECHO_LAGS];
+};
+
+/* Any amount of sound. Start from {0}. */
+struct echo_sum {
+    float power[ECHO_BINS];         /* each window's, over its own envelope */
+    float complex cross[ECHO_BINS]; /* of the sound with its onsets */
+    float windows;
+    float change, moments; /* how far each moment's levels are from their past, in squared nats; and how many */
+};
+
+void echo_sum_add(struct echo_sum *sum, const struct echo_sum *more);
+bool echo_sum_is_steady(const struct echo_sum *sum);
+
+struct echo_listener;
+
+/* A listener for steady sound alone skips the onsets, which are most of the work. */
+struct echo_listener *echo_listener_create(bool steady, struct error *err);
+void echo_listener_destroy(struct echo_listener *listener);
+
+/* Gets ready for another sound. */
+void echo_listener_restart(struct echo_listener *listener);
+
+/* Adds to sum each window that these samples complete. */
+void echo_listener_feed(struct echo_listener *listener, const float *samples, size_t frames, struct echo_sum *sum);
+
+/* False if the sum holds no sound, or none that single precision can express. */
+bool echo_listener_lags(struct echo_listener *listener, const struct echo_sum *sum, double bandwidth_hz,
+                        struct lags *lags);
+
+#endif

@@ -1,0 +1,324 @@
+#include "core/echo/search.h"
+
+#include "core/angle.h"
+#include "core/memory.h"
+
+#include <stdlib.h>
+
+enum { MOST_SPOTS = 1 << 16, LEVELS = 4 };
+
+static const float NEAREST_M = 0.4F, FARTHEST_M = 4;
+static const float STRETCH_STEP = 0.004F; /* 2.3 degrees Celsius */
+static const double SAME_ANSWER_DEG = 6;
+static const float LEAST_LOG_ODDS = -20; /* some place that the search has passed over is at least this likely */
+
+/* Each level halves the cubes' side, hears more of the mirrors, and keeps fewer cubes. */
+static const float FIRST_SIDE_M = 0.16F;
+static const size_t FIRST_BLUR = 5;
+static const size_t LEVEL_MIRRORS[LEVELS] = {20, 32, 48, 64}, LEVEL_KEPT[LEVELS] = {2000, 600, 200, 200};
+
+struct echo_search {
+    const struct echo_room *room;
+    struct mirror walled_items[ECHO_MOST_MIRRORS];
+    struct mirrors walled, all;
+    float expected_stretch;
+    struct odds odds;
+    struct spot spots[MOST_SPOTS];
+    size_t count;
+};
+
+struct echo_search *echo_search_create(struct error *err)
+{
+    return NEW(struct echo_search, 1, err);
+}
+
+void echo_search_destroy(struct echo_search *search)
+{
+    free(search);
+}
+
+void echo_search_set_room(struct echo_search *search, const struct echo_room *room)
+{
+    search->room = room;
+    search->all = (struct mirrors){room->mirrors, room->mirror_count};
+    search->walled = (struct mirrors){search->walled_items, 0};
+    for (size_t m = 0; m < room->mirror_count; m++)
+        if (room->mirrors[m].bounces)
+            search->walled_items[search->walled.count++] = room->mirrors[m];
+}
+
+void echo_search_set_sound(struct echo_search *search, const struct lags *lags)
+{
+    search->odds.lags = *lags;
+    odds_prepare(&search->odds);
+}
+
+static struct mirrors strongest(struct mirrors mirrors, size_t count)
+{
+    return (struct mirrors){mirrors.items, MIN(mirrors.count, count)};
+}
+
+/* Temperature is mostly what it was, and sometimes far from it. */
+static float stretch_prior(const struct echo_search *search, float stretch)
+{
+    const float off = (stretch - search->expected_stretch) / 0.002F;
+    return -quick_log(1 + off * off);
+}
+
+/* The log of the chance that a source is within a peak's width of this place: one in some five million near the
+ * microphone, falling so that all distances are as likely, and less behind a wall or at an odd height. */
+static float place_prior(const struct echo_search *search, const float place_m[3])
+{
+    const float odd_m = larger(fabsf(place_m[2] - search->room->circle.centre_m[2]) - 0.6F, 0);
+    return -15 - quick_log(length_of(place_m)) - 2 * odd_m - 4 * (float)echo_room_walls_before(search->room, place_m);
+}
+
+/* The circle has about a thousand places. If the rest of the room is searched too, one sound in twenty is from there.
+ */
+static float circle_prior(const struct echo_room *room)
+{
+    return room->reaches_off_circle ? -10 : -7;
+}
+
+/* Keeps about the best count spots, by a histogram of their log odds. */
+static void keep_best(struct echo_search *search, size_t count)
+{
+    enum { BINS = 2048, BINS_PER_NAT = 16 };
+    if (search->count <= count)
+        return;
+    float best = -INFINITY;
+    for (size_t i = 0; i < search->count; i++)
+        best = larger(search->spots[i].log_odds, best);
+    uint32_t histogram[BINS] = {0};
+    for (size_t i = 0; i < search->count; i++)
+        histogram[(int)smaller((best - search->spots[i].log_odds) * BINS_PER_NAT, BINS - 1)]++;
+    size_t last = 0, kept = 0;
+    while (kept + histogram[last] < count)
+        kept += histogram[last++];
+    size_t spare = count - kept;
+    kept = 0;
+    for (size_t i = 0; i < search->count; i++) {
+        const size_t bin = (size_t)smaller((best - search->spots[i].log_odds) * BINS_PER_NAT, BINS - 1);
+        if (bin < last || (bin == last && spare && spare--))
+            search->spots[kept++] = search->spots[i];
+    }
+    search->count = kept;
+}
+
+static void weigh_cubes(struct echo_search *search, size_t level, size_t first)
+{
+    odds_add_for_cubes(&search->odds, strongest(search->walled, LEVEL_MIRRORS[level]), FIRST_BLUR - level,
+                       search->spots + first, search->count - first);
+}
+
+static float prior(const struct echo_search *search, const struct spot *spot, bool on_circle)
+{
+    return stretch_prior(search, spot->stretch) +
+           (on_circle ? circle_prior(search->room) : place_prior(search, spot->place_m));
+}
+
+/* Adds and weighs the largest cubes between two corners. */
+static void add_cubes(struct echo_search *search, const float low_m[3], const float high_m[3], float stretch)
+{
+    const size_t first = search->count;
+    size_t steps[3];
+    for (size_t i = 0; i < 3; i++)
+        steps[i] = (size_t)((high_m[i] - low_m[i]) / FIRST_SIDE_M) + 1;
+    for (size_t x = 0; x < steps[0]; x++)
+        for (size_t y = 0; y < steps[1]; y++)
+            for (size_t z = 0; z < steps[2] && search->count < MOST_SPOTS; z++) {
+                struct spot spot = {{low_m[0] + (float)x * FIRST_SIDE_M, low_m[1] + (float)y * FIRST_SIDE_M,
+                                     low_m[2] + (float)z * FIRST_SIDE_M},
+                                    stretch,
+                                    0};
+                const float across_m = hypotf(spot.place_m[0], spot.place_m[1]);
+                if (across_m < NEAREST_M || across_m > FARTHEST_M)
+                    break;
+                spot.log_odds = prior(search, &spot, false);
+                search->spots[search->count++] = spot;
+            }
+    weigh_cubes(search, 0, first);
+}
+
+static void split_cubes(struct echo_search *search, size_t level)
+{
+    const float offset_m = FIRST_SIDE_M / (float)(2 << level);
+    for (size_t i = search->count; i-- > 0;) {
+        struct spot parent = search->spots[i];
+        parent.log_odds = prior(search, &parent, false);
+        for (size_t corner = 0; corner < 8; corner++) {
+            struct spot *child = &search->spots[8 * i + corner];
+            *child = parent;
+            for (size_t axis = 0; axis < 3; axis++)
+                child->place_m[axis] += corner >> axis & 1 ? offset_m : -offset_m;
+        }
+    }
+    search->count *= 8;
+    weigh_cubes(search, level, 0);
+}
+
+/* Moves a spot uphill in place and stretch. A change of stretch scales the place too, which leaves it least to undo. */
+static void climb(const struct echo_search *search, struct mirrors mirrors, bool on_circle, struct spot *spot)
+{
+    enum { TRIALS = 16 };
+    float step_m = 0.008F;
+    for (int round = 0; round < 6 && step_m > 0.0015F; round++) {
+        struct spot trials[TRIALS];
+        for (size_t t = 0; t < TRIALS; t++) {
+            trials[t] = *spot;
+            const float step = t & 1 ? step_m : -step_m;
+            if (t < 8)
+                for (size_t axis = 0; axis < 3; axis++)
+                    trials[t].place_m[axis] += (t >> axis & 1 ? 0.6F : -0.6F) * step_m;
+            else if (t < 12)
+                trials[t].place_m[t / 2 - 4] += step;
+            else if (t < 14)
+                trials[t].stretch += step / 6;
+            if (on_circle)
+                trials[t].place_m[2] = spot->place_m[2];
+            trials[t].log_odds = stretch_prior(search, trials[t].stretch);
+        }
+        odds_add_for_cubes(&search->odds, mirrors, 1, trials, TRIALS);
+        size_t best = TRIALS - 1;
+        for (size_t t = 0; t < TRIALS; t++)
+            best = trials[t].log_odds > trials[best].log_odds ? t : best;
+        *spot = trials[best];
+        step_m /= best == TRIALS - 1 ? 2 : 1;
+    }
+}
+
+static int by_falling_odds(const void *a, const void *b)
+{
+    const float first = ((const struct spot *)a)->log_odds, second = ((const struct spot *)b)->log_odds;
+    return (first < second) - (first > second);
+}
+
+/* Climbs from the best few spots that are apart from each other, and adds the summits to finds. */
+static void add_finds(struct echo_search *search, bool on_circle, size_t most, struct finds *finds)
+{
+    const struct mirrors mirrors = on_circle ? search->all : search->walled;
+    qsort(search->spots, search->count, sizeof(struct spot), by_falling_odds);
+    const size_t first = finds->count;
+    for (size_t i = 0; i < search->count && finds->count < MIN(first + most, SEARCH_MOST_FINDS); i++) {
+        struct spot spot = search->spots[i];
+        size_t f = first;
+        while (f < finds->count &&
+               vector_squared_distance(finds->items[f].spot.place_m, spot.place_m, 3) > 0.04F * 0.04F)
+            f++;
+        if (f < finds->count)
+            continue;
+        climb(search, strongest(mirrors, 64), on_circle, &spot);
+        spot.log_odds = odds_at(&search->odds, mirrors, &spot) + prior(search, &spot, on_circle);
+        finds->items[finds->count++] =
+            (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m), on_circle};
+    }
+    qsort(finds->items, finds->count, sizeof(struct find), by_falling_odds);
+}
+
+static void narrow_down(struct echo_search *search, size_t thrift, size_t most, struct finds *finds)
+{
+    keep_best(search, LEVEL_KEPT[0] / thrift);
+    for (size_t level = 1; level < LEVELS; level++) {
+        split_cubes(search, level);
+        keep_best(search, LEVEL_KEPT[level] / thrift);
+    }
+    add_finds(search, false, most, finds);
+}
+
+static void add_circle(struct echo_search *search, const struct circle *circle, struct mirrors mirrors, float stretch)
+{
+    const double step_deg = 0.01 / circle->radius_m / RAD_PER_DEG;
+    const size_t first = search->count;
+    for (size_t i = 0; (double)i * step_deg < 360 && search->count < MOST_SPOTS; i++) {
+        struct spot *spot = &search->spots[search->count++];
+        *spot = (struct spot){.stretch = stretch, .log_odds = stretch_prior(search, stretch)};
+        circle_place(circle, (double)i * step_deg, spot->place_m);
+    }
+    odds_add_for_cubes(&search->odds, strongest(mirrors, 48), 2, search->spots + first, search->count - first);
+}
+
+/* From a child's mouth to a tall adult's, if the nearest level surface below is the floor; and about the circle. */
+static void talkers_heights(const struct echo_room *room, float *lowest_m, float *highest_m)
+{
+    float floor_m = -1.2F;
+    for (size_t w = 0; w < room->wall_count; w++)
+        if (!wall_is_upright(room->walls_m[w]) && room->walls_m[w][2] < 0)
+            floor_m = larger(floor_m, room->walls_m[w][2] / 2);
+    *lowest_m = smaller(larger(floor_m, -0.6F), room->circle.centre_m[2] - 0.1F);
+    *highest_m = larger(floor_m + 1.9F, room->circle.centre_m[2] + 0.1F);
+}
+
+static int stretch_steps(struct stretches stretches)
+{
+    return (int)(stretches.reach / STRETCH_STEP + 0.5F);
+}
+
+void echo_search_circle(struct echo_search *search, struct stretches stretches, struct finds *finds)
+{
+    search->expected_stretch = stretches.expected;
+    search->count = 0;
+    for (int step = -stretch_steps(stretches); step <= stretch_steps(stretches); step++)
+        add_circle(search, &search->room->circle, search->all, stretches.expected + (float)step * STRETCH_STEP);
+    keep_best(search, 400);
+    add_finds(search, true, 12, finds);
+}
+
+void echo_search_room(struct echo_search *search, struct stretches stretches, struct finds *finds)
+{
+    if (!search->room->reaches_off_circle)
+        return;
+    float low_m[3] = {-FARTHEST_M, -FARTHEST_M}, high_m[3] = {FARTHEST_M, FARTHEST_M};
+    talkers_heights(search->room, &low_m[2], &high_m[2]);
+    search->expected_stretch = stretches.expected;
+    search->count = 0;
+    for (int step = -stretch_steps(stretches); step <= stretch_steps(stretches); step++) {
+        add_cubes(search, low_m, high_m, stretches.expected + (float)step * STRETCH_STEP);
+        keep_best(search, LEVEL_KEPT[0]);
+    }
+    narrow_down(search, 1, 24, finds);
+}
+
+void echo_search_near(struct echo_search *search, const struct spot *earlier, struct finds *finds)
+{
+    if (!search->room->reaches_off_circle)
+        return;
+    const float reach_m = 0.24F, *at_m = earlier->place_m;
+    search->expected_stretch = earlier->stretch;
+    search->count = 0;
+    add_cubes(search, (float[]){at_m[0] - reach_m, at_m[1] - reach_m, at_m[2] - reach_m},
+              (float[]){at_m[0] + reach_m, at_m[1] + reach_m, at_m[2] + reach_m}, earlier->stretch);
+    narrow_down(search, 12, 4, finds);
+    if (!finds->count)
+        return;
+    /* Floor and ceiling sound the same all round the microphone, so that is where the rivals are. */
+    const struct spot best = finds->items[0].spot;
+    const struct circle around = {{0, 0, best.place_m[2]}, larger(hypotf(best.place_m[0], best.place_m[1]), NEAREST_M)};
+    search->count = 0;
+    add_circle(search, &around, search->walled, best.stretch);
+    keep_best(search, 200);
+    add_finds(search, false, 8, finds);
+}
+
+double echo_search_sigma_deg(const struct echo_search *search, const struct find *find)
+{
+    return odds_azimuth_sigma_deg(&search->odds, find->on_circle ? search->all : search->walled, &find->spot);
+}
+
+bool find_is_at(const struct find *find, double azimuth_deg)
+{
+    return fabs(angle_turn(azimuth_deg, find->azimuth_deg)) <= SAME_ANSWER_DEG;
+}
+
+float finds_best(const struct finds *finds, double azimuth_deg, bool there)
+{
+    for (size_t f = 0; f < finds->count; f++)
+        if (find_is_at(&finds->items[f], azimuth_deg) == there)
+            return larger(finds->items[f].spot.log_odds, LEAST_LOG_ODDS);
+    return LEAST_LOG_ODDS;
+}
+
+float finds_confidence(const struct finds *finds, const struct find *find)
+{
+    const float log_odds = find->spot.log_odds, lead = log_odds - finds_best(finds, find->azimuth_deg, false);
+    return smaller(1 + 0.45F * log_odds + 0.25F * lead, lead - 1);
+}

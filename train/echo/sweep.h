@@ -1,0 +1,65 @@
+/* The sweep as the echo cue sees it: a row of lags for each place of the loudspeaker. Stacked by azimuth, the rows
+ * show each echo as a smooth track. */
+#ifndef TRAIN_ECHO_SWEEP_H
+#define TRAIN_ECHO_SWEEP_H
+
+#include "core/echo/room.h"
+
+enum { ECHO_MOST_ROWS = 360, ECHO_MOST_CIRCLES = 8 };
+
+struct echo_row {
+    const struct lags *lags;
+    struct lags *left; /* what the echoes found so far leave of them: a peak that has been claimed is 0 */
+    double azimuth_deg;
+    size_t circle;
+    float place_m[3];
+};
+
+/* Rows are in order of circle, and then of azimuth. All circles share one axis. */
+struct echo_sweep {
+    struct echo_row rows[ECHO_MOST_ROWS];
+    size_t count;
+    struct circle circles[ECHO_MOST_CIRCLES];
+    size_t circle_count;
+};
+
+/* One echo through the sweep. */
+struct track {
+    float delay_m[ECHO_MOST_ROWS];
+    float weight[ECHO_MOST_ROWS]; /* how surely it was heard at that delay, from 0 to about 1 */
+};
+
+/* How well the sweep shows an echo. */
+struct support {
+    float strength_m;   /* as a mirror's */
+    float significance; /* in standard deviations */
+};
+
+/* Puts the rows where their circles now are. */
+void sweep_place_rows(struct echo_sweep *sweep);
+
+/* Makes every peak unclaimed. */
+void sweep_unclaim(struct echo_sweep *sweep);
+void sweep_claim(struct echo_sweep *sweep, const struct track *track);
+
+/* The delays of a mirror's echo, at full weight. */
+void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], struct track *track);
+
+/* Moves each delay to the best unclaimed peak within about reach_m, and weighs it by that peak's height. */
+void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct track *track);
+
+/* From the unclaimed peaks. The whole track may be up to slack_lags early or late. */
+struct support sweep_support(const struct echo_sweep *sweep, const float mirror_m[3], int slack_lags);
+
+/* Moves a mirror so that its echo follows a track, against springs that hold each coordinate to within give_m. */
+void sweep_fit_mirror(const struct echo_sweep *sweep, const struct track *track, const float give_m[3],
+                      float mirror_m[3]);
+
+/* The square of an echo's path from a circle is terms[0] + terms[1] cos(azimuth) + terms[2] sin(azimuth). These are
+ * the least squares terms of a track of one circle. False if too few of its rows have weight. */
+bool sweep_fit_terms(const struct echo_sweep *sweep, const struct track *track, double terms[3]);
+
+/* Of a peak whose weight is 1. */
+#define TRACK_SIGMA_M 0.005
+
+#endif
