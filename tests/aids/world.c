@@ -161,7 +161,7 @@ static float wired_sample(char wire, size_t frame)
     case 'p':
         return world.block[frame];
     default:
-        return capsules[strtol((char[]){wire, '\0'}, NULL, 16)];
+        return capsules[wire <= '9' ? wire - '0' : wire - 'a' + 10];
     }
 }
 
