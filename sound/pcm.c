@@ -138,7 +138,7 @@ enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, 
 bool pcm_confirm_source(const struct pcm *pcm, struct error *err)
 {
     const struct pcm_info *info = &pcm->info;
-    const int source = info->server && info->server_source >= 0 ? sound_server_source_index() : -1;
+    const int source = info->server ? sound_server_source_index() : -1;
     return source < 0 || source == info->server_source ||
            error_set(err, "%s: %s no longer records '%s'; it may have been unplugged", pcm->title, info->server,
                      info->card);

@@ -3,6 +3,10 @@
 #include "core/memory.h"
 
 #include <cjson/cJSON.h>
+#include <limits.h>
+
+/* PipeWire links a recording to its source a moment after it is prepared. */
+enum { LINKING_TRIES = 5, LINKING_PAUSE_NS = 100000000 };
 
 const char *sound_server_behind(snd_pcm_t *handle)
 {
@@ -46,21 +50,38 @@ static const char *text_of(const cJSON *object, const char *key)
 static int index_of(const cJSON *object, const char *key)
 {
     const cJSON *number = cJSON_GetObjectItem(object, key);
-    return cJSON_IsNumber(number) ? number->valueint : -1;
+    return cJSON_IsNumber(number) && number->valuedouble < INT_MAX ? number->valueint : -1;
 }
 
+static const char *process_of(const cJSON *object)
+{
+    return text_of(cJSON_GetObjectItem(object, "properties"), "application.process.id");
+}
+
+static const cJSON *find_index(const cJSON *list, long index)
+{
+    const cJSON *item = list ? list->child : NULL;
+    while (item && index_of(item, "index") != index)
+        item = item->next;
+    return item;
+}
+
+/* PulseAudio names the process in the recording, and PipeWire only in the recording's client. */
 int sound_server_source_index(void)
 {
-    cJSON *recordings = ask(LISTING("source-outputs"));
-    const cJSON *recording;
+    cJSON *recordings = ask(LISTING("source-outputs")), *clients = NULL;
     int index = -1;
-    cJSON_ArrayForEach(recording, recordings)
-    {
-        const char *process = text_of(cJSON_GetObjectItem(recording, "properties"), "application.process.id");
+    for (const cJSON *recording = recordings ? recordings->child : NULL; recording; recording = recording->next) {
+        const char *process = process_of(recording);
+        if (!*process) {
+            clients = clients ? clients : ask(LISTING("clients"));
+            process = process_of(find_index(clients, strtol(text_of(recording, "client"), NULL, 10)));
+        }
         if (strtol(process, NULL, 10) == getpid())
             index = index_of(recording, "source");
     }
     cJSON_Delete(recordings);
+    cJSON_Delete(clients);
     return index;
 }
 
@@ -76,15 +97,14 @@ static struct server_source describe(const cJSON *item)
 
 struct server_source sound_server_source(void)
 {
-    struct server_source source = {.index = -1};
-    const int index = sound_server_source_index();
-    cJSON *sources = index < 0 ? NULL : ask(LISTING("sources"));
-    const cJSON *item;
-    cJSON_ArrayForEach(item, sources)
-    {
-        if (index_of(item, "index") == index)
-            source = describe(item);
+    int index = sound_server_source_index();
+    for (int tries = 0; index < 0 && tries < LINKING_TRIES; tries++) {
+        nanosleep(&(struct timespec){.tv_nsec = LINKING_PAUSE_NS}, NULL);
+        index = sound_server_source_index();
     }
+    cJSON *sources = index < 0 ? NULL : ask(LISTING("sources"));
+    const cJSON *item = find_index(sources, index);
+    const struct server_source source = item ? describe(item) : (struct server_source){.index = -1};
     cJSON_Delete(sources);
     return source;
 }
