@@ -4,7 +4,7 @@
 
 #include "core/model/calibration.h"
 
-/* A row for each cloud: its name, its azimuth, 1 if it has a label, and its coordinates. path is as for
+/* A row for each cloud: its name, its azimuth, 1 if that is its label, and its coordinates. path is as for
  * whole_file_begin. */
 bool export_map(const struct calibration *calibration, const char *path, struct error *err);
 

@@ -72,8 +72,11 @@ static void print_summary(const struct model *model, const struct training_set *
     else
         printf("an arc from %.1f to %.1f degrees", calibration->clouds[0].azimuth_deg,
                calibration->clouds[sizes.clouds - 1].azimuth_deg);
-    printf(" in steps of %.2g\n", header->step_deg);
+    printf(header->circles ? " in steps of %.2g\n" : ", about %.2g degrees apart\n", header->step_deg);
     print_cues(model);
+    if (calibration_widest_sigma_deg(calibration) > 0)
+        printf("On top of these errors, the clouds' own places are unsure by up to %.2g degrees.\n",
+               calibration_widest_sigma_deg(calibration));
     print_weakest(calibration);
     print_verdict(model);
     for (size_t i = 0; i < MIN(sizes.suspects, MOST_SUSPECTS_SHOWN); i++)

@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MOST_STRETCHES = 8 };
+enum { MOST_STRETCHES = 8, FEWEST_TO_JUDGE = 5 };
 
 /* Nobody means to leave out less of a circle than this, so a narrower open side is a hole. */
 static const double NARROWEST_OUTSIDE_DEG = 80;
@@ -19,8 +19,8 @@ struct stretches {
 };
 
 struct concerns {
-    struct stretches weak, unsure, holes, coarse, outside;
-    bool too_coarse, poor;
+    struct stretches weak, unsure, holes, coarse, outside, astray;
+    bool too_coarse, only_spots, poor;
 };
 
 static void add_stretch(struct stretches *list, struct stretch stretch)
@@ -38,18 +38,29 @@ static void add_stretch(struct stretches *list, struct stretch stretch)
         list->length += (size_t)snprintf(end, room, "%s%g to %g", comma, from_deg, to_deg);
 }
 
+static bool ripple_leads(const struct model *model)
+{
+    return strcmp(model->cues[model->calibration.header->leading_cue].name, "ripple") == 0;
+}
+
 /* With the ripple, a take that comes out nearer to the next cloud than to its own is wrong, unless the step is finer
  * than a degree. The other cues do not get finer with the step. */
 static double tolerance_deg(const struct model *model)
 {
     const struct calibration_header *header = model->calibration.header;
-    const bool ripple = strcmp(model->cues[header->leading_cue].name, "ripple") == 0;
-    return fmax(header->step_deg / 2, ripple ? 0.5 : header->circles ? 2.5 : 5);
+    return fmax(header->step_deg / 2, ripple_leads(model) ? 0.5 : header->circles ? 2.5 : 5);
 }
 
 static bool is_weak(const struct model *model, size_t cloud)
 {
     return model->calibration.clouds[cloud].take_error_deg > tolerance_deg(model);
+}
+
+/* The ripple may take a left-out cloud for its mirror image. Another cue puts it far off only if its label is. */
+static bool is_astray(const struct model *model, size_t cloud)
+{
+    const float error_deg = model->calibration.clouds[cloud].cloud_error_deg;
+    return !ripple_leads(model) && isfinite(error_deg) && error_deg > 4 * tolerance_deg(model);
 }
 
 static bool is_unsure(const struct model *model, size_t cloud)
@@ -90,7 +101,9 @@ static void find_concerns(const struct model *model, struct concerns *concerns)
     *concerns = (struct concerns){
         .poor = falls_short(calibration_headline(calibration), 0.8, 2 * tolerance_deg(model)),
         .too_coarse = falls_short(&trials->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
+        .only_spots = falls_short(&trials->clouds_left_out, 0.1, INFINITY) && trials->clouds_left_out.asked >= FEWEST_TO_JUDGE,
     };
+    list_clouds(model, is_astray, 0, &concerns->astray);
     list_clouds(model, is_weak, 0, &concerns->weak);
     list_clouds(model, is_unsure, 0, &concerns->unsure);
     list_clouds(model, starts_coarse_gap, 1, &concerns->coarse);
@@ -126,6 +139,10 @@ static void give_advice(const struct model *model, const struct concerns *concer
             "Not covered between the recorded angles: %s degrees, where the steps are far wider than the usual %.2g. "
             "Record the angles in between.",
             concerns->coarse.text, header->step_deg);
+    if (concerns->only_spots)
+        advise(verdict, "Not covered: most of what lies between the recorded angles. The clouds are too unlike their neighbours even for their labels to be checked.");
+    if (concerns->astray.count)
+        advise(verdict, "Check the labels at %s degrees: those clouds sound like other directions.", concerns->astray.text);
     if (concerns->poor)
         advise(verdict, "Record everything again, with longer or louder takes and more of them, and keep the room "
                         "still meanwhile.");
@@ -149,8 +166,8 @@ void verdict_reach(const struct model *model, struct verdict *verdict)
     verdict->count = 0;
     give_advice(model, &concerns, verdict);
     const bool doubtful = verdict->count > concerns.outside.count;
-    verdict->tone = concerns.poor ? TONE_BAD : doubtful ? TONE_DOUBTFUL : TONE_GOOD;
-    verdict->headline = concerns.poor            ? "Do not rely on this calibration"
+    verdict->tone = concerns.poor || concerns.only_spots ? TONE_BAD : doubtful ? TONE_DOUBTFUL : TONE_GOOD;
+    verdict->headline = verdict->tone == TONE_BAD ? "Do not rely on this calibration"
                         : doubtful               ? "Usable, but it needs attention"
                         : concerns.outside.count ? "Good within its arc"
                                                  : "Good: nothing needs recording again";
@@ -171,9 +188,7 @@ static void write_accuracy(struct page *page, const struct calibration *calibrat
     write_trial(page, "From angles that were left out of the training",
                 &calibration_trials(calibration)->clouds_left_out);
     write_trial(page, "From angles that it had other takes of", &calibration_trials(calibration)->takes_left_out);
-    double widest_deg = 0;
-    for (size_t i = 0; i < calibration->header->sizes.clouds; i++)
-        widest_deg = fmax(widest_deg, calibration->clouds[i].sigma_deg);
+    const double widest_deg = calibration_widest_sigma_deg(calibration);
     if (widest_deg > 0)
         page_paragraph(page,
                        "Errors count from where the clouds were placed. That has a standard deviation of up to %.2f°, "

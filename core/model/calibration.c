@@ -71,6 +71,14 @@ const struct trial_summary *calibration_headline(const struct calibration *calib
     return trials->takes_left_out.asked ? &trials->takes_left_out : &trials->clouds_left_out;
 }
 
+double calibration_widest_sigma_deg(const struct calibration *calibration)
+{
+    double widest_deg = 0;
+    for (size_t i = 0; i < calibration->header->sizes.clouds; i++)
+        widest_deg = fmax(widest_deg, calibration->clouds[i].sigma_deg);
+    return widest_deg;
+}
+
 const char *calibration_suspect_kind_name(enum suspect_kind kind)
 {
     static const char *const names[SUSPECT_KINDS] = {"take", "pivot", "cloud"};

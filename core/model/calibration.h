@@ -94,6 +94,9 @@ static inline const struct cue_trials *calibration_trials(const struct calibrati
 /* The trial to quote if only one is: that of takes, unless the clouds have only one each. */
 const struct trial_summary *calibration_headline(const struct calibration *calibration);
 
+/* The most that any cloud's place is unsure by. The trials do not show this error. */
+double calibration_widest_sigma_deg(const struct calibration *calibration);
+
 /* "take", "pivot" or "cloud". */
 const char *calibration_suspect_kind_name(enum suspect_kind kind);
 

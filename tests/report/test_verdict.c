@@ -64,6 +64,10 @@ static void each_kind_of_trouble_has_its_advice(void **state)
     assert_verdict("Usable", "half-way between the clouds");
 
     calibration = good_calibration();
+    calibration->header->trials[0].clouds_left_out.answered = 5;
+    assert_verdict("Do not rely", "most of what lies between the recorded angles");
+
+    calibration = good_calibration();
     calibration->clouds[20].label_deg = NAN;
     calibration->clouds[20].sigma_deg = 2.5;
     assert_verdict("up to 2.50°, which comes on top", "Add pivots at 40 degrees");
