@@ -11,7 +11,8 @@ static const struct file_kind map_kind = {"a map from pinna", .openings = {FIRST
 /* A label that the sound overruled named no place. */
 static bool is_pivot(const struct calibration *calibration, const struct calibration_cloud *cloud)
 {
-    return !isnan(cloud->label_deg) && fabs(angle_turn(cloud->label_deg, cloud->azimuth_deg)) < calibration->header->step_deg / 4;
+    return !isnan(cloud->label_deg) &&
+           fabs(angle_turn(cloud->label_deg, cloud->azimuth_deg)) < calibration->header->step_deg / 4;
 }
 
 bool export_map(const struct calibration *calibration, const char *path, struct error *err)

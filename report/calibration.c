@@ -37,6 +37,8 @@ static void write_facts(struct page *page, const struct calibration_plots *plots
                   100. * trials->clouds_left_out.answered / trials->clouds_left_out.asked);
     if (trials->clouds_left_out.answered)
         page_fact(page, "median error there", "%.2f°", trials->clouds_left_out.median_error_deg);
+    if (calibration_widest_sigma_deg(calibration) > 0)
+        page_fact(page, "uncertainty of the clouds' places", "%.2g°", calibration_widest_sigma_deg(calibration));
     page_fact(page, "level of a take", "%.0f dBFS", header->take_level_dbfs);
 }
 

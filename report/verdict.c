@@ -101,7 +101,8 @@ static void find_concerns(const struct model *model, struct concerns *concerns)
     *concerns = (struct concerns){
         .poor = falls_short(calibration_headline(calibration), 0.8, 2 * tolerance_deg(model)),
         .too_coarse = falls_short(&trials->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
-        .only_spots = falls_short(&trials->clouds_left_out, 0.1, INFINITY) && trials->clouds_left_out.asked >= FEWEST_TO_JUDGE,
+        .only_spots =
+            falls_short(&trials->clouds_left_out, 0.1, INFINITY) && trials->clouds_left_out.asked >= FEWEST_TO_JUDGE,
     };
     list_clouds(model, is_astray, 0, &concerns->astray);
     list_clouds(model, is_weak, 0, &concerns->weak);
@@ -140,9 +141,11 @@ static void give_advice(const struct model *model, const struct concerns *concer
             "Record the angles in between.",
             concerns->coarse.text, header->step_deg);
     if (concerns->only_spots)
-        advise(verdict, "Not covered: most of what lies between the recorded angles. The clouds are too unlike their neighbours even for their labels to be checked.");
+        advise(verdict, "Not covered: most of what lies between the recorded angles. The clouds are too unlike their "
+                        "neighbours even for their labels to be checked.");
     if (concerns->astray.count)
-        advise(verdict, "Check the labels at %s degrees: those clouds sound like other directions.", concerns->astray.text);
+        advise(verdict, "Check the labels at %s degrees: those clouds sound like other directions.",
+               concerns->astray.text);
     if (concerns->poor)
         advise(verdict, "Record everything again, with longer or louder takes and more of them, and keep the room "
                         "still meanwhile.");
@@ -168,9 +171,9 @@ void verdict_reach(const struct model *model, struct verdict *verdict)
     const bool doubtful = verdict->count > concerns.outside.count;
     verdict->tone = concerns.poor || concerns.only_spots ? TONE_BAD : doubtful ? TONE_DOUBTFUL : TONE_GOOD;
     verdict->headline = verdict->tone == TONE_BAD ? "Do not rely on this calibration"
-                        : doubtful               ? "Usable, but it needs attention"
-                        : concerns.outside.count ? "Good within its arc"
-                                                 : "Good: nothing needs recording again";
+                        : doubtful                ? "Usable, but it needs attention"
+                        : concerns.outside.count  ? "Good within its arc"
+                                                  : "Good: nothing needs recording again";
 }
 
 static void write_trial(struct page *page, const char *where, const struct trial_summary *trial)
