@@ -44,6 +44,15 @@ static int by_part_and_line(const void *a, const void *b)
     return (first->line > second->line) - (first->line < second->line);
 }
 
+/* Slices come last and in the order of their files, since going back can take a pass through a compressed file. */
+static int in_reading_order(const void *a, const void *b)
+{
+    const struct manifest_row *first = a, *second = b;
+    const int sliced = manifest_row_is_slice(first), by_kind = sliced - manifest_row_is_slice(second);
+    const int order = by_kind || !sliced ? by_kind : excerpt_compare(first->excerpt, second->excerpt);
+    return order && first->part == second->part ? order : by_part_and_line(a, b);
+}
+
 /* Names that differ only in case come next to each other. */
 static int by_part_and_cloud(const void *a, const void *b)
 {
@@ -116,7 +125,7 @@ bool manifest_form_clouds(struct manifest *manifest, size_t most_clouds, struct 
             (clouds > 1 && !check_names(manifest, rows + first - 1, rows + first, err)))
             return false;
     }
-    qsort(rows, count, sizeof *rows, by_part_and_line);
+    qsort(rows, count, sizeof *rows, in_reading_order);
     return true;
 }
 

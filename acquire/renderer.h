@@ -16,9 +16,9 @@ struct response {
 struct renderer *renderer_create(struct error *err);
 void renderer_destroy(struct renderer *renderer);
 
-/* Gives RENDERER_SECONDS of steady sound in 16 bits, which lasts until the next call. All channels hear the same noise
- * and get one gain. The noise is seeded by the response, so equal responses give equal sounds. Fails if
- * the response is silent; the caller names it. */
+/* Gives RENDERER_SECONDS of steady sound in 16 bits, at no higher a rate than the cues use, which lasts until the next
+ * call. All channels hear the same noise and get one gain. The noise is seeded by the response, so equal responses give
+ * equal sounds. Fails if the response is silent; the caller names it. */
 bool renderer_run(struct renderer *renderer, struct response response, struct sound *rendered, struct error *err);
 
 #endif

@@ -5,7 +5,6 @@
 #include "locate/recording.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct run {
     struct pool *pool;
@@ -13,23 +12,16 @@ struct run {
     struct excerpts *excerpts;
 };
 
-static int compare(double a, double b)
-{
-    return (a > b) - (a < b);
-}
-
-/* Which is also the order in which slices are read fastest. */
 static int by_sound(const void *a, const void *b)
 {
-    const struct excerpt *first = &((const struct outcome *)a)->row->excerpt,
-                         *second = &((const struct outcome *)b)->row->excerpt;
-    const int by_path = strcmp(first->path, second->path), by_start = compare(first->start_s, second->start_s);
-    return by_path ? by_path : by_start ? by_start : compare(first->end_s, second->end_s);
+    const struct outcome *first = a, *second = b;
+    return excerpt_compare(first->row->excerpt, second->row->excerpt);
 }
 
 static int by_line(const void *a, const void *b)
 {
-    return compare((double)((const struct outcome *)a)->row->line, (double)((const struct outcome *)b)->row->line);
+    const struct outcome *first = a, *second = b;
+    return (first->row->line > second->row->line) - (first->row->line < second->row->line);
 }
 
 static bool locate_row(const struct run *run, const struct manifest_row *row, struct estimate *estimate,

@@ -19,6 +19,12 @@ struct excerpts {
     size_t room;       /* in samples */
 };
 
+int excerpt_compare(struct excerpt a, struct excerpt b)
+{
+    const int by_path = strcmp(a.path, b.path), by_start = (a.start_s > b.start_s) - (a.start_s < b.start_s);
+    return by_path ? by_path : by_start ? by_start : (a.end_s > b.end_s) - (a.end_s < b.end_s);
+}
+
 struct excerpts *excerpts_create(double most_seconds, struct error *err)
 {
     struct excerpts *excerpts = NEW(struct excerpts, 1, err);

@@ -12,6 +12,9 @@ struct excerpt {
     double end_s; /* after the start; INFINITY for the end of the file */
 };
 
+/* As strcmp, in the order in which excerpts are read fastest. */
+int excerpt_compare(struct excerpt a, struct excerpt b);
+
 /* An excerpt that is longer than most_seconds will be refused. */
 struct excerpts *excerpts_create(double most_seconds, struct error *err);
 void excerpts_destroy(struct excerpts *excerpts);

@@ -212,6 +212,7 @@ def test_takes_are_cut_from_a_long_file_in_any_order(tmp_path, kind):
     spans = [(None, 1), (0.5, 1.5), (0.75, 1), (1.5, 2), (65, 66.25), (3, 4), (69, None), (69.5, 70.01)]
     rows = "".join(f"long.{kind},{i},{start or ''},{end or ''}\n" for i, (start, end) in enumerate(spans))
     import_text(tmp_path, "file,azimuth,Start (s),end_s\n" + rows)
+    spans.sort(key=lambda span: span[0] or 0)
     cut = [(whole[int((start or 0) * RATE) : int((end or 70) * RATE)].tobytes(),) for start, end in spans]
     assert sql(tmp_path / "s.db", "SELECT bytes FROM sounds") == cut
     assert listed(tmp_path / "s.db", "takes", "kind", "start_s") == [("slice", start or 0) for start, _ in spans]

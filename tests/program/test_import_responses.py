@@ -92,7 +92,7 @@ def test_the_level_ring_of_a_measured_head(tmp_path):
     assert "elevation of 0 degrees and a distance of 1.4 m: 72 of 710 measurements" in done.stdout
     assert listed(tmp_path / "s.db", "clouds", "azimuth_deg", "distance_m") == [(a, 1.4) for a in range(0, 360, 5)]
     # The left ear is first, and sound takes 0.6 to 0.8 ms round a head.
-    assert 26 < lag_frames(tmp_path / "s.db", "az90") < 36 and -36 < lag_frames(tmp_path / "s.db", "az270") < -26
+    assert 9 < lag_frames(tmp_path / "s.db", "az90") < 13 and -13 < lag_frames(tmp_path / "s.db", "az270") < -9
 
 
 def write_sofa(path, sources, kind="spherical", views=((1, 0, 0),), listener=(0, 0, 0), data_type="FIR", spoil=0):
