@@ -1,10 +1,13 @@
 #include "acquire/sweep/by_hand.h"
 #include "acquire/sweep/sweep.h"
+#include "acquire/walk/walk.h"
 #include "cli/attendant.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/rig_options.h"
 #include "cli/train.h"
+#include "db/sweeps.h"
+#include "train/array/coverage.h"
 
 #include <stdio.h>
 
@@ -23,12 +26,14 @@ static const struct option_spec trust_arm_option = {
     "trust-arm", OPTION_FLAG, .help = "Resume without listening: the arm is at the first angle and the room unchanged"};
 
 static const struct option_spec train_option = {"train", OPTION_FLAG, .help = "Train when the sweep has ended"};
+static const struct option_spec walk_option = {
+    "walk", OPTION_FLAG, .help = "Calibrate several channels from a person who walks round talking, and train"};
 
 struct job {
     struct rig_config rig;
     struct plan plan; /* without angles for a loudspeaker that is carried about */
     char description[160];
-    bool start_over;
+    bool start_over, walk;
 };
 
 /* Names all that a resumed sweep must share with its start. */
@@ -45,18 +50,32 @@ static void describe(struct job *job, enum turntable_kind kind)
              job->rig.recorder.seconds, units);
 }
 
+/* The configuration file may describe a rig as well, but on the command line its options are a mistake. */
+static bool read_walk(const struct call *call, struct job *job, struct error *err)
+{
+    static const struct option_spec *const options[] = {&angles_option,    &passes_option,  &arm_option,
+                                                        &trust_arm_option, &speaker_option, &turntable_option};
+    const struct option_spec *misplaced = call_first_typed(call, options, COUNT_OF(options));
+    snprintf(job->description, sizeof job->description, "a walk");
+    return !misplaced || error_set(err, "--%s is for a sweep, and does not go with --walk", misplaced->name);
+}
+
 static bool read_job(const struct call *call, struct job *job, struct error *err)
 {
     const char *angles = call_text(call, &angles_option);
     *job = (struct job){.plan.passes = (size_t)call_number(call, &passes_option),
-                        .start_over = call_flag(call, &new_option)};
+                        .start_over = call_flag(call, &new_option),
+                        .walk = call_flag(call, &walk_option)};
     enum turntable_kind kind;
     if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
         return false;
+    if (job->walk)
+        return read_walk(call, job, err);
     job->rig.arm_m = call_text(call, &arm_option) ? call_number(call, &arm_option) : 0;
     job->rig.trust_arm = call_flag(call, &trust_arm_option);
     if (!job->rig.turntable.spec)
-        return error_set(err, "--turntable is required: gcode:PORT, command:PROGRAM or manual");
+        return error_set(err,
+                         "--turntable is required: gcode:PORT, command:PROGRAM or manual. Without one, try --walk");
     if (!turntable_kind_of(job->rig.turntable.spec, &kind, err))
         return false;
     describe(job, kind);
@@ -98,15 +117,42 @@ static bool sweep(const struct job *job, struct session *session, struct error *
     return recorded;
 }
 
+_Static_assert((int)WALK_SECTORS == WALK_COVERAGE_SECTORS, "the walk counts in the trainer's sectors");
+
+static bool walk(const struct job *job, struct session *session, struct error *err)
+{
+    const uint64_t channels = job->rig.recorder.channels;
+    struct pcm *mic = walk_open_microphone(job->rig.mic, channels, err);
+    const bool recorded = mic && begin(job, mic, session, err) && walk_run(mic, channels, session, walk_coverage, err);
+    pcm_close(mic);
+    return recorded;
+}
+
 static bool acquire(const struct job *job, const char *db_path, struct session *session, struct error *err)
 {
     *session = (struct session){store_open(db_path, STORE_CREATE, err), &terminal_attendant, job->description,
                                 .mic_name = job->rig.mic};
     attendant_catch_signals(true);
-    const bool recorded = session->store && store_claim(session->store, err) && sweep(job, session, err);
+    const bool recorded =
+        session->store && store_claim(session->store, err) && (job->walk ? walk : sweep)(job, session, err);
     store_close(session->store);
     attendant_catch_signals(false);
     return recorded;
+}
+
+/* A walk is finished only once it has given a model. */
+static enum status train_walk(const char *db_path, int64_t sweep_id)
+{
+    const enum status status = train_store(db_path, false);
+    if (status != STATUS_OK) {
+        console_say("The walk is kept. The same command adds to it, and --new starts another.");
+        return status;
+    }
+    struct error err;
+    struct store *store = store_open(db_path, STORE_WRITE, &err);
+    const bool finished = store && sweeps_finish(store, sweep_id, &err);
+    store_close(store);
+    return finished ? STATUS_OK : console_fail(&err);
 }
 
 static enum status run(const struct call *call)
@@ -114,26 +160,30 @@ static enum status run(const struct call *call)
     struct error err;
     struct job job;
     struct session session = {0};
+    const char *db_path = call_text(call, &db_option);
     if (!read_job(call, &job, &err))
         return console_wrong_call(&err);
-    if (acquire(&job, call_text(call, &db_option), &session, &err))
-        return call_flag(call, &train_option) ? train_store(call_text(call, &db_option), false) : STATUS_OK;
+    if (acquire(&job, db_path, &session, &err))
+        return job.walk                         ? train_walk(db_path, session.sweep_id)
+               : call_flag(call, &train_option) ? train_store(db_path, false)
+                                                : STATUS_OK;
     console_fail(&err);
     if (session.takes)
         console_say(
-            "Sweep %lld keeps its takes, %zu so far. The same command resumes it. To start another, put the arm "
-            "at the first angle and add --new.",
-            (long long)session.sweep_id, session.takes);
+            "Sweep %lld keeps its takes, %zu so far. The same command resumes it. To start another, %sadd --new.",
+            (long long)session.sweep_id, session.takes, job.walk ? "" : "put the arm at the first angle and ");
     return STATUS_FAILED;
 }
 
 const struct command acquire_command = {
     .name = "acquire",
-    .summary = "Record a calibration sweep with a loudspeaker on a turntable",
+    .summary = "Record a calibration: a loudspeaker's sweep, or a person's walk",
     .details = "Put the arm at the first angle before a new sweep. Each take is stored as it is made, and the same "
                "command resumes a sweep that was cut short. With '--turntable manual' and no --angles, you carry the "
-               "loudspeaker from place to place and type the angles that you know.",
-    .options = (const struct option_spec *const[]){&db_option, &angles_option, &passes_option, &arm_option, &new_option,
-                                                   &trust_arm_option, &train_option, RIG_OPTIONS, NULL},
+               "loudspeaker from place to place and type the angles that you know. "
+               "With --walk, a microphone of two or more channels needs only your voice.",
+    .options =
+        (const struct option_spec *const[]){&db_option, &walk_option, &angles_option, &passes_option, &arm_option,
+                                            &new_option, &trust_arm_option, &train_option, RIG_OPTIONS, NULL},
     .run = run,
 };
