@@ -1,13 +1,8 @@
 #include "cli/commands.h"
 #include "cli/console.h"
+#include "cli/demo_trials.h"
 #include "cli/live.h"
 #include "cli/report.h"
-#include "cli/train.h"
-#include "core/angle.h"
-#include "core/quantile.h"
-#include "core/random.h"
-#include "locate/current_model.h"
-#include "locate/recording.h"
 #include "serve/wanderer.h"
 #include "sim/simulated_sweep.h"
 #include "train/train.h"
@@ -15,21 +10,48 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 
-enum { QUERIES = 12, STEP_DEG = 2, PASSES = 4 };
-
-static const struct option_spec seed_option = {"seed", OPTION_INTEGER, "N", "Draws the room and all noise",
+static const struct option_spec seed_option = {"seed", OPTION_INTEGER, "N", "Draws the rooms and all noise",
                                                "1",    .highest = 1e9};
-
 static const struct option_spec live_option = {
-    "live", OPTION_FLAG, .help = "Then run the live locator on a source that wanders about the room"};
+    "live", OPTION_FLAG, .help = "Run the live locator on two talkers who walk round a microphone with four capsules"};
+static const struct option_spec one_mic_option = {
+    "one-mic", OPTION_FLAG, .help = "Only one microphone; with --live, a loudspeaker wanders along the arm's circle"};
+
+/* One kind of microphone, from its calibration to its trials. */
+struct act {
+    const char *title;
+    const char *store_name, *report_name;
+    size_t capsules;
+    struct simulated_plan plan;
+    bool in_another_room;
+    struct demo_trials trials[2];
+};
+
+static const struct act ONE_MICROPHONE = {
+    "One microphone, calibrated by a loudspeaker every 2 degrees",
+    "store.db",
+    "report.html",
+    1,
+    {2, 180, 4, SIMULATED_SWEEP_RATE_HZ},
+    .trials = {{"A second of noise from between the calibrated angles", "at", 4, 0, 1},
+               {"Five seconds of a voice from anywhere in the room", "voice", 6, 1, 5}}};
+
+static const struct act FOUR_CAPSULES = {"A board with four capsules, calibrated every 5 degrees",
+                                         "board.db",
+                                         "board.html",
+                                         4,
+                                         {5, 72, 2, SIMULATED_SWEEP_RATE_HZ},
+                                         .in_another_room = true,
+                                         .trials = {{"A second of a voice, in another room", "board", 4, 1, 1},
+                                                    {"Two voices at once, in that room", "board-two", 2, 2, 2}}};
+
+static const double BOARD_RADIUS_M = 0.046;
 
 struct demo {
     char folder[PATH_MAX - 32], store_path[PATH_MAX];
-    struct simulated_rig_config config;
-    struct simulated_rig *rig;
+    uint64_t seed;
 };
 
 /* The folder is always a new one, so that nothing of the user's is overwritten. */
@@ -45,118 +67,87 @@ static bool make_folder(struct demo *demo, const char *wanted, struct error *err
         if (wanted || errno != EEXIST)
             return error_set_errno(err, "cannot make the new folder %s", demo->folder);
     }
-    snprintf(demo->store_path, sizeof demo->store_path, "%s/store.db", demo->folder);
     return true;
 }
 
-static bool sweep(struct demo *demo, struct error *err)
+static struct simulated_rig_config rig_for(const struct act *act, uint64_t seed)
 {
-    demo->rig = simulated_rig_create(&demo->config, err);
-    struct store *store = demo->rig ? store_open(demo->store_path, STORE_CREATE, err) : NULL;
-    const bool done =
-        store && simulated_sweep(demo->rig, store,
-                                 (struct simulated_plan){STEP_DEG, 360 / STEP_DEG, PASSES, SIMULATED_SWEEP_RATE_HZ},
-                                 &console_progress, err);
-    store_close(store);
-    return done;
+    struct simulated_rig_config config = simulated_rig_defaults(seed, SIMULATED_SWEEP_RATE_HZ);
+    if (act->capsules > 1)
+        config.room.body = body_ring(act->capsules, BOARD_RADIUS_M, false);
+    return config;
 }
 
-static bool ask(const struct demo *demo, struct recordings *recordings, double true_deg, double *error_deg,
-                struct error *err)
+static struct model *calibrate(struct demo *demo, const struct act *act, struct error *err)
 {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/at-%06.2f.wav", demo->folder, true_deg);
-    struct estimate estimate;
-    if (!simulated_sweep_write_query(demo->rig, true_deg, path, err) ||
-        !recordings_locate(recordings, path, &estimate, err))
-        return false;
-    const struct sound_source answer = estimate.sources[0];
-    *error_deg = estimate.status == ESTIMATE_OK ? fabs(angle_turn(true_deg, answer.azimuth_deg)) : INFINITY;
-    if (estimate.status == ESTIMATE_OK)
-        printf("%8.2f %10.2f %7.2f %7.2f  %s\n", true_deg, answer.azimuth_deg, *error_deg, answer.sigma_deg, path);
-    else
-        printf("%8.2f %10s %15s  %s\n", true_deg, estimate_status_name(estimate.status), "", path);
-    return true;
-}
-
-static bool ask_between_the_angles(const struct demo *demo, struct error *err)
-{
-    struct model *model = current_model_read(demo->store_path, err);
-    struct recordings *recordings = model ? recordings_create(model, 0, (struct frame){0}, err) : NULL;
-    struct random random = {demo->config.noise_seed};
-    double errors_deg[QUERIES];
-    bool done = recordings;
-    printf("\nFresh noise from between the calibrated angles, in degrees:\n%8s %10s %7s %7s\n", "true", "estimated",
-           "error", "sigma");
-    for (int i = 0; done && i < QUERIES; i++) {
-        const double true_deg = STEP_DEG * (floor((i + random_uniform(&random, 0, 1)) * 360 / QUERIES / STEP_DEG) +
-                                            random_uniform(&random, 0.1, 0.9));
-        done = ask(demo, recordings, round(100 * true_deg) / 100, &errors_deg[i], err);
-    }
-    if (done)
-        printf("Median error %.2f degrees, largest %.2f\n\nTry the other commands on it:\n  pinna locate --db %s "
-               "%s/*.wav\n"
-               "  pinna list --db %s\n",
-               quantile(errors_deg, QUERIES, 0.5), quantile(errors_deg, QUERIES, 1), demo->store_path, demo->folder,
-               demo->store_path);
-    recordings_destroy(recordings);
-    model_destroy(model);
-    return done;
-}
-
-static bool write_report(const struct demo *demo, struct error *err)
-{
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/report.html", demo->folder);
-    const bool written = report_store(demo->store_path, path, err);
-    if (written)
-        printf("To see the calibration, open %s in a browser.\n", path);
-    return written;
-}
-
-static enum status show_errors(const struct demo *demo)
-{
-    struct error err;
-    const enum status status = train_store(demo->store_path, false);
-    return status != STATUS_OK || (ask_between_the_angles(demo, &err) && write_report(demo, &err)) ? status
-                                                                                                   : console_fail(&err);
-}
-
-/* Prints no summary of the training, as standard output is for the lines. */
-static enum status go_live(const struct call *call, const struct demo *demo)
-{
-    struct error err;
+    snprintf(demo->store_path, sizeof demo->store_path, "%s/%s", demo->folder, act->store_name);
+    const struct simulated_rig_config config = rig_for(act, demo->seed);
+    struct simulated_rig *rig = simulated_rig_create(&config, err);
+    struct store *store = rig ? store_open(demo->store_path, STORE_CREATE, err) : NULL;
     struct training_set set;
-    struct store *store = store_open(demo->store_path, STORE_WRITE, &err);
-    struct model *model = store ? train(store, &console_progress, &set, &err) : NULL;
-    const bool trained = model;
+    struct model *model = store && simulated_sweep(rig, store, act->plan, &console_progress, err)
+                              ? train(store, &console_progress, &set, err)
+                              : NULL;
     store_close(store);
+    simulated_rig_destroy(rig);
+    return model;
+}
+
+static bool perform(struct demo *demo, const struct act *act, struct error *err)
+{
+    printf("== %s\n", act->title);
+    struct model *model = calibrate(demo, act, err);
+    struct simulated_rig_config config = rig_for(act, demo->seed + act->in_another_room);
+    config.noise_seed++; /* so that no trial hears a take's own noise */
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s", demo->folder, act->report_name);
+    bool done = model && report_store(demo->store_path, path, err);
+    for (size_t i = 0; done && i < COUNT_OF(act->trials); i++)
+        done = demo_trials_run(&act->trials[i], &config, model, demo->folder, err);
+    if (done)
+        printf("\nTo see the calibration, open %s in a browser. To locate the recordings yourself:\n"
+               "  pinna locate --db %s %s/%s-*.wav\n\n",
+               path, demo->store_path, demo->folder, act->trials[1].file_prefix);
     model_destroy(model);
-    struct wanderer wanderer = wanderer_in(&demo->config);
-    return trained ? live_run(call, demo->store_path, &wanderer.source) : console_fail(&err);
+    return done;
+}
+
+/* Prints nothing of the training, as standard output is for the lines. */
+static enum status go_live(const struct call *call, struct demo *demo, const struct act *act)
+{
+    struct error err;
+    struct model *model = calibrate(demo, act, &err);
+    if (!model)
+        return console_fail(&err);
+    model_destroy(model);
+    const struct simulated_rig_config config = rig_for(act, demo->seed);
+    struct wanderer wanderer = wanderer_in(&config);
+    return live_run(call, demo->store_path, &wanderer.source);
 }
 
 static enum status run(const struct call *call)
 {
     struct error err;
-    const bool live = call_flag(call, &live_option);
+    const bool live = call_flag(call, &live_option), one_mic = call_flag(call, &one_mic_option);
     if (!live_check(call, live, &err))
         return console_wrong_call(&err);
-    struct demo demo = {.config =
-                            simulated_rig_defaults((uint64_t)call_number(call, &seed_option), SIMULATED_SWEEP_RATE_HZ)};
-    const bool swept = make_folder(&demo, call->operand_count ? call->operands[0] : NULL, &err) && sweep(&demo, &err);
-    const enum status status = !swept ? console_fail(&err) : live ? go_live(call, &demo) : show_errors(&demo);
-    simulated_rig_destroy(demo.rig);
-    return status;
+    struct demo demo = {.seed = (uint64_t)call_number(call, &seed_option)};
+    if (!make_folder(&demo, call->operand_count ? call->operands[0] : NULL, &err))
+        return console_fail(&err);
+    if (live)
+        return go_live(call, &demo, one_mic ? &ONE_MICROPHONE : &FOUR_CAPSULES);
+    return perform(&demo, &ONE_MICROPHONE, &err) && (one_mic || perform(&demo, &FOUR_CAPSULES, &err))
+               ? STATUS_OK
+               : console_fail(&err);
 }
 
 const struct command demo_command = {
     .name = "demo",
     .operands = "[FOLDER]",
-    .summary = "Calibrate a simulated room and locate sounds in it",
-    .details = "Needs no hardware. The store, the recordings and a report are left in FOLDER, which must be new "
+    .summary = "Calibrate simulated microphones and locate sounds with them",
+    .details = "Needs no hardware. The stores, the recordings and the reports are left in FOLDER, which must be new "
                "(default: pinna-demo). With --live it goes on as 'pinna serve' does, and takes that command's options.",
     .most_operands = 1,
-    .options = (const struct option_spec *const[]){&seed_option, &live_option, LIVE_OPTIONS, NULL},
+    .options = (const struct option_spec *const[]){&seed_option, &live_option, &one_mic_option, LIVE_OPTIONS, NULL},
     .run = run,
 };

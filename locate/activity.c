@@ -196,13 +196,12 @@ void tally_add(struct tally *tally, double keep, struct tally more)
                             keep * tally->voiced + more.voiced, keep * tally->sudden + more.sudden};
 }
 
-enum source_kind tally_kind(struct tally tally)
+enum source_kind tally_kind(struct tally tally, enum component component)
 {
-    if (!(tally.changing > CHANGING_SHARE * tally.total))
-        return KIND_STEADY;
-    if (tally.voiced >= VOICED_SHARE * tally.changing)
+    const bool changes = tally.changing > CHANGING_SHARE * tally.total, rises = component == COMPONENT_CHANGING;
+    if ((changes || rises) && tally.voiced > VOICED_SHARE * tally.changing)
         return KIND_SPEECH;
-    return tally.sudden >= SUDDEN_SHARE * tally.changing ? KIND_TRANSIENT : KIND_STEADY;
+    return rises || (changes && tally.sudden >= SUDDEN_SHARE * tally.changing) ? KIND_TRANSIENT : KIND_STEADY;
 }
 
 const char *source_kind_name(enum source_kind kind)

@@ -39,7 +39,8 @@ struct tally activity_tally(struct activity *activity, double span_s, const floa
 /* tally = keep tally + more */
 void tally_add(struct tally *tally, double keep, struct tally more);
 
-enum source_kind tally_kind(struct tally tally);
+/* What a cue heard rising above the floor is not steady. */
+enum source_kind tally_kind(struct tally tally, enum component component);
 
 /* "speech", "transient" or "steady". */
 const char *source_kind_name(enum source_kind kind);

@@ -72,7 +72,9 @@ void detection_fuse(struct detection *detection, const struct detection *other)
     peak->azimuth_deg += weight * apart_deg;
     peak->age_s += weight * (more->age_s - peak->age_s);
     peak->noise_deg = doubt * hypot((1 - weight) * peak->noise_deg, weight * more->noise_deg);
-    peak->bias_deg = doubt * ((1 - weight) * peak->bias_deg + weight * more->bias_deg); /* they share their labels */
+    /* They share the labels' errors, so the lesser bias stays. */
+    peak->bias_deg = doubt * fmax(hypot((1 - weight) * peak->bias_deg, weight * more->bias_deg),
+                                  fmin(peak->bias_deg, more->bias_deg));
     if (isnan(peak->distance_m))
         peak->distance_m = more->distance_m;
     if (isnan(peak->stretch))

@@ -119,7 +119,7 @@ static void characterise(struct locator *locator, struct cue *cue, double span_s
     if (peak->component != COMPONENT_WHOLE && tally.total > 0)
         share = (peak->component == COMPONENT_STEADY ? tally.total - tally.changing : tally.changing) / tally.total;
     detection->tally = peak->component == COMPONENT_STEADY ? (struct tally){.total = tally.total} : tally;
-    detection->kind = tally_kind(detection->tally);
+    detection->kind = tally_kind(detection->tally, peak->component);
     detection->level_dbfs = activity_level_dbfs(locator->activity, span_s) +
                             10 * log10(fmin(fmax(isnan(peak->share) ? share : peak->share, 1e-3), 1));
 }
@@ -193,7 +193,7 @@ void locator_detect(struct locator *locator, const struct inquiry *inquiry, stru
 {
     const double span_s = locator->listening[0] ? span_of(locator->listening[0], inquiry->span_s) : inquiry->span_s;
     *scene = (struct scene){.level_dbfs = activity_level_dbfs(locator->activity, span_s),
-                            .kind = tally_kind(activity_tally(locator->activity, span_s, NULL)),
+                            .kind = tally_kind(activity_tally(locator->activity, span_s, NULL), COMPONENT_WHOLE),
                             .fit = NAN};
     scene->faint = scene->level_dbfs < locator->model->calibration.header->take_level_dbfs - FAINT_DB;
     if (!locator->listening[0])

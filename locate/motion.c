@@ -2,12 +2,14 @@
 
 #include "core/angle.h"
 
-/* How often a source changes from one mode to another, per second. */
-static const double CHANGES_PER_S[MOTION_MODES][MOTION_MODES] = {{0, 0.05, 0.05}, {0.2, 0, 0.2}, {1, 5, 0}};
+#include <stdbool.h>
 
-/* The variance that each second adds to the speed: a walker's changes by 10 degrees a second within a second, and a
+/* How often a source changes from one mode to another, per second. */
+static const double CHANGES_PER_S[MOTION_MODES][MOTION_MODES] = {{0, 0.05, 0.05}, {0.15, 0, 0.15}, {1, 5, 0}};
+
+/* The variance that each second adds to the speed: a walker's changes by 6 degrees a second within a second, and a
  * robot's that starts to turn by 60 within a tenth. A source that stands still sways a little in azimuth instead. */
-static const double ACCELERATION[MOTION_MODES] = {0, 100, 36000}, SWAY_VARIANCE_PER_S = 0.01;
+static const double ACCELERATION[MOTION_MODES] = {0, 40, 36000}, SWAY_VARIANCE_PER_S = 0.01;
 
 /* Of a source that is heard for the first time. */
 static const double MOVING_AT_FIRST = 0.25, FIRST_SPEED_DEG_S = 60;
@@ -15,6 +17,7 @@ static const double MOVING_AT_FIRST = 0.25, FIRST_SPEED_DEG_S = 60;
 /* A source that stopped during a long silence did so at an unknown place, which the other modes already cover. */
 static const double LONGEST_STOPPING_S = 0.1;
 
+static const double STRAY_SHARE = 0.1, STRAY_WIDTH = 3;
 static const double COVERAGE = 0.954;
 
 /* The Gaussian with the mean and the covariance of the modes so weighted. Its probability is the weights' sum. */
@@ -97,14 +100,18 @@ struct motion motion_start(struct fix fix)
     return motion;
 }
 
-static double fix_variance(const struct motion_state *state, struct fix fix)
+static double fix_variance(const struct motion *motion, const struct motion_state *state, struct fix fix)
 {
-    return pow(fix.sigma_deg, 2) + pow(fix.timing_s * state->speed_deg_s, 2);
+    const bool still = state == &motion->modes[MOTION_STILL];
+    return pow(fix.sigma_deg, 2) + (still ? 0 : pow(fix.moving_deg, 2) + pow(fix.timing_s * state->speed_deg_s, 2));
 }
 
-static double gaussian(double off, double variance)
+/* A Gaussian, with a wider one for the fixes that an echo has led astray. */
+static double density_of(double off, double variance)
 {
-    return exp(-off * off / (2 * variance)) / sqrt(2 * M_PI * variance);
+    const double square = off * off / (2 * variance);
+    return ((1 - STRAY_SHARE) * exp(-square) + STRAY_SHARE / STRAY_WIDTH * exp(-square / pow(STRAY_WIDTH, 2))) /
+           sqrt(2 * M_PI * variance);
 }
 
 double motion_likelihood(const struct motion *motion, struct fix fix)
@@ -112,8 +119,8 @@ double motion_likelihood(const struct motion *motion, struct fix fix)
     const struct motion then = advance(motion, fix.time_s);
     double density = 0;
     for (const struct motion_state *state = then.modes; state < then.modes + MOTION_MODES; state++)
-        density += state->probability * gaussian(angle_turn(state->azimuth_deg, fix.azimuth_deg),
-                                                 state->azimuth_variance + fix_variance(state, fix));
+        density += state->probability * density_of(angle_turn(state->azimuth_deg, fix.azimuth_deg),
+                                                   state->azimuth_variance + fix_variance(&then, state, fix));
     return density;
 }
 
@@ -128,9 +135,9 @@ void motion_update(struct motion *motion, struct fix fix)
     const double heard_deg = near_deg + angle_turn(near_deg, fix.azimuth_deg);
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
         const double off_deg = angle_turn(state->azimuth_deg, heard_deg),
-                     variance = state->azimuth_variance + repeats * fix_variance(state, fix);
+                     variance = state->azimuth_variance + repeats * fix_variance(motion, state, fix);
         const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
-        state->probability *= gaussian(off_deg, variance);
+        state->probability *= density_of(off_deg, variance);
         state->azimuth_deg = heard_deg - (1 - azimuth_gain) * off_deg;
         state->speed_deg_s += speed_gain * off_deg;
         state->speed_variance -= speed_gain * state->covariance;

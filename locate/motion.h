@@ -23,7 +23,8 @@ struct motion {
 struct fix {
     double time_s, span_s;
     double azimuth_deg, sigma_deg;
-    double timing_s; /* the deviation of time_s */
+    double timing_s;   /* the deviation of time_s */
+    double moving_deg; /* a further deviation if the source moves: what is a bias in one place is noise along a path */
 };
 
 struct motion motion_start(struct fix fix);

@@ -45,8 +45,6 @@ static bool comes_before(const struct detection *one, const struct detection *ot
 {
     if (one->kind != other->kind)
         return one->kind < other->kind;
-    if ((one->peak.component == COMPONENT_STEADY) != (other->peak.component == COMPONENT_STEADY))
-        return other->peak.component == COMPONENT_STEADY;
     return one->id && one->id < other->id;
 }
 

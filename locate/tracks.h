@@ -9,10 +9,12 @@
 enum { TRACKS_MOST = 12 };
 
 struct track {
-    uint32_t id; /* 0 if the place is free */
     double heard_s;
+    double credit; /* the evidence so far, in units of what one detection needs */
     struct motion motion;
     struct tally tally;
+    enum component component; /* of its last detection */
+    uint32_t id;              /* 0 if the place is free */
 };
 
 struct tracks {

@@ -70,7 +70,7 @@ bool speech_catcher_next(struct speech_catcher *catcher, struct caught_second *s
                            catcher->resampled_room, &got, err))
         return false;
     activity_feed(catcher->activity, catcher->resampled, got);
-    second->has_speech = tally_kind(activity_tally(catcher->activity, 1, NULL)) == KIND_SPEECH;
+    second->has_speech = tally_kind(activity_tally(catcher->activity, 1, NULL), COMPONENT_WHOLE) == KIND_SPEECH;
     return true;
 }
 

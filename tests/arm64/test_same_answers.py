@@ -18,8 +18,7 @@ def run(program, *arguments):
     return subprocess.check_output([*program, *arguments], env=environment, text=True)
 
 
-def assert_same_answers(folder):
-    (db,), sounds = folder.glob("*.db"), sorted(folder.rglob("*.wav"))
+def assert_same_answers(db, sounds):
     native, arm64 = (run(program, "locate", "--db", db, *sounds).splitlines() for program in (NATIVE, ARM64))
     assert len(native) == len(arm64) == len(sounds) > 0
     for here, there in zip(map(json.loads, native), map(json.loads, arm64)):
@@ -32,4 +31,5 @@ def assert_same_answers(folder):
 @pytest.mark.parametrize("trainer", [NATIVE, ARM64], ids=["trained here", "trained on arm64"])
 def test_the_demos_model_gives_the_same_azimuths_on_both(trainer, tmp_path):
     print(run(trainer, "demo", tmp_path / "demo"))
-    assert_same_answers(tmp_path / "demo")
+    assert_same_answers(tmp_path / "demo/store.db", sorted(tmp_path.glob("demo/at-*.wav")))
+    assert_same_answers(tmp_path / "demo/board.db", sorted(tmp_path.glob("demo/board-*.wav")))

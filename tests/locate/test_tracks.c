@@ -12,6 +12,8 @@ static struct detection heard(double azimuth_deg, double speed_deg_s, struct ran
     struct peak peak = peak_blank();
     peak.age_s = CUE.brief_s / 2;
     peak.noise_deg = NOISE_DEG;
+    peak.log_odds = 100;
+    peak.least_log_odds = 10;
     peak.azimuth_deg = azimuth_deg - speed_deg_s * peak.age_s + NOISE_DEG * random_uniform(random, -sqrt(3), sqrt(3));
     struct detection detection = detection_of_peak(&CUE, &peak);
     detection.tally = (struct tally){1, 1, 1, 0};

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from program import pinna
-from simulated import sweep
+from simulated import BOARD, sweep
 
 # A sanitizer's report must not pass for an orderly failure, and the machine's own configuration must not leak in.
 os.environ.update(
@@ -14,7 +14,7 @@ os.environ.update(
 )
 
 
-def trained_once(tmp_path_factory, name, azimuths_deg):
+def trained_once(tmp_path_factory, name, azimuths_deg, **settings):
     """A store that all of pytest's workers share. Tests that would change it take a copy."""
     base = tmp_path_factory.getbasetemp()
     folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
@@ -22,7 +22,7 @@ def trained_once(tmp_path_factory, name, azimuths_deg):
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "trained.db").exists():
-            pinna("import", "--db", folder / "new.db", sweep(folder / "takes", azimuths_deg))
+            pinna("import", "--db", folder / "new.db", sweep(folder / "takes", azimuths_deg, **settings))
             pinna("train", "--db", folder / "new.db")
             (folder / "new.db").rename(folder / "trained.db")
     return folder / "trained.db"
@@ -38,3 +38,9 @@ def circle(tmp_path_factory):
 def arc(tmp_path_factory):
     """The same from 10 to 50 degrees."""
     return trained_once(tmp_path_factory, "arc", range(10, 52, 2))
+
+
+@pytest.fixture(scope="session")
+def board(tmp_path_factory):
+    """Four capsules in the room of seed 1, calibrated every 5 degrees."""
+    return trained_once(tmp_path_factory, "board", range(0, 360, 5), passes=2, **BOARD)

@@ -1,18 +1,32 @@
 import re
 
+import pytest
+
 from program import json_lines, pinna
+from service import SCHEMA
+
+ROW = re.compile(r"^ +([\d.]+) +([\d.]+) m +([\d.]+) .* (ripple|echo|array) +(\S+)$", re.MULTILINE)
 
 
 def test_the_demo_finds_its_sources_and_leaves_files_to_try(tmp_path):
     (tmp_path / "pinna-demo").mkdir()
-    printed = pinna("demo", cwd=tmp_path).stdout
-    rows = re.findall(r"^ +([\d.]+) +([\d.]+) .* (pinna-demo-2/\S+)$", printed, re.MULTILINE)
-    assert len(rows) == 12 and not any((tmp_path / "pinna-demo").iterdir())
-    lines = json_lines("locate", "--db", "pinna-demo-2/store.db", *(path for _, _, path in rows), cwd=tmp_path)
-    for (true_deg, printed_deg, _), line in zip(rows, lines):
-        assert 0.1 < float(true_deg) % 2 < 1.9  # between the calibrated angles
-        assert abs(line["azimuth_deg"] - float(true_deg)) < 0.4 and abs(line["azimuth_deg"] - float(printed_deg)) < 0.01
-    assert "<svg" in (tmp_path / "pinna-demo-2" / "report.html").read_text()
+    rows = ROW.findall(pinna("demo", cwd=tmp_path).stdout)
+    cues = [cue for *_, cue, _ in rows]
+    assert cues.count("ripple") == 4 and cues.count("echo") >= 3 and cues.count("array") == 8
+    assert not any((tmp_path / "pinna-demo").iterdir())
+    for true_deg, _, printed_deg, cue, path in rows:
+        store = "board.db" if cue == "array" else "store.db"
+        (line,) = json_lines("locate", "--db", f"pinna-demo-2/{store}", path, cwd=tmp_path)
+        assert pytest.approx(float(printed_deg), abs=0.01) in [source["azimuth_deg"] for source in line["sources"]]
+        assert float(printed_deg) == pytest.approx(float(true_deg), abs=0.4 if cue == "ripple" else 3)
+    assert all("<svg" in (tmp_path / "pinna-demo-2" / page).read_text() for page in ("report.html", "board.html"))
+
+
+def test_the_live_demo_has_two_talkers(tmp_path):
+    lines = json_lines("demo", tmp_path / "demo", "--live", "--count", 20)
+    for line in lines:
+        SCHEMA.validate(line)
+    assert {source["id"] for line in lines for source in line["sources"]} == {1, 2}
 
 
 def test_the_demo_overwrites_nothing(tmp_path):

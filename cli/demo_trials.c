@@ -1,0 +1,87 @@
+#include "cli/demo_trials.h"
+
+#include "core/angle.h"
+#include "core/random.h"
+#include "locate/recording.h"
+#include "sim/simulated_scene.h"
+#include "sim/simulated_sweep.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+struct stage {
+    const struct demo_trials *trials;
+    const struct simulated_rig_config *config;
+    const char *folder;
+    struct simulated_rig *rig;
+    struct recordings *recordings;
+    struct random random;
+};
+
+/* A place for a talker, half a metre or more from every wall. */
+static struct spot draw_spot(struct stage *stage, double azimuth_deg)
+{
+    const struct room_config *room = &stage->config->room;
+    double farthest_m = 3;
+    for (size_t axis = 0; axis < 2; axis++)
+        farthest_m = fmin(farthest_m, fmin(room->mic_m[axis], room->size_m[axis] - room->mic_m[axis]) - 0.5);
+    const double distance_m = random_uniform(&stage->random, 0.8, farthest_m);
+    return (struct spot){azimuth_deg, distance_m, random_uniform(&stage->random, 0, 0.5)};
+}
+
+static void print_row(struct spot truth, const struct estimate *estimate, const char *path)
+{
+    const struct sound_source *found = NULL;
+    for (const struct sound_source *next = estimate->sources; next < estimate->sources + estimate->source_count; next++)
+        if (!found || fabs(angle_turn(truth.azimuth_deg, next->azimuth_deg)) <
+                          fabs(angle_turn(truth.azimuth_deg, found->azimuth_deg)))
+            found = next;
+    printf("%8.2f %6.2f m", truth.azimuth_deg, truth.distance_m);
+    if (!found) {
+        printf("%11s%33s%s\n", estimate_status_name(estimate->status), "", path);
+        return;
+    }
+    char distance[16] = "";
+    if (!isnan(found->distance_m))
+        snprintf(distance, sizeof distance, "%.2f m", found->distance_m);
+    printf("%11.2f %8s %6.2f %6.2f  %-8s%s\n", found->azimuth_deg, distance,
+           fabs(angle_turn(truth.azimuth_deg, found->azimuth_deg)), found->sigma_deg, estimate->cue, path);
+}
+
+/* The recordings, and the talkers within each, are spread round the circle. */
+static bool try_one(struct stage *stage, size_t index, struct error *err)
+{
+    const struct demo_trials *trials = stage->trials;
+    const double turn = ((double)index + random_uniform(&stage->random, 0, 1)) / (double)trials->recordings;
+    const double first_deg = floor(360 * turn) + round(random_uniform(&stage->random, 20, 80)) / 100;
+    struct talker talkers[CUE_MOST_SOURCES] = {{.spot = {first_deg, stage->config->radius_m, 0}}};
+    for (size_t i = 0; i < trials->talkers; i++)
+        talkers[i] = talker_at(draw_spot(stage, angle_from(0, first_deg + 115 * (double)i)),
+                               stage->config->noise_seed + CUE_MOST_SOURCES * index + i, SIMULATED_SWEEP_RATE_HZ);
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s-%06.2f.wav", stage->folder, trials->file_prefix, first_deg);
+    const bool written = trials->talkers
+                             ? simulated_scene_write(stage->rig, talkers, trials->talkers, trials->seconds, path, err)
+                             : simulated_sweep_write_query(stage->rig, first_deg, path, err);
+    struct estimate estimate;
+    if (!written || !recordings_locate(stage->recordings, path, &estimate, err))
+        return false;
+    for (size_t i = 0; i < MAX(trials->talkers, 1); i++)
+        print_row(talkers[i].spot, &estimate, path);
+    return true;
+}
+
+bool demo_trials_run(const struct demo_trials *trials, const struct simulated_rig_config *config,
+                     const struct model *model, const char *folder, struct error *err)
+{
+    struct stage stage = {trials, config, folder, simulated_rig_create(config, err),
+                          .random = {config->noise_seed + trials->talkers}};
+    stage.recordings = stage.rig ? recordings_create(model, 0, (struct frame){0}, err) : NULL;
+    bool done = stage.recordings;
+    printf("\n%s:\n%8s %19s %15s %6s  %s\n", trials->title, "true", "found", "error", "sigma", "cue");
+    for (size_t i = 0; done && i < trials->recordings; i++)
+        done = try_one(&stage, i, err);
+    recordings_destroy(stage.recordings);
+    simulated_rig_destroy(stage.rig);
+    return done;
+}
