@@ -24,7 +24,8 @@ enum {
 static const float FLOOR_QUANTILE = 0.2F, FLOOR_HEADROOM = 2.8F;
 
 /* A moment is voiced if what rises above the floor correlates well with itself a period earlier, had begun a lag ago,
- * and holds up against the loudest of the moments in the tail before it. It is sudden if it is gone a lag later. */
+ * and holds up, in all bands, against the loudest moment in the tail before it. It is sudden if it is gone a lag later.
+ */
 static const float PITCH_CORRELATION = 0.6F, BEGUN = 0.12F, HELD = 0.55F, GONE = 0.35F;
 
 /* The least shares that make a sound changing, that speech, and otherwise transient. */
@@ -161,10 +162,13 @@ static float floor_power(const struct activity *activity, size_t count)
 static bool is_voiced(struct activity *activity, size_t age, float floor)
 {
     const float power = voice_power(activity, age), above = power - floor;
-    float most = 0;
-    for (size_t back = 1; back <= TAIL_MOMENTS; back++)
+    float most = 0, most_in_all_bands = 0;
+    for (size_t back = 1; back <= TAIL_MOMENTS; back++) {
         most = larger(voice_power(activity, age + back) - floor, most);
-    return voice_power(activity, age + LAG_MOMENTS) - floor >= BEGUN * above && above >= HELD * most &&
+        most_in_all_bands = larger(activity->ring[slot(activity, age + back)].power, most_in_all_bands);
+    }
+    return activity->ring[slot(activity, age)].power >= HELD * most_in_all_bands &&
+           voice_power(activity, age + LAG_MOMENTS) - floor >= BEGUN * above && above >= HELD * most &&
            periodicity(activity, age) >= PITCH_CORRELATION * above / power;
 }
 
