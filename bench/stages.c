@@ -5,7 +5,6 @@
  *
  * Usage: stages STORE SOUND...   with the sounds at 16 kHz */
 #include "core/angle.h"
-#include "core/ripple/likelihood.h"
 #include "core/ripple/search.h"
 #include "core/vector.h"
 #include "locate/current_model.h"
@@ -20,25 +19,24 @@ struct bench {
     struct ripple_model *model;
     struct search *search;
     struct analyser *analyser;
-    struct features *features;
-    struct class_table classes;
 };
 
 /* Euclidean distance is between the features as they were before scaling. */
-static double nearest_class_deg(const struct bench *bench, const float *scaled, bool mahalanobis)
+static double nearest_class_deg(const struct observation *observation, bool mahalanobis)
 {
-    const struct ripple_model *model = bench->model;
+    const struct ripple_model *model = observation->model;
     float closeness[RIPPLE_MOST_CLASSES] = {0};
-    for (size_t c = 0, row = 0; c < model->header->sizes.cells; c++) {
-        const struct cell cell = features_cell(model->cells[c].index);
-        for (size_t f = cell.first; f < cell.first + cell.width; f++, row++)
-            for (size_t i = 0; i < model->header->sizes.classes; i++) {
-                const float variance = mahalanobis ? model->cells[c].noise + matrix_row(bench->classes.variances, c)[i]
-                                                   : model->scale[f] * model->scale[f];
-                const float difference = scaled[row] - matrix_row(bench->classes.means, row)[i];
+    for (size_t i = 0; i < model->header->sizes.classes; i++)
+        for (size_t c = 0; c < model->header->sizes.cells; c++)
+            for (size_t f = 0; f < model->shapes[c].width; f++) {
+                const float scale = model->scale[model->shapes[c].first + f];
+                const float variance =
+                    mahalanobis ? model->cells[c].noise + matrix_row(model->class_variances, i)[c] : scale * scale;
+                const size_t d = model->starts[c] + f;
+                const float difference =
+                    observation->values[d] - (float)ripple_model_mean(model, i)[d] / RIPPLE_MEAN_UNIT;
                 closeness[i] -= difference * difference / variance + quick_log(variance);
             }
-    }
     return ripple_model_azimuth_deg(model, (double)vector_largest(closeness, model->header->sizes.classes));
 }
 
@@ -56,26 +54,26 @@ static void compare(const struct bench *bench, struct sound sound)
 {
     static struct spectrum spectrum;
     struct spectrum_sum sum = {0};
-    float features[FEATURES], scaled[FEATURES];
     analyser_feed(bench->analyser, sound.samples, sound.frames, &sum);
     analyser_finish(bench->analyser, &sum);
     if (!spectrum_from_sum(&sum, EMPHASIS_LOUD, &spectrum))
         errx(1, "a recording is silent");
-    features_extract(bench->features, &spectrum, 0, FEATURES, features);
-    likelihood_scale(bench->model, features, bench->model->header->sizes.cells, scaled);
-    struct finding finding;
-    search_hear(bench->search, &sum, EMPHASIS_LOUD, cue_bandwidth_hz(CUE_RATE_HZ));
-    search_everywhere(bench->search, 0, true, &finding);
-    const struct match peak = finding.peaks[0];
+    struct observation observation;
+    observation_start(&observation, bench->model, &spectrum, cue_bandwidth_hz(CUE_RATE_HZ));
+    search_read(bench->search, &observation, 0);
+    const double euclidean_deg = nearest_class_deg(&observation, false),
+                 mahalanobis_deg = nearest_class_deg(&observation, true);
+    struct matches matches;
+    search_everywhere(bench->search, &observation, STRETCH_ANY, &matches);
+    const struct match peak = matches.each[0];
     const double likeliest_deg = ripple_model_azimuth_deg(bench->model, (double)peak.likeliest_class);
-    printf("%g %g %g %g %g\n", nearest_class_deg(bench, scaled, false), nearest_class_deg(bench, scaled, true),
-           likeliest_deg, nearest_cloud_deg(bench->calibration, likeliest_deg), peak.azimuth_deg);
+    printf("%g %g %g %g %g\n", euclidean_deg, mahalanobis_deg, likeliest_deg,
+           nearest_cloud_deg(bench->calibration, likeliest_deg), peak.azimuth_deg);
 }
 
 int main(int argc, char **argv)
 {
     struct error err = {"usage: stages STORE SOUND..."};
-    struct pool pool = {0};
     static struct bench bench;
     static struct ripple_model ripple;
     const struct model *model = argc < 3 ? NULL : current_model_read(argv[1], &err);
@@ -83,14 +81,10 @@ int main(int argc, char **argv)
         errx(1, "%s", err.message);
     bench.calibration = &model->calibration;
     bench.model = &ripple;
-    const size_t classes = bench.model->header->sizes.classes;
-    bench.classes = class_table_new(&pool, bench.model, classes);
     bench.search = search_create(bench.model, &err);
     bench.analyser = analyser_create(&err);
-    bench.features = features_create(&err);
-    if (!pool_ok(&pool, &err) || !bench.search || !bench.analyser || !bench.features)
+    if (!bench.search || !bench.analyser)
         errx(1, "%s", err.message);
-    class_table_fill(bench.classes, bench.model, 0, 1, classes);
     for (int i = 2; i < argc; i++) {
         struct sound sound;
         if (!sound_file_read(argv[i], 0, 60, &sound, &err))

@@ -124,32 +124,51 @@ static bool copy_calibration(struct pool *pool, const struct old_model *old, str
     return true;
 }
 
+/* Version 1 kept each dimension's classes together, and one step, coherence and least noise for all of them. */
+static void copy_class(const struct old_model *old, size_t index, struct ripple_model *ripple)
+{
+    const struct old_header *header = old->header;
+    const size_t classes = header->classes;
+    ripple->classes[index] = (struct ripple_class){old->class_sigmas_deg[index], (float)header->step_deg,
+                                                   (float)header->coherent_deg_hz, (float)header->sigma_floor_deg};
+    for (size_t c = 0, dimension = 0; c < header->cells; c++) {
+        for (size_t i = 0; i < ripple->shapes[c].width; i++)
+            ripple_model_mean(ripple, index)[ripple->starts[c] + i] = old->class_means[dimension++ * classes + index];
+        matrix_row(ripple->class_energies, index)[c] = old->class_energies[c * classes + index];
+        matrix_row(ripple->class_variances, index)[c] = old->class_variances[c * classes + index];
+    }
+}
+
+static bool copy_cells(const struct old_model *old, struct ripple_cell *cells)
+{
+    size_t dimensions = 0;
+    for (size_t c = 0; c < old->header->cells; c++) {
+        if (c == CELLS || old->cells[c].index >= CELLS)
+            return false;
+        cells[c] = (struct ripple_cell){old->cells[c].index, old->cells[c].signal, old->cells[c].noise};
+        dimensions += features_cell(cells[c].index).width;
+    }
+    return dimensions == old->header->dimensions;
+}
+
 static bool copy_ripple(struct pool *pool, const struct old_model *old, struct ripple_model *ripple, struct error *err)
 {
     const struct old_header *header = old->header;
-    const struct ripple_sizes sizes = {header->cells, header->dimensions, header->classes, header->closed};
-    if (!ripple_model_create(pool, sizes, ripple, err))
+    const struct ripple_sizes sizes = {header->cells, .classes = header->classes, .closed = header->closed};
+    struct ripple_cell cells[CELLS];
+    if (!(copy_cells(old, cells) || part_is_damaged(err)) || !ripple_model_create(pool, sizes, cells, ripple, err))
         return false;
-    *ripple->header = (struct ripple_header){sizes,
-                                             .first_deg = header->first_deg,
-                                             .spacing_deg = header->spacing_deg,
-                                             .step_deg = header->step_deg,
-                                             .coherent_deg_hz = header->coherent_deg_hz,
-                                             .take_seconds = header->take_seconds,
-                                             .least_strength = header->least_strength,
-                                             .usual_fit = header->usual_fit,
-                                             .sigma_gain = header->sigma_gain,
-                                             .sigma_floor_deg = header->sigma_floor_deg};
-    for (size_t c = 0; c < sizes.cells; c++)
-        ripple->cells[c] = (struct ripple_cell){old->cells[c].index, old->cells[c].signal, old->cells[c].noise};
-    const size_t classes = sizes.classes;
+    ripple->header->first_deg = header->first_deg;
+    ripple->header->spacing_deg = header->spacing_deg;
+    ripple->header->take_seconds = header->take_seconds;
+    ripple->header->least_strength = header->least_strength;
+    ripple->header->usual_fit = header->usual_fit;
+    ripple->header->sigma_gain = header->sigma_gain;
     memcpy(ripple->centre, old->centre, sizeof(float) * OLD_FEATURES);
     memcpy(ripple->scale, old->scale, sizeof(float) * OLD_FEATURES);
-    memcpy(ripple->class_means, old->class_means, sizeof(int16_t) * sizes.dimensions * classes);
-    memcpy(ripple->class_energies.data, old->class_energies, sizeof(float) * sizes.cells * classes);
-    memcpy(ripple->class_variances.data, old->class_variances, sizeof(float) * sizes.cells * classes);
-    memcpy(ripple->class_coordinates.data, old->class_coordinates, sizeof(float) * classes * OLD_COORDINATES);
-    memcpy(ripple->class_sigmas_deg, old->class_sigmas_deg, sizeof(float) * classes);
+    memcpy(ripple->class_coordinates.data, old->class_coordinates, sizeof(float) * sizes.classes * OLD_COORDINATES);
+    for (size_t i = 0; i < sizes.classes; i++)
+        copy_class(old, i, ripple);
     return true;
 }
 

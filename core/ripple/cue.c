@@ -1,35 +1,30 @@
 #include "core/ripple/cue.h"
 
 #include "core/angle.h"
+#include "core/ripple/component.h"
+#include "core/ripple/history.h"
 #include "core/ripple/search.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { MEMORY_HOPS = 48, BRIEF_HOPS = 4, FEWEST_HOPS = 2 };
+enum { BRIEF_HOPS = 4 };
 
-#define SPAN_S(hops) ((double)(SPECTRUM_WINDOW_FRAMES + ((hops)-1) * SPECTRUM_HOP_FRAMES) / CUE_RATE_HZ)
+/* Rival directions share echoes, so the odds between them are less than their evidence says. A rival always counts if
+ * it comes this near to the best. */
+static const double RIVAL_NATS = 7;
 
-/* Rival directions share echoes, so the odds between them are less than their evidence says. A rival counts if it comes
- * within 7 nats of the best; in a room that rings, also if it has 60% of the best's evidence, as the mirror image of a
- * source between two coarse steps has. */
-static const double RIVAL_NATS = 7, RIVAL_SHARE = 0.6;
-
-/* Times the least strength: a direction that the other emphasis will not overturn, though it may sharpen it. */
+/* Times the least evidence: a direction that the other emphasis will not overturn, though it may sharpen it. */
 static const double CLEAR = 2;
 
 struct ripple {
     struct cue cue;
     struct ripple_model model;
     struct search *search;
-    struct analyser *analyser;
+    struct history *history;
+    bool live;
     double bandwidth_hz;
     double stretch; /* of the last credible match, if live */
-
-    struct spectrum_sum *hops; /* if live, a ring of MEMORY_HOPS + 1; the one after the newest is being filled */
-    size_t filling, remembered;
-    struct spectrum_sum sum; /* of the span asked about */
-    size_t summed_hops;      /* 0 once another hop has come */
 };
 
 static bool check(const struct calibration *calibration, struct part part, struct error *err)
@@ -44,8 +39,7 @@ static void destroy(struct cue *cue)
     if (!ripple)
         return;
     search_destroy(ripple->search);
-    analyser_destroy(ripple->analyser);
-    free(ripple->hops);
+    history_destroy(ripple->history);
     free(ripple);
 }
 
@@ -55,159 +49,209 @@ static struct cue *create(const struct cue_config *config, struct error *err)
     if (!ripple)
         return NULL;
     ripple->cue.kind = &ripple_cue;
+    ripple->live = config->live;
     if (ripple_model_open(config->part, &ripple->model, err) &&
         (ripple->search = search_create(&ripple->model, err)) != NULL &&
-        (ripple->analyser = analyser_create(err)) != NULL &&
-        (!config->live || (ripple->hops = NEW(struct spectrum_sum, MEMORY_HOPS + 1, err)) != NULL))
+        (ripple->history = history_create(config->live, err)) != NULL)
         return &ripple->cue;
     destroy(&ripple->cue);
     return NULL;
 }
 
-static struct spectrum_sum *being_filled(struct ripple *ripple)
-{
-    return ripple->hops ? &ripple->hops[ripple->filling] : &ripple->sum;
-}
-
 static void restart(struct cue *cue, double bandwidth_hz)
 {
     struct ripple *ripple = (struct ripple *)cue;
-    analyser_finish(ripple->analyser, NULL);
-    *being_filled(ripple) = (struct spectrum_sum){0};
-    ripple->remembered = ripple->summed_hops = 0;
+    history_restart(ripple->history);
     ripple->bandwidth_hz = bandwidth_hz;
 }
 
 static void feed(struct cue *cue, const float *samples, size_t frames)
 {
-    struct ripple *ripple = (struct ripple *)cue;
-    for (size_t at = 0, count; at < frames; at += count) {
-        const size_t wanted = analyser_wanted_frames(ripple->analyser);
-        count = MIN(frames - at, wanted);
-        analyser_feed(ripple->analyser, samples + at, count, being_filled(ripple));
-        if (ripple->hops && count == wanted) {
-            ripple->filling = (ripple->filling + 1) % (MEMORY_HOPS + 1);
-            *being_filled(ripple) = (struct spectrum_sum){0};
-            ripple->remembered = MIN(ripple->remembered + 1, MEMORY_HOPS);
-            ripple->summed_hops = 0;
-        }
-    }
+    history_feed(((struct ripple *)cue)->history, samples, frames);
 }
 
 static void finish(struct cue *cue)
 {
-    struct ripple *ripple = (struct ripple *)cue;
-    analyser_finish(ripple->analyser, &ripple->sum);
+    history_finish(((struct ripple *)cue)->history);
 }
 
-/* Sums the hops of a live span. False if too few have been heard. */
-static bool sum_up(struct ripple *ripple, double span_s)
+/* Returns false if the span holds no sound. */
+static bool observe(const struct ripple *ripple, double span_s, enum emphasis emphasis, double stretch,
+                    struct observation *observation)
 {
-    const double wanted = round((span_s - SPAN_S(1)) * CUE_RATE_HZ / SPECTRUM_HOP_FRAMES) + 1;
-    const size_t hops = (size_t)fmin(fmax(wanted, FEWEST_HOPS), (double)ripple->remembered);
-    if (hops != ripple->summed_hops) {
-        ripple->sum = (struct spectrum_sum){0};
-        for (size_t age = 1; age <= hops; age++)
-            spectrum_sum_add(&ripple->sum,
-                             &ripple->hops[(ripple->filling + MEMORY_HOPS + 1 - age) % (MEMORY_HOPS + 1)]);
-        ripple->summed_hops = hops;
+    const struct spectrum *spectrum = history_spectrum(ripple->history, span_s, emphasis);
+    if (spectrum) {
+        observation_start(observation, &ripple->model, spectrum, ripple->bandwidth_hz);
+        search_read(ripple->search, observation, stretch);
     }
-    return hops >= FEWEST_HOPS;
+    return spectrum;
 }
 
-static bool hear(struct ripple *ripple, enum emphasis emphasis)
-{
-    return search_hear(ripple->search, &ripple->sum, emphasis, ripple->bandwidth_hz);
-}
+/* A question's span under one emphasis, less the sources that are known, and what was found in it. */
+struct answer {
+    enum emphasis emphasis;
+    struct observation observation;
+    struct matches matches;
+};
 
-/* Under clatter the quiet moments tell more than the loud ones. */
-static bool quiet_is_better(struct ripple *ripple, bool thorough, struct finding *best)
+static bool listen(const struct ripple *ripple, const struct question *question, enum emphasis emphasis, double stretch,
+                   struct answer *answer)
 {
-    if (spectrum_sum_is_steady(&ripple->sum) || !hear(ripple, EMPHASIS_QUIET))
+    answer->emphasis = emphasis;
+    if (!observe(ripple, question->span_s, emphasis, stretch, &answer->observation))
         return false;
-    const struct match *loud = &best->peaks[0];
-    double stretch = ripple->stretch;
-    if (match_strength(loud) >= CLEAR * ripple->model.header->least_strength) {
-        stretch = best->stretch;
-        if (search_near(ripple->search, loud->likeliest_class, stretch).evidence <= loud->evidence)
-            return false;
-    }
-    struct finding quiet;
-    search_everywhere(ripple->search, stretch, thorough, &quiet);
-    if (quiet.peaks[0].evidence <= loud->evidence)
-        return false;
-    *best = quiet;
+    for (const struct peak *known = question->known; known < question->known + question->known_count; known++)
+        observation_remove(&answer->observation, ripple_model_nearest_class(&ripple->model, known->azimuth_deg));
     return true;
 }
 
-static size_t nearest_class(const struct ripple_header *header, double azimuth_deg)
+static void look(const struct ripple *ripple, const struct question *question, struct answer *answer)
 {
-    const double last = header->sizes.classes - 1, middle_deg = header->first_deg + last / 2 * header->spacing_deg;
-    return (size_t)fmin(fmax(round(last / 2 + angle_turn(middle_deg, azimuth_deg) / header->spacing_deg), 0), last);
-}
-
-/* Returns false if there is no sound. */
-static bool look(struct ripple *ripple, const struct question *question, struct finding *finding,
-                 enum emphasis *emphasis)
-{
-    const struct peak *near = question->near;
-    *emphasis = near && near->component == COMPONENT_STEADY ? EMPHASIS_QUIET : EMPHASIS_LOUD;
-    if (!hear(ripple, *emphasis))
-        return false;
-    if (near) {
-        *finding = (struct finding){.count = 1, .stretch = isnan(near->stretch) ? ripple->stretch : near->stretch};
-        finding->peaks[0] =
-            search_near(ripple->search, nearest_class(ripple->model.header, near->azimuth_deg), finding->stretch);
-        return true;
+    if (question->near) {
+        const size_t near = ripple_model_nearest_class(&ripple->model, question->near->azimuth_deg);
+        answer->matches =
+            (struct matches){{search_near(ripple->search, &answer->observation, near, question->reach_deg)}, 1};
+        return;
     }
-    search_everywhere(ripple->search, ripple->stretch, question->thorough, finding);
-    if (quiet_is_better(ripple, question->thorough, finding))
-        *emphasis = EMPHASIS_QUIET;
-    if (question->profile)
-        search_profile(ripple->search, question->profile, CUE_PROFILE_SECTORS);
-    if (ripple->hops && match_is_credible(&ripple->model, &finding->peaks[0]))
-        ripple->stretch = finding->stretch;
-    return true;
+    const enum stretching stretching = question->known_count ? STRETCH_KNOWN
+                                       : question->thorough  ? STRETCH_ANY
+                                                             : STRETCH_NEAR;
+    search_everywhere(ripple->search, &answer->observation, stretching, &answer->matches);
 }
 
-static struct peak describe(const struct ripple *ripple, const struct match *match, double stretch,
-                            enum emphasis emphasis)
+/* Under clatter or speech, the quiet moments tell more of a steady source than the loud ones. */
+static bool quiet_is_better(const struct ripple *ripple, const struct question *question, double stretch,
+                            const struct answer *loud, struct answer *quiet)
 {
-    const struct ripple_model *model = &ripple->model;
+    const struct match *best = &loud->matches.each[0];
+    const bool clear = best->evidence >= CLEAR * match_least_evidence(&ripple->model, best);
+    if (loud->observation.spectrum->steady ||
+        !listen(ripple, question, EMPHASIS_QUIET, clear ? loud->observation.stretch : stretch, quiet) ||
+        (clear &&
+         search_near(ripple->search, &quiet->observation, best->likeliest_class, 0).evidence <= best->evidence))
+        return false;
+    look(ripple, question, quiet);
+    return quiet->matches.each[0].evidence > best->evidence;
+}
+
+/* One room has one speed of sound, which an earlier peak may know. */
+static double first_stretch(const struct ripple *ripple, const struct question *question)
+{
+    const struct peak *earlier = question->known_count ? question->known : question->near;
+    return earlier && fabs(earlier->stretch) <= FEATURES_MOST_STRETCH ? earlier->stretch : ripple->stretch;
+}
+
+static struct peak describe(const struct ripple_model *model, const struct match *match)
+{
     struct peak peak = peak_blank();
     peak.azimuth_deg = match->azimuth_deg;
     peak.noise_deg = match_noise_deg(model, match);
     peak.bias_deg = match_bias_deg(model, match);
     peak.log_odds = match->evidence;
     peak.least_log_odds = match_least_evidence(model, match);
-    peak.most_sigma_deg = match_most_sigma_deg(model->header->step_deg);
-    peak.calibrated = match->calibration_sigma_deg >= 0;
+    peak.most_sigma_deg = match_most_sigma_deg(match->about.step_deg);
+    peak.calibrated = match->about.sigma_deg >= 0;
     peak.fit = match_fit(model, match);
-    peak.stretch = stretch;
-    peak.component = emphasis == EMPHASIS_QUIET ? COMPONENT_STEADY : COMPONENT_WHOLE;
-    if (ripple->hops)
-        peak.age_s = spectrum_sum_seconds(&ripple->hops[ripple->filling]) + SPAN_S(ripple->summed_hops) / 2;
     memcpy(peak.coordinates, match->coordinates, sizeof peak.coordinates);
     return peak;
+}
+
+/* The floor shows only in some seconds of sound, so the component is judged from all that is remembered. */
+static void apportion(const struct ripple *ripple, double span_s, size_t class_index, struct peak *peak)
+{
+    struct observation loud, quiet;
+    const struct spectrum_sum *whole = history_sum(ripple->history, INFINITY);
+    const bool changes = !spectrum_sum_is_steady(whole) &&
+                         observe(ripple, INFINITY, EMPHASIS_LOUD, peak->stretch, &loud) &&
+                         observe(ripple, INFINITY, EMPHASIS_QUIET, peak->stretch, &quiet);
+    const bool steady = !changes || component_is_steady(whole, &loud, &quiet, class_index);
+    peak->component = steady ? COMPONENT_STEADY : COMPONENT_CHANGING;
+    const enum emphasis emphasis = changes && steady ? EMPHASIS_QUIET : EMPHASIS_LOUD;
+    struct observation *observation = emphasis == EMPHASIS_QUIET ? &quiet : &loud;
+    if ((changes && !ripple->live) || observe(ripple, span_s, emphasis, peak->stretch, observation))
+        peak->share = component_share(history_sum(ripple->history, span_s), emphasis, observation, class_index);
+}
+
+/* A match just beside a known source is that one's twin. */
+static bool is_beside_known(const struct question *question, const struct match *match)
+{
+    for (const struct peak *known = question->known; known < question->known + question->known_count; known++)
+        if (fabs(angle_turn(known->azimuth_deg, match->azimuth_deg)) <= match_resolution_deg(match))
+            return true;
+    return false;
+}
+
+static double age_s(const struct ripple *ripple, double span_s, const struct answer *answer)
+{
+    float pattern[SPECTRUM_BINS];
+    search_pattern(ripple->search, &answer->observation, answer->matches.each[0].likeliest_class, pattern);
+    return history_age_s(ripple->history, span_s, answer->emphasis, pattern);
+}
+
+/* In a symmetric room the best peak's mirror image is as likely, and the search cannot find one that was not
+ * calibrated. */
+static void add_mirror_image(const struct ripple_model *model, struct evidence *evidence)
+{
+    struct peak *best = &evidence->peaks[0], image = *best;
+    image.azimuth_deg = 2 * model->header->mirror_axis_deg - best->azimuth_deg;
+    if (isnan(image.azimuth_deg) || model->classes[ripple_model_nearest_class(model, image.azimuth_deg)].sigma_deg >= 0)
+        return;
+    const double apart_deg = fabs(angle_turn(best->azimuth_deg, image.azimuth_deg));
+    if (apart_deg <= best->most_sigma_deg) {
+        best->bias_deg = fmax(best->bias_deg, apart_deg / 2);
+        return;
+    }
+    evidence->count = MIN(evidence->count + 1, CUE_MOST_PEAKS);
+    memmove(best + 2, best + 1, (evidence->count - 2) * sizeof *best);
+    best[1] = image;
+}
+
+static void list_peaks(const struct ripple *ripple, const struct question *question, const struct answer *answer,
+                       struct evidence *evidence)
+{
+    const struct ripple_model *model = &ripple->model;
+    const double age = ripple->live ? age_s(ripple, question->span_s, answer) : NAN;
+    for (evidence->count = 0; evidence->count < answer->matches.count; evidence->count++) {
+        struct peak *peak = &evidence->peaks[evidence->count];
+        *peak = describe(model, &answer->matches.each[evidence->count]);
+        peak->stretch = answer->observation.stretch;
+        peak->age_s = ripple->live ? age : peak->age_s;
+    }
+    const double share = ripple_model_is_reverberant(model) ? 1 - RIPPLE_RIVAL_SHARE : 0;
+    evidence->rival_nats = fmax(RIVAL_NATS, share * evidence->peaks[0].log_odds);
 }
 
 static void weigh(struct cue *cue, const struct question *question, struct evidence *evidence)
 {
     struct ripple *ripple = (struct ripple *)cue;
-    struct finding finding;
-    enum emphasis emphasis;
-    if (question->known_count || (ripple->hops && !sum_up(ripple, question->span_s)) ||
-        !look(ripple, question, &finding, &emphasis))
+    const bool reverberant = ripple_model_is_reverberant(&ripple->model);
+    const double stretch = first_stretch(ripple, question);
+    struct answer loud, quiet;
+    if ((question->known_count && !reverberant) || !listen(ripple, question, EMPHASIS_LOUD, stretch, &loud))
         return;
-    for (; evidence->count < MIN(finding.count, CUE_MOST_PEAKS); evidence->count++)
-        evidence->peaks[evidence->count] = describe(ripple, &finding.peaks[evidence->count], finding.stretch, emphasis);
-    const bool reverberant = ripple->model.header->coherent_deg_hz > 0;
-    evidence->rival_nats = fmax(RIVAL_NATS, reverberant ? (1 - RIVAL_SHARE) * finding.peaks[0].evidence : 0);
+    look(ripple, question, &loud);
+    struct answer *answer = quiet_is_better(ripple, question, stretch, &loud, &quiet) ? &quiet : &loud;
+    if (question->profile)
+        search_profile(ripple->search, question->profile, CUE_PROFILE_SECTORS);
+    const struct match *best = &answer->matches.each[0];
+    const bool credible = match_is_credible(&ripple->model, best);
+    if (credible && ripple->live && !question->near)
+        ripple->stretch = answer->observation.stretch;
+    const double twin_deg =
+        credible && reverberant ? search_weigh_others(ripple->search, &answer->observation, &answer->matches) : 0;
+    list_peaks(ripple, question, answer, evidence);
+    if (!reverberant || !(credible || question->near))
+        return;
+    /* The source is half-way between a match and its twin. */
+    struct peak *peak = &evidence->peaks[0];
+    peak->bias_deg = is_beside_known(question, best) ? 180 : fmax(peak->bias_deg, twin_deg / 2);
+    apportion(ripple, question->span_s, best->likeliest_class, peak);
+    add_mirror_image(&ripple->model, evidence);
 }
 
 const struct cue_kind ripple_cue = {.name = "ripple",
-                                    .brief_s = SPAN_S(BRIEF_HOPS),
-                                    .memory_s = SPAN_S(MEMORY_HOPS),
+                                    .brief_s = HISTORY_SPAN_S(BRIEF_HOPS),
+                                    .memory_s = HISTORY_SPAN_S(HISTORY_HOPS),
                                     .check = check,
                                     .create = create,
                                     .destroy = destroy,

@@ -2,12 +2,11 @@
 #ifndef CORE_RIPPLE_DISPLACEMENT_H
 #define CORE_RIPPLE_DISPLACEMENT_H
 
-#include "core/ripple/likelihood.h"
+#include "core/ripple/observation.h"
 
-/* How far the source is from the place of one of the table's classes, as an angle along the arc, judged by how the
+/* How far the source is from the place of a class, as an angle along the arc, judged by how the
  * likeness fades with frequency and with the echoes' delay. Noise spares the high bands and the late echoes, or takes
  * all alike, and so reads as no distance. */
-double displacement_deg(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
-                        struct class_table table, size_t column);
+double displacement_deg(const struct observation *observation, size_t class_index);
 
 #endif

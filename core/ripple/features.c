@@ -124,23 +124,66 @@ VECTORISED static void read_curve(const float *restrict curve, float first, floa
     }
 }
 
+/* From a tier's points, which it may change, to its values. */
+static void transform(const struct features *features, const struct tier *tier, float *points, float *values)
+{
+    if (!tier->of_ripple) {
+        const float level = vector_sum(points, LEVEL_BANDS * tier->points) / (float)(LEVEL_BANDS * tier->points);
+        for (size_t i = 0; i < tier->bands * tier->points; i++)
+            points[i] -= level;
+    }
+    matrix_multiply(1, matrix_view(points, tier->bands, tier->points), AS_IS, features->cosines[tier - tiers], AS_IS, 0,
+                    matrix_view(values, tier->bands, tier->points));
+}
+
+static void transform_back(const struct features *features, const struct tier *tier, const float *values, float *points)
+{
+    float coefficients[MOST_TIER_POINTS];
+    memcpy(coefficients, values, tier->bands * tier->points * sizeof *values);
+    matrix_multiply(1, matrix_view(coefficients, tier->bands, tier->points), AS_IS, features->cosines[tier - tiers],
+                    TRANSPOSED, 0, matrix_view(points, tier->bands, tier->points));
+}
+
 void features_extract(const struct features *features, const struct spectrum *spectrum, double stretch, size_t count,
                       float *values)
 {
     assert(fabs(stretch) <= FEATURES_MOST_STRETCH);
     for (size_t t = 0, first = 0; t < TIERS && first < count; first += tiers[t].bands * tiers[t].points, t++) {
         const struct tier *tier = &tiers[t];
-        const size_t length = tier->bands * tier->points;
         const double scale = (1 + stretch) * (tier->of_ripple ? SPECTRUM_OVERSAMPLING : 1);
         float points[MOST_TIER_POINTS] = {0};
         read_curve(tier->of_ripple ? spectrum->ripple : spectrum->outline, (float)(scale * (double)tier->first_bin),
-                   (float)(scale * (double)tier->bin_step), (int)length, points);
-        if (!tier->of_ripple) {
-            const float level = vector_sum(points, LEVEL_BANDS * tier->points) / (float)(LEVEL_BANDS * tier->points);
-            for (size_t i = 0; i < length; i++)
-                points[i] -= level;
+                   (float)(scale * (double)tier->bin_step), (int)(tier->bands * tier->points), points);
+        transform(features, tier, points, values + first);
+    }
+}
+
+void features_add_hiss(const struct features *features, float share, float *values)
+{
+    const struct tier *tier = &tiers[TIERS - 1];
+    const size_t length = tier->bands * tier->points;
+    float points[MOST_TIER_POINTS];
+    transform_back(features, tier, values + FEATURES - length, points);
+    for (size_t i = 0; i < length; i++)
+        points[i] = quick_exp(smaller(larger(points[i], -40), 40));
+    const float hiss = share * vector_sum(points, length) / (float)length;
+    for (size_t i = 0; i < length; i++)
+        points[i] = quick_log(points[i] + hiss);
+    transform(features, tier, points, values + FEATURES - length);
+}
+
+void features_pattern(const struct features *features, const float *values, double stretch, float *pattern)
+{
+    memset(pattern, 0, SPECTRUM_BINS * sizeof *pattern);
+    for (const struct tier *tier = tiers; tier->of_ripple; values += tier->bands * tier->points, tier++) {
+        const size_t length = tier->bands * tier->points;
+        float points[MOST_TIER_POINTS];
+        transform_back(features, tier, values, points);
+        for (size_t i = 0; i < length; i++) {
+            const float at = (float)(1 + stretch) * (float)(tier->first_bin + i);
+            const size_t below = (size_t)at;
+            pattern[below] += ((float)below + 1 - at) * points[i];
+            pattern[below + 1] += (at - (float)below) * points[i];
         }
-        matrix_multiply(1, matrix_view(points, tier->bands, tier->points), AS_IS, features->cosines[t], AS_IS, 0,
-                        matrix_view(values + first, tier->bands, tier->points));
     }
 }

@@ -8,7 +8,7 @@
 
 #include "core/ripple/spectrum.h"
 
-enum { FEATURES = 1512, CELLS = 72, CELL_MOST_WIDTH = 72 };
+enum { FEATURES = 1512, CELLS = 72, OUTLINE_CELLS = 16, RIPPLE_DELAYS = 4, CELL_MOST_WIDTH = 72 };
 
 /* The speed of sound may differ from the calibration's by this share either way: about 9 K. */
 #define FEATURES_MOST_STRETCH 0.015
@@ -23,6 +23,12 @@ struct cell {
 /* The ripple's cells come first, and those of each curve in the order of their bands. */
 struct cell features_cell(size_t index);
 
+/* Of echoes later than 28 ms, which only a room gives, and which have crossed it more than once. */
+static inline bool features_cell_is_late(struct cell cell)
+{
+    return cell.delay >= 2;
+}
+
 /* The transforms' tables. */
 struct features;
 
@@ -33,5 +39,11 @@ void features_destroy(struct features *features);
  * the first count of the FEATURES values. Does not allocate. */
 void features_extract(const struct features *features, const struct spectrum *spectrum, double stretch, size_t count,
                       float *values);
+
+/* Changes the outline's values as white noise would that has this share of the sound's power. */
+void features_add_hiss(const struct features *features, float share, float *values);
+
+/* The way back, for the ripple alone: fills the SPECTRUM_BINS of a pattern that has these FEATURES values. */
+void features_pattern(const struct features *features, const float *values, double stretch, float *pattern);
 
 #endif

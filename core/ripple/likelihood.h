@@ -1,39 +1,33 @@
-/* The evidence that a sound came from each local class (the review, eq. 8).
+/* The evidence that a sound came from a local class (the review, eq. 8).
  *
  * A class is a Gaussian with a variance per cell. Its evidence is the log of the odds that it gives the sound against
  * a stranger, added over the cells. Each cell weighs for itself whether it is as clean as the calibration, holds a
  * fainter copy of the class under noise, or holds nothing of it. So no caller says what kind of sound it has, and a
- * ruined band costs little. Nothing here allocates. */
+ * ruined band costs little. Only start allocates. */
 #ifndef CORE_RIPPLE_LIKELIHOOD_H
 #define CORE_RIPPLE_LIKELIHOOD_H
 
-#include "core/ripple/class_table.h"
+#include "core/ripple/colour.h"
 
-/* What is known of a sound, whatever its stretch. */
-struct hearing {
-    struct spectrum spectrum;
-    double seconds, bandwidth_hz;
+/* What one sound brings to every class, cell by cell. Its members are private. */
+struct likelihood {
+    const struct observation *observation;
+    struct colours colours;
+    float widths[CELLS], signals[CELLS];
+    float constants[CELLS];     /* of a clean cell's log density, less those of a stranger's */
+    float clean_offsets[CELLS]; /* the same, less the rest of the stranger's */
+    float shares[CELLS];        /* of the sound's variance, that a fully known class could explain */
+    float mixed_prior;          /* of a ripple whose cells each weigh for themselves */
+    float all_clean_prior;      /* of one that is clean throughout, less what any clean stranger would gain by that */
 };
 
-/* From the FEATURES values to the model's scaled ones, for its first cells. Returns how many dimensions those have. */
-size_t likelihood_scale(const struct ripple_model *model, const float *features, size_t cells, float *scaled);
+void likelihood_start(struct likelihood *likelihood, struct pool *pool, const struct ripple_model *model,
+                      const struct features *features);
 
-/* Of a sound's scaled features in one of the model's cells. */
-struct cell_power {
-    float energy;   /* their squared length */
-    float noise;    /* the variance of each that a clean sound of this length would have */
-    float variance; /* of each, as they stand, drawn a little towards the usual */
-};
+/* Sets the sound, which it borrows and which must not change until the next call. */
+void likelihood_observe(struct likelihood *likelihood, const struct observation *observation);
 
-struct cell_power likelihood_cell_power(const struct ripple_model *model, const struct hearing *hearing, size_t cell,
-                                        const float *in_cell);
-
-/* Fills evidence, in nats, for each column of the table. */
-void likelihood_evidence(const struct ripple_model *model, const struct hearing *hearing, const float *scaled,
-                         struct class_table table, float *evidence);
-
-/* The evidence that white noise from a class's direction should bring, with the band and the length of the sound. It is
- * less between the clouds than at them. */
-double likelihood_expected(const struct ripple_model *model, const struct hearing *hearing, size_t class_index);
+/* In nats. */
+float likelihood_evidence(const struct likelihood *likelihood, size_t class_index);
 
 #endif

@@ -1,6 +1,7 @@
 #include "core/ripple/match.h"
 
 #include "core/manifold/extension.h"
+#include "core/ripple/constants.h"
 #include "core/vector.h"
 
 #include <math.h>
@@ -11,16 +12,12 @@ enum { SUBSTEPS = 8, MOST_POINTS = MATCH_MOST_CLASSES * SUBSTEPS };
 /* The cells are not quite independent, so far tails are likelier than their evidence says. */
 static const float SPREAD_TEMPERATURE = 2;
 
-/* Some thousands of directions and stretches are tried, which is worth 8 nats to a stranger. */
-static const double LEAST_EVIDENCE = 14;
+/* The directions and stretches that a search can tell apart. Unrelated sound has odds over x at one in x of them. */
+static const double TRIES = 6000;
 
-/* A source that is off the circle is misplaced along it by about this share of the distance. One that is on
- * it also reads as a little off, since a class between two clouds is only a guess. */
-static const double DISPLACEMENT_ERROR = 0.9, USUAL_DISPLACEMENT_STEPS = 0.2;
+static const double RESOLVING_HZ = 280; /* whose coherence is 40 cm wide */
 
-/* A fit under this may be of a room that has changed in ways that no band shows, such as a moved microphone. As it
- * falls to nothing, sigma grows to the width of this band's coherence. */
-static const double POOR_FIT = 0.2, STALE_BAND_HZ = 1000;
+static const double LEAST_EXPECTED = 30; /* nats; so that next to nothing is no good fit where nothing is known */
 
 /* By Catmull-Rom splines. Returns the number of points. */
 static size_t interpolate(const float *evidence, size_t count, float *curve)
@@ -49,9 +46,10 @@ static size_t foot(const float *curve, size_t points, size_t top, int direction)
     return lowest;
 }
 
-/* Shares each point's likelihood between the classes on either side of it, and extends the map from those. */
-static void extend(const struct ripple_model *model, size_t first, const float *curve, size_t points, size_t top,
-                   float *psi)
+/* Shares each point's likelihood between the classes on either side of it. These affinities extend the map, and the
+ * azimuths that the pivots gave its places. Returns the latter, in classes from the run's first. */
+static double extend(const struct ripple_model *model, size_t first, const float *curve, size_t points, size_t top,
+                     float *coordinates)
 {
     float affinity[MATCH_MOST_CLASSES + 1] = {0};
     const size_t from = foot(curve, points, top, -1), to = foot(curve, points, top, 1), skipped = from / SUBSTEPS;
@@ -63,87 +61,77 @@ static void extend(const struct ripple_model *model, size_t first, const float *
     }
     const struct class_set classes = {.first = (first + skipped) % model->header->sizes.classes,
                                       .count = (to + SUBSTEPS - 1) / SUBSTEPS - skipped + 1};
-    for (size_t i = 0; i < classes.count; i++)
-        affinity[i] = quick_log(affinity[i] + 1e-30F);
-    /* No division by the eigenvalues: that undoes the blur of the map's own kernel, which these affinities lack. */
-    extension_extend(model->class_coordinates, NULL, classes, affinity, psi);
-}
-
-/* The calibration, read backwards: the place along the run whose coordinates are nearest to psi. All coordinates
- * count, since the first alone is flat at an arc's ends. */
-static double invert(const struct ripple_model *model, size_t first, size_t count, const float *psi)
-{
-    const size_t classes = model->header->sizes.classes;
-    double position = 0, least = INFINITY;
-    for (size_t i = 0; i + 1 < count; i++) {
-        const float *start = matrix_row(model->class_coordinates, (first + i) % classes);
-        const float *end = matrix_row(model->class_coordinates, (first + i + 1) % classes);
-        double length = 0, along = 0, offset = 0;
-        for (size_t j = 0; j < MAP_COORDINATES; j++) {
-            const double step = end[j] - start[j], away = psi[j] - start[j];
-            length += step * step;
-            along += step * away;
-            offset += away * away;
-        }
-        const double share = length > 0 ? fmin(fmax(along / length, 0), 1) : 0;
-        const double distance = offset - 2 * share * along + share * share * length;
-        if (distance < least) {
-            least = distance;
-            position = (double)i + share;
-        }
-    }
-    return position;
-}
-
-static double spread(const float *curve, size_t points, size_t top, double position)
-{
     double mass = 0, moment = 0;
-    for (size_t at = 0; at < points; at++) {
-        const double likelihood = quick_exp((curve[at] - curve[top]) / SPREAD_TEMPERATURE);
-        const double away = (double)at / SUBSTEPS - position;
+    for (size_t i = 0; i < classes.count; i++) {
+        mass += affinity[i];
+        moment += affinity[i] * (double)i;
+        affinity[i] = quick_log(affinity[i] + 1e-30F);
+    }
+    /* No division by the eigenvalues: that undoes the blur of the map's own kernel, which these affinities lack. */
+    extension_extend(model->class_coordinates, NULL, classes, affinity, coordinates);
+    return (double)skipped + moment / mass;
+}
+
+VECTORISED static double spread(const float *curve, size_t points, size_t top, double position)
+{
+    float mass = 0, moment = 0;
+#pragma omp simd reduction(+ : mass, moment)
+    for (int at = 0; at < (int)points; at++) {
+        const float likelihood = quick_exp(larger((curve[at] - curve[top]) / SPREAD_TEMPERATURE, -60));
+        const float away = (float)at / SUBSTEPS - (float)position;
         mass += likelihood;
         moment += likelihood * away * away;
     }
     return sqrt(moment / mass + 1. / (12 * SUBSTEPS * SUBSTEPS));
 }
 
-void match_resolve(const struct ripple_model *model, size_t first, size_t count, const float *evidence,
-                   struct match *match)
+struct match match_resolve(const struct ripple_model *model, struct class_set run, const float *evidence)
 {
     const size_t classes = model->header->sizes.classes;
     float curve[MOST_POINTS];
-    const size_t points = interpolate(evidence, count, curve), top = vector_largest(curve, points);
-    extend(model, first, curve, points, top, match->coordinates);
-    const double position = invert(model, first, count, match->coordinates);
-    match->azimuth_deg = ripple_model_azimuth_deg(model, (double)first + position);
-    match->spread_deg = model->header->spacing_deg * spread(curve, points, top, position);
-    match->calibration_sigma_deg = model->class_sigmas_deg[(first + (size_t)lround(position)) % classes];
-    match->likeliest_class = (first + vector_largest(evidence, count)) % classes;
-    match->evidence = curve[top];
+    const size_t points = interpolate(evidence, run.count, curve), top = vector_largest(curve, points);
+    struct match match = {.likeliest_class = (run.first + vector_largest(evidence, run.count)) % classes,
+                          .evidence = curve[top]};
+    const double position = fmax(extend(model, run.first, curve, points, top, match.coordinates), 0);
+    match.azimuth_deg = ripple_model_azimuth_deg(model, (double)run.first + position);
+    match.spread_deg = model->header->spacing_deg * spread(curve, points, top, position);
+    match.about = model->classes[(run.first + (size_t)lround(position)) % classes];
+    return match;
+}
+
+static double expected_nats(const struct match *match)
+{
+    return fmax(match->expected, LEAST_EXPECTED);
 }
 
 double match_strength(const struct match *match)
 {
-    return match->evidence / sqrt(match->expected);
+    return match->evidence / sqrt(expected_nats(match));
 }
 
 double match_fit(const struct ripple_model *model, const struct match *match)
 {
-    return match->calibration_sigma_deg < 0 ? 0 : fmax(match->evidence / match->expected / model->header->usual_fit, 0);
+    return match->about.sigma_deg < 0 ? 0 : fmax(match->evidence / expected_nats(match) / model->header->usual_fit, 0);
 }
 
 double match_noise_deg(const struct ripple_model *model, const struct match *match)
 {
-    return hypot(model->header->sigma_gain * match->spread_deg, model->header->sigma_floor_deg);
+    return hypot(model->header->sigma_gain * match->spread_deg, match->about.least_noise_deg);
 }
 
 double match_bias_deg(const struct ripple_model *model, const struct match *match)
 {
-    const struct ripple_header *header = model->header;
+    const struct ripple_class about = match->about;
     const double off_deg =
-        sqrt(fmax(pow(match->displacement_deg, 2) - pow(USUAL_DISPLACEMENT_STEPS * header->step_deg, 2), 0));
-    const double stale_deg = header->coherent_deg_hz / STALE_BAND_HZ * fmax(1 - match_fit(model, match) / POOR_FIT, 0);
-    return hypot(match->calibration_sigma_deg, fmax(DISPLACEMENT_ERROR * off_deg, stale_deg));
+        sqrt(fmax(pow(match->displacement_deg, 2) - pow(RIPPLE_USUAL_DISPLACEMENT_STEPS * about.step_deg, 2), 0));
+    const double stale_deg =
+        about.coherent_deg_hz / RIPPLE_STALE_BAND_HZ * fmax(1 - match_fit(model, match) / RIPPLE_POOR_FIT, 0);
+    return hypot(about.sigma_deg, fmax(RIPPLE_DISPLACEMENT_ERROR * off_deg, stale_deg));
+}
+
+double match_resolution_deg(const struct match *match)
+{
+    return fmax(match->about.coherent_deg_hz / RESOLVING_HZ, 2 * match->about.step_deg);
 }
 
 double match_most_sigma_deg(double step_deg)
@@ -153,7 +141,7 @@ double match_most_sigma_deg(double step_deg)
 
 double match_least_evidence(const struct ripple_model *model, const struct match *match)
 {
-    return fmax(LEAST_EVIDENCE, model->header->least_strength * sqrt(match->expected));
+    return fmax(log(TRIES / RIPPLE_FALSE_ALARM_RATE), model->header->least_strength * sqrt(expected_nats(match)));
 }
 
 bool match_is_credible(const struct ripple_model *model, const struct match *match)

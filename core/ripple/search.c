@@ -1,70 +1,35 @@
 #include "core/ripple/search.h"
 
-#include "core/angle.h"
 #include "core/ripple/displacement.h"
+#include "core/ripple/scan.h"
+#include "core/ripple/twin.h"
 #include "core/vector.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum {
-    COARSE_STRIDE = 3, /* classes from one of the first scan to the next */
-    CLIMB_CLASSES = 8, /* about a peak, that are followed while the stretch is refined */
+    CLIMB_CLASSES = 3, /* about a peak, that are followed while the stretch is refined */
     STRETCHES = 21,    /* of the wide search: 0.15% apart, a third of a ripple at the top of its band */
 };
 
 static const double WIDE_SEARCH_TOP_HZ = 3600;
-static const double LEAST_REACH_DEG = 4;
-static const double CONVINCING = 1.6; /* times the least strength: beyond what a wrong stretch or emphasis gives */
+static const double CONVINCING = 1.6; /* times the least evidence: beyond what a wrong stretch gives */
 static const double STRETCH_COST = 5; /* nats, for the belief that the temperature has changed at all */
+
+/* The scan may pass beside a narrow peak, and see only this share of it. */
+static const float LEAST_SEEN = 0.4F;
+
+static const double WHOLE_FIT = 0.75; /* leaves no room for a twin */
 
 struct search {
     const struct ripple_model *model;
     struct features *features;
-    struct hearing hearing;
-    float scaled[FEATURES];
-    double scaled_stretch; /* that scaled was read at; NaN if it is out of date */
-
-    struct class_table coarse, fine;
-    float *scan;  /* the evidence for each coarse class */
-    size_t reach; /* classes on either side of a peak that count as its own */
-
-    size_t wide_cells;
-    struct matrix wide_features, wide_products; /* a row per stretch */
-    float *wide_gains;                          /* per coarse class: one over its mean's length */
+    struct likelihood likelihood;
+    struct scan scan;
+    struct observation spare; /* for the sound at other stretches, or less a source */
     struct pool pool;
 };
-
-static void prepare_wide_search(struct search *search)
-{
-    const size_t classes = search->coarse.means.cols;
-    for (size_t c = 0; c < search->wide_cells; c++)
-        vector_add(search->wide_gains, 1, matrix_row(search->coarse.energies, c), classes);
-    for (size_t i = 0; i < classes; i++)
-        search->wide_gains[i] = 1 / sqrtf(search->wide_gains[i] + 1);
-}
-
-static bool allocate(struct search *search, struct error *err)
-{
-    const struct ripple_model *model = search->model;
-    const struct ripple_header *header = model->header;
-    const size_t coarse = (header->sizes.classes + COARSE_STRIDE - 1) / COARSE_STRIDE;
-    const double reach = ceil(fmax(1.25 * header->step_deg, LEAST_REACH_DEG) / header->spacing_deg);
-    search->reach = (size_t)fmin(4 * ceil(fmax(reach, CLIMB_CLASSES) / 4), MATCH_MOST_CLASSES / 2.); /* whole vectors */
-    size_t wide_dimensions = 0;
-    for (; search->wide_cells < header->sizes.cells; search->wide_cells++) {
-        const struct cell cell = features_cell(model->cells[search->wide_cells].index);
-        if (!cell.of_ripple || cell.top_hz > WIDE_SEARCH_TOP_HZ)
-            break;
-        wide_dimensions += cell.width;
-    }
-    search->coarse = class_table_new(&search->pool, model, coarse);
-    search->fine = class_table_new(&search->pool, model, 2 * search->reach);
-    search->scan = POOL_NEW(&search->pool, float, coarse);
-    search->wide_features = matrix_new(&search->pool, STRETCHES, wide_dimensions);
-    search->wide_products = matrix_new(&search->pool, STRETCHES, coarse);
-    search->wide_gains = POOL_NEW(&search->pool, float, coarse);
-    return pool_ok(&search->pool, err) && (search->features = features_create(err)) != NULL;
-}
 
 struct search *search_create(const struct ripple_model *model, struct error *err)
 {
@@ -72,13 +37,15 @@ struct search *search_create(const struct ripple_model *model, struct error *err
     if (!search)
         return NULL;
     search->model = model;
-    if (!allocate(search, err)) {
-        search_destroy(search);
-        return NULL;
+    search->features = features_create(err);
+    if (search->features) {
+        scan_start(&search->scan, &search->pool, model);
+        likelihood_start(&search->likelihood, &search->pool, model, search->features);
     }
-    class_table_fill(search->coarse, model, 0, COARSE_STRIDE, search->coarse.means.cols);
-    prepare_wide_search(search);
-    return search;
+    if (search->features && pool_ok(&search->pool, err))
+        return search;
+    search_destroy(search);
+    return NULL;
 }
 
 void search_destroy(struct search *search)
@@ -90,233 +57,228 @@ void search_destroy(struct search *search)
     free(search);
 }
 
-bool search_hear(struct search *search, const struct spectrum_sum *sum, enum emphasis emphasis, double bandwidth_hz)
+void search_read(const struct search *search, struct observation *observation, double stretch)
 {
-    search->hearing.seconds = fmax(spectrum_sum_seconds(sum), (double)SPECTRUM_HOP_FRAMES / CUE_RATE_HZ);
-    search->hearing.bandwidth_hz = bandwidth_hz;
-    search->scaled_stretch = NAN;
-    return spectrum_from_sum(sum, emphasis, &search->hearing.spectrum);
+    if (stretch != observation->stretch)
+        observation_read(observation, search->features, stretch);
 }
 
-static void weigh(struct search *search, double stretch, struct class_table table, float *evidence)
-{
-    if (stretch != search->scaled_stretch) {
-        float features[FEATURES];
-        features_extract(search->features, &search->hearing.spectrum, stretch, FEATURES, features);
-        likelihood_scale(search->model, features, search->model->header->sizes.cells, search->scaled);
-        search->scaled_stretch = stretch;
-    }
-    likelihood_evidence(search->model, &search->hearing, search->scaled, table, evidence);
-}
-
-static double scanned_strength(const struct search *search, size_t coarse_index)
-{
-    return search->scan[coarse_index] /
-           sqrt(likelihood_expected(search->model, &search->hearing, coarse_index * COARSE_STRIDE));
-}
-
-/* Returns the coarse class with the most evidence. */
-static size_t scan(struct search *search, double stretch)
-{
-    weigh(search, stretch, search->coarse, search->scan);
-    return vector_largest(search->scan, search->coarse.means.cols);
-}
-
-static double wide_stretch(size_t row)
-{
-    return FEATURES_MOST_STRETCH * (2 * (double)row / (STRETCHES - 1) - 1);
-}
-
-/* The stretch at which the lower bands correlate best with any class: one matrix product for all of both. */
-static double likeliest_stretch(struct search *search)
-{
-    const struct cell last = features_cell(search->model->cells[search->wide_cells - 1].index);
-    for (size_t row = 0; row < STRETCHES; row++) {
-        float features[FEATURES], *scaled = matrix_row(search->wide_features, row);
-        features_extract(search->features, &search->hearing.spectrum, wide_stretch(row), last.first + last.width,
-                         features);
-        likelihood_scale(search->model, features, search->wide_cells, scaled);
-        for (size_t c = 0; c < search->wide_cells; c++) {
-            const size_t width = features_cell(search->model->cells[c].index).width;
-            vector_scale(scaled, 1 / sqrtf(vector_dot(scaled, scaled, width) / (float)width + 0.1F), width);
-            scaled += width;
-        }
-    }
-    const struct matrix products = search->wide_products;
-    matrix_multiply(1, search->wide_features, AS_IS, matrix_rows(search->coarse.means, 0, search->wide_features.cols),
-                    AS_IS, 0, products);
-    for (size_t row = 0; row < STRETCHES; row++)
-        for (size_t i = 0; i < products.cols; i++)
-            matrix_row(products, row)[i] *= search->wide_gains[i];
-    return wide_stretch(vector_largest(products.data, STRETCHES * products.cols) / products.cols);
-}
-
-/* Up to count classes about one, which stop at an arc's ends. */
-static struct class_table classes_about(struct search *search, size_t class_index, size_t count, size_t *first)
+/* Weighs up to count classes about one, which stop at an arc's ends. */
+static struct class_set weigh_about(struct search *search, const struct observation *observation, size_t class_index,
+                                    size_t count, float *evidence)
 {
     const struct ripple_sizes sizes = search->model->header->sizes;
-    count = MIN(count, sizes.classes);
+    struct class_set run = {.count = MIN(count, sizes.classes)};
     if (sizes.closed)
-        *first = (class_index + sizes.classes - count / 2) % sizes.classes;
+        run.first = (class_index + sizes.classes - run.count / 2) % sizes.classes;
     else
-        *first = MIN(class_index - MIN(class_index, count / 2), sizes.classes - count);
-    return class_table_fill(search->fine, search->model, *first, 1, count);
+        run.first = MIN(class_index - MIN(class_index, run.count / 2), sizes.classes - run.count);
+    likelihood_observe(&search->likelihood, observation);
+    for (size_t i = 0; i < run.count; i++)
+        evidence[i] = likelihood_evidence(&search->likelihood, (run.first + i) % sizes.classes);
+    return run;
 }
 
-static double merit(struct search *search, struct class_table classes, double stretch)
+static struct match match_about(struct search *search, const struct observation *observation, size_t class_index,
+                                size_t count)
 {
-    if (fabs(stretch) > FEATURES_MOST_STRETCH)
-        return -INFINITY;
-    float evidence[CLIMB_CLASSES];
-    weigh(search, stretch, classes, evidence);
-    return evidence[vector_largest(evidence, classes.means.cols)] - STRETCH_COST * fmin(fabs(stretch) / 1e-3, 1);
+    float evidence[MATCH_MOST_CLASSES];
+    const struct class_set run = weigh_about(search, observation, class_index, count, evidence);
+    struct match match = match_resolve(search->model, run, evidence);
+    match.expected = observation_expected_nats(observation, match.likeliest_class);
+    match.displacement_deg = displacement_deg(observation, match.likeliest_class);
+    return match;
 }
 
-/* Steps uphill, in ever smaller steps. The ripple is sharp in stretch; the outline needs the long first step. */
-static double refine_stretch(struct search *search, size_t class_index, double stretch)
+static struct match match_peak(struct search *search, const struct observation *observation, size_t class_index)
+{
+    const double reach = scan_reach_deg(search->model, class_index) / search->model->header->spacing_deg;
+    return match_about(search, observation, class_index, 2 * (size_t)lround(reach));
+}
+
+static size_t scan_sound(struct search *search, const struct observation *observation)
+{
+    likelihood_observe(&search->likelihood, observation);
+    return scan_everywhere(&search->scan, &search->likelihood);
+}
+
+struct match search_near(struct search *search, const struct observation *observation, size_t class_index,
+                         double reach_deg)
+{
+    if (reach_deg > scan_reach_deg(search->model, class_index)) {
+        likelihood_observe(&search->likelihood, observation);
+        class_index = scan_about(&search->scan, &search->likelihood, class_index, reach_deg);
+    }
+    return match_peak(search, observation, class_index);
+}
+
+static double stretch_cost(double stretch)
+{
+    return STRETCH_COST * fmin(fabs(stretch) / 1e-3, 1);
+}
+
+static double merit(struct search *search, const struct observation *observation, size_t class_index)
+{
+    float evidence[CLIMB_CLASSES];
+    const size_t count = weigh_about(search, observation, class_index, CLIMB_CLASSES, evidence).count;
+    return evidence[vector_largest(evidence, count)] - stretch_cost(observation->stretch);
+}
+
+/* Steps uphill, and returns whether it took any step. */
+static bool climb(struct search *search, struct observation *observation, size_t class_index, double step)
+{
+    const double start = observation->stretch;
+    double best = merit(search, observation, class_index);
+    search->spare = *observation;
+    for (int direction = -1; direction <= 1 && observation->stretch == start; direction += 2)
+        while (fabs(observation->stretch + direction * step) <= FEATURES_MOST_STRETCH) {
+            search_read(search, &search->spare, observation->stretch + direction * step);
+            const double next = merit(search, &search->spare, class_index);
+            if (!(next > best))
+                break;
+            best = next;
+            *observation = search->spare;
+        }
+    return observation->stretch != start;
+}
+
+/* The ripple is sharp in stretch; the outline needs the long first step. */
+static bool refine_stretch(struct search *search, struct observation *observation, size_t class_index)
 {
     static const double steps[] = {5e-3, 1e-3, 3.5e-4};
-    size_t first;
-    const struct class_table classes = classes_about(search, class_index, CLIMB_CLASSES, &first);
-    double best = merit(search, classes, stretch);
-    for (size_t i = search->wide_cells ? 1 : 0; i < COUNT_OF(steps); i++) {
-        const double start = stretch;
-        for (int direction = -1; direction <= 1 && stretch == start; direction += 2) {
-            double next;
-            while ((next = merit(search, classes, stretch + direction * steps[i])) > best) {
-                best = next;
-                stretch += direction * steps[i];
-            }
+    bool moved = false;
+    for (size_t i = ripple_model_is_reverberant(search->model) ? 2 : 0; i < COUNT_OF(steps); i++)
+        moved |= climb(search, observation, class_index, steps[i]);
+    return moved;
+}
+
+/* The stretch at which the lower bands correlate best with any class. */
+static double likeliest_stretch(struct search *search, const struct observation *observation)
+{
+    search->spare = *observation;
+    observation_narrow(&search->spare, WIDE_SEARCH_TOP_HZ);
+    double likeliest = 0, highest = -INFINITY;
+    for (size_t i = 0; i < STRETCHES; i++) {
+        search_read(search, &search->spare, FEATURES_MOST_STRETCH * (2 * (double)i / (STRETCHES - 1) - 1));
+        const double score = scan_score(&search->scan, scan_sound(search, &search->spare));
+        if (score > highest) {
+            highest = score;
+            likeliest = search->spare.stretch;
         }
     }
-    return stretch;
+    return likeliest;
 }
 
-struct match search_near(struct search *search, size_t class_index, double stretch)
+static struct match best_match(struct search *search, const struct observation *observation)
 {
-    size_t first;
-    const struct class_table classes = classes_about(search, class_index, 2 * search->reach, &first);
-    float evidence[MATCH_MOST_CLASSES];
-    weigh(search, stretch, classes, evidence);
-    struct match peak;
-    match_resolve(search->model, first, classes.means.cols, evidence, &peak);
-    peak.expected = likelihood_expected(search->model, &search->hearing, peak.likeliest_class);
-    const size_t column =
-        (peak.likeliest_class + search->model->header->sizes.classes - first) % search->model->header->sizes.classes;
-    peak.displacement_deg = displacement_deg(search->model, &search->hearing, search->scaled, classes, column);
-    return peak;
+    return match_peak(search, observation, scan_sound(search, observation));
 }
 
-static size_t classes_apart(const struct search *search, size_t one, size_t other)
+static struct match try_all_stretches(struct search *search, struct observation *observation, struct match best)
 {
-    const struct ripple_sizes sizes = search->model->header->sizes;
-    const size_t apart = one > other ? one - other : other - one;
-    return sizes.closed ? MIN(apart, sizes.classes - apart) : apart;
+    const double stretch = likeliest_stretch(search, observation);
+    search->spare = *observation;
+    search_read(search, &search->spare, stretch);
+    if (fabs(stretch - observation->stretch) > 1e-3 &&
+        best_match(search, &search->spare).evidence > best.evidence + STRETCH_COST)
+        *observation = search->spare;
+    return best_match(search, observation);
 }
 
-/* The coarse class next to one, or that one itself at an arc's end. */
-static size_t beside(const struct search *search, size_t index, int direction)
+/* Keeps the matches in order of evidence, and only the better of two that have turned out to be one. */
+static void add_match(const struct ripple_model *model, struct matches *matches, struct match match)
 {
-    const size_t count = search->coarse.means.cols, next = index + (size_t)direction;
-    return next < count ? next : search->model->header->sizes.closed ? (next + count) % count : index;
-}
-
-/* The highest summit of the scan that is out of reach of the peaks found so far; false if there is none. */
-static bool next_summit(const struct search *search, const struct finding *finding, size_t *summit)
-{
-    bool found = false;
-    for (size_t i = 0; i < search->coarse.means.cols; i++) {
-        const float height = search->scan[i];
-        bool fresh = (!found || height > search->scan[*summit]) && height >= search->scan[beside(search, i, -1)] &&
-                     height >= search->scan[beside(search, i, 1)];
-        for (size_t p = 0; fresh && p < finding->count; p++)
-            fresh = classes_apart(search, i * COARSE_STRIDE, finding->peaks[p].likeliest_class) > search->reach;
-        if (fresh)
-            *summit = i;
-        found |= fresh;
-    }
-    return found;
-}
-
-/* Keeps the peaks in order of evidence, and only the better of two that have turned out to be one. */
-static void add_peak(const struct search *search, struct finding *finding, struct match peak)
-{
+    const double reach_deg = scan_reach_deg(model, match.likeliest_class);
     size_t at = 0;
-    while (at < finding->count &&
-           classes_apart(search, peak.likeliest_class, finding->peaks[at].likeliest_class) >= search->reach)
+    while (at < matches->count &&
+           ripple_model_apart_deg(model, match.likeliest_class, matches->each[at].likeliest_class) >= reach_deg)
         at++;
-    if (at == finding->count)
-        finding->count++;
-    else if (finding->peaks[at].evidence >= peak.evidence)
+    if (at == matches->count)
+        matches->count++;
+    else if (matches->each[at].evidence >= match.evidence)
         return;
-    for (; at > 0 && finding->peaks[at - 1].evidence < peak.evidence; at--)
-        finding->peaks[at] = finding->peaks[at - 1];
-    finding->peaks[at] = peak;
+    for (; at > 0 && matches->each[at - 1].evidence < match.evidence; at--)
+        matches->each[at] = matches->each[at - 1];
+    matches->each[at] = match;
 }
 
-static double choose_stretch(struct search *search, double stretch, bool thorough, size_t *top)
+static void add_rivals(struct search *search, const struct observation *observation, struct matches *matches)
 {
-    *top = scan(search, stretch);
-    const float first_evidence = search->scan[*top];
-    double scanned = stretch;
-    if (thorough && search->wide_cells &&
-        scanned_strength(search, *top) < CONVINCING * search->model->header->least_strength) {
-        const double other = likeliest_stretch(search);
-        if (fabs(other - stretch) > 1e-3) {
-            const size_t other_top = scan(search, scanned = other);
-            if (search->scan[other_top] > first_evidence + STRETCH_COST) {
-                stretch = other;
-                *top = other_top;
-            }
-        }
-    }
-    if (search->scan[*top] > 0 || scanned != stretch)
-        stretch = refine_stretch(search, *top * COARSE_STRIDE, stretch);
-    if (fabs(stretch - scanned) > 5e-4)
-        *top = scan(search, stretch);
-    return stretch;
+    const struct scan *scan = &search->scan;
+    const float least = larger(LEAST_SEEN * scan->scores[vector_largest(scan->scores, scan->count)], 0);
+    size_t tried[CUE_MOST_PEAKS] = {matches->each[0].likeliest_class};
+    for (size_t count = 1; count < CUE_MOST_PEAKS && scan_next_summit(scan, tried, count, &tried[count]) &&
+                           scan_score(scan, tried[count]) > least;
+         count++)
+        add_match(search->model, matches, match_peak(search, observation, tried[count]));
 }
 
-void search_everywhere(struct search *search, double stretch, bool thorough, struct finding *finding)
+void search_everywhere(struct search *search, struct observation *observation, enum stretching stretching,
+                       struct matches *matches)
+{
+    const struct ripple_model *model = search->model;
+    struct match best = best_match(search, observation);
+    if (stretching == STRETCH_ANY && ripple_model_is_reverberant(model) &&
+        best.evidence < CONVINCING * match_least_evidence(model, &best))
+        best = try_all_stretches(search, observation, best);
+    if (stretching != STRETCH_KNOWN && best.evidence > 0 && refine_stretch(search, observation, best.likeliest_class))
+        best = best_match(search, observation);
+    *matches = (struct matches){{best}, 1};
+    add_rivals(search, observation, matches);
+}
+
+struct match search_rival(struct search *search, const struct observation *observation, size_t class_index)
 {
     size_t summit;
-    *finding = (struct finding){.stretch = choose_stretch(search, stretch, thorough, &summit)};
-    /* The scan may pass beside a narrow peak and see only half of it. */
-    const float least = search->scan[summit] > 0 ? search->scan[summit] / 2 - 5 : 0;
-    size_t tried = 0;
-    do
-        add_peak(search, finding, search_near(search, summit * COARSE_STRIDE, finding->stretch));
-    while (++tried < SEARCH_MOST_PEAKS && next_summit(search, finding, &summit) && search->scan[summit] > least);
-}
-
-double search_rival_strength(const struct search *search, size_t class_index)
-{
-    const size_t count = search->coarse.means.cols;
-    size_t slopes = search->reach;
-    for (int direction = -1; direction <= 1; direction += 2)
-        for (size_t at = class_index / COARSE_STRIDE, steps = 0; steps < count && search->scan[at] > 0; steps++) {
-            at = beside(search, at, direction);
-            slopes = MAX(slopes, classes_apart(search, at * COARSE_STRIDE, class_index));
-        }
-    size_t rival = count;
-    for (size_t i = 0; i < count; i++)
-        if (classes_apart(search, i * COARSE_STRIDE, class_index) > slopes &&
-            (rival == count || search->scan[i] > search->scan[rival]))
-            rival = i;
-    return rival < count ? scanned_strength(search, rival) : NAN;
+    scan_keep_strangers(&search->scan, class_index);
+    if (!scan_next_summit(&search->scan, &class_index, 1, &summit))
+        return (struct match){0};
+    return match_about(search, observation, summit, 2 * SCAN_STRIDE - 1);
 }
 
 void search_profile(const struct search *search, float *shares, size_t count)
 {
-    const size_t scanned = search->coarse.means.cols;
-    const float most = larger(search->scan[vector_largest(search->scan, scanned)], 1);
-    memset(shares, 0, count * sizeof *shares);
-    for (size_t i = 0; i < scanned; i++) {
-        const double from_deg =
-            angle_from(0, ripple_model_azimuth_deg(search->model, ((double)i - 0.5) * COARSE_STRIDE));
-        const double to_deg = from_deg + COARSE_STRIDE * search->model->header->spacing_deg;
-        for (long sector = lround(from_deg / 360 * (double)count); sector <= lround(to_deg / 360 * (double)count);
-             sector++)
-            shares[(size_t)sector % count] = larger(search->scan[i] / most, shares[(size_t)sector % count]);
+    scan_profile(&search->scan, shares, count);
+}
+
+void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
+                    float *pattern)
+{
+    const struct ripple_model *model = search->model;
+    float values[FEATURES] = {0};
+    for (size_t c = 0; c < observation->ripple_end; c++) {
+        const int16_t *mean = ripple_model_mean(model, class_index) + model->starts[c];
+        const float weight = observation_depth(observation, c) / observation->variances[c] / RIPPLE_MEAN_UNIT;
+        for (size_t i = 0, first = model->shapes[c].first; i < model->shapes[c].width; i++)
+            values[first + i] = weight * (float)mean[i] * model->scale[first + i];
     }
+    features_pattern(search->features, values, observation->stretch, pattern);
+}
+
+/* Whether a match stands in what is left of a sound once the best has been removed, and is apart from that. */
+static bool is_another_source(struct search *search, const struct observation *rest, const struct match *best,
+                              size_t class_index)
+{
+    if (ripple_model_apart_deg(search->model, class_index, best->likeliest_class) <= match_resolution_deg(best))
+        return false;
+    const struct match other = match_peak(search, rest, class_index);
+    return match_is_credible(search->model, &other);
+}
+
+double search_weigh_others(struct search *search, const struct observation *observation, struct matches *matches)
+{
+    const struct match *best = &matches->each[0];
+    if (matches->count == 1 && match_fit(search->model, best) >= WHOLE_FIT)
+        return 0;
+    struct observation *rest = &search->spare;
+    *rest = *observation;
+    observation_remove(rest, best->likeliest_class);
+    size_t kept = 1, twin;
+    for (size_t i = 1; i < matches->count; i++)
+        if (!is_another_source(search, rest, best, matches->each[i].likeliest_class))
+            matches->each[kept++] = matches->each[i];
+    matches->count = kept;
+    return twin_find(observation, rest, best->likeliest_class, &twin) && !is_another_source(search, rest, best, twin)
+               ? ripple_model_apart_deg(search->model, twin, best->likeliest_class)
+               : 0;
 }

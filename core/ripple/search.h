@@ -4,13 +4,19 @@
 #define CORE_RIPPLE_SEARCH_H
 
 #include "core/ripple/match.h"
+#include "core/ripple/observation.h"
 
-enum { SEARCH_MOST_PEAKS = 4 };
+/* The most evidence first, and those that come anywhere near it. */
+struct matches {
+    struct match each[CUE_MOST_PEAKS];
+    size_t count;
+};
 
-struct finding {
-    struct match peaks[SEARCH_MOST_PEAKS]; /* the most evidence first, and those that come anywhere near it */
-    size_t count;                          /* at least 1 */
-    double stretch;                        /* the speed of sound over the calibration's, less 1 */
+/* How far to look from the stretch at which a sound has been read. */
+enum stretching {
+    STRETCH_KNOWN,
+    STRETCH_NEAR,
+    STRETCH_ANY, /* if nothing convincing lies near it */
 };
 
 struct search;
@@ -19,22 +25,31 @@ struct search;
 struct search *search_create(const struct ripple_model *model, struct error *err);
 void search_destroy(struct search *search);
 
-/* Sets the sound that the calls below are about. False if there is none in the sum. */
-bool search_hear(struct search *search, const struct spectrum_sum *sum, enum emphasis emphasis, double bandwidth_hz);
+/* Reads a sound at a stretch, unless it has been. The calls below need a sound that has been read. */
+void search_read(const struct search *search, struct observation *observation, double stretch);
 
-/* Looks in all directions, starting from a guess at the stretch. Stretches far from the guess are tried only if
- * thorough is set and nothing convincing lies near it. */
-void search_everywhere(struct search *search, double stretch, bool thorough, struct finding *finding);
+/* Finds at least one match, and leaves the sound read at their stretch. */
+void search_everywhere(struct search *search, struct observation *observation, enum stretching stretching,
+                       struct matches *matches);
 
-/* The peak within a few degrees of a class, at a known stretch. */
-struct match search_near(struct search *search, size_t class_index, double stretch);
+/* The best match within reach_deg of a class, or at least within its own peak. */
+struct match search_near(struct search *search, const struct observation *observation, size_t class_index,
+                         double reach_deg);
 
-/* After search_everywhere: the strength of the best match that is not on the slopes of the given class's peak, which
- * is what a source in an uncalibrated direction can attain; NaN if the slopes take up the whole calibration. */
-double search_rival_strength(const struct search *search, size_t class_index);
+/* After search_everywhere: the best match that is not the peak at a class, which is what a source in an uncalibrated
+ * direction can attain. It has no evidence if there is no other peak. */
+struct match search_rival(struct search *search, const struct observation *observation, size_t class_index);
 
 /* After search_everywhere: the evidence in count equal sectors about 0, 360 / count... degrees, as a share of the most.
  */
 void search_profile(const struct search *search, float *shares, size_t count);
+
+/* Fills the SPECTRUM_BINS of the pattern by which this sound is matched to a class. */
+void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
+                    float *pattern);
+
+/* In a room with echoes: drops the best match's rivals that are sources in their own right, and returns the angle to
+ * its twin (see twin.h), or 0 if it has none. */
+double search_weigh_others(struct search *search, const struct observation *observation, struct matches *matches);
 
 #endif

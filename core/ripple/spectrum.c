@@ -47,15 +47,44 @@ double spectrum_sum_level_dbfs(const struct spectrum_sum *sum)
     return 10 * log10(fmax(sum->energy / (double)MAX(sum->frames, 1), 1e-20));
 }
 
+static size_t bin_at(double hz)
+{
+    return (size_t)lround(hz * WINDOW / CUE_RATE_HZ);
+}
+
 /* mean(root)^2 mean(inverse) is 1 for an envelope that never changes, and about 1.1 for noise. */
-VECTORISED bool spectrum_sum_is_steady(const struct spectrum_sum *sum)
+VECTORISED bool spectrum_sum_is_steady_in(const struct spectrum_sum *sum, double low_hz, double top_hz)
 {
     const float *roots = sum->weight[EMPHASIS_LOUD], *inverses = sum->weight[EMPHASIS_QUIET];
+    const size_t first = bin_at(low_hz), end = bin_at(top_hz) + 1;
     float total = 0;
 #pragma omp simd reduction(+ : total)
-    for (size_t k = 0; k < BINS; k++)
+    for (size_t k = first; k < end; k++)
         total += roots[k] * roots[k] * inverses[k];
-    return total <= 1.3 * BINS * pow((double)sum->windows, 3);
+    return total <= 1.3 * (double)(end - first) * pow((double)sum->windows, 3);
+}
+
+bool spectrum_sum_is_steady(const struct spectrum_sum *sum)
+{
+    return spectrum_sum_is_steady_in(sum, 0, CUE_RATE_HZ / 2.);
+}
+
+/* The envelope that gives a mean weight. */
+static inline float envelope_of(enum emphasis emphasis, float weight)
+{
+    return emphasis == EMPHASIS_LOUD ? weight * weight : 1 / weight;
+}
+
+VECTORISED double spectrum_sum_power(const struct spectrum_sum *sum, enum emphasis emphasis, double low_hz,
+                                     double top_hz)
+{
+    const size_t first = bin_at(low_hz), end = bin_at(top_hz) + 1;
+    const float per_window = 1 / (float)sum->windows;
+    float total = 0;
+#pragma omp simd reduction(+ : total)
+    for (size_t k = first; k < end; k++)
+        total += envelope_of(emphasis, sum->weight[emphasis][k] * per_window);
+    return total / BINS;
 }
 
 /* The mean over an odd width under 32, with the ends mirrored. Sums of 1, 2, 4... bins are built by doubling: a
@@ -106,7 +135,7 @@ VECTORISED bool spectrum_from_sum(const struct spectrum_sum *sum, enum emphasis 
     for (size_t k = 0; k < BINS; k++) {
         const float flat = larger(weighted[k] / weight[k], 1e-12F);
         ripple[k] = quick_exp(RIPPLE_EXPONENT * quick_log(flat));
-        power[k] = flat * (emphasis == EMPHASIS_LOUD ? weight[k] * weight[k] : 1 / weight[k]);
+        power[k] = flat * envelope_of(emphasis, weight[k]);
     }
     smooth(ripple, ENVELOPE_BINS, mean);
     for (size_t k = 0; k < BINS; k++)
@@ -117,6 +146,8 @@ VECTORISED bool spectrum_from_sum(const struct spectrum_sum *sum, enum emphasis 
     smooth(mean, SPECTRUM_OUTLINE_BINS - 1, power);
     for (size_t k = 0; k < BINS; k++)
         spectrum->outline[k] = quick_log(power[k]);
+    spectrum->steady = spectrum_sum_is_steady(sum);
+    spectrum->seconds = fmax(spectrum_sum_seconds(sum), (double)SPECTRUM_HOP_FRAMES / CUE_RATE_HZ);
     return true;
 }
 

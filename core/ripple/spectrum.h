@@ -34,10 +34,16 @@ double spectrum_sum_level_dbfs(const struct spectrum_sum *sum);
 
 /* Whether the sound keeps its level in all bands, so that the emphasis makes no difference. */
 bool spectrum_sum_is_steady(const struct spectrum_sum *sum);
+bool spectrum_sum_is_steady_in(const struct spectrum_sum *sum, double low_hz, double top_hz);
+
+/* The power in a band, in the moments that an emphasis favours. */
+double spectrum_sum_power(const struct spectrum_sum *sum, enum emphasis emphasis, double low_hz, double top_hz);
 
 struct spectrum {
     float ripple[SPECTRUM_BINS * SPECTRUM_OVERSAMPLING]; /* about 0, at every quarter of a bin */
     float outline[SPECTRUM_BINS];                        /* the natural logarithm of smoothed power */
+    double seconds;
+    bool steady;
 };
 
 /* False if the sum holds no sound, or none that single precision can express. */

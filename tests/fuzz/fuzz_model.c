@@ -18,14 +18,14 @@ static void prepare(void)
     struct pool pool = {0};
     struct calibration calibration;
     struct ripple_model ripple;
-    const uint32_t widths = (uint32_t)(features_cell(4).width + features_cell(CELLS - 1).width);
+    const struct ripple_cell cells[] = {{4, 1, 0.2F}, {CELLS - 1, 1, 0.2F}};
     assert(calibration_create(&pool, (struct calibration_sizes){2, 1, 2, 4}, &calibration, &err));
-    assert(ripple_model_create(&pool, (struct ripple_sizes){2, widths, .classes = 9}, &ripple, &err));
+    assert(ripple_model_create(&pool, (struct ripple_sizes){2, .classes = 9}, cells, &ripple, &err));
     struct ripple_header *header = ripple.header;
-    header->spacing_deg = header->step_deg = header->take_seconds = header->least_strength = 1;
+    header->spacing_deg = header->take_seconds = header->least_strength = 1;
     header->usual_fit = header->sigma_gain = calibration.header->step_deg = 1;
-    ripple.cells[0] = (struct ripple_cell){4, 1, 0.2F};
-    ripple.cells[1] = (struct ripple_cell){CELLS - 1, 1, 0.2F};
+    for (size_t i = 0; i < 9; i++)
+        ripple.classes[i].step_deg = 1;
     for (size_t i = 0; i < FEATURES; i++)
         ripple.scale[i] = 10;
     original = model_assemble(calibration.part, &(struct model_cue){"ripple", "", ripple.part}, 1, &err);

@@ -82,10 +82,9 @@ def test_heavy_clipping_is_right_or_unknown(circle, tmp_path, condition):
     assert np.isfinite(errors).any() and errors[np.isfinite(errors)].max() < 1.5
 
 
-def test_two_sources_give_one_of_them_or_both_as_candidates(circle, tmp_path):
+def test_two_sources_are_both_listed(circle, tmp_path):
     line = locate(circle, tmp_path, [sum(heard("white", [40, 250]))])[0]
-    listed = [one["azimuth_deg"] for one in line["sources"] or line["candidates"]]
-    assert listed and all(min(abs(azimuth_deg - 40), abs(azimuth_deg - 250)) < 0.5 for azimuth_deg in listed)
+    assert sorted(source["azimuth_deg"] for source in line["sources"]) == pytest.approx([40, 250], abs=0.5)
 
 
 @pytest.mark.parametrize("change", [{"radius_m": 2.02}, {"height_m": 0.05}, {"mic_x_m": 0.02}])
@@ -98,8 +97,8 @@ def test_a_changed_geometry_lowers_the_fit_and_widens_sigma(circle, tmp_path, ch
 def test_a_microphone_moved_across_the_line_of_sight_does_not_pass_for_another_angle(circle, tmp_path):
     across_deg = np.r_[80:100:2.3, 260:280:2.3]
     lines = locate(circle, tmp_path, heard("white", across_deg, mic_x_m=0.05))
-    errors = errors_deg(lines, across_deg)
-    assert np.median(errors) > 1 and np.mean(errors <= 2 * sigmas_deg(lines)) > 0.6
+    errors, by_ripple = errors_deg(lines, across_deg), [line["cue"] == "ripple" for line in lines]
+    assert np.median(errors) > 1 and np.mean((errors <= 2 * sigmas_deg(lines))[by_ripple]) > 0.8
 
 
 @pytest.mark.parametrize("change", [{"radius_m": 1.7}, {"height_m": 0.3}])

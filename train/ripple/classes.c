@@ -9,15 +9,33 @@ enum { FEWEST_PER_STEP = 4, MARGIN_STEPS = 3 };
 
 static const double COHERENCE_SHARE = 0.55, MOST_MARGIN_DEG = 20;
 
+static const double CLEAN_SHARE = 0.5; /* even odds */
+
 /* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
 static const double OVERREACH = 0.3;
 
-struct class_grid classes_plan(const struct sites *sites, const struct process *processes, size_t cells)
+struct grid {
+    double first_deg, spacing_deg;
+    size_t count;
+};
+
+static double narrowest_coherence_deg(const struct ripple_field *field)
 {
-    double narrowest_deg = INFINITY;
-    for (const struct process *process = processes; process < processes + cells; process++)
-        if (process->variances[0] > process->noise / 4)
-            narrowest_deg = fmin(narrowest_deg, process->coherent_deg);
+    double even_deg = INFINITY, steepest = 0;
+    for (const struct gaussian_process *gp = field->gps; gp < field->gps + field->clouds->cell_count; gp++)
+        if (gp->variances[0] > gp->noise / 4)
+            even_deg = fmin(even_deg, gp->coherent_deg);
+    for (size_t i = 0; i < field->warp.even.count; i++)
+        steepest = fmax(steepest, warp_slope(&field->warp, (long)i));
+    return even_deg / steepest;
+}
+
+/* Fine enough for the narrowest coherence. On an arc it goes on past the ends, so that a sound from out there is drawn
+ * to a class that is known to be uncalibrated. */
+static struct grid plan_grid(const struct ripple_field *field)
+{
+    const struct sites *sites = field->warp.sites;
+    const double narrowest_deg = narrowest_coherence_deg(field);
     /* A sweep that is finer than the coherence needs no classes between its clouds. */
     const double smooth_deg = fmax(sites->step_deg / FEWEST_PER_STEP, fmin(narrowest_deg / 4, 0.25));
     const double wanted_deg = fmin(COHERENCE_SHARE * narrowest_deg, smooth_deg);
@@ -27,48 +45,59 @@ struct class_grid classes_plan(const struct sites *sites, const struct process *
     const double margin_deg = fmin(fmin(MARGIN_STEPS * sites->step_deg, MOST_MARGIN_DEG), (360 - arc_deg) / 2);
     const double length_deg = sites->closed ? 360 : arc_deg + 2 * margin_deg;
     const size_t gaps = (size_t)fmin(ceil(length_deg / wanted_deg), RIPPLE_MOST_CLASSES / 2.);
-    return (struct class_grid){sites->closed ? first_deg : first_deg - margin_deg, length_deg / (double)gaps,
-                               gaps + !sites->closed};
+    return (struct grid){sites->closed ? first_deg : first_deg - margin_deg, length_deg / (double)gaps,
+                         gaps + !sites->closed};
 }
 
-VECTORISED static void store_mean(const float *mean, size_t width, int16_t *column, size_t stride)
+static inline void store_mean(const float *mean, size_t width, int16_t *restrict stored)
 {
-    int16_t rounded[CELL_MOST_WIDTH];
     for (size_t i = 0; i < width; i++)
-        rounded[i] =
-            (int16_t)((int32_t)(smaller(larger(mean[i] * RIPPLE_MEAN_UNIT, -32767), 32767) + 32768.5F) - 32768);
-    for (size_t i = 0; i < width; i++)
-        column[i * stride] = rounded[i];
+        stored[i] = (int16_t)((int32_t)(smaller(larger(mean[i] * RIPPLE_MEAN_UNIT, -32767), 32767) + 32768.5F) - 32768);
 }
 
-void classes_interpolate(const struct sites *sites, const struct process *processes, struct ripple_model *model)
+VECTORISED void classes_interpolate(const struct ripple_field *field, const struct sites *even,
+                                    struct ripple_model *model)
 {
-    const struct ripple_header *header = model->header;
-    const size_t classes = header->sizes.classes;
-    int16_t *means = model->class_means;
-    for (size_t c = 0; c < header->sizes.cells; c++) {
-        const struct process *process = &processes[c];
-        struct process_run run;
-        long prepared = -2;
-        for (size_t i = 0; i < classes; i++) {
-            const double azimuth_deg = header->first_deg + (double)i * header->spacing_deg;
-            const long before = sites_before(sites, azimuth_deg);
+    const struct ripple_sizes sizes = model->header->sizes;
+    struct kriging krigings[CELLS];
+    long prepared = -2;
+    for (size_t i = 0; i < sizes.classes; i++) {
+        const double even_deg = warp_even_deg(&field->warp, ripple_model_azimuth_deg(model, (double)i));
+        const long before = sites_before(even, even_deg);
+        for (size_t c = 0; c < sizes.cells; c++) {
             if (before != prepared)
-                process_prepare(process, sites, prepared = before, &run);
+                kriging_prepare(&field->gps[c], even, before, &krigings[c]);
             float mean[CELL_MOST_WIDTH];
-            matrix_row(model->class_variances, c)[i] = (float)process_predict(&run, azimuth_deg, mean);
-            matrix_row(model->class_energies, c)[i] = vector_dot(mean, mean, process->cell.width);
-            store_mean(mean, process->cell.width, means + i, classes);
+            matrix_row(model->class_variances, i)[c] = (float)kriging_predict(&krigings[c], even_deg, mean);
+            matrix_row(model->class_energies, i)[c] = vector_dot(mean, mean, model->shapes[c].width);
+            store_mean(mean, model->shapes[c].width, ripple_model_mean(model, i) + model->starts[c]);
         }
-        means += process->cell.width * classes;
+        prepared = before;
     }
 }
 
+static bool is_hole(const struct sites *sites, long gap)
+{
+    const long count = (long)sites->count;
+    return (!sites->closed && (gap < 0 || gap >= count - 1)) ||
+           sites_hole_after(sites, (size_t)((gap + count) % count));
+}
+
+/* The gap that an azimuth is in or, if that is a hole, the one across the nearest site. */
+static double local_step_deg(const struct sites *sites, long before, bool nearer_to_next)
+{
+    const long gap = !is_hole(sites, before) ? before : nearer_to_next ? before + 1 : before - 1;
+    if (is_hole(sites, gap))
+        return sites->step_deg;
+    return fmax(sites_gap_deg(sites, gap), fmin(sites_gap_deg(sites, gap - 1), sites_gap_deg(sites, gap + 1)));
+}
+
 /* A class lies on the line between two clouds' coordinates, or past an arc's end on the last such line. */
-static void place_class(const struct sites *sites, const struct calibration *calibration, size_t index,
+static void place_class(const struct ripple_field *field, const struct calibration *calibration, size_t index,
                         struct ripple_model *model)
 {
-    const double azimuth_deg = model->header->first_deg + (double)index * model->header->spacing_deg;
+    const struct sites *sites = field->warp.sites;
+    const double azimuth_deg = ripple_model_azimuth_deg(model, (double)index);
     const long before = sites_before(sites, azimuth_deg), count = (long)sites->count;
     assert(count >= 3);
     const long from = sites->closed ? before : MIN(MAX(before, 0), count - 2), to = from + 1;
@@ -79,20 +108,38 @@ static void place_class(const struct sites *sites, const struct calibration *cal
             (float)((1 - share) * calibration->clouds[(from + count) % count].coordinates[j] +
                     share * calibration->clouds[to % count].coordinates[j]);
 
-    const double nearest_deg =
-        fmin(azimuth_deg - sites_at(sites, before).azimuth_deg, sites_at(sites, before + 1).azimuth_deg - azimuth_deg);
-    const bool outside = !sites->closed && (before < 0 || before == count - 1);
-    const bool in_hole = outside || sites_hole_after(sites, (size_t)MAX(before, 0));
-    const double inner_share = fmin(fmax(share, 0), 1);
-    const double sigma_deg = sqrt((1 - inner_share) * pow(start.sigma_deg, 2) + inner_share * pow(end.sigma_deg, 2));
+    const double behind_deg = azimuth_deg - sites_at(sites, before).azimuth_deg,
+                 ahead_deg = sites_at(sites, before + 1).azimuth_deg - azimuth_deg;
+    const double step_deg = local_step_deg(sites, before, ahead_deg < behind_deg), inner = fmin(fmax(share, 0), 1);
+    const double sigma_deg = sqrt((1 - inner) * pow(start.sigma_deg, 2) + inner * pow(end.sigma_deg, 2));
     /* A source further out is drawn in towards the edge, so there the sigma grows. */
-    const double past_edge_deg = in_hole ? nearest_deg : 0;
-    model->class_sigmas_deg[index] =
-        past_edge_deg > OVERREACH * sites->step_deg ? -1 : (float)hypot(sigma_deg, 2 * past_edge_deg);
+    const double past_edge_deg = is_hole(sites, before) ? fmin(behind_deg, ahead_deg) : 0;
+    const struct gaussian_process *gp = &field->gps[0];
+    const double coherent_deg_hz = gp->coherent_deg * gp->cell.centre_hz / warp_slope(&field->warp, before);
+    model->classes[index] = (struct ripple_class){
+        past_edge_deg > OVERREACH * step_deg ? -1 : (float)hypot(sigma_deg, 2 * past_edge_deg), (float)step_deg,
+        .coherent_deg_hz = clouds_are_reverberant(field->clouds) ? (float)coherent_deg_hz : 0};
 }
 
-void classes_place(const struct sites *sites, const struct calibration *calibration, struct ripple_model *model)
+bool classes_build(struct pool *pool, const struct ripple_field *field, const struct calibration *calibration,
+                   struct ripple_model *model, struct error *err)
 {
-    for (size_t i = 0; i < model->header->sizes.classes; i++)
-        place_class(sites, calibration, i, model);
+    const struct clouds *clouds = field->clouds;
+    const struct grid grid = plan_grid(field);
+    const struct ripple_sizes sizes = {(uint32_t)clouds->cell_count, .classes = (uint32_t)grid.count,
+                                       .closed = field->warp.sites->closed};
+    if (!ripple_model_create(pool, sizes, clouds->cells, model, err))
+        return false;
+    model->header->first_deg = grid.first_deg;
+    model->header->spacing_deg = grid.spacing_deg;
+    model->header->take_seconds = clouds->take_seconds;
+    model->header->clean_share = CLEAN_SHARE;
+    memcpy(model->centre, clouds->centre, sizeof clouds->centre);
+    memcpy(model->scale, clouds->scale, sizeof clouds->scale);
+    for (size_t c = 0; c < clouds->cell_count; c++)
+        model->cells[c].signal = (float)gaussian_process_signal(&field->gps[c]);
+    for (size_t i = 0; i < grid.count; i++)
+        place_class(field, calibration, i, model);
+    classes_interpolate(field, &field->warp.even, model);
+    return true;
 }

@@ -3,20 +3,20 @@
 #define TRAIN_RIPPLE_CLASSES_H
 
 #include "train/ripple/gaussian_process.h"
+#include "train/ripple/warp.h"
 
-struct class_grid {
-    double first_deg, spacing_deg;
-    size_t count;
+/* How the ripple varies along a sweep. The Gaussian processes are over the warp's even sites. */
+struct ripple_field {
+    const struct clouds *clouds;
+    struct warp warp;
+    struct gaussian_process gps[CELLS]; /* for each of the clouds' cells */
 };
 
-/* Fine enough for the narrowest coherence. On an arc it goes on past the ends, so that a sound from out there is drawn
- * to a class that is known to be uncalibrated. */
-struct class_grid classes_plan(const struct sites *sites, const struct process *processes, size_t cells);
+/* A model that lacks only what cross-validation finds. The calibration's clouds are the field's sites. */
+bool classes_build(struct pool *pool, const struct ripple_field *field, const struct calibration *calibration,
+                   struct ripple_model *model, struct error *err);
 
-/* Fills the model's class means, energies and variances from these sites, which may be only some of its own. */
-void classes_interpolate(const struct sites *sites, const struct process *processes, struct ripple_model *model);
-
-/* Fills the classes' coordinates in the calibration's map, and their sigmas. */
-void classes_place(const struct sites *sites, const struct calibration *calibration, struct ripple_model *model);
+/* Fills the model's class means, energies and variances from some of the field's even sites. */
+void classes_interpolate(const struct ripple_field *field, const struct sites *even, struct ripple_model *model);
 
 #endif

@@ -228,15 +228,20 @@ bool clouds_measure(struct pool *pool, struct excerpts *excerpts, double bandwid
     if (clouds->differ && !set_strays_aside(pool, excerpts, clouds, &strays, err))
         return false;
     if (strays)
-        clouds->differ = measure(excerpts, clouds, &clouds->fault);
+        clouds_measure_again(excerpts, clouds);
     return true;
 }
 
-bool clouds_ring(const struct clouds *clouds)
+void clouds_measure_again(struct excerpts *excerpts, struct clouds *clouds)
+{
+    clouds->differ = measure(excerpts, clouds, &clouds->fault);
+}
+
+bool clouds_are_reverberant(const struct clouds *clouds)
 {
     size_t late = 0;
     for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++)
-        late += features_cell(known->index).delay >= 2 && known->signal > known->noise / 2;
+        late += features_cell_is_late(features_cell(known->index)) && known->signal > known->noise / 2;
     return late >= 6;
 }
 

@@ -23,8 +23,11 @@ struct clouds {
 bool clouds_measure(struct pool *pool, struct excerpts *excerpts, double bandwidth_hz, struct clouds *clouds,
                     struct error *err);
 
-/* Whether the room rings: echoes later than 28 ms tell directions apart in several bands. */
-bool clouds_ring(const struct clouds *clouds);
+/* After the excerpts have changed. The means stay where they are in memory. */
+void clouds_measure_again(struct excerpts *excerpts, struct clouds *clouds);
+
+/* Whether late echoes tell directions apart in several bands. */
+bool clouds_are_reverberant(const struct clouds *clouds);
 
 /* Between two rows of scaled features, such that two excerpts from one place are about 1 apart. */
 float clouds_distance(const struct clouds *clouds, const float *one, const float *other);

@@ -2,24 +2,21 @@
 
 #include "core/angle.h"
 #include "core/ripple/coherence.h"
+#include "core/ripple/constants.h"
 
 enum {
-    N = PROCESS_SITES,
+    N = GP_SITES,
     MOST_RUNS = 24, /* enough for six variances; so a large sweep takes no longer to fit */
     RIPPLE_ROUNDS = 30,
     OUTLINE_ROUNDS = 80, /* its variances end far from where they start */
-    SLOWEST_PART = PROCESS_SLOW_PARTS,
-    OWN_PART = PROCESS_PARTS - 1,
+    SLOWEST_PART = GP_SLOW_PARTS,
+    OWN_PART = GP_PARTS - 1,
 };
 
-static const double slow_steps[PROCESS_SLOW_PARTS] = {1.5, 4, 10, 30};
+static const double slow_steps[GP_SLOW_PARTS] = {1.5, 4, 10, 30};
 
 /* Where the fit starts. Parts that a coarse sweep cannot tell apart keep about these proportions. */
-static const double first_shares[PROCESS_PARTS] = {0.89, 0.025, 0.025, 0.025, 0.025, 0.01};
-
-/* The fit sees the coherence at whole steps, and underrates its shoulder within one. Too narrow a coherence pulls
- * answers towards the calibrated angles, while too wide a one costs next to nothing. */
-static const double WIDENING = 1.3;
+static const double first_shares[GP_PARTS] = {0.89, 0.025, 0.025, 0.025, 0.025, 0.01};
 
 /* The prior deviation of the outline's local variances from its overall ones. */
 static const double ROUGHNESS_OCTAVES = 2;
@@ -29,7 +26,7 @@ static const double SHORTEST_ARM_M = 0.25, LONGEST_ARM_M = 10;
 /* The covariances of each part, and of the data, for one run of sites. Rows past its count are those of the identity.
  */
 struct block {
-    float parts[PROCESS_PARTS][N * N];
+    float parts[GP_PARTS][N * N];
     double noise[N], data[N][N];
     size_t count;
     float apart_deg[N * N];
@@ -73,46 +70,46 @@ static size_t run_of_sites(const struct sites *sites, long first, struct site *r
     return count;
 }
 
-VECTORISED static void shape_parts(const struct process *process, const float *restrict apart_deg, size_t count,
+VECTORISED static void shape_parts(const struct gaussian_process *gp, const float *restrict apart_deg, size_t count,
                                    float parts[restrict][N * N])
 {
     for (size_t i = 0; i < count; i++)
-        parts[0][i] = coherence(apart_deg[i] * (float)(1 / process->coherent_deg));
-    for (size_t p = 0; p < PROCESS_SLOW_PARTS; p++)
+        parts[0][i] = coherence(apart_deg[i] * (float)(1 / gp->coherent_deg));
+    for (size_t p = 0; p < GP_SLOW_PARTS; p++)
         for (size_t i = 0; i < count; i++)
-            parts[1 + p][i] = matern(apart_deg[i] * (float)(1 / process->slow_deg[p]));
+            parts[1 + p][i] = matern(apart_deg[i] * (float)(1 / gp->slow_deg[p]));
 }
 
-static void lay_out_block(const struct process *process, const struct site *run, size_t count, struct block *block)
+static void lay_out_block(const struct gaussian_process *gp, const struct site *run, size_t count, struct block *block)
 {
     block->count = count;
     for (size_t i = 0; i < N; i++) {
-        block->noise[i] = i < count ? process->noise / (double)run[i].takes : 1;
+        block->noise[i] = i < count ? gp->noise / (double)run[i].takes : 1;
         for (size_t j = 0; j < N; j++) {
             const bool filled = i < count && j < count;
             block->apart_deg[i * N + j] = filled ? (float)fabs(run[i].azimuth_deg - run[j].azimuth_deg) : 1e9F;
             block->parts[OWN_PART][i * N + j] = filled && i == j ? 1 : 0;
         }
     }
-    shape_parts(process, block->apart_deg, N * N, block->parts);
+    shape_parts(gp, block->apart_deg, N * N, block->parts);
 }
 
-VECTORISED static double invert_covariance(const struct process *process, const struct block *block,
+VECTORISED static double invert_covariance(const struct gaussian_process *gp, const struct block *block,
                                            double inverse[N][N])
 {
     memset(inverse, 0, N * sizeof *inverse);
-    for (size_t p = 0; p < PROCESS_PARTS; p++)
+    for (size_t p = 0; p < GP_PARTS; p++)
         for (size_t i = 0; i < N; i++)
             for (size_t j = 0; j < N; j++)
-                inverse[i][j] += process->variances[p] * block->parts[p][i * N + j];
+                inverse[i][j] += gp->variances[p] * block->parts[p][i * N + j];
     for (size_t i = 0; i < N; i++)
         inverse[i][i] += block->noise[i] + 1e-4 * inverse[i][i]; /* covers the rounding of the parts */
     return invert(inverse);
 }
 
-static void observe(const struct process *process, const struct site *run, struct block *block)
+static void observe(const struct gaussian_process *gp, const struct site *run, struct block *block)
 {
-    const struct cell cell = process->cell;
+    const struct cell cell = gp->cell;
     memset(block->data, 0, sizeof block->data);
     for (size_t i = 0; i < block->count; i++)
         for (size_t j = 0; j <= i; j++)
@@ -121,53 +118,53 @@ static void observe(const struct process *process, const struct site *run, struc
 }
 
 /* Evenly spread runs of sites. Returns their number. */
-static size_t gather(const struct process *process, const struct sites *sites, struct block *blocks)
+static size_t gather(const struct gaussian_process *gp, const struct sites *sites, struct block *blocks)
 {
     const size_t runs = MIN((sites->count + N - 1) / N, MOST_RUNS);
     for (size_t r = 0; r < runs; r++) {
         struct site run[N];
         const size_t count =
             run_of_sites(sites, (long)((sites->count - MIN(N, sites->count)) * r / MAX(runs - 1, 1)), run);
-        lay_out_block(process, run, count, &blocks[r]);
-        observe(process, run, &blocks[r]);
+        lay_out_block(gp, run, count, &blocks[r]);
+        observe(gp, run, &blocks[r]);
     }
     return runs;
 }
 
-static void set_arm(struct process *process, double arm_m, double step_deg)
+static void set_arm(struct gaussian_process *gp, double arm_m, double step_deg)
 {
-    process->coherent_deg = COHERENCE_M_HZ / process->cell.centre_hz / arm_m / RAD_PER_DEG;
-    for (size_t p = 0; p < PROCESS_SLOW_PARTS; p++)
-        process->slow_deg[p] = fmax(slow_steps[p] * step_deg, process->coherent_deg);
+    gp->coherent_deg = COHERENCE_M_HZ / gp->cell.centre_hz / arm_m / RAD_PER_DEG;
+    for (size_t p = 0; p < GP_SLOW_PARTS; p++)
+        gp->slow_deg[p] = fmax(slow_steps[p] * step_deg, gp->coherent_deg);
 }
 
 /* Twice the negative log likelihood, less a constant. */
-static double misfit(const struct process *process, struct block *blocks, size_t runs)
+static double misfit(const struct gaussian_process *gp, struct block *blocks, size_t runs)
 {
     double sum = 0, inverse[N][N];
     for (struct block *block = blocks; block < blocks + runs; block++) {
-        shape_parts(process, block->apart_deg, N * N, block->parts);
-        sum += invert_covariance(process, block, inverse);
+        shape_parts(gp, block->apart_deg, N * N, block->parts);
+        sum += invert_covariance(gp, block, inverse);
         for (size_t i = 0; i < N; i++)
             for (size_t j = 0; j < N; j++)
                 sum += inverse[i][j] * block->data[i][j];
     }
-    return (double)process->cell.width * sum;
+    return (double)gp->cell.width * sum;
 }
 
 /* The arm's length, as the ripple has it: the one number that sets every band's coherence. */
-static double fit_arm_m(struct process *processes, size_t count, const struct sites *sites, struct block *blocks)
+static double fit_arm_m(struct gaussian_process *gps, size_t count, const struct sites *sites, struct block *blocks)
 {
     enum { TRIED = 20 };
     const double ratio = pow(LONGEST_ARM_M / SHORTEST_ARM_M, 1. / (TRIED - 1));
     double misfits[TRIED] = {0};
-    for (struct process *process = processes; process < processes + count; process++) {
-        if (!process->cell.of_ripple && process > processes)
+    for (struct gaussian_process *gp = gps; gp < gps + count; gp++) {
+        if (!gp->cell.of_ripple && gp > gps)
             break;
-        const size_t runs = gather(process, sites, blocks);
+        const size_t runs = gather(gp, sites, blocks);
         for (size_t t = 0; t < TRIED; t++) {
-            set_arm(process, SHORTEST_ARM_M * pow(ratio, (double)t), sites->step_deg);
-            misfits[t] += misfit(process, blocks, runs);
+            set_arm(gp, SHORTEST_ARM_M * pow(ratio, (double)t), sites->step_deg);
+            misfits[t] += misfit(gp, blocks, runs);
         }
     }
     size_t best = 0;
@@ -191,15 +188,15 @@ static inline void multiply(double a[N][N], const double *b, double product[rest
 
 /* The likelihood is stationary where tr(K^-1 data K^-1 part) = tr(K^-1 part) for each part. Multiplying its variance by
  * their ratio climbs there, and keeps it positive. */
-VECTORISED static void improve_variances(struct process *process, const struct block *blocks, size_t runs)
+VECTORISED static void improve_variances(struct gaussian_process *gp, const struct block *blocks, size_t runs)
 {
-    double seen[PROCESS_PARTS] = {0}, foreseen[PROCESS_PARTS] = {0};
+    double seen[GP_PARTS] = {0}, foreseen[GP_PARTS] = {0};
     for (const struct block *block = blocks; block < blocks + runs; block++) {
         double inverse[N][N], half[N][N], whole[N][N];
-        invert_covariance(process, block, inverse);
+        invert_covariance(gp, block, inverse);
         multiply(inverse, (const double *)block->data, half);
         multiply(half, (const double *)inverse, whole);
-        for (size_t p = 0; p < PROCESS_PARTS; p++) {
+        for (size_t p = 0; p < GP_PARTS; p++) {
             double above = 0, below = 0;
 #pragma omp simd reduction(+ : above, below)
             for (size_t i = 0; i < N * N; i++) {
@@ -210,87 +207,95 @@ VECTORISED static void improve_variances(struct process *process, const struct b
             foreseen[p] += below;
         }
     }
-    for (size_t p = 0; p < PROCESS_PARTS; p++)
-        process->variances[p] = fmax(process->variances[p] * fmin(fmax(seen[p] / foreseen[p], 0.2), 5), 1e-9);
+    for (size_t p = 0; p < GP_PARTS; p++)
+        gp->variances[p] = fmax(gp->variances[p] * fmin(fmax(seen[p] / foreseen[p], 0.2), 5), 1e-9);
 }
 
-void processes_fit(const struct clouds *clouds, const struct sites *sites, struct process *processes)
+double gaussian_processes_start(const struct clouds *clouds, const struct sites *sites, struct gaussian_process *gps)
 {
     struct block blocks[MOST_RUNS];
     for (size_t c = 0; c < clouds->cell_count; c++) {
-        processes[c] = (struct process){features_cell(clouds->cells[c].index), .noise = clouds->cells[c].noise};
-        set_arm(&processes[c], SHORTEST_ARM_M, sites->step_deg);
-        for (size_t p = 0; p < PROCESS_PARTS; p++)
-            processes[c].variances[p] = first_shares[p] * clouds->cells[c].signal;
+        gps[c] = (struct gaussian_process){features_cell(clouds->cells[c].index), .noise = clouds->cells[c].noise};
+        set_arm(&gps[c], SHORTEST_ARM_M, sites->step_deg);
+        for (size_t p = 0; p < GP_PARTS; p++)
+            gps[c].variances[p] = first_shares[p] * clouds->cells[c].signal;
     }
-    const double arm_m = fit_arm_m(processes, clouds->cell_count, sites, blocks);
-    for (struct process *process = processes; process < processes + clouds->cell_count; process++) {
-        set_arm(process, arm_m, sites->step_deg);
-        const size_t runs = gather(process, sites, blocks);
-        for (size_t round = 0; round < (process->cell.of_ripple ? RIPPLE_ROUNDS : OUTLINE_ROUNDS); round++)
-            improve_variances(process, blocks, runs);
-        set_arm(process, arm_m / WIDENING, sites->step_deg);
+    const double arm_m = fit_arm_m(gps, clouds->cell_count, sites, blocks);
+    for (size_t c = 0; c < clouds->cell_count; c++)
+        set_arm(&gps[c], arm_m, sites->step_deg);
+    return arm_m;
+}
+
+void gaussian_processes_fit(const struct clouds *clouds, const struct sites *sites, struct gaussian_process *gps)
+{
+    struct block blocks[MOST_RUNS];
+    const double arm_m = gaussian_processes_start(clouds, sites, gps);
+    for (struct gaussian_process *gp = gps; gp < gps + clouds->cell_count; gp++) {
+        const size_t runs = gather(gp, sites, blocks);
+        for (size_t round = 0; round < (gp->cell.of_ripple ? RIPPLE_ROUNDS : OUTLINE_ROUNDS); round++)
+            improve_variances(gp, blocks, runs);
+        set_arm(gp, arm_m / RIPPLE_WIDENING, sites->step_deg);
     }
 }
 
-double process_signal(const struct process *process)
+double gaussian_process_signal(const struct gaussian_process *gp)
 {
     double signal = 0;
-    for (size_t p = 0; p < PROCESS_PARTS; p++)
-        signal += process->variances[p];
+    for (size_t p = 0; p < GP_PARTS; p++)
+        signal += gp->variances[p];
     return signal;
 }
 
 /* The outline is far rougher in some directions than in others, such as in a head's shadow. Scales the variances to
  * what one run shows. */
-static void adapt(struct process *process, struct block *block)
+static void adapt(struct gaussian_process *gp, struct block *block)
 {
-    const struct process overall = *process;
+    const struct gaussian_process overall = *gp;
     double least = INFINITY;
     for (int octaves = -6; octaves <= 1; octaves++) {
-        struct process tried = overall;
-        for (size_t p = 0; p < PROCESS_PARTS; p++)
+        struct gaussian_process tried = overall;
+        for (size_t p = 0; p < GP_PARTS; p++)
             tried.variances[p] = ldexp(tried.variances[p], p == SLOWEST_PART ? 0 : octaves);
         const double cost = misfit(&tried, block, 1) + pow(octaves / ROUGHNESS_OCTAVES, 2);
         if (cost < least) {
             least = cost;
-            *process = tried;
+            *gp = tried;
         }
     }
 }
 
-void process_prepare(const struct process *process, const struct sites *sites, long before, struct process_run *run)
+void kriging_prepare(const struct gaussian_process *gp, const struct sites *sites, long before, struct kriging *run)
 {
     struct block block;
     run->count = run_of_sites(sites, before + 1 - (long)MIN(N, sites->count) / 2, run->sites);
-    lay_out_block(process, run->sites, run->count, &block);
-    run->local = *process;
-    if (!process->cell.of_ripple) {
-        observe(process, run->sites, &block);
+    lay_out_block(gp, run->sites, run->count, &block);
+    run->local = *gp;
+    if (!gp->cell.of_ripple) {
+        observe(gp, run->sites, &block);
         adapt(&run->local, &block);
     }
     invert_covariance(&run->local, &block, run->inverse);
 }
 
-VECTORISED double process_predict(const struct process_run *run, double azimuth_deg, float *mean)
+VECTORISED double kriging_predict(const struct kriging *run, double azimuth_deg, float *mean)
 {
-    const struct process *process = &run->local;
-    float apart_deg[N], parts[PROCESS_PARTS][N * N];
+    const struct gaussian_process *gp = &run->local;
+    float apart_deg[N], parts[GP_PARTS][N * N];
     for (size_t i = 0; i < N; i++)
         apart_deg[i] = i < run->count ? (float)fabs(run->sites[i].azimuth_deg - azimuth_deg) : 1e9F;
-    shape_parts(process, apart_deg, N, parts);
+    shape_parts(gp, apart_deg, N, parts);
     double covariance[N] = {0}, weights[N] = {0}, explained = 0;
     for (size_t p = 0; p < OWN_PART; p++)
         for (size_t i = 0; i < N; i++)
-            covariance[i] += process->variances[p] * parts[p][i];
+            covariance[i] += gp->variances[p] * parts[p][i];
     for (size_t i = 0; i < N; i++)
         for (size_t j = 0; j < N; j++)
             weights[j] += covariance[i] * run->inverse[i][j];
-    memset(mean, 0, process->cell.width * sizeof *mean);
+    memset(mean, 0, gp->cell.width * sizeof *mean);
     for (size_t i = 0; i < run->count; i++) {
         explained += weights[i] * covariance[i];
         if (fabs(weights[i]) > 1e-4)
-            vector_add(mean, (float)weights[i], run->sites[i].mean + process->cell.first, process->cell.width);
+            vector_add(mean, (float)weights[i], run->sites[i].mean + gp->cell.first, gp->cell.width);
     }
-    return fmax(process_signal(process) - explained, 0);
+    return fmax(gaussian_process_signal(gp) - explained, 0);
 }

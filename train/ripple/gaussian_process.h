@@ -9,35 +9,39 @@
 #include "train/ripple/clouds.h"
 
 enum {
-    PROCESS_SITES = 8, /* that are looked at together */
-    PROCESS_SLOW_PARTS = 4,
-    PROCESS_PARTS = PROCESS_SLOW_PARTS + 2,
+    GP_SITES = 8, /* that are looked at together */
+    GP_SLOW_PARTS = 4,
+    GP_PARTS = GP_SLOW_PARTS + 2,
 };
 
-struct process {
+struct gaussian_process {
     struct cell cell;
     double noise;
-    double coherent_deg, slow_deg[PROCESS_SLOW_PARTS]; /* length scales */
-    double variances[PROCESS_PARTS];                   /* coherent, slow, and each cloud's own */
+    double coherent_deg, slow_deg[GP_SLOW_PARTS]; /* length scales */
+    double variances[GP_PARTS];                   /* coherent, slow, and each cloud's own */
 };
 
-/* Fits a process for each of the clouds' cells, by maximum likelihood over runs of neighbouring sites. */
-void processes_fit(const struct clouds *clouds, const struct sites *sites, struct process *processes);
+/* Starts a Gaussian process for each of the clouds' cells, with only their coherence fitted. Returns the length of the
+ * arm that gives it, in metres. */
+double gaussian_processes_start(const struct clouds *clouds, const struct sites *sites, struct gaussian_process *gps);
 
-double process_signal(const struct process *process);
+/* Fits them whole, by maximum likelihood over runs of neighbouring sites. */
+void gaussian_processes_fit(const struct clouds *clouds, const struct sites *sites, struct gaussian_process *gps);
+
+double gaussian_process_signal(const struct gaussian_process *gp);
 
 /* Neighbouring sites, ready for prediction between them. */
-struct process_run {
-    struct process local; /* as it is about these sites */
+struct kriging {
+    struct gaussian_process local; /* as it is about these sites */
     size_t count;
-    struct site sites[PROCESS_SITES];
-    double inverse[PROCESS_SITES][PROCESS_SITES]; /* of their means' covariance */
+    struct site sites[GP_SITES];
+    double inverse[GP_SITES][GP_SITES]; /* of their means' covariance */
 };
 
 /* The run about the gap after a site, whose index may be -1. */
-void process_prepare(const struct process *process, const struct sites *sites, long before, struct process_run *run);
+void kriging_prepare(const struct gaussian_process *gp, const struct sites *sites, long before, struct kriging *run);
 
 /* Fills the cell's mean features at an azimuth, and returns the variance that remains in each. */
-double process_predict(const struct process_run *run, double azimuth_deg, float *mean);
+double kriging_predict(const struct kriging *run, double azimuth_deg, float *mean);
 
 #endif

@@ -12,6 +12,9 @@ static const double SHORTEST_M = 0.001, LONGEST_M = 0.5;
 /* The earliest echoes are few, and how fast they change depends on the direction, which the later ones average out. */
 static const double EARLY_TRUST = 0.3;
 
+/* Nats, for the beliefs that one of two clouds has noise in a cell, and that it has any. */
+static const float NOISY_CELL_COST = 1, NOISY_PAIR_COST = 10;
+
 /* For two clouds a and b that correlate by r in a cell of n features, each of variance T, the log odds against
  * independence are  -n/2 ln(1 - r^2) + (r a.b - r^2 (a.a + b.b) / 2) / (T (1 - r^2)),  which is linear in the products.
  */
@@ -29,6 +32,8 @@ static double length_at(double step)
 
 static void tabulate(const struct clouds *clouds, struct odds *odds)
 {
+    /* Where there are echoes the outline adds little, and any fan or turn of a knob upsets it. */
+    const double outline_trust = clouds_are_reverberant(clouds) ? 0 : EARLY_TRUST;
     double inverse_takes = 0;
     for (size_t n = 0; n < clouds->means.rows; n++)
         inverse_takes += 1 / (double)MAX(clouds->takes[n], 1) / (double)clouds->means.rows;
@@ -36,7 +41,7 @@ static void tabulate(const struct clouds *clouds, struct odds *odds)
         const struct ripple_cell *known = &clouds->cells[c];
         const struct cell cell = features_cell(known->index);
         const double total = known->signal + known->noise * inverse_takes;
-        const double trust = cell.of_ripple && cell.delay > 0 ? 1 : EARLY_TRUST;
+        const double trust = !cell.of_ripple ? outline_trust : cell.delay > 0 ? 1 : EARLY_TRUST;
         float *energies = matrix_row(odds->products, 0);
         for (size_t n = 0; n < clouds->means.rows; n++) {
             const float *mean = matrix_row(clouds->means, n) + cell.first;
@@ -95,7 +100,8 @@ bool separations_measure(struct pool *pool, const struct clouds *clouds, struct 
                          struct error *err)
 {
     const size_t count = clouds->means.rows;
-    *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count), clouds_ring(clouds)};
+    *separations =
+        (struct separations){count, POOL_NEW(pool, struct separation, count * count), clouds_are_reverberant(clouds)};
     struct odds odds = {matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
                         matrix_new(pool, clouds->cell_count, BATCH * count), matrix_new(pool, LENGTHS, BATCH * count)};
     if (!pool_ok(pool, err))
@@ -104,4 +110,40 @@ bool separations_measure(struct pool *pool, const struct clouds *clouds, struct 
     for (size_t first = 0; first < count; first += BATCH)
         measure_rows(clouds, &odds, first, MIN(BATCH, count - first), separations);
     return true;
+}
+
+/* The log odds above, for a cell whose own two variances are taken as they are found. */
+static inline float log_odds_of(float width, float r, float correlation)
+{
+    return width * (r * (correlation - r) / (1 - r * r) - quick_log(1 - r * r) / 2);
+}
+
+VECTORISED void separation_allow_for_noise(const struct clouds *clouds, struct separations *separations, size_t one,
+                                           size_t other)
+{
+    float evidence[LENGTHS] = {0}, lengths_m[LENGTHS];
+    for (size_t l = 0; l < LENGTHS; l++)
+        lengths_m[l] = (float)length_at((double)l);
+    for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
+        const struct cell cell = features_cell(known->index);
+        if (!cell.of_ripple || cell.delay == 0)
+            continue;
+        const float *a = matrix_row(clouds->means, one) + cell.first,
+                    *b = matrix_row(clouds->means, other) + cell.first;
+        const float correlation =
+            vector_dot(a, b, cell.width) / sqrtf(vector_dot(a, a, cell.width) * vector_dot(b, b, cell.width) + 1e-9F);
+        const float width = (float)cell.width, per_m = (float)(cell.centre_hz / COHERENCE_M_HZ);
+        for (size_t l = 0; l < LENGTHS; l++) {
+            const float r = known->signal / (known->signal + known->noise / 2) * coherence(lengths_m[l] * per_m);
+            evidence[l] += larger(log_odds_of(width, r, correlation),
+                                  larger(log_odds_of(width, r / 2, correlation), 0) - NOISY_CELL_COST);
+        }
+    }
+    struct separation noisy = summarise(evidence);
+    const struct separation plain = separation_between(separations, one, other);
+    if (!separations->to_scale || noisy.evidence < plain.evidence + NOISY_PAIR_COST)
+        return;
+    noisy.variance_m2 += plain.length_m * plain.length_m; /* noise can pass for distance, and distance for noise */
+    separations->pairs[one * separations->clouds + other] = separations->pairs[other * separations->clouds + one] =
+        noisy;
 }

@@ -1,21 +1,29 @@
 #include "train/ripple/trainer.h"
 
+#include "core/angle.h"
 #include "core/ripple/cue.h"
 #include "core/vector.h"
-#include "train/ripple/classes.h"
+#include "train/ripple/hum.h"
+#include "train/ripple/precision.h"
 #include "train/ripple/separation.h"
-#include "train/ripple/validation.h"
+#include "train/ripple/symmetry.h"
+#include "train/ripple/threshold.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
+
+static const double WIDEST_NEIGHBOURS_DEG = 10; /* pivots that are further apart have no likeness for noise to hide */
 
 struct ripple_trainer {
     struct cue_trainer base;
     struct pool pool;
     struct excerpts excerpts;
     struct clouds clouds;
-    struct process processes[CELLS];
+    struct hum hum;
+    struct separations separations;
+    struct ripple_field field;
 };
 
 static void destroy(struct cue_trainer *base)
@@ -73,6 +81,46 @@ static void name_strays(const struct excerpts *excerpts, struct corpus *corpus, 
     }
 }
 
+/* The labelled clouds in the order of their labels; none if they are too few. A hum would mislead the checks of those
+ * labels too, so it is taken out now. */
+static bool arrange_pivots(struct pool *pool, struct ripple_trainer *trainer, const struct corpus *corpus,
+                           struct sites *pivots, struct error *err)
+{
+    *pivots = (struct sites){.sites = POOL_NEW(pool, struct site, corpus->cloud_count)};
+    double *scratch = POOL_NEW(pool, double, corpus->cloud_count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t n = 0; trainer->clouds.differ && n < corpus->cloud_count; n++)
+        if (!isnan(corpus->clouds[n].label_deg) && trainer->clouds.takes[n])
+            pivots->sites[pivots->count++] = (struct site){n, .azimuth_deg = corpus->clouds[n].label_deg};
+    struct error too_few;
+    if (pivots->count && sites_arrange(pivots, scratch, &too_few))
+        trainer->hum = hum_remove(&trainer->excerpts, &trainer->clouds, pivots, scratch);
+    else
+        pivots->count = 0;
+    return true;
+}
+
+static bool remove_hum_between_pivots(struct pool *pool, struct ripple_trainer *trainer, const struct sites *placed,
+                                      struct error *err)
+{
+    struct sites sites = *placed;
+    sites.sites = POOL_NEW(pool, struct site, sites.count);
+    double *scratch = POOL_NEW(pool, double, sites.count);
+    if (!pool_ok(pool, err))
+        return false;
+    bool all_labelled = true;
+    for (size_t i = 0; i < sites.count; i++) {
+        sites.sites[i] = placed->sites[i];
+        all_labelled &= sites.sites[i].labelled;
+    }
+    const struct hum hum =
+        all_labelled ? trainer->hum : hum_remove(&trainer->excerpts, &trainer->clouds, &sites, scratch);
+    if (hum.heard)
+        trainer->hum = hum;
+    return true;
+}
+
 static bool measure(struct cue_trainer *base, struct pool *pool, struct corpus *corpus, struct suspects *suspects,
                     struct cue_metric *metric, struct error *err)
 {
@@ -80,13 +128,22 @@ static bool measure(struct cue_trainer *base, struct pool *pool, struct corpus *
     struct excerpts *excerpts = &trainer->excerpts;
     for (size_t e = 0; e < excerpts->count; e++)
         excerpts->each[e].usable &= corpus->takes[e / excerpts->per_take].usable;
-    if (!clouds_measure(pool, excerpts, corpus->bandwidth_hz, &trainer->clouds, err))
+    struct sites pivots;
+    if (!clouds_measure(pool, excerpts, corpus->bandwidth_hz, &trainer->clouds, err) ||
+        !arrange_pivots(pool, trainer, corpus, &pivots, err))
         return false;
     *metric = (struct cue_metric){.fault = trainer->clouds.fault, trainer, between_clouds, between_takes};
     if (!trainer->clouds.differ)
         return true;
     name_strays(excerpts, corpus, suspects);
-    return separations_measure(pool, &trainer->clouds, &metric->separations, err);
+    if (!separations_measure(pool, &trainer->clouds, &trainer->separations, err))
+        return false;
+    for (long i = 0; i < (long)pivots.count; i++)
+        if (sites_gap_deg(&pivots, i) <= WIDEST_NEIGHBOURS_DEG)
+            separation_allow_for_noise(&trainer->clouds, &trainer->separations, pivots.sites[i].cloud,
+                                       sites_at(&pivots, i + 1).cloud);
+    metric->separations = trainer->separations;
+    return true;
 }
 
 /* A copy of the placement's sites, with the mean and the number of their excerpts. */
@@ -114,31 +171,61 @@ static bool average_sites(struct pool *pool, const struct clouds *clouds, const 
     return true;
 }
 
-/* Everything but the classes and what cross-validation finds. */
-static bool start_model(struct pool *pool, const struct ripple_trainer *trainer, const struct sites *sites,
-                        struct ripple_model *model, struct error *err)
+static float recorded_error_deg(const struct ripple_model *model, const struct trial *trial)
 {
-    const struct clouds *clouds = &trainer->clouds;
-    const struct process *processes = trainer->processes;
-    const struct class_grid grid = classes_plan(sites, processes, clouds->cell_count);
-    struct ripple_sizes sizes = {(uint32_t)clouds->cell_count, 0, (uint32_t)grid.count, sites->closed};
-    for (size_t c = 0; c < sizes.cells; c++)
-        sizes.dimensions += (uint32_t)processes[c].cell.width;
-    if (!ripple_model_create(pool, sizes, model, err))
+    return trial->made ? (float)fmin(trial_answered_error_deg(model, trial), INFINITY) : NAN;
+}
+
+/* Whether most takes were found, near their own clouds or at least within a few degrees. */
+static bool judge(const struct trials *trials, struct error *fault)
+{
+    const size_t asked = trials_collect(trials, trials->of_take, trial_strength);
+    const size_t answered = trials_collect(trials, trials->of_take, trial_answered_error_deg);
+    const size_t found = trials_collect(trials, trials->of_take, trial_near_error_deg);
+    return 2 * found > asked ||
+           (2 * answered > asked && trials_quantile(trials, trials->of_take, trial_answered_error_deg, 0.5) < 3) ||
+           error_set(fault,
+                     "only %zu of %zu takes were located near their own azimuth when left out; record longer or "
+                     "louder takes, at least 2 in each cloud, and see that the room keeps still and the turntable does "
+                     "not slip between passes. If the takes of one azimuth are from several distances or heights, give "
+                     "those in the manifest",
+                     found, asked);
+}
+
+/* Completes the model, and fills the placement's errors and, if the model is of no use, fault. */
+static bool cross_validate(struct pool *pool, const struct ripple_trainer *trainer, const struct placement *placement,
+                           struct ripple_model *model, struct error *fault, struct error *err)
+{
+    struct trials trials;
+    if (!trials_run(pool, &trainer->excerpts, placement, &trainer->field, model, &trials, err))
         return false;
-    model->header->first_deg = grid.first_deg;
-    model->header->spacing_deg = grid.spacing_deg;
-    model->header->take_seconds = clouds->take_seconds;
-    model->header->step_deg = sites->step_deg;
-    if (clouds_ring(clouds))
-        model->header->coherent_deg_hz = processes[0].coherent_deg * processes[0].cell.centre_hz;
-    memcpy(model->centre, clouds->centre, sizeof clouds->centre);
-    memcpy(model->scale, clouds->scale, sizeof clouds->scale);
-    for (size_t c = 0; c < clouds->cell_count; c++) {
-        model->cells[c] = clouds->cells[c];
-        model->cells[c].signal = (float)process_signal(&processes[c]);
-    }
+    model->header->mirror_axis_deg = symmetry_axis_deg(&trainer->field, &trials);
+    if (!threshold_derive(pool, &trials, placement->bandwidth_hz, model, err))
+        return false;
+    precision_derive(&trials, placement->bandwidth_hz, model);
+    for (size_t i = 0; i < trials.sites; i++)
+        placement->errors[placement->sites->sites[i].cloud] = (struct cloud_errors){
+            recorded_error_deg(model, &trials.of_take[i]), recorded_error_deg(model, &trials.of_cloud[i])};
+    judge(&trials, fault);
     return true;
+}
+
+static void write_note(const struct ripple_trainer *trainer, const struct placement *placement,
+                       const struct ripple_model *model, struct model_cue *result)
+{
+    const double lowest_deg = placement->calibration->header->lowest_label_deg,
+                 axis_deg = model->header->mirror_axis_deg;
+    char hum[128] = "", symmetry[256] = "";
+    if (trainer->hum.heard)
+        snprintf(hum, sizeof hum, " A hum or a fan was heard from about %.0f to %.0f degrees, and was taken out.",
+                 angle_from(lowest_deg, trainer->hum.from_deg), angle_from(lowest_deg, trainer->hum.to_deg));
+    if (!isnan(axis_deg))
+        snprintf(symmetry, sizeof symmetry,
+                 " The room sounds the same on both sides of the line through %.0f degrees, so answers are ambiguous. "
+                 "Move the microphone 20 cm towards %.0f degrees, and record again.",
+                 angle_from(lowest_deg, round(axis_deg)), angle_from(lowest_deg, round(axis_deg) + 90));
+    snprintf(result->note, sizeof result->note,
+             "It finds sources within 5 cm of the calibrated circle, in this room.%s%s", symmetry, hum);
 }
 
 static bool stay_off(struct model_cue *result, const char *reason)
@@ -151,6 +238,9 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
                   struct model_cue *result, struct error *err)
 {
     struct ripple_trainer *trainer = (struct ripple_trainer *)base;
+    if (trainer->clouds.differ && placement->on_circle &&
+        !remove_hum_between_pivots(pool, trainer, placement->sites, err))
+        return false;
     if (*trainer->clouds.fault.message)
         return stay_off(result, trainer->clouds.fault.message);
     if (!placement->on_circle)
@@ -159,18 +249,18 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
     struct sites sites;
     struct ripple_model model;
     struct error fault = {""};
-    if (!average_sites(pool, &trainer->clouds, placement, &sites, err))
+    struct ripple_field *field = &trainer->field;
+    field->clouds = &trainer->clouds;
+    if (!average_sites(pool, field->clouds, placement, &sites, err) ||
+        !warp_fit(pool, &sites, &trainer->separations, &field->warp, err))
         return false;
-    processes_fit(&trainer->clouds, &sites, trainer->processes);
-    if (!start_model(pool, trainer, &sites, &model, err))
-        return false;
-    classes_place(&sites, placement->calibration, &model);
-    classes_interpolate(&sites, trainer->processes, &model);
-    if (!validation_run(pool, &trainer->excerpts, placement, &sites, trainer->processes, &model, &fault, err))
+    gaussian_processes_fit(field->clouds, &field->warp.even, field->gps);
+    if (!classes_build(pool, field, placement->calibration, &model, err) ||
+        !cross_validate(pool, trainer, placement, &model, &fault, err))
         return false;
     if (*fault.message)
         return stay_off(result, fault.message);
-    snprintf(result->note, sizeof result->note, "It finds sources within 5 cm of the calibrated circle, in this room.");
+    write_note(trainer, placement, &model, result);
     result->part = model.part;
     return true;
 }

@@ -1,6 +1,6 @@
 /* Makes the ripple cue's part of a model, and gives the metric that orders the clouds of a sweep. */
-#ifndef TRAIN_ripple_trainer_kind_H
-#define TRAIN_ripple_trainer_kind_H
+#ifndef TRAIN_RIPPLE_TRAINER_H
+#define TRAIN_RIPPLE_TRAINER_H
 
 #include "train/cue_trainer.h"
 

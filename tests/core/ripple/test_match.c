@@ -13,7 +13,9 @@ static int make_circle(void **state)
     struct error err;
     static struct ripple_model circle;
     struct ripple_model *model = *state = &circle;
-    assert_ok(ripple_model_create(&pool, (struct ripple_sizes){.classes = CLASSES, .closed = 1}, model, &err), &err);
+    assert_ok(ripple_model_create(&pool, (struct ripple_sizes){1, .classes = CLASSES, .closed = 1},
+                                  &(struct ripple_cell){0}, model, &err),
+              &err);
     model->header->spacing_deg = 360. / CLASSES;
     for (size_t i = 0; i < CLASSES; i++)
         for (size_t j = 0; j < MAP_COORDINATES; j++) {
@@ -45,11 +47,11 @@ static void a_gaussian_peak_extends_to_its_mean_also_across_zero(void **state)
         float evidence[RUN];
         for (size_t i = 0; i < RUN; i++)
             evidence[i] = gaussian_evidence(first + i, at_deg, sigma_deg);
-        struct match peak;
-        match_resolve(*state, first, RUN, evidence, &peak);
+        const struct match peak = match_resolve(*state, (struct class_set){RUN, .first = first}, evidence);
         assert_near(angle_turn(at_deg, peak.azimuth_deg), 0, 0.005); /* a hundredth of the classes' spacing */
         assert_near(peak.spread_deg, M_SQRT2 * sigma_deg, 0.01);     /* the spread is taken at a temperature of 2 */
         assert_near(peak.evidence, 100, 0.1);
+        assert_near(peak.coordinates[1], sin(at_deg * RAD_PER_DEG), 2e-4); /* the map curves under a wide peak */
     }
 }
 
@@ -58,8 +60,7 @@ static void two_peaks_are_not_averaged_but_widen_the_spread(void **state)
     float evidence[RUN];
     for (size_t i = 0; i < RUN; i++)
         evidence[i] = fmaxf(gaussian_evidence(i, 5.2, 0.3), gaussian_evidence(i, 9, 0.3) - 0.5F);
-    struct match peak;
-    match_resolve(*state, 0, RUN, evidence, &peak);
+    const struct match peak = match_resolve(*state, (struct class_set){.count = RUN}, evidence);
     assert_near(peak.azimuth_deg, 5.2, 0.01);
     assert_true(peak.spread_deg > 2);
 }

@@ -5,17 +5,17 @@
 
 enum { SITES = 6 };
 
-static const struct process process = {.cell = {.width = 1, .of_ripple = true},
-                                       .noise = 0.2,
-                                       .coherent_deg = 1.5,
-                                       .slow_deg = {3, 8, 20, 60},
-                                       .variances = {0.6, 0.1, 0.1, 0.05, 0.05, 0.02}};
+static const struct gaussian_process process = {.cell = {.width = 1, .of_ripple = true},
+                                                .noise = 0.2,
+                                                .coherent_deg = 1.5,
+                                                .slow_deg = {3, 8, 20, 60},
+                                                .variances = {0.6, 0.1, 0.1, 0.05, 0.05, 0.02}};
 
 static double covariance(double apart_deg)
 {
     const double power = exp(-pow(apart_deg / process.coherent_deg, 2));
     double sum = process.variances[0] * (0.8 * power + 0.2 * power * power);
-    for (size_t p = 0; p < PROCESS_SLOW_PARTS; p++) {
+    for (size_t p = 0; p < GP_SLOW_PARTS; p++) {
         const double r = sqrt(3) * fabs(apart_deg) / process.slow_deg[p];
         sum += process.variances[1 + p] * (1 + r) * exp(-r);
     }
@@ -30,8 +30,8 @@ static void prediction_equals_kriging_by_lapack(void **state)
     random_noise(&random, 1, means, SITES);
     for (size_t i = 0; i < SITES; i++)
         list[i] = (struct site){i, 2 * (double)i + random_uniform(&random, 0, 1), .mean = &means[i], .takes = i + 1};
-    struct process_run run;
-    process_prepare(&process, &(struct sites){list, SITES, false, 2}, 2, &run);
+    struct kriging run;
+    kriging_prepare(&process, &(struct sites){list, SITES, false, 2}, 2, &run);
     for (int trial = 0; trial < 20; trial++) {
         const double at_deg = random_uniform(&random, -3, 14);
         double among[SITES][SITES], weights[SITES], mean = 0, variance = 0.92;
@@ -48,7 +48,7 @@ static void prediction_equals_kriging_by_lapack(void **state)
             variance -= weights[i] * covariance(list[i].azimuth_deg - at_deg);
         }
         float predicted;
-        assert_near(process_predict(&run, at_deg, &predicted), variance, 1e-3); /* the diagonal is raised by 1e-4 */
+        assert_near(kriging_predict(&run, at_deg, &predicted), variance, 1e-3); /* the diagonal is raised by 1e-4 */
         assert_near(predicted, mean, 1e-3);
     }
 }

@@ -1,0 +1,112 @@
+#include "train/ripple/hum.h"
+
+#include "core/quantile.h"
+#include "core/ripple/coherence.h"
+#include "train/ripple/gaussian_process.h"
+
+#include <math.h>
+
+enum { MOST_HUMS = 3 };
+
+static const double COHERENCE_ALLOWANCE = 1.5; /* it is this much wider in some parts of a room than in others */
+static const double LEAST_NATS = 30;           /* chance gives the best of all runs about half of this */
+
+/* Three stretches of neighbouring sites in a row, and the sum of the means in each. */
+struct run {
+    size_t first, third;
+    float sums[3][FEATURES];
+};
+
+/* A hum is in all three stretches. The two sides of a room's line of symmetry are alike too, but in only one pair. */
+static float least_correlation(const struct run *run, struct cell cell)
+{
+    float least = 1;
+    for (size_t i = 0; i < 3 && least > 0; i++) {
+        const float *one = run->sums[i] + cell.first, *other = run->sums[(i + 1) % 3] + cell.first;
+        const float energies = vector_dot(one, one, cell.width) * vector_dot(other, other, cell.width);
+        least = smaller(vector_dot(one, other, cell.width) / sqrtf(energies + 1e-9F), least);
+    }
+    return larger(least, 0);
+}
+
+/* That the late cells have more in common than the room gives the outer stretches. */
+static double evidence(const struct sites *sites, const struct run *run, const struct gaussian_process *gps,
+                       size_t cells)
+{
+    const struct site *inner = sites->sites + run->first + run->third;
+    const double apart_deg = inner[run->third].azimuth_deg - inner[-1].azimuth_deg;
+    double nats = 0;
+    for (const struct gaussian_process *gp = gps; gp < gps + cells; gp++)
+        if (features_cell_is_late(gp->cell)) {
+            const float of_room = coherence((float)(apart_deg / gp->coherent_deg / COHERENCE_ALLOWANCE));
+            const float found = larger(least_correlation(run, gp->cell), of_room);
+            nats += (double)gp->cell.width / 2 * quick_log((1.05F - of_room * of_room) / (1.05F - found * found));
+        }
+    return nats;
+}
+
+static void add_site(const struct sites *sites, struct run *run, size_t offset, float sign)
+{
+    for (size_t i = 0; i < 3; i++)
+        vector_add(run->sums[i], sign, sites->sites[run->first + i * run->third + offset].mean, FEATURES);
+}
+
+/* Returns false if the room explains every run. */
+VECTORISED static bool find_run(const struct sites *sites, const struct gaussian_process *gps, size_t cells,
+                                struct run *best)
+{
+    double most_nats = 0;
+    for (size_t third = 1; 3 * third <= sites->count; third += (third + 1) / 2) {
+        struct run run = {.third = third};
+        for (size_t offset = 0; offset + 1 < third; offset++)
+            add_site(sites, &run, offset, 1);
+        for (; run.first + 3 * third <= sites->count; run.first++) {
+            add_site(sites, &run, third - 1, 1);
+            const double nats = evidence(sites, &run, gps, cells);
+            if (nats > most_nats) {
+                most_nats = nats;
+                *best = run;
+            }
+            add_site(sites, &run, 0, -1);
+        }
+    }
+    return most_nats > LEAST_NATS;
+}
+
+/* Brings every excerpt to as much of the run's pattern as the median site has. scratch has a number per site. */
+static void take_out(struct excerpts *excerpts, const struct sites *sites, const struct run *run, double *scratch)
+{
+    float pattern[FEATURES] = {0};
+    for (size_t i = 0; i < 3; i++)
+        vector_add(pattern, 1, run->sums[i], FEATURES);
+    vector_scale(pattern, 1 / sqrtf(vector_dot(pattern, pattern, FEATURES)), FEATURES);
+    for (size_t i = 0; i < sites->count; i++)
+        scratch[i] = vector_dot(sites->sites[i].mean, pattern, FEATURES);
+    const float usual = (float)quantile(scratch, sites->count, 0.5);
+    for (size_t e = 0; e < excerpts->count; e++) {
+        float *features = matrix_row(excerpts->features, e);
+        vector_add(features, usual - vector_dot(features, pattern, FEATURES), pattern, FEATURES);
+    }
+}
+
+struct hum hum_remove(struct excerpts *excerpts, struct clouds *clouds, struct sites *sites, double *scratch)
+{
+    for (struct site *site = sites->sites; site < sites->sites + sites->count; site++) {
+        site->mean = matrix_row(clouds->means, site->cloud);
+        site->takes = MAX(clouds->takes[site->cloud], 1);
+    }
+    struct hum plainest = {0};
+    for (size_t round = 0; round < MOST_HUMS && clouds->differ; round++) {
+        struct gaussian_process gps[CELLS];
+        struct run run = {0};
+        gaussian_processes_start(clouds, sites, gps);
+        if (!find_run(sites, gps, clouds->cell_count, &run))
+            break;
+        const struct site *first = sites->sites + run.first;
+        if (!plainest.heard)
+            plainest = (struct hum){true, first->azimuth_deg, first[3 * run.third - 1].azimuth_deg};
+        take_out(excerpts, sites, &run, scratch);
+        clouds_measure_again(excerpts, clouds);
+    }
+    return plainest;
+}
