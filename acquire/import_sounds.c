@@ -40,13 +40,20 @@ static bool read_row(struct import_sounds *sounds, const struct manifest_row *ro
     return true;
 }
 
-/* Takes the word of most of a few rows from all over the sweep. */
+/* A burst of speech can pass for a response now and then, and a noisy response can fail to. */
+static bool are_responses(size_t others, size_t count)
+{
+    return SAMPLED_ROWS * others <= count;
+}
+
+/* Goes by a few rows from all over the sweep. */
 static bool sample_rows(struct import_sounds *sounds, struct error *err)
 {
     const enum import_responses responses = sounds->config->responses;
     const size_t count = MIN(sounds->count, SAMPLED_ROWS);
     size_t votes[EXCITATIONS] = {0};
-    for (size_t i = 0; i < count && 2 * votes[EXCITATION_OTHER] < count; i++) {
+    for (size_t i = 0; i < count && (responses == RESPONSES_YES || are_responses(votes[EXCITATION_OTHER], count));
+         i++) {
         struct sound sound;
         enum excitation excitation = EXCITATION_OTHER;
         if (!read_row(sounds, &sounds->rows[i * sounds->count / count], &sound, err) ||
@@ -54,13 +61,11 @@ static bool sample_rows(struct import_sounds *sounds, struct error *err)
             return false;
         votes[excitation]++;
     }
-    if (2 * votes[EXCITATION_OTHER] < count) {
+    if (responses == RESPONSES_YES || are_responses(votes[EXCITATION_OTHER], count)) {
         sounds->excitation = EXCITATION_IMPULSE;
         for (enum excitation kind = EXCITATION_IMPULSE; kind < EXCITATIONS; kind++)
             sounds->excitation = votes[kind] > votes[sounds->excitation] ? kind : sounds->excitation;
     }
-    if (responses == RESPONSES_YES && sounds->excitation == EXCITATION_OTHER)
-        sounds->excitation = EXCITATION_IMPULSE;
     return true;
 }
 

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
 /* Places that were measured, and not set, scatter by this much about their ring. */
 static const double RING_WIDTH_DEG = 0.5, RING_WIDTH_RATIO = 0.03;
@@ -28,19 +28,19 @@ bool sofa_is_named(const char *path)
 
 static struct MYSOFA_HRTF *load(const char *path, struct error *err)
 {
-    struct stat status;
-    int cause = stat(path, &status) != 0 ? errno : S_ISDIR(status.st_mode) ? EISDIR : MYSOFA_OK;
-    struct MYSOFA_HRTF *file = cause ? NULL : mysofa_load(path, &cause);
-    if (file && cause == MYSOFA_OK)
+    if (access(path, R_OK) != 0) {
+        error_set(err, "%s", strerror(errno));
+        return NULL;
+    }
+    int result;
+    struct MYSOFA_HRTF *file = mysofa_load(path, &result);
+    if (file && result == MYSOFA_OK)
         return file;
     mysofa_free(file);
-    if (cause > 0 && cause < MYSOFA_INVALID_FORMAT)
-        error_set(err, "%s", strerror(cause));
-    else if (cause == MYSOFA_NO_MEMORY || cause == MYSOFA_UNSUPPORTED_FORMAT)
-        error_set(err, "libmysofa cannot read it: it is too large, or is stored in a way that libmysofa does not know; "
-                       "save the responses as WAV files, and use --responses");
-    else
-        error_set(err, "libmysofa cannot read it: it is damaged or cut short, or is not a SOFA file");
+    /* Its codes do not tell a bad file from a good one that is stored in a way that it does not know. */
+    error_set(err,
+              "libmysofa cannot read it. It may be damaged or cut short, or not a SOFA file. If other programs read "
+              "it, it is too large or too unusual for libmysofa: save its responses as WAV files, and use --responses");
     return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "core/error.h"
 #include "core/limits.h"
 
-/* The one spelling that all texts share which look alike: Unicode's NFKC, in which a no-break space is a space, without
+/* The one spelling that all texts share which look alike: Unicode's NFC with plain spaces, and without
  * invisible characters or blanks at the ends. Fails if the text is not UTF-8 or is longer than a name may be. */
 bool name_normalise(const char *text, char name[LIMIT_NAME_BYTES + 1], struct error *err);
 

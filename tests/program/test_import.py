@@ -133,7 +133,7 @@ def test_every_format_is_exported_as_it_was_recorded(tmp_path):
 
 def test_names_that_look_alike_are_one_cloud(tmp_path):
     recordings(tmp_path, 4)
-    names = "T\u00fcr 1", "Tu\u0308r 1", "T\u00fcr\u00a01", "T\u00fcr\u202f1\u200b"
+    names = "T\u00fcr m²", "Tu\u0308r m²", "T\u00fcr\u00a0m²", "T\u00fcr\u202fm²\u200b"
     import_text(tmp_path, "file,cloud\n" + "".join(f"{i}.wav,{name}\n" for i, name in enumerate(names)))
     assert listed(tmp_path / "s.db", "clouds", "cloud", "takes") == [(names[0], 4)]
     pinna("drop", "--db", tmp_path / "s.db", "cloud", names[1])
