@@ -24,7 +24,6 @@ _Static_assert(SOUGHT_FRAMES + PROBE_LATEST_FRAMES <= SEARCH_FRAMES, "the search
 
 static const double CLEAR_EXCESS = 1.6;     /* over the energy that chance puts there, which varies by 6% */
 static const float CHANCE_AGREEMENT = 0.1F; /* unrelated pieces stay under 0.08 */
-static const float UNCHANGED_SHARE = 0.8F;  /* of the energy; a room leaves the direct sound less */
 static const float BROKEN_SHARE = 0.4F;     /* of the best agreement between two pieces */
 
 struct probe {
@@ -121,11 +120,11 @@ bool probe_find(struct probe *probe, const float *heard, size_t frames, size_t *
     return most > CLEAR_EXCESS * EARLY_FRAMES / (double)MIN(frames, SEARCH_FRAMES);
 }
 
-bool probe_is_unchanged(struct probe *probe, const float *heard, size_t frames)
+float probe_direct_share(struct probe *probe, const float *heard, size_t frames)
 {
     cross_phase(probe, probe->piece, probe->samples, PIECE_FRAMES, heard, MIN(frames, PIECE_FRAMES), probe->product);
     const float *by_lag = correlation(probe, probe->piece), *early = by_lag + PIECE_TRANSFORM - CONVERTER_FRAMES;
-    return vector_dot(by_lag, by_lag, CONVERTER_FRAMES) + vector_dot(early, early, CONVERTER_FRAMES) > UNCHANGED_SHARE;
+    return vector_dot(by_lag, by_lag, CONVERTER_FRAMES) + vector_dot(early, early, CONVERTER_FRAMES);
 }
 
 /* How well the impulse responses that two pieces show agree, at about the same delay. */

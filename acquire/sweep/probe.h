@@ -27,8 +27,8 @@ struct sound probe_draw(struct probe *probe, struct random *random, double level
 /* Where in heard the last drawn probe begins, by the strongest of its early paths. False if it is not there. */
 bool probe_find(struct probe *probe, const float *heard, size_t frames, size_t *arrival);
 
-/* Whether heard, in which the probe begins at once, is the probe itself, with no trace of a room. */
-bool probe_is_unchanged(struct probe *probe, const float *heard, size_t frames);
+/* The share of heard, in which the probe begins at once, that is the probe itself: 1 for a wire, and less in a room. */
+float probe_direct_share(struct probe *probe, const float *heard, size_t frames);
 
 /* Whether the whole probe, which begins at heard[0], keeps one delay but for the drift of a clock. It does not if a
  * driver has lost or repeated samples without saying so. heard has the probe's length. */

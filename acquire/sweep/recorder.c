@@ -27,7 +27,7 @@ struct recorder {
     struct sound analysed;      /* the same at PROBE_RATE_HZ */
     float *reference;           /* one channel of that */
     uint64_t kept;              /* of heard's channels; 0 until the first good take has settled it */
-    bool single;                /* it is to settle on one */
+    bool single;                /* it is to settle on the first that hears */
 };
 
 static size_t frames_in(double seconds, int rate_hz)
@@ -151,6 +151,9 @@ static enum take_verdict hear(struct recorder *recorder, double latency_s, struc
 static bool find(struct recorder *recorder, struct survey *survey)
 {
     *survey = survey_channels(recorder->probe, recorder->analysed, QUIET_FRAMES, recorder->kept, recorder->reference);
+    const uint64_t first = survey->hearing & -survey->hearing;
+    if (recorder->single && survey->hearing != first)
+        *survey = survey_channels(recorder->probe, recorder->analysed, QUIET_FRAMES, first, recorder->reference);
     return survey->hearing;
 }
 
@@ -194,9 +197,8 @@ static bool stalls(struct sound sound)
 
 static uint64_t choose_channels(const struct recorder *recorder, struct sound steady, const struct survey *survey)
 {
-    const uint64_t distinct = survey->hearing & channel_live_layout(steady).kept,
-                   kept = distinct ? distinct : survey->hearing;
-    return recorder->kept ? recorder->kept : recorder->single ? kept & -kept : kept;
+    const uint64_t distinct = survey->hearing & channel_live_layout(steady).kept;
+    return recorder->kept ? recorder->kept : distinct ? distinct : survey->hearing;
 }
 
 /* Cuts the take out of what was heard, in place, and returns which of its channels it has. */

@@ -6,6 +6,9 @@
 #include <stdio.h>
 #include <string.h>
 
+/* Of probe_direct_share. Without echoes a capsule passes for a wire, so it takes a second sign to call it one. */
+static const float WIRE_SHARE = 0.8F, ROOM_SHARE = 0.4F;
+
 static uint64_t only(int channel)
 {
     return UINT64_C(1) << channel;
@@ -37,6 +40,8 @@ struct survey survey_channels(struct probe *probe, struct sound heard, size_t qu
 {
     struct survey survey = {0};
     size_t arrivals[LIMIT_CHANNELS];
+    uint64_t direct = 0, silent_before = 0;
+    bool has_echoes = false;
     const size_t frames = heard.frames - quiet_frames;
     for (int channel = 0; channel < heard.channels; channel++) {
         if (candidates && !(candidates & only(channel)))
@@ -45,11 +50,14 @@ struct survey survey_channels(struct probe *probe, struct sound heard, size_t qu
         size_t *arrival = &arrivals[channel];
         if (!probe_find(probe, samples, frames, arrival))
             continue;
-        const bool wired =
-            is_constant(room, quiet_frames / 2) && probe_is_unchanged(probe, samples + *arrival, frames - *arrival);
-        *(wired ? &survey.playback : &survey.hearing) |= only(channel);
+        const float share = probe_direct_share(probe, samples + *arrival, frames - *arrival);
+        survey.hearing |= only(channel);
+        direct |= share > WIRE_SHARE ? only(channel) : 0;
+        silent_before |= is_constant(room, quiet_frames / 2) ? only(channel) : 0;
+        has_echoes = has_echoes || share < ROOM_SHARE;
     }
-    survey.hearing = not_faint(heard, survey.hearing);
+    survey.playback = has_echoes ? direct : direct & silent_before;
+    survey.hearing = not_faint(heard, survey.hearing & ~survey.playback);
     if (survey.hearing) {
         survey.reference = reference_among(survey.hearing);
         survey.arrival = arrivals[survey.reference];

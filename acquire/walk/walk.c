@@ -17,7 +17,7 @@ enum {
     LOOK_EVERY_S = 10, /* of speech, as are the next three */
     SHORTEST_WALK_S = 90,
     LONGEST_WALK_S = 600,
-    THIN_SECTOR_S = 5,
+    THIN_SECTOR_S = 4,
     UNTIMED_PAUSE_S = 60, /* stands for the time that passes at a question, or between two runs */
 };
 static const double BUFFER_S = 4; /* the microphone runs on while a take is written and the directions are counted */

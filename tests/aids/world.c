@@ -160,6 +160,8 @@ static float wired_sample(char wire, size_t frame)
         return vector_sum(capsules, count) / (float)count;
     case 'p':
         return world.block[frame];
+    case 'q':
+        return world.block[frame] + (float)(HISS * random_gaussian(&world.random));
     default:
         return capsules[wire <= '9' ? wire - '0' : wire - 'a' + 10];
     }

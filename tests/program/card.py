@@ -14,7 +14,7 @@ class Card:
       format, rate, channels  the only ones that the microphone offers; likewise speaker_format and speaker_rate
       capsules, body_m, ...   the microphone's body, as in simulated.py: try **BOARD or **HEAD
       wiring                  a letter for each channel: a capsule's number in hexadecimal, - for zeros, h for hiss,
-                              m for the capsules' mean, p for the playback. "m0123p" is like a ReSpeaker
+                              m for the capsules' mean, p for the playback, q for that with hiss; as in "m0123p"
       live_channel            without a wiring, the first capsule's channel; those without a capsule are silent
       ppm                     the error of the microphone's clock
       latency_s               from playback to the loudspeaker, under 2 s

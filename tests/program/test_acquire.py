@@ -89,6 +89,15 @@ def test_a_sweep_keeps_to_its_channels_through_a_dying_capsule_and_a_resumption(
     assert sql(rig.db, "SELECT DISTINCT distance_m FROM clouds") == [(2,)]
 
 
+def test_a_sweep_that_was_begun_with_one_channel_of_two_is_resumed_with_one(tmp_path):
+    with Rig(Card(BUILD, tmp_path, **BOARD, wiring="01"), tmp_path / "s.db", passes=1) as rig:
+        rig.on_move[3] = Rig.alarm
+        rig.acquire("--channel", 0, status=1)
+        sql(rig.db, "UPDATE takes SET channels_offered = 1")  # as version 0.1 left it
+        rig.acquire()
+    assert sql(rig.db, "SELECT channels_kept FROM takes") == [(1,)] * 4
+
+
 def test_the_arm_is_found_by_ear_with_several_channels(tmp_path):
     with Rig(Card(BUILD, tmp_path, **BOARD, wiring="m0123h"), tmp_path / "s.db", passes=1) as rig:
         rig.on_move[3] = Rig.alarm

@@ -65,6 +65,7 @@ def test_an_hdmi_output_is_reached_through_its_cards_default(tmp_path):
     [
         ("00", [], "channel 0 of 2; left out: 1 (a copy)"),
         ("m0123p", [], "channels 0-4 of 6; left out: 5 (the playback)"),
+        ("01qq", [], "channels 0-1 of 4; left out: 2-3 (the playback)"),
         ("h01-", [], "channels 1-2 of 4; left out: 0,3 (no sound of the probe)"),
         ("m0123p", ["--channel", "1,3-4"], "channels 1,3-4 of 6"),
     ],
