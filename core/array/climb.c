@@ -163,7 +163,6 @@ struct summit climb(const struct ballot *ballot, const float *rest, struct direc
     const double curvature = slope.steepest[AZIMUTH][AZIMUTH] + 1e-9;
     return (struct summit){
         .direction = {angle_from(0, here.azimuth_deg), here.spread},
-        .gain = slope.gain,
         .sigma_deg = sigma_deg(&slope, spread_is_free),
         .spread_deg = spread_is_free ? 0 : fabs(slope.steepest[SPREAD][AZIMUTH]) / curvature / unit[SPREAD],
         .width_deg = sqrt((slope.pull + 1e-3) / curvature),

@@ -188,12 +188,19 @@ void cross_main_response(struct cross_spectra cross, struct cross_spectra whiten
     }
 }
 
+VECTORISED void spectra_power(const struct channel_spectra *x, size_t channels, float *power)
+{
+    memset(power, 0, ARRAY_BINS * sizeof *power);
+    for (size_t m = 0; m < channels; m++)
+#pragma omp simd
+        for (size_t k = 0; k < ARRAY_BINS; k++)
+            power[k] += x->re[m][k] * x->re[m][k] + x->im[m][k] * x->im[m][k];
+}
+
 VECTORISED void spectra_normalise(struct channel_spectra *x, size_t channels, float *squared_length)
 {
-    float scale[ARRAY_BINS] = {0};
-    for (size_t m = 0; m < channels; m++)
-        for (size_t k = 0; k < ARRAY_BINS; k++)
-            scale[k] += x->re[m][k] * x->re[m][k] + x->im[m][k] * x->im[m][k];
+    float scale[ARRAY_BINS];
+    spectra_power(x, channels, scale);
     if (squared_length)
         memcpy(squared_length, scale, sizeof scale);
     for (size_t k = 0; k < ARRAY_BINS; k++)

@@ -3,7 +3,7 @@
 #ifndef CORE_ARRAY_CROSS_SPECTRA_H
 #define CORE_ARRAY_CROSS_SPECTRA_H
 
-#include "core/array/spectra.h"
+#include "core/array/bins.h"
 
 /* A view of channels^2 rows of ARRAY_BINS floats. For i >= j, row i channels + j is the real part of element (i, j);
  * for i > j, row j channels + i is its imaginary part. A lower triangular matrix is stored in the same way. */
@@ -60,6 +60,9 @@ void cross_unwhiten(struct cross_spectra whitener, const struct channel_spectra 
  * length 1. */
 void cross_main_response(struct cross_spectra cross, struct cross_spectra whitener, size_t steps,
                          struct channel_spectra *response);
+
+/* |x|^2 in each bin. */
+void spectra_power(const struct channel_spectra *x, size_t channels, float *power);
 
 /* Scales each bin to length 1, unless it is 0. Fills squared_length, unless it is NULL, with what it was. */
 void spectra_normalise(struct channel_spectra *x, size_t channels, float *squared_length);

@@ -11,11 +11,6 @@
 #define BRIEF_S 0.25
 #define MOST_SIGMA_DEG 15.0
 
-/* Echoes bend a source's direction alike in all bands, by about this share of the device's width. */
-#define ROOM_BIAS 0.008
-/* Where elevation cannot be heard, a source is taken to have a spread this far from 1: some 18 degrees up or down. */
-#define UNHEARD_SPREAD 0.05
-
 #define RIVAL_SHARE 0.3      /* a reading with this much less support than the best is no rival */
 #define USUAL_EXPLAINED 0.85 /* of the votes, by one talker */
 #define MOMENT_MEMORY 0.8F   /* a source keeps the sound after its onset for about 80 ms, or until another's */
@@ -109,11 +104,10 @@ static const char *complaint_of(struct array_cue *array)
 static struct peak peak_of(const struct array_cue *array, const struct sources *sources, const struct reading *reading)
 {
     const struct summit *summit = &reading->summit;
-    const double model_deg = array_model_at(&array->model, summit->direction.azimuth_deg).bias_deg;
     struct peak peak = peak_blank();
     peak.azimuth_deg = summit->direction.azimuth_deg;
     peak.noise_deg = summit->sigma_deg;
-    peak.bias_deg = hypot(hypot(model_deg, ROOM_BIAS * summit->width_deg), UNHEARD_SPREAD * summit->spread_deg);
+    peak.bias_deg = summit_bias_deg(&array->model, summit);
     peak.log_odds = reading->nats;
     peak.most_sigma_deg = MOST_SIGMA_DEG;
     peak.calibrated = summit_is_calibrated(&array->model, summit);

@@ -53,7 +53,7 @@ struct listener *listener_create(const struct array_model *model, bool live, str
         return NULL;
     struct pool *pool = &listener->pool;
     listener->model = model;
-    listener->spectra = spectra_create(&model->header->channels, err);
+    listener->spectra = spectra_create(&model->header->channels, &model->whitener, err);
     if (listener->spectra && grid_build(pool, model, &listener->grid, err) &&
         steady_create(pool, model->channels, &listener->steady, err) &&
         poll_create(pool, model, &listener->grid, COMPONENT_CHANGING, live ? LIVE_VOTES : FILE_VOTES, live,
@@ -94,7 +94,8 @@ void listener_feed(struct listener *listener, const float *samples, size_t frame
     for (const struct hop *hop; (hop = spectra_next(listener->spectra, &samples, &frames));) {
         listener->hops++;
         listener->found_from_hop = UINT64_MAX;
-        votes_cast(&listener->changing_poll.votes, hop->number, &hop->spectra, hop->onset, hop->power, listener->bins);
+        votes_cast(&listener->changing_poll.votes, hop->number,
+                   (struct candidates){&hop->spectra, &hop->white, hop->onset, hop->power, listener->bins});
         if (steady_add(&listener->steady, hop))
             end_block(listener, hop);
     }

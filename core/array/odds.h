@@ -10,7 +10,7 @@
 
 #include "core/vector.h"
 
-#define ODDS_CLARITY 0.9F
+#define ODDS_CLARITY 0.93F
 
 struct odds_shape {
     float clarity; /* c */

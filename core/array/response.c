@@ -3,7 +3,7 @@
 #include "core/angle.h"
 #include "core/vector.h"
 
-enum { TERMS = 5, RUN = 8 };
+enum { CUBIC_NODES = 4, TERMS = 2 * CUBIC_NODES + 1, RUN = 8 };
 
 /* The rows of the model that make up a direction, and their shares. */
 struct blend {
@@ -11,15 +11,20 @@ struct blend {
     float share[TERMS];
 };
 
-/* Catmull and Rom's cubic through four nodes, drawn towards the centre. */
+/* Catmull and Rom's cubic through four nodes, drawn towards the centre. Above the plane a circular harmonic of order n
+ * shrinks about as spread^n. The odd harmonics are mostly the first and the even ones the second, and the opposite
+ * direction tells them apart. */
 static struct blend blend_of(struct direction direction)
 {
     const double place = angle_from(0, direction.azimuth_deg) / ARRAY_NODE_DEG, t = place - floor(place);
     const double cubic[] = {t * (t * (2 - t) - 1), 2 + t * t * (3 * t - 5), t * (1 + t * (4 - 3 * t)), t * t * (t - 1)};
-    struct blend blend = {{[TERMS - 1] = ARRAY_CENTRE}, {[TERMS - 1] = (float)(1 - direction.spread)}};
-    for (size_t i = 0; i < COUNT_OF(cubic); i++) {
+    const double odd = direction.spread, even = odd * odd;
+    struct blend blend = {{[TERMS - 1] = ARRAY_CENTRE}, {[TERMS - 1] = (float)(1 - even)}};
+    for (size_t i = 0; i < CUBIC_NODES; i++) {
         blend.node[i] = ((size_t)place + ARRAY_NODES - 1 + i) % ARRAY_NODES;
-        blend.share[i] = (float)(direction.spread * cubic[i] / 2);
+        blend.share[i] = (float)((even + odd) * cubic[i] / 4);
+        blend.node[CUBIC_NODES + i] = (blend.node[i] + ARRAY_NODES / 2) % ARRAY_NODES;
+        blend.share[CUBIC_NODES + i] = (float)((even - odd) * cubic[i] / 4);
     }
     return blend;
 }

@@ -3,9 +3,7 @@
 #include "core/angle.h"
 #include "core/vector.h"
 
-#define APART_DEG 12
-#define OVERHEAD_SPREAD 0.5 /* 60 degrees up */
-#define MOST_BEYOND_DEG 3.0 /* a source this near to the calibrated arc counts as on it */
+#define APART_DEG 12.0 /* closer sources are taken for one */
 
 /* A second peak of the tally is tried as a rival if it is this high beside the first. */
 #define RIVAL_TALLY 0.75F
@@ -38,12 +36,6 @@ bool source_is_at(const struct array_source *source, struct direction direction)
         if (are_near(direction, source->readings[i].summit.direction))
             return true;
     return false;
-}
-
-bool summit_is_calibrated(const struct array_model *model, const struct summit *summit)
-{
-    return summit->direction.spread >= OVERHEAD_SPREAD &&
-           array_model_at(model, summit->direction.azimuth_deg).beyond_deg <= MOST_BEYOND_DEG;
 }
 
 static bool is_new(const struct sources *sources, struct direction direction)

@@ -54,7 +54,4 @@ static inline float sources_allegiance(const struct sources *sources, const stru
 /* Whether a source there could not be told from one of the readings of this source. */
 bool source_is_at(const struct array_source *source, struct direction direction);
 
-/* False for sound from overhead, and from outside what was calibrated. */
-bool summit_is_calibrated(const struct array_model *model, const struct summit *summit);
-
 #endif

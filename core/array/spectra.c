@@ -21,6 +21,7 @@ enum {
 
 struct spectra {
     struct channel_list channels;
+    const struct cross_spectra *whitener;
     struct stft *stft;
     float window[ARRAY_MOST_CHANNELS][ARRAY_WINDOW_FRAMES];
     size_t filled;
@@ -29,17 +30,14 @@ struct spectra {
     struct hop hop;
 };
 
-size_t array_bins_under(double hz)
-{
-    return (size_t)fmin(fmax(hz / ARRAY_BIN_HZ - ARRAY_FIRST_BIN, 0), ARRAY_BINS);
-}
-
-struct spectra *spectra_create(const struct channel_list *channels, struct error *err)
+struct spectra *spectra_create(const struct channel_list *channels, const struct cross_spectra *whitener,
+                               struct error *err)
 {
     struct spectra *spectra = NEW(struct spectra, 1, err);
     if (!spectra)
         return NULL;
     spectra->channels = *channels;
+    spectra->whitener = whitener;
     spectra->stft = stft_create(&(struct stft_config){ARRAY_WINDOW_FRAMES, ARRAY_HOP_FRAMES, STFT_HANN}, err);
     if (!spectra->stft) {
         free(spectra);
@@ -54,27 +52,31 @@ void spectra_restart(struct spectra *spectra)
     memset(spectra->past, 0, sizeof spectra->past);
 }
 
+VECTORISED static void find_power(const struct channel_spectra *x, size_t channels, float *smoothed)
+{
+    float power[ARRAY_BINS + 2];
+    spectra_power(x, channels, power + 1);
+    power[0] = power[1];
+    power[ARRAY_BINS + 1] = power[ARRAY_BINS];
+    for (size_t k = 0; k < ARRAY_BINS; k++)
+        smoothed[k] = (power[k] + power[k + 1] + power[k + 2]) * (1.F / 3) + SILENCE;
+}
+
 VECTORISED static void transform(struct spectra *spectra)
 {
     struct hop *hop = &spectra->hop;
-    float power[ARRAY_BINS + 2] = {0};
     for (size_t m = 0; m < spectra->channels.count; m++) {
         const float *parts = (const float *)(stft_forward(spectra->stft, spectra->window[m]) + ARRAY_FIRST_BIN);
 #pragma omp simd
         for (size_t k = 0; k < ARRAY_BINS; k++) {
-            const float re = parts[2 * k], im = parts[2 * k + 1];
-            hop->spectra.re[m][k] = re;
-            hop->spectra.im[m][k] = im;
-            power[k + 1] += re * re + im * im;
+            hop->spectra.re[m][k] = parts[2 * k];
+            hop->spectra.im[m][k] = parts[2 * k + 1];
         }
     }
-    power[0] = power[1];
-    power[ARRAY_BINS + 1] = power[ARRAY_BINS];
-    for (size_t k = 0; k < ARRAY_BINS; k++)
-        hop->power[k] = (power[k] + power[k + 1] + power[k + 2]) / 3 + SILENCE;
+    find_power(&hop->spectra, spectra->channels.count, hop->power);
 }
 
-VECTORISED static void find_onsets(struct spectra *spectra)
+VECTORISED static void find_onsets(struct spectra *spectra, const float *power)
 {
     struct hop *hop = &spectra->hop;
     float *lagged = spectra->recent[hop->number % LAG_HOPS];
@@ -82,7 +84,7 @@ VECTORISED static void find_onsets(struct spectra *spectra)
     const bool young = hop->number < LAG_HOPS, settled = hop->number >= SETTLING_HOPS;
     const float memory = young ? 0 : smaller(PAST_MEMORY, 1 - 1 / (float)(hop->number - LAG_HOPS + 2));
     if (young)
-        memcpy(lagged, hop->power, sizeof hop->power);
+        memcpy(lagged, power, sizeof hop->power);
     if (!settled)
         for (size_t k = 0; k < ARRAY_BINS; k++)
             spectra->floor[k] = 1e30F;
@@ -90,11 +92,10 @@ VECTORISED static void find_onsets(struct spectra *spectra)
     for (size_t k = 0; k < ARRAY_BINS; k++) {
         const float past = memory * spectra->past[k] + (1 - memory) * lagged[k];
         const float floor = smaller(past, FLOOR_CREEP * spectra->floor[k]);
-        const float ratio =
-            smaller(larger((OVER_PAST * (past - floor) + OVER_FLOOR * floor) / hop->power[k], 0.01F), 100);
+        const float ratio = smaller(larger((OVER_PAST * (past - floor) + OVER_FLOOR * floor) / power[k], 0.01F), 100);
         spectra->past[k] = past;
         spectra->floor[k] = floor;
-        lagged[k] = hop->power[k];
+        lagged[k] = power[k];
         hop->onset[k] = 1 / (1 + ratio * ratio * ratio * ratio);
     }
 }
@@ -117,7 +118,12 @@ const struct hop *spectra_next(struct spectra *spectra, const float **samples, s
 
     spectra->hop.number = spectra->hops++;
     transform(spectra);
-    find_onsets(spectra);
+    float white_power[ARRAY_BINS];
+    if (spectra->whitener) {
+        cross_whiten(*spectra->whitener, &spectra->hop.spectra, &spectra->hop.white);
+        find_power(&spectra->hop.white, channels->count, white_power);
+    }
+    find_onsets(spectra, spectra->whitener ? white_power : spectra->hop.power);
     spectra->filled -= ARRAY_HOP_FRAMES;
     for (size_t m = 0; m < channels->count; m++)
         memmove(spectra->window[m], spectra->window[m] + ARRAY_HOP_FRAMES, spectra->filled * sizeof(float));

@@ -2,6 +2,7 @@
 #ifndef CORE_ARRAY_STEADY_H
 #define CORE_ARRAY_STEADY_H
 
+#include "core/array/spectra.h"
 #include "core/array/votes.h"
 
 enum {

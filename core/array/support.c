@@ -4,29 +4,37 @@
 
 #include <math.h>
 
-enum { MOST_CELLS = 4096 };
-#define CELL_HOPS 8U
-#define CELL_BINS 3U
+enum { CELL_HOPS = 8, CELL_BINS = 3, MOST_CELLS = 4096 };
 
-#define LEAST_NATS 5 /* that sound from everywhere seldom reaches */
+/* These and the terms were set by hand, on simulated and measured rooms. Sound from everywhere seldom reaches the
+ * first. The second is the weight of the votes that steady noise puts into a moment by chance. */
+#define LEAST_NATS 5.0
+#define STRAY_WEIGHT 1.5F
 
-#define MARGIN 0.1F
-#define STEADY_MARGIN 0.F
-
-/* Set by hand, on simulated and measured rooms. */
 struct terms {
     float presence;       /* the chance that a source leads in a cell */
+    float margin;         /* no room is perfectly diffuse, so a vote must gain this much, times ln channels, */
+    float stray_margin;   /* and a stray one this much more */
     float overlap;        /* windows overlap, so this many votes count as one, */
     float saturation;     /* and this much more for each vote of the cell, since they share its echoes */
     float echo;           /* the share of a source's gain that its echoes may have in the next cell */
-    float worth;          /* of a cell, so that LEAST_NATS suits both kinds */
+    float worth;          /* of a cell, so that LEAST_NATS suits both components */
     float least_of_first; /* the share of the first source's support that its echoes seldom reach */
 };
 
 static struct terms terms_of(const struct support *support)
 {
-    return support->component == COMPONENT_STEADY ? (struct terms){0.5, 2, 0.5, 0, 0.23, 0.2}
-                                                  : (struct terms){0.1, 3, 0.02, 0.5, 1, 0.03};
+    static const struct terms steady = {
+        .presence = 0.5F, .margin = 0.15F, .overlap = 2, .saturation = 0.5F, .worth = 0.23F, .least_of_first = 0.2F};
+    static const struct terms changing = {.presence = 0.1F,
+                                          .margin = 0.08F,
+                                          .stray_margin = 0.6F,
+                                          .overlap = 3,
+                                          .saturation = 0.02F,
+                                          .echo = 0.5F,
+                                          .worth = 1,
+                                          .least_of_first = 0.03F};
+    return support->component == COMPONENT_STEADY ? steady : changing;
 }
 
 bool support_create(struct pool *pool, const struct ballot *ballot, size_t most_votes, enum component component,
@@ -64,9 +72,11 @@ void support_start(struct support *support)
             support->cell_of_seat[seat] = by_band ? vote->bin / CELL_BINS : (vote->hop - ballot->first_hop) / cell_hops;
     }
     sum_by_cell(support, ballot->weight, support->weight);
-    const float margin = (by_band ? STEADY_MARGIN : MARGIN) * logf(ballot->model->channels);
+    const struct terms terms = terms_of(support);
+    const float margin = terms.margin * logf((float)ballot->model->channels);
     for (size_t cell = 0; cell < support->cells; cell++)
-        support->bar[cell] = margin * support->weight[cell];
+        support->bar[cell] =
+            margin * support->weight[cell] + terms.stray_margin * smaller(support->weight[cell], STRAY_WEIGHT);
 }
 
 /* In a cell that a source leads, half the votes are its own. */

@@ -58,34 +58,40 @@ VECTORISED static void mark(const struct votes *votes, float whitening_gain, str
         vote->marks[place] = (uint8_t)(int32_t)smaller(MARKS_PER_NAT * quick_log(1 + scale * odds[place]) + 0.5F, 255);
 }
 
-void votes_cast(struct votes *votes, uint64_t hop, const struct channel_spectra *raw, const float *weight,
-                const float *power, size_t bins)
+static float squared_length(const struct channel_spectra *x, size_t channels, size_t bin)
+{
+    float sum = 0;
+    for (size_t m = 0; m < channels; m++)
+        sum += x->re[m][bin] * x->re[m][bin] + x->im[m][bin] * x->im[m][bin];
+    return sum;
+}
+
+void votes_cast(struct votes *votes, uint64_t hop, struct candidates candidates)
 {
     const size_t channels = votes->model->channels;
-    struct channel_spectra white;
-    float white_power[ARRAY_BINS];
-    bool whitened = false;
-    for (size_t k = 0; k < bins; k++) {
-        if (!(weight[k] > LEAST_WEIGHT) || (votes->offered++ & (votes->stride - 1)))
+    for (size_t k = 0; k < candidates.bins; k++) {
+        if (!(candidates.weight[k] > LEAST_WEIGHT) || (votes->offered++ & (votes->stride - 1)))
             continue;
-        if (!whitened) {
-            cross_whiten(votes->model->whitener, raw, &white);
-            spectra_normalise(&white, channels, white_power);
-            whitened = true;
-        }
-        if (!within(white_power[k], 1e-20, 1e30))
+        const float white_power = squared_length(candidates.white, channels, k), scale = 1 / sqrtf(white_power);
+        if (!(white_power > 1e-20F && white_power < 1e30F))
             continue;
         struct vote *vote = make_room(votes);
-        float raw_power = 0;
         vote->hop = hop;
         vote->bin = (uint32_t)k;
-        vote->weight = weight[k];
-        vote->power = power[k];
+        vote->weight = candidates.weight[k];
+        vote->power = candidates.power[k];
         for (size_t m = 0; m < channels; m++) {
-            vote->x[m] = white.re[m][k];
-            vote->x[channels + m] = white.im[m][k];
-            raw_power += raw->re[m][k] * raw->re[m][k] + raw->im[m][k] * raw->im[m][k];
+            vote->x[m] = scale * candidates.white->re[m][k];
+            vote->x[channels + m] = scale * candidates.white->im[m][k];
         }
-        mark(votes, white_power[k] / raw_power, vote);
+        mark(votes, white_power / squared_length(candidates.raw, channels, k), vote);
     }
+}
+
+void votes_cast_raw(struct votes *votes, uint64_t hop, struct candidates candidates)
+{
+    struct channel_spectra white;
+    cross_whiten(votes->model->whitener, candidates.raw, &white);
+    candidates.white = &white;
+    votes_cast(votes, hop, candidates);
 }

@@ -30,9 +30,19 @@ bool votes_create(struct pool *pool, const struct array_model *model, const stru
 
 void votes_clear(struct votes *votes);
 
-/* A vote from each of the lowest bins whose weight is worth the work. raw is as the channels heard it. */
-void votes_cast(struct votes *votes, uint64_t hop, const struct channel_spectra *raw, const float *weight,
-                const float *power, size_t bins);
+/* What is offered for voting: a spectrum as the channels heard it and whitened, and a weight and a power for each bin.
+ */
+struct candidates {
+    const struct channel_spectra *raw, *white;
+    const float *weight, *power;
+    size_t bins; /* that may vote, from the lowest */
+};
+
+/* A vote from each bin whose weight is worth the work. */
+void votes_cast(struct votes *votes, uint64_t hop, struct candidates candidates);
+
+/* The same for a spectrum that has yet to be whitened. */
+void votes_cast_raw(struct votes *votes, uint64_t hop, struct candidates candidates);
 
 /* Counted from the oldest. */
 static inline struct vote *votes_at(const struct votes *votes, size_t index)

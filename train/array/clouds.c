@@ -9,7 +9,7 @@ bool cloud_listener_create(struct pool *pool, const struct channel_list *channel
                            struct error *err)
 {
     *listener = (struct cloud_listener){NULL, cross_new(pool, channels->count), cross_new(pool, channels->count)};
-    return pool_ok(pool, err) && (listener->spectra = spectra_create(channels, err));
+    return pool_ok(pool, err) && (listener->spectra = spectra_create(channels, NULL, err));
 }
 
 void cloud_listen(struct cloud_listener *listener, const float *samples, size_t frames, struct array_cloud *cloud)

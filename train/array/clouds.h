@@ -2,7 +2,7 @@
 #ifndef TRAIN_ARRAY_CLOUDS_H
 #define TRAIN_ARRAY_CLOUDS_H
 
-#include "core/array/cross_spectra.h"
+#include "core/array/spectra.h"
 
 /* Each bin of each hop adds x x' / |x|^2 with a weight of at most 1, so a trace counts the hops that went into it. */
 struct array_cloud {

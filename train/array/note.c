@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#define SHORT_LINE_S 1.2e-4 /* 4 cm */
 #define SOUND_CM_PER_S 34300.0
 
 void note_add(struct model_cue *cue, const char *format, ...)
@@ -45,6 +46,9 @@ void note_reach(struct model_cue *cue, struct channel_layout layout, const struc
     note_add(cue,
              "It finds up to four sources at any distance and in any room, from channels %s, which span about %.0f cm.",
              channel_list_text(used, list), SOUND_CM_PER_S * model->header->aperture_s);
+    if (model->header->line && model->header->aperture_s < SHORT_LINE_S)
+        note_add(cue,
+                 "So short a line cannot tell a sound from its echoes, and may be off by 10 degrees to the sides.");
     if (model->header->line)
         note_add(cue, has_both_sides(model)
                           ? "The capsules lie on a line, and cannot tell front from back; calibrate only the side "

@@ -5,8 +5,8 @@
 #include "core/vector.h"
 
 /* Added to the whitener's diagonal, so that it does not magnify the capsules' hiss and the model's errors. */
-#define LOADING 0.05F
-#define FIT_LOADING 0.05F
+#define LOADING 0.02F
+#define FIT_LOADING 0.01F
 #define LINE_ROUNDNESS 0.15
 #define SMOOTHING_DEG 8.0 /* and more where sites are sparse */
 #define SMOOTHING_BINS 2.0

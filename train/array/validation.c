@@ -30,7 +30,7 @@ static float site_error_deg(struct poll *poll, const struct array_model *model, 
     for (size_t k = 0; k < ARRAY_BINS; k++)
         weight[k] /= weight[k] + 1;
     votes_clear(&poll->votes);
-    votes_cast(&poll->votes, 0, &response, weight, weight, model->header->bins);
+    votes_cast_raw(&poll->votes, 0, (struct candidates){&response, NULL, weight, weight, model->header->bins});
     ballot_gather(&poll->ballot, &poll->votes, 0, 1);
     sources_find(&poll->sources);
     if (!poll->sources.count && !poll->sources.has_runner_up)

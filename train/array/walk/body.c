@@ -1,15 +1,20 @@
 #include "train/array/walk/body.h"
 
 #include "core/angle.h"
+#include "core/dense.h"
 
-#define MOST_BULGE 0.3
-#define LONGEST_STEP 0.3 /* radians */
+#define MOST_DETOUR 2.0
+#define LONGEST_STEP 0.3    /* radians */
+#define LATENESS_COST 0.02  /* beside all the sightings' weight: capsules are seldom late, and an arc hardly shows it  \
+                             */
+#define HIGHEST_COSINE 0.95 /* sound creeps round both sides of a sphere, which blunts the detour's peak */
 
 enum { STEPS = 3 };
 
+/* Of a source in the plane, without the capsules' own lateness. */
 struct shape {
-    double first[ARRAY_MOST_CHANNELS], second[ARRAY_MOST_CHANNELS]; /* the two harmonics, before the bulge */
-    double delay_s[ARRAY_MOST_CHANNELS], slope_s[ARRAY_MOST_CHANNELS];
+    double straight_s[ARRAY_MOST_CHANNELS], detour_s[ARRAY_MOST_CHANNELS];
+    double delay_s[ARRAY_MOST_CHANNELS], slope_s[ARRAY_MOST_CHANNELS]; /* the whole, and its change in a radian */
 };
 
 static void remove_mean(double *values, size_t count)
@@ -28,12 +33,14 @@ static struct shape shape_at(const struct round_body *body, double azimuth_deg)
     for (size_t m = 0; m < body->channels; m++) {
         const double along = body->x_s[m] * c + body->y_s[m] * s, across = body->y_s[m] * c - body->x_s[m] * s;
         const double radius = sqrt(along * along + across * across) + 1e-12;
-        shape.first[m] = along;
-        shape.second[m] = (along * along - across * across) / radius;
-        shape.delay_s[m] = along + body->bulge * shape.second[m];
-        shape.slope_s[m] = across * (1 + 4 * body->bulge * along / radius);
+        const double u = HIGHEST_COSINE * fmax(along / radius, 0);
+        shape.straight_s[m] = along;
+        shape.detour_s[m] = radius * (asin(u) - u);
+        shape.delay_s[m] = along + body->detour * shape.detour_s[m];
+        shape.slope_s[m] = across * (1 + body->detour * (1 / sqrt(1 - u * u) - 1));
     }
-    remove_mean(shape.second, body->channels);
+    remove_mean(shape.straight_s, body->channels);
+    remove_mean(shape.detour_s, body->channels);
     remove_mean(shape.delay_s, body->channels);
     remove_mean(shape.slope_s, body->channels);
     return shape;
@@ -61,51 +68,55 @@ static void centre_on_circle(struct round_body *body)
     }
 }
 
-static void fit_places(struct round_body *body, const struct sighting *sightings, size_t count)
+static bool fit_places(struct round_body *body, const struct sighting *sightings, size_t count, struct error *err)
 {
-    double cc = 1e-9, cs = 0, ss = 1e-9, on_c[ARRAY_MOST_CHANNELS] = {0}, on_s[ARRAY_MOST_CHANNELS] = {0};
+    enum { X, Y, LATE, TERMS };
+    double normal[TERMS][TERMS] = {{1e-9}, {0, 1e-9}, {0, 0, 1e-9}}, terms_s[ARRAY_MOST_CHANNELS][TERMS] = {0};
     for (const struct sighting *one = sightings; one < sightings + count; one++) {
         const struct shape shape = shape_at(body, one->direction.azimuth_deg);
         const double spread = one->direction.spread, turn = one->direction.azimuth_deg * RAD_PER_DEG;
-        const double c = spread * cos(turn), s = spread * sin(turn);
-        cc += one->weight * c * c;
-        cs += one->weight * c * s;
-        ss += one->weight * s * s;
-        for (size_t m = 0; m < body->channels; m++) {
-            const double first_s = one->delays_s[m] - spread * spread * body->bulge * shape.second[m];
-            on_c[m] += one->weight * c * first_s;
-            on_s[m] += one->weight * s * first_s;
+        const double basis[TERMS] = {spread * cos(turn), spread * sin(turn), 1};
+        normal[LATE][LATE] += LATENESS_COST * one->weight;
+        for (size_t i = 0; i < TERMS; i++) {
+            for (size_t j = 0; j < TERMS; j++)
+                normal[i][j] += one->weight * basis[i] * basis[j];
+            for (size_t m = 0; m < body->channels; m++)
+                terms_s[m][i] +=
+                    one->weight * basis[i] * (one->delays_s[m] - spread * body->detour * shape.detour_s[m]);
         }
     }
+    if (!dense_solve(normal[0], TERMS, terms_s[0], body->channels, err))
+        return false;
     for (size_t m = 0; m < body->channels; m++) {
-        body->x_s[m] = (ss * on_c[m] - cs * on_s[m]) / (cc * ss - cs * cs);
-        body->y_s[m] = (cc * on_s[m] - cs * on_c[m]) / (cc * ss - cs * cs);
+        body->x_s[m] = terms_s[m][X];
+        body->y_s[m] = terms_s[m][Y];
+        body->late_s[m] = terms_s[m][LATE];
     }
     centre_on_circle(body);
+    return true;
 }
 
-static void fit_bulge(struct round_body *body, const struct sighting *sightings, size_t count)
+static void fit_detour(struct round_body *body, const struct sighting *sightings, size_t count)
 {
-    double shared = 0, squares = 0, size = 1e-30;
+    double shared = 0, squares = 1e-30;
     for (const struct sighting *one = sightings; one < sightings + count; one++) {
         const struct shape shape = shape_at(body, one->direction.azimuth_deg);
         const double spread = one->direction.spread;
         for (size_t m = 0; m < body->channels; m++) {
-            const double second_s = spread * spread * shape.second[m];
-            shared += one->weight * second_s * (one->delays_s[m] - spread * shape.first[m]);
-            squares += one->weight * second_s * second_s;
-            size += one->weight * shape.first[m] * shape.first[m];
+            const double detour_s = spread * shape.detour_s[m];
+            shared += one->weight * detour_s * (one->delays_s[m] - body->late_s[m] - spread * shape.straight_s[m]);
+            squares += one->weight * detour_s * detour_s;
         }
     }
-    /* Delays count from the far side, so a longer way round makes the bulge positive. */
-    body->bulge = fmin(fmax(shared / (squares + 0.001 * size), 0), MOST_BULGE);
+    body->detour = fmin(fmax(shared / squares, 0), MOST_DETOUR);
 }
 
-void round_body_fit(struct round_body *body, const struct sighting *sightings, size_t count, bool with_bulge)
+bool round_body_fit(struct round_body *body, const struct sighting *sightings, size_t count, bool with_detour,
+                    struct error *err)
 {
-    fit_places(body, sightings, count);
-    if (with_bulge)
-        fit_bulge(body, sightings, count);
+    if (with_detour)
+        fit_detour(body, sightings, count);
+    return fit_places(body, sightings, count, err);
 }
 
 double round_body_spread(const struct round_body *body, const float *delays_s, double azimuth_deg)
@@ -113,7 +124,7 @@ double round_body_spread(const struct round_body *body, const float *delays_s, d
     const struct shape shape = shape_at(body, azimuth_deg);
     double shared = 0, squares = 1e-30;
     for (size_t m = 0; m < body->channels; m++) {
-        shared += shape.delay_s[m] * delays_s[m];
+        shared += shape.delay_s[m] * (delays_s[m] - body->late_s[m]);
         squares += shape.delay_s[m] * shape.delay_s[m];
     }
     return fmin(fmax(shared / squares, 0.3), 1.5);
@@ -130,7 +141,7 @@ double round_body_locate(const struct round_body *body, const float *delays_s, b
         left = 0;
         size = 1e-30;
         for (size_t m = 0; m < body->channels; m++) {
-            const double miss_s = delays_s[m] - direction->spread * shape.delay_s[m];
+            const double miss_s = delays_s[m] - body->late_s[m] - direction->spread * shape.delay_s[m];
             pull += miss_s * shape.slope_s[m];
             stiffness += direction->spread * shape.slope_s[m] * shape.slope_s[m];
             left += miss_s * miss_s;

@@ -117,7 +117,7 @@ bool walk_map(struct pool *pool, struct walk_clouds *walk, enum walk_metric metr
         return false;
     /* A ring maps to a circle and an arc to a horseshoe, and both wind once round the origin. */
     for (size_t n = 0; n < walk->count; n++)
-        walk->each[n].phase_deg = atan2(matrix_row(map.vectors, n)[1], matrix_row(map.vectors, n)[0]) / RAD_PER_DEG;
+        walk->each[n].phase_deg = atan2f(matrix_row(map.vectors, n)[1], matrix_row(map.vectors, n)[0]) / RAD_PER_DEG;
     return true;
 }
 

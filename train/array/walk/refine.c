@@ -10,7 +10,7 @@ enum { ROUNDS = 30 };
 #define PIVOT_SIGMA_DEG 3.0 /* how well people find a named direction, */
 #define PIVOT_PRIOR 2.0     /* which is worth this many pivots' evidence */
 #define WORST_PIVOT_DEG 20.0
-#define LINE_SIGMA_DEG 4.0 /* a body's bulge and a talker's elevation cannot be heard on a line */
+#define LINE_SIGMA_DEG 4.0 /* a body's detour and a talker's elevation cannot be heard on a line */
 #define STRAY_MISFIT 0.08  /* a cloud that misses the body by this much more than three times the median is left out */
 
 struct refinement {
@@ -43,7 +43,7 @@ static struct direction find_start(const struct refinement *refinement, const st
     return best;
 }
 
-static void start(struct refinement *refinement)
+static bool start(struct refinement *refinement, struct error *err)
 {
     const struct walk_clouds *walk = refinement->walk;
     for (size_t n = 0; n < walk->count; n++) {
@@ -54,10 +54,12 @@ static void start(struct refinement *refinement)
         refinement->pivots += is_pivot(cloud);
         refinement->others += cloud->clear && !is_pivot(cloud);
     }
-    round_body_fit(&refinement->body, refinement->sightings, walk->count, false);
+    if (!round_body_fit(&refinement->body, refinement->sightings, walk->count, false, err))
+        return false;
     for (size_t n = 0; n < walk->count; n++)
         if (walk->each[n].clear)
             refinement->sightings[n].direction = find_start(refinement, &walk->each[n]);
+    return true;
 }
 
 /* Locates each clear cloud on the body, and weighs it by how well it fits. */
@@ -97,7 +99,7 @@ static void turn_to_pivots(struct refinement *refinement)
 }
 
 /* The other clouds are taken to be at one elevation, which holds the ring round. A pivot may be at any. */
-static void alternate(struct refinement *refinement, bool with_labels)
+static bool alternate(struct refinement *refinement, bool with_labels, struct error *err)
 {
     const struct walk_clouds *walk = refinement->walk;
     for (size_t round = 0; round < ROUNDS; round++) {
@@ -114,9 +116,13 @@ static void alternate(struct refinement *refinement, bool with_labels)
                 sighting->weight = fmax(PIVOT_SHARE * (double)refinement->others / (double)refinement->pivots, 1);
             }
         }
-        round_body_fit(&refinement->body, refinement->sightings, walk->count, true);
+        if (!round_body_fit(&refinement->body, refinement->sightings, walk->count, true, err))
+            return false;
     }
     locate_clouds(refinement);
+    if (!with_labels)
+        turn_to_pivots(refinement);
+    return true;
 }
 
 /* Sets the sigma from how far the pivots sound from their labels. */
@@ -174,17 +180,15 @@ static void choose_sides(struct refinement *refinement)
 static bool refine(struct refinement *refinement, struct error *err)
 {
     struct walk_clouds *walk = refinement->walk;
-    start(refinement);
+    if (!start(refinement, err))
+        return false;
     if (walk->line) {
         locate_clouds(refinement);
         choose_sides(refinement);
         walk->sigma_deg = hypot(LINE_SIGMA_DEG, PIVOT_SIGMA_DEG);
-    } else {
-        alternate(refinement, false);
-        turn_to_pivots(refinement);
-        if (!check_pivots(refinement, err))
-            return false;
-        alternate(refinement, true);
+    } else if (!alternate(refinement, false, err) || !check_pivots(refinement, err) ||
+               !alternate(refinement, true, err)) {
+        return false;
     }
     for (size_t n = 0; n < walk->count; n++) {
         const struct sighting *sighting = &refinement->sightings[n];

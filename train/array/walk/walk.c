@@ -24,7 +24,7 @@ enum { FEWEST_PIVOTS = 3, FEWEST_CLOUDS = 6, FEWEST_PLACED = 24, SECTORS = 24 };
 
 static double length_s(const struct walk_clouds *walk, const struct walk_cloud *cloud)
 {
-    return sqrt(vector_dot(cloud->delays.delay_s, cloud->delays.delay_s, walk->channels));
+    return sqrtf(vector_dot(cloud->delays.delay_s, cloud->delays.delay_s, walk->channels));
 }
 
 static bool find_clear(struct walk_clouds *walk, struct error *err)
@@ -113,13 +113,14 @@ static bool check_gaps(const struct walk_clouds *walk, struct error *err)
         if (gap.sectors > widest.sectors)
             widest = gap;
     }
-    const bool narrow = 360 - (double)widest.sectors * sector_deg < LEAST_ARC_DEG;
-    const struct gap thin = narrow ? widest : second;
+    if (360 - (double)widest.sectors * sector_deg < LEAST_ARC_DEG)
+        return error_set(err, "all the speech came from about %.0f degrees; walk round the device while you talk",
+                         angle_from(0, ((double)widest.first + (double)widest.sectors / 2) * sector_deg + 180));
     /* A line hears little change near its ends, so its clouds shun them. */
-    return (!narrow && (double)second.sectors * sector_deg <= WIDEST_GAP_DEG * (1 + walk->line)) ||
-           error_set(err,
-                     "the walk has no speech from between %.0f and %.0f degrees; walk there too, talking all the way",
-                     (double)thin.first * sector_deg, angle_from(0, (double)(thin.first + thin.sectors) * sector_deg));
+    return (double)second.sectors * sector_deg <= WIDEST_GAP_DEG * (1 + walk->line) ||
+           error_set(
+               err, "the walk has no speech from between %.0f and %.0f degrees; walk there too, talking all the way",
+               (double)second.first * sector_deg, angle_from(0, (double)(second.first + second.sectors) * sector_deg));
 }
 
 bool walk_judge(const struct walk_clouds *walk, struct error *err)
