@@ -10,7 +10,10 @@ from typing import Any
 from browser import chromium, resize, select
 
 WIDTH = 1000
-WANDERING_S = 40  # enough for the live page's track to show turns and leaps
+WANDERING_S = 55  # enough for the live page's tracks to show the talkers crossing
+FREEZE_ON_TWO_SOURCES = """if (document.querySelectorAll('.needle').length < 2) return false;
+    document.getElementById = () => { throw new Error('frozen'); };
+    return true"""
 
 
 def photograph_report(driver: Any, pinna: str, demo: Path, path: Path) -> None:
@@ -24,11 +27,11 @@ def photograph_live_page(driver: Any, pinna: str, demo: Path, path: Path) -> Non
     command = [pinna, "demo", str(demo), "--live", "--http", "0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as service:
         try:
-            resize(driver, WIDTH, 620)
+            resize(driver, WIDTH, 636)
             driver.get(next(line for line in service.stderr or [] if "page: http" in line).split()[-1])
             time.sleep(WANDERING_S)
-            while select(driver, "#state")[0].text != "Locating" and service.poll() is None:
-                time.sleep(1)
+            while not driver.execute_script(FREEZE_ON_TWO_SOURCES) and service.poll() is None:
+                time.sleep(0.1)
             driver.save_screenshot(str(path))
         finally:
             service.terminate()

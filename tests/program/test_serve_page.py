@@ -17,9 +17,9 @@ def fetch(port, path, method="GET", **headers):
         return response.status, response.read().decode()
 
 
-def events(stack, port):
+def events(stack, port, path="/events"):
     connection = stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port)))
-    connection.request("GET", "/events")
+    connection.request("GET", path)
     return stack.enter_context(connection.getresponse())
 
 
@@ -52,6 +52,14 @@ def test_it_is_read_only_and_answers_only_to_its_own_names(arc, tmp_path):
         with socket.create_connection(("127.0.0.1", port)) as garbled:
             garbled.sendall(b"\x00\xff nonsense\r\n\r\n")
         assert fetch(port, "/page.js")[0] == 200
+
+
+def test_a_slow_viewer_gets_one_event_a_second_with_the_models_range(arc, tmp_path):
+    with ExitStack() as stack, Service(arc, noisy_card(tmp_path), "--http", 0, "--ignore", "350:20") as service:
+        viewer = events(stack, service.port("page"), "/events?slow")
+        first, _, second = (viewer.readline().removeprefix(b"data: ") for _ in range(3))
+    assert json.loads(second)["clock_s"] - json.loads(first)["clock_s"] > 0.9
+    assert json.loads(second)["frame"] == {"lowest_deg": 0, "ignored": [[350, 30]]}
 
 
 def test_idle_connections_give_way_to_health_and_spare_the_viewers(arc, tmp_path):
