@@ -59,7 +59,7 @@ def test_a_slow_viewer_gets_one_event_a_second_with_the_models_range(arc, tmp_pa
         viewer = events(stack, service.port("page"), "/events?slow")
         first, _, second = (viewer.readline().removeprefix(b"data: ") for _ in range(3))
     assert json.loads(second)["clock_s"] - json.loads(first)["clock_s"] > 0.9
-    assert json.loads(second)["frame"] == {"lowest_deg": 0, "ignored": [[350, 30]]}
+    assert json.loads(second)["frame"] == {"lowest_deg": -150, "ignored": [[350, 30]]}  # opposite the arc's middle
 
 
 def test_idle_connections_give_way_to_health_and_spare_the_viewers(arc, tmp_path):
