@@ -207,7 +207,7 @@ void calibration_plots_eigenvalues(struct page *page, const struct calibration *
               &(struct plot){"Eigenvalues",
                              "How far each lies below 1. Those of a full circle come in equal pairs, and those of an "
                              "arc grow as 1, 4, 9 and so on.",
-                             .x = {"coordinate", AXIS_COUNT, 0.4, (double)count + 0.6},
+                             .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6},
                              .y = {.label = "1 − eigenvalue"}, .series = &bars, .series_count = 1});
 }
 

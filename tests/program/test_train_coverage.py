@@ -9,7 +9,7 @@ import pytest
 
 from program import json_lines, pinna
 from recordings import ARC_DEG, Recordings
-from simulated import sweep
+from simulated import BOARD, queries, sweep
 from stores import listed
 
 
@@ -73,6 +73,21 @@ def test_the_map_is_the_same_with_two_labels_as_with_all(tmp_path):
         maps.append(exported_map(recordings.db))
     assert maps[0]["psi1"] == pytest.approx(maps[1]["psi1"], abs=1e-4) and maps[1]["pivot"].sum() == 2
     assert np.all(np.diff(maps[0]["psi1"]) < 0)
+
+
+def test_new_sound_is_extended_to_its_place_in_the_map(arc, tmp_path):
+    table, asked_deg = exported_map(arc), [15, 28.6, 43]
+    lines = json_lines("locate", "--db", arc, "--coordinates", *queries(tmp_path, asked_deg))
+    for j in 0, 1:
+        between_clouds = np.interp(asked_deg, table["azimuth_deg"], table[f"psi{j + 1}"])
+        assert [line["coordinates"][j] for line in lines] == pytest.approx(between_clouds, abs=0.06)
+
+
+def test_a_cue_that_cannot_be_built_says_why_and_leaves_the_others(tmp_path):
+    summary = Recordings(tmp_path, range(0, 360, 15), 1, pivot_every=6, **BOARD).train()
+    cues = {cue["name"]: cue for cue in summary["cues"]}
+    assert cues["array"]["on"] and not cues["ripple"]["on"] and "small steps" in cues["ripple"]["note"]
+    assert len(summary["clouds"]) == 24
 
 
 def test_the_report_admits_that_labels_joined_a_coarse_sweep(tmp_path):

@@ -85,7 +85,7 @@ static size_t measure_links(const struct row *row, const struct sites *sites, do
         heard += !isnan(lengths[heard] = heard_length_m(row, place));
     const double usual_m = fmax(quantile(lengths, heard, 0.5), 1e-9);
     size_t labelled = 0;
-    for (size_t place = 0; place < row->count - !sites->closed; place++) {
+    for (size_t place = 0; place + !sites->closed < row->count; place++) {
         const double length_m = heard_length_m(row, place);
         const double length =
             isnan(length_m) ? sites_gap_deg(sites, (long)place) / sites->step_deg : length_m / usual_m;
