@@ -14,6 +14,8 @@ from program import BUILD
 from simulated import sweep
 from sounds import CONDITIONS, Numbers, heard, write_all
 
+STAGES = ["All stages", "Fixed metric", "No metric", "No stretch", "No quiet moments", "No classes", "No extension"]
+STAGES += ["Read from the map"]
 ROOMS = (11, 12, 13)
 AZIMUTHS_DEG = np.random.default_rng(7).uniform(0, 360, 100)
 CHANGES = [
@@ -94,6 +96,12 @@ def circles(folder: Path) -> list[Path]:
     return [trained(sweep(folder / f"circle{seed}", range(0, 360, 2), seed=seed)) for seed in ROOMS]
 
 
+def print_stages(stores: Sequence[Path]) -> None:
+    print("\n| Sound | " + " | ".join(STAGES) + " |\n" + "|---" * (1 + len(STAGES)) + "|")
+    for condition in CONDITIONS:
+        print(f"| {condition} |" + "".join(f" {error:.2f}° |" for error in stage_errors(stores, condition)), flush=True)
+
+
 def print_tables(folder: Path) -> None:
     stores = circles(folder)
     print(f"| Sound {HEADER}\n" + "|---" * 8 + "|")
@@ -105,9 +113,7 @@ def print_tables(folder: Path) -> None:
     for name, change in CHANGES:
         print(table_row(name, scores(stores, "white", AZIMUTHS_DEG, **change)), flush=True)
 
-    print("\n| Sound | Euclidean | Mahalanobis | Likeliest class | Nearest cloud | Extension |\n" + "|---" * 6 + "|")
-    for condition in CONDITIONS:
-        print(f"| {condition} |" + "".join(f" {error:.2f}° |" for error in stage_errors(stores, condition)), flush=True)
+    print_stages(stores)
 
     print(f"\n| Calibration {HEADER}\n" + "|---" * 8 + "|")
     manifests = by_hand(folder)
@@ -123,8 +129,8 @@ def rows(bench: Bench) -> Iterator[Row]:
     """What each stage earns, for the benchmark's table."""
     stores = circles(bench.scratch)
     cost = bench.pinna("locate", "--db", stores[0], *recorded(stores[0], ROOMS[0], "speech", AZIMUTHS_DEG))
-    note = "90% within: Euclidean {:.2f}, Mahalanobis {:.2f}, likeliest class {:.2f}, cloud {:.2f}, extension {:.2f}"
-    yield Row("locate", "100 utterances of 2 s", cost, note=note.format(*stage_errors(stores, "speech")))
+    errors = ", ".join(f"{name.lower()} {error:.2f}" for name, error in zip(STAGES, stage_errors(stores, "speech")))
+    yield Row("locate", "100 utterances of 2 s", cost, note=f"90% within: {errors}")
 
 
 if __name__ == "__main__":

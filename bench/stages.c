@@ -1,7 +1,5 @@
-/* What each stage of the locator earns. For each recording, prints the azimuth by
- *
- *     the nearest class in Euclidean distance, the nearest in Mahalanobis distance, the likeliest class,
- *     the calibrated angle nearest to that, and the extension, which is what pinna answers.
+/* What each stage of the ripple cue earns. For each recording, prints the azimuth with all stages, and then with one
+ * of them removed at a time, in the order of enum variant.
  *
  * Usage: stages STORE SOUND...   with the sounds at 16 kHz */
 #include "core/angle.h"
@@ -14,6 +12,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+enum variant {
+    ALL_STAGES,
+    FIXED_METRIC, /* the calibration's Mahalanobis metric gives the affinities, whatever the sound */
+    NO_METRIC,    /* the Euclidean distance does */
+    NO_STRETCH,
+    NO_QUIET_EMPHASIS,
+    NO_CLASSES,   /* only the recorded angles can be answered */
+    NO_EXTENSION, /* the likeliest class is the answer */
+    FROM_THE_MAP, /* the azimuth is read from the sound's coordinates, and not extended beside them */
+    VARIANTS,
+};
+
 struct bench {
     const struct calibration *calibration;
     struct ripple_model *model;
@@ -21,23 +31,57 @@ struct bench {
     struct analyser *analyser;
 };
 
-/* Euclidean distance is between the features as they were before scaling. */
-static double nearest_class_deg(const struct observation *observation, bool mahalanobis)
+/* Under the calibration's noise, or with that noise made equal in all features as they were before scaling. */
+static float log_affinity(const struct observation *observation, size_t class_index, bool mahalanobis)
 {
     const struct ripple_model *model = observation->model;
-    float closeness[RIPPLE_MOST_CLASSES] = {0};
-    for (size_t i = 0; i < model->header->sizes.classes; i++)
-        for (size_t c = 0; c < model->header->sizes.cells; c++)
-            for (size_t f = 0; f < model->shapes[c].width; f++) {
-                const float scale = model->scale[model->shapes[c].first + f];
-                const float variance =
-                    mahalanobis ? model->cells[c].noise + matrix_row(model->class_variances, i)[c] : scale * scale;
-                const size_t d = model->starts[c] + f;
-                const float difference =
-                    observation->values[d] - (float)ripple_model_mean(model, i)[d] / RIPPLE_MEAN_UNIT;
-                closeness[i] -= difference * difference / variance + quick_log(variance);
-            }
-    return ripple_model_azimuth_deg(model, (double)vector_largest(closeness, model->header->sizes.classes));
+    float sum = 0, unscaled_noise = 0;
+    for (size_t c = 0; c < model->header->sizes.cells; c++)
+        for (size_t f = 0; f < model->shapes[c].width; f++) {
+            const size_t d = model->starts[c] + f;
+            const float scale = model->scale[model->shapes[c].first + f];
+            const float variance = model->cells[c].noise + matrix_row(model->class_variances, class_index)[c];
+            const float difference =
+                observation->values[d] - (float)ripple_model_mean(model, class_index)[d] / RIPPLE_MEAN_UNIT;
+            sum += mahalanobis ? difference * difference / variance + quick_log(variance)
+                               : difference * difference / (scale * scale);
+            unscaled_noise += model->cells[c].noise / (scale * scale) / (float)model->header->sizes.dimensions;
+        }
+    return -sum / 2 / (mahalanobis ? 1 : unscaled_noise);
+}
+
+static double by_distance_deg(const struct observation *observation, bool mahalanobis)
+{
+    enum { RUN = 15 };
+    const struct ripple_model *model = observation->model;
+    const size_t classes = model->header->sizes.classes;
+    float affinities[RIPPLE_MOST_CLASSES], run[RUN];
+    for (size_t i = 0; i < classes; i++)
+        affinities[i] = log_affinity(observation, i, mahalanobis);
+    const size_t first = (vector_largest(affinities, classes) + classes - RUN / 2) % classes;
+    for (size_t i = 0; i < RUN; i++)
+        run[i] = affinities[(first + i) % classes];
+    return match_resolve(model, (struct class_set){.count = RUN, .first = first}, run).azimuth_deg;
+}
+
+/* The place nearest to the coordinates, on the lines that join each cloud to the next. */
+static double from_the_map_deg(const struct calibration *calibration, const float *coordinates)
+{
+    const size_t count = calibration->header->sizes.clouds;
+    double azimuth_deg = NAN, least = INFINITY;
+    for (size_t n = 0; n < count; n++) {
+        const struct calibration_cloud *from = &calibration->clouds[n], *to = &calibration->clouds[(n + 1) % count];
+        const double length = vector_squared_distance(from->coordinates, to->coordinates, MAP_COORDINATES);
+        const double near = vector_squared_distance(from->coordinates, coordinates, MAP_COORDINATES);
+        const double far = vector_squared_distance(to->coordinates, coordinates, MAP_COORDINATES);
+        const double share = fmin(fmax((near - far + length) / (2 * length), 0), 1);
+        const double distance = (1 - share) * near + share * far - share * (1 - share) * length;
+        if (distance < least) {
+            least = distance;
+            azimuth_deg = from->azimuth_deg + share * angle_turn(from->azimuth_deg, to->azimuth_deg);
+        }
+    }
+    return azimuth_deg;
 }
 
 static double nearest_cloud_deg(const struct calibration *calibration, double azimuth_deg)
@@ -50,25 +94,48 @@ static double nearest_cloud_deg(const struct calibration *calibration, double az
     return nearest_deg;
 }
 
+struct answer {
+    struct spectrum spectrum;
+    struct observation observation;
+    struct match match;
+};
+
+/* Searches under each emphasis, and returns the answer with the more evidence. */
+static const struct answer *search_both(const struct bench *bench, const struct spectrum_sum *sum,
+                                        enum stretching stretching, struct answer answers[EMPHASES])
+{
+    for (enum emphasis emphasis = 0; emphasis < EMPHASES; emphasis++) {
+        struct answer *answer = &answers[emphasis];
+        struct matches matches;
+        if (!spectrum_from_sum(sum, emphasis, &answer->spectrum))
+            errx(1, "a recording is silent");
+        observation_start(&answer->observation, bench->model, &answer->spectrum, cue_bandwidth_hz(CUE_RATE_HZ));
+        search_read(bench->search, &answer->observation, 0);
+        search_everywhere(bench->search, &answer->observation, stretching, &matches);
+        answer->match = matches.each[0];
+    }
+    return &answers[answers[EMPHASIS_QUIET].match.evidence > answers[EMPHASIS_LOUD].match.evidence];
+}
+
 static void compare(const struct bench *bench, struct sound sound)
 {
-    static struct spectrum spectrum;
+    static struct answer stretched[EMPHASES], unstretched[EMPHASES];
     struct spectrum_sum sum = {0};
     analyser_feed(bench->analyser, sound.samples, sound.frames, &sum);
     analyser_finish(bench->analyser, &sum);
-    if (!spectrum_from_sum(&sum, EMPHASIS_LOUD, &spectrum))
-        errx(1, "a recording is silent");
-    struct observation observation;
-    observation_start(&observation, bench->model, &spectrum, cue_bandwidth_hz(CUE_RATE_HZ));
-    search_read(bench->search, &observation, 0);
-    const double euclidean_deg = nearest_class_deg(&observation, false),
-                 mahalanobis_deg = nearest_class_deg(&observation, true);
-    struct matches matches;
-    search_everywhere(bench->search, &observation, STRETCH_ANY, &matches);
-    const struct match peak = matches.each[0];
-    const double likeliest_deg = ripple_model_azimuth_deg(bench->model, (double)peak.likeliest_class);
-    printf("%g %g %g %g %g\n", euclidean_deg, mahalanobis_deg, likeliest_deg,
-           nearest_cloud_deg(bench->calibration, likeliest_deg), peak.azimuth_deg);
+    const struct answer *best = search_both(bench, &sum, STRETCH_ANY, stretched);
+    const double azimuths_deg[VARIANTS] = {
+        [ALL_STAGES] = best->match.azimuth_deg,
+        [FIXED_METRIC] = by_distance_deg(&best->observation, true),
+        [NO_METRIC] = by_distance_deg(&best->observation, false),
+        [NO_STRETCH] = search_both(bench, &sum, STRETCH_KNOWN, unstretched)->match.azimuth_deg,
+        [NO_QUIET_EMPHASIS] = stretched[EMPHASIS_LOUD].match.azimuth_deg,
+        [NO_CLASSES] = nearest_cloud_deg(bench->calibration, best->match.azimuth_deg),
+        [NO_EXTENSION] = ripple_model_azimuth_deg(bench->model, (double)best->match.likeliest_class),
+        [FROM_THE_MAP] = from_the_map_deg(bench->calibration, best->match.coordinates),
+    };
+    for (size_t v = 0; v < VARIANTS; v++)
+        printf("%g%c", azimuths_deg[v], v + 1 < VARIANTS ? ' ' : '\n');
 }
 
 int main(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include "report/verdict.h"
 
 #include "core/model/coverage.h"
+#include "core/ripple/model.h"
 
 #include <math.h>
 #include <stdarg.h>
@@ -125,6 +126,14 @@ PRINTF_LIKE(2, 3) static void advise(struct verdict *verdict, const char *format
     va_end(arguments);
 }
 
+static bool room_is_symmetric(const struct model *model)
+{
+    struct ripple_model ripple;
+    struct error absent;
+    return ripple_leads(model) && ripple_model_open(model_part(model, "ripple"), &ripple, &absent) &&
+           !isnan(ripple.header->mirror_axis_deg);
+}
+
 static void give_advice(const struct model *model, const struct concerns *concerns, struct verdict *verdict)
 {
     const struct calibration_header *header = model->calibration.header;
@@ -143,6 +152,9 @@ static void give_advice(const struct model *model, const struct concerns *concer
     if (concerns->only_spots)
         advise(verdict, "Not covered: most of what lies between the recorded angles. The clouds are too unlike their "
                         "neighbours even for their labels to be checked.");
+    if (room_is_symmetric(model))
+        advise(verdict, "Move the microphone as the ripple cue's note says, and record again: the room is symmetric "
+                        "about it, so answers are ambiguous.");
     if (concerns->astray.count)
         advise(verdict, "Check the labels at %s degrees: those clouds sound like other directions.",
                concerns->astray.text);
