@@ -45,8 +45,10 @@ static void print_cues(const struct model *model)
         const struct model_cue *cue = &model->cues[i];
         printf("The %s cue is %s. %s\n", cue->name, cue->part.size ? "on" : "off", cue->note);
         if (cue->part.size) {
-            print_trial("a take left out", &model->calibration.header->trials[i].takes_left_out);
-            print_trial("a cloud left out", &model->calibration.header->trials[i].clouds_left_out);
+            const struct cue_trials *trials = &model->calibration.header->trials[i];
+            if (trials->takes_left_out.median_error_deg != trials->clouds_left_out.median_error_deg)
+                print_trial("a take left out", &trials->takes_left_out);
+            print_trial("a cloud left out", &trials->clouds_left_out);
         }
     }
 }

@@ -138,11 +138,9 @@ static void give_advice(const struct model *model, const struct concerns *concer
 {
     const struct calibration_header *header = model->calibration.header;
     if (concerns->outside.count)
-        advise(verdict, "Not covered: %s degrees, outside the arc. Sound from there is unknown.",
-               concerns->outside.text);
+        advise(verdict, "Not covered: %s degrees, outside the arc.", concerns->outside.text);
     if (concerns->holes.count)
-        advise(verdict, "Not covered: %s degrees. Record there, or sound from there will be unknown.",
-               concerns->holes.text);
+        advise(verdict, "Not covered: %s degrees. Record there too.", concerns->holes.text);
     if (concerns->coarse.count)
         advise(
             verdict,
@@ -200,9 +198,10 @@ static void write_trial(struct page *page, const char *where, const struct trial
 /* Sources seldom stand at a recorded angle, so the trial between them comes first. */
 static void write_accuracy(struct page *page, const struct calibration *calibration)
 {
-    write_trial(page, "From angles that were left out of the training",
-                &calibration_trials(calibration)->clouds_left_out);
-    write_trial(page, "From angles that it had other takes of", &calibration_trials(calibration)->takes_left_out);
+    const struct cue_trials *trials = calibration_trials(calibration);
+    write_trial(page, "From angles that were left out of the training", &trials->clouds_left_out);
+    if (trials->takes_left_out.median_error_deg != trials->clouds_left_out.median_error_deg)
+        write_trial(page, "From angles that it had other takes of", &trials->takes_left_out);
     const double widest_deg = calibration_widest_sigma_deg(calibration);
     if (widest_deg > 0)
         page_paragraph(page,

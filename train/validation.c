@@ -34,13 +34,18 @@ bool validation_summarise(const struct corpus *corpus, struct cloud_errors *erro
                           struct error *err)
 {
     const size_t count = corpus->cloud_count;
+    size_t lone_slices = 0;
     for (size_t n = 0; n < count; n++)
-        if (corpus->clouds[n].sliced && corpus->clouds[n].takes == 1)
-            errors[n].take_deg = errors[n].cloud_deg;
+        if (corpus->clouds[n].sliced && corpus->clouds[n].takes == 1) {
+            errors[n].take_deg = NAN;
+            lone_slices++;
+        }
     double *values = NEW(double, count, err);
     if (!values)
         return false;
     *trials = (struct cue_trials){summarise(errors, count, false, values), summarise(errors, count, true, values)};
+    if (2 * lone_slices > count)
+        trials->takes_left_out = trials->clouds_left_out;
     free(values);
     return true;
 }

@@ -11,7 +11,8 @@ enum fold { FOLD_TAKES, FOLD_EVEN_SITES, FOLD_ODD_SITES, FOLDS };
 bool fold_asks(const struct sites *sites, enum fold fold, size_t index);
 
 /* Of the errors that a cue left for the corpus's clouds. Half a slice of a turning table is found by its other half
- * better than any other sound would be, so a lone slice gets the error that it had with its whole cloud left out. */
+ * better than any other sound would be, so that error is struck out, and leaving out a take counts as leaving out its
+ * cloud. */
 bool validation_summarise(const struct corpus *corpus, struct cloud_errors *errors, struct cue_trials *trials,
                           struct error *err);
 

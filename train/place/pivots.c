@@ -7,8 +7,7 @@
 /* Past the last pivot, clouds are placed only while they are sure enough for an answer, which may have 2.5 degrees. */
 static const double MOST_BEYOND_SIGMA_DEG = 2;
 
-/* A span that is off by so many deviations has slipped. Shorter ones are left to slips.h. */
-static const double SLIP_SIGMAS = 4.5;
+/* Slips in shorter spans are left to slips.h. */
 enum { FEWEST_SPANS_TO_OVERRULE = 3, FEWEST_GAPS_TO_SLIP = 4 };
 
 struct naming {
@@ -155,10 +154,8 @@ static bool check_spans(const struct naming *naming, const struct chain *chain, 
 {
     const struct spans *spans = &naming->spans;
     for (struct span span = span_from(spans, chain, 0); span_exists(span); span = span_next(spans, span)) {
-        const double excess_deg = fabs(span_excess_deg(spans, span)), labelled_deg = span_deg(spans, span);
-        const double sigma_deg = labelled_deg * fmax(spans->rate_error, GAP_ERROR / 2);
-        if (span.to - span.from >= FEWEST_GAPS_TO_SLIP && excess_deg > SLIP_SIGMAS * sigma_deg &&
-            excess_deg < labelled_deg / 2 && span_is_contradicted(spans, span) &&
+        const bool slight = fabs(span_excess_deg(spans, span)) < span_deg(spans, span) / 2; /* or else it is a fold */
+        if (span.to - span.from >= FEWEST_GAPS_TO_SLIP && slight && span_is_contradicted(spans, span) &&
             span_has_sound_neighbours(spans, span))
             return error_set(err,
                              "pivots %s and %s are labelled %g and %g degrees, but by the other pivots they sound %.0f "
