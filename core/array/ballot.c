@@ -68,19 +68,38 @@ void ballot_discount(struct ballot *ballot, struct direction direction, float *s
 {
     ballot_odds(ballot, direction, scratch);
     for (size_t seat = 0; seat < ballot_seats(ballot); seat++)
-        ballot->background[seat] += STEADY_WEIGHT * (1 - ballot->weight[seat]) * scratch[seat];
+        if (ballot->votes[seat])
+            ballot->background[seat] += STEADY_WEIGHT * ballot->votes[seat]->doubt * scratch[seat];
 }
 
+static inline void flush(uint16_t *sums, float *tally)
+{
+    for (size_t place = 0; place < GRID_PLACES; place++) {
+        tally[place] += (float)sums[place];
+        sums[place] = 0;
+    }
+}
+
+/* In small integers, of which twice as many fit a vector. */
 VECTORISED void ballot_tally(const struct ballot *ballot, const float *weight, float *tally)
 {
+    enum { STEPS = 8, MOST_SHARES = UINT16_MAX / UINT8_MAX };
+    uint16_t sums[GRID_PLACES] = {0};
+    int shares = 0;
     memset(tally, 0, GRID_PLACES * sizeof *tally);
-    for (size_t seat = 0; seat < ballot_seats(ballot); seat++) {
-        if (weight[seat] < 0.02F)
+    for (size_t seat = 0, seats = ballot_seats(ballot); seat < seats; seat++) {
+        const uint16_t share = (uint16_t)(STEPS * smaller(larger(weight[seat], 0), 2) + 0.5F);
+        if (!share)
             continue;
+        if (shares + share > MOST_SHARES) {
+            flush(sums, tally);
+            shares = 0;
+        }
+        shares += share;
         const uint8_t *marks = ballot->votes[seat]->marks;
-        const float share = weight[seat];
 #pragma omp simd
         for (size_t place = 0; place < GRID_PLACES; place++)
-            tally[place] += share * (float)marks[place];
+            sums[place] += (uint16_t)(share * marks[place]);
     }
+    flush(sums, tally);
 }

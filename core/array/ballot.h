@@ -57,7 +57,7 @@ void ballot_odds(const struct ballot *ballot, struct direction direction, float 
  * for each seat. */
 void ballot_discount(struct ballot *ballot, struct direction direction, float *scratch);
 
-/* The sum of the votes' marks at each place of the grid, with the given weight for each seat. */
+/* In proportion to the sum of the votes' marks at each place of the grid, with a weight of up to 2 for each seat. */
 void ballot_tally(const struct ballot *ballot, const float *weight, float *tally);
 
 #endif

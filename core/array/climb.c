@@ -10,7 +10,7 @@ enum { BAND_BINS = 4, BANDS = ARRAY_BINS / BAND_BINS }; /* an echo errs alike in
 /* Steps are counted in these units, and are at most a few. */
 static const double unit[AXES] = {1, 0.0175};
 #define LONGEST_STEP 8.0
-#define SETTLED_STEP 0.1
+#define SETTLED_STEP 0.25
 #define VOTES_ALIKE 2.0 /* since their windows overlap */
 #define MOST_SPREAD 1.25
 
@@ -70,7 +70,7 @@ static inline void add_pack(const struct ballot *ballot, const float *rest, cons
 #pragma omp simd
     for (size_t i = 0; i < BALLOT_PACK; i++) {
         const float likeness = re[i] * re[i] + im[i] * im[i], ratio = odds_of(shape, likeness) / rest[seat + i];
-        const float allegiance = ratio / (1 + ratio), rate = shape.clarity / (1 - shape.clarity * likeness);
+        const float allegiance = ratio / (1 + ratio), rate = ODDS_CLARITY / (1 - ODDS_CLARITY * likeness);
         const float first = ballot->weight[seat + i] * allegiance * shape.channels * rate;
         const float second = first * rate * (1 + shape.channels * (1 - allegiance));
         const float turn = 2 * (re[i] * d_re[AZIMUTH][i] + im[i] * d_im[AZIMUTH][i]);

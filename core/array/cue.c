@@ -11,6 +11,7 @@
 #define BRIEF_S 0.25
 #define MOST_SIGMA_DEG 15.0
 
+#define LEAST_EXPLAINED 0.5  /* for a source that is only borne out, and so has no votes of its own */
 #define RIVAL_SHARE 0.3      /* a reading with this much less support than the best is no rival */
 #define USUAL_EXPLAINED 0.85 /* of the votes, by one talker */
 #define MOMENT_MEMORY 0.8F   /* a source keeps the sound after its onset for about 80 ms, or until another's */
@@ -107,7 +108,7 @@ static struct peak peak_of(const struct array_cue *array, const struct sources *
     struct peak peak = peak_blank();
     peak.azimuth_deg = summit->direction.azimuth_deg;
     peak.noise_deg = summit->sigma_deg;
-    peak.bias_deg = summit_bias_deg(&array->model, summit);
+    peak.bias_deg = summit_bias_deg(&array->model, summit, fmax(sources->explained, LEAST_EXPLAINED));
     peak.log_odds = reading->nats;
     peak.most_sigma_deg = MOST_SIGMA_DEG;
     peak.calibrated = summit_is_calibrated(&array->model, summit);

@@ -11,9 +11,13 @@ struct ring {
 static const struct ring half_sphere[] = {{1, 90}, {0.84, 60}, {0.62, 32}, {0.32, 9}, {0, 1}};
 static const struct ring circle[] = {{1, GRID_PLACES}};
 
-static float *responses_of(const struct grid *grid, size_t bin, size_t channel)
+enum { RUN = 32 }; /* of places, whose sums stay in registers */
+
+/* The real part; the imaginary one lies a run further on. */
+static float *response_of(const struct grid *grid, size_t bin, size_t place, size_t channel)
 {
-    return grid->responses + (bin * grid->channels + channel) * 2 * GRID_PLACES;
+    return grid->responses + ((bin * GRID_PLACES + place / RUN * RUN) * grid->channels + channel * RUN) * 2 +
+           place % RUN;
 }
 
 bool grid_build(struct pool *pool, const struct array_model *model, struct grid *grid, struct error *err)
@@ -30,8 +34,8 @@ bool grid_build(struct pool *pool, const struct array_model *model, struct grid 
             response_white(model, grid->directions[place], &response);
             for (size_t k = 0; k < ARRAY_BINS; k++)
                 for (size_t m = 0; m < grid->channels; m++) {
-                    responses_of(grid, k, m)[place] = response.re[m][k];
-                    responses_of(grid, k, m)[GRID_PLACES + place] = response.im[m][k];
+                    response_of(grid, k, place, m)[0] = response.re[m][k];
+                    response_of(grid, k, place, m)[RUN] = response.im[m][k];
                 }
         }
     return true;
@@ -48,17 +52,19 @@ float grid_level_tally(const struct grid *grid, const float *tally, double azimu
 VECTORISED void grid_odds(const struct grid *grid, size_t bin, const float *x, float *odds)
 {
     const struct odds_shape shape = odds_shape_of(grid->channels);
-    float re[GRID_PLACES] = {0}, im[GRID_PLACES] = {0};
-    for (size_t m = 0; m < grid->channels; m++) {
-        const float *a_re = responses_of(grid, bin, m), *a_im = a_re + GRID_PLACES;
-        const float x_re = x[m], x_im = x[grid->channels + m];
+    const float *a = response_of(grid, bin, 0, 0);
+    for (size_t first = 0; first < GRID_PLACES; first += RUN) {
+        float re[RUN] = {0}, im[RUN] = {0};
+        for (size_t m = 0; m < grid->channels; m++, a += 2 * RUN) {
+            const float x_re = x[m], x_im = x[grid->channels + m];
 #pragma omp simd
-        for (size_t place = 0; place < GRID_PLACES; place++) {
-            re[place] += a_re[place] * x_re + a_im[place] * x_im;
-            im[place] += a_re[place] * x_im - a_im[place] * x_re;
+            for (size_t i = 0; i < RUN; i++) {
+                re[i] = re[i] + a[i] * x_re + a[RUN + i] * x_im;
+                im[i] = im[i] + a[i] * x_im - a[RUN + i] * x_re;
+            }
         }
-    }
 #pragma omp simd
-    for (size_t place = 0; place < GRID_PLACES; place++)
-        odds[place] = odds_of(shape, re[place] * re[place] + im[place] * im[place]);
+        for (size_t i = 0; i < RUN; i++)
+            odds[first + i] = odds_of(shape, re[i] * re[i] + im[i] * im[i]);
+    }
 }

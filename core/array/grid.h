@@ -10,7 +10,7 @@ struct grid {
     size_t channels;
     struct direction directions[GRID_PLACES];
     size_t level_places; /* the first so many lie evenly round the plane, from 0 degrees */
-    float *responses;    /* bins x channels x (real, imaginary) x places */
+    float *responses;
 };
 
 bool grid_build(struct pool *pool, const struct array_model *model, struct grid *grid, struct error *err);

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 
 enum {
-    /* Speech casts about 3,000 votes a second. */
-    LIVE_VOTES = 16384,
+    /* Speech casts about 2,000 votes a second. */
+    LIVE_VOTES = 8192,
     FILE_VOTES = 32768,
     STEADY_VOTES = 8192,
 
@@ -95,7 +95,7 @@ void listener_feed(struct listener *listener, const float *samples, size_t frame
         listener->hops++;
         listener->found_from_hop = UINT64_MAX;
         votes_cast(&listener->changing_poll.votes, hop->number,
-                   (struct candidates){&hop->spectra, &hop->white, hop->onset, hop->power, listener->bins});
+                   (struct candidates){&hop->spectra, &hop->white, hop->onset, hop->power, listener->bins, true});
         if (steady_add(&listener->steady, hop))
             end_block(listener, hop);
     }

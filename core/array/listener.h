@@ -4,7 +4,7 @@
 
 #include "core/array/sources.h"
 
-#define LISTENER_MEMORY_S 1.5 /* of a live listener */
+#define LISTENER_MEMORY_S 1.2 /* of a live listener */
 
 struct listener;
 

@@ -10,21 +10,32 @@
 
 #include "core/vector.h"
 
-#define ODDS_CLARITY 0.93F
+#define ODDS_CLARITY 0.93F /* c */
+
+enum { ODDS_BITS = 5 };
 
 struct odds_shape {
-    float clarity; /* c */
     float channels;
+    float bit[ODDS_BITS]; /* of that number, so that its power takes no branch */
 };
 
 static inline struct odds_shape odds_shape_of(size_t channels)
 {
-    return (struct odds_shape){ODDS_CLARITY, (float)channels};
+    struct odds_shape shape = {.channels = (float)channels};
+    for (size_t i = 0; i < ODDS_BITS; i++)
+        shape.bit[i] = (float)(channels >> i & 1);
+    return shape;
 }
 
 static inline float odds_of(struct odds_shape shape, float likeness)
 {
-    return (1 - shape.clarity) * quick_exp(-shape.channels * quick_log(1 - shape.clarity * likeness));
+    float square = 1 - ODDS_CLARITY * likeness, power = 1;
+#pragma GCC unroll 5
+    for (size_t i = 0; i < ODDS_BITS; i++) {
+        power *= shape.bit[i] * square + (1 - shape.bit[i]);
+        square *= square;
+    }
+    return (1 - ODDS_CLARITY) / power;
 }
 
 #endif

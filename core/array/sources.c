@@ -5,6 +5,8 @@
 
 #define APART_DEG 12.0 /* closer sources are taken for one */
 
+#define PROMISING_SHARE 0.1 /* of the least support, at a place of the grid */
+
 /* A second peak of the tally is tried as a rival if it is this high beside the first. */
 #define RIVAL_TALLY 0.75F
 
@@ -155,6 +157,15 @@ static void seek_rivals(struct sources *sources, struct array_source *source)
         ballot_odds(sources->ballot, source->readings[0].summit.direction, source->odds);
 }
 
+/* Every search ends on a place that holds nothing, and this spares it the climb. */
+static bool is_promising(struct sources *sources, struct direction start, double least_nats)
+{
+    if (sources->count == 0 && sources->support.component == COMPONENT_CHANGING)
+        return true;
+    ballot_odds(sources->ballot, start, sources->scratch);
+    return support_weigh(&sources->support, sources->scratch) > PROMISING_SHARE * least_nats;
+}
+
 static bool add_source(struct sources *sources)
 {
     struct array_source *source = &sources->list[sources->count];
@@ -164,15 +175,14 @@ static bool add_source(struct sources *sources)
     const size_t place = highest_new_place(sources, tally);
     if (place == GRID_PLACES)
         return false;
-    source->readings[0] = read_from(sources, sources->grid->directions[place], source->odds);
-    source->reading_count = 1;
+    const struct direction start = sources->grid->directions[place];
     source->least_nats = support_least(&sources->support, sources->count ? sources->list[0].readings[0].nats : 0);
-    if (!is_new(sources, source->readings[0].summit.direction))
+    if (!is_promising(sources, start, source->least_nats))
         return false;
-    if (source->readings[0].nats < source->least_nats) {
-        sources->has_runner_up = true;
+    source->readings[0] = read_from(sources, start, source->odds);
+    source->reading_count = 1;
+    if (source->readings[0].nats < source->least_nats || !is_new(sources, source->readings[0].summit.direction))
         return false;
-    }
     seek_rivals(sources, source);
     support_accept(&sources->support, source->odds);
     sources->count++;
@@ -195,17 +205,17 @@ static void share_out(struct sources *sources)
 {
     const struct ballot *ballot = sources->ballot;
     double all_power = 1e-30;
-    sources->explained = 0;
     for (struct array_source *source = sources->list; source < sources->list + sources->count; source++) {
         float weight = 1e-9F, power = 0, hops = 0;
         for (size_t seat = 0; seat < ballot_seats(ballot); seat++) {
             const struct vote *vote = ballot->votes[seat];
-            const float share = ballot->weight[seat] * sources_allegiance(sources, source, seat);
+            if (!vote)
+                continue;
+            const float share = vote->weight * sources_allegiance(sources, source, seat);
             weight += share;
-            power += vote ? share * vote->power : 0;
-            hops += vote ? share * (float)(int64_t)(vote->hop - ballot->first_hop) : 0;
+            power += share * vote->power;
+            hops += share * (float)(int64_t)(vote->hop - ballot->first_hop);
         }
-        sources->explained += weight / vector_sum(ballot->weight, ballot_seats(ballot));
         source->mean_hop = (double)ballot->first_hop + hops / weight;
         all_power += source->power_share = power;
     }
@@ -213,13 +223,25 @@ static void share_out(struct sources *sources)
         sources->list[i].power_share /= all_power;
 }
 
+/* What has been discounted is explained too. */
+static double share_explained(const struct sources *sources)
+{
+    float left = 0, all = 1e-9F;
+    for (size_t seat = 0; seat < ballot_seats(sources->ballot); seat++) {
+        const struct vote *vote = sources->ballot->votes[seat];
+        left += vote ? vote->weight * vote->background / sources->rest[seat] : 0;
+        all += sources->ballot->weight[seat];
+    }
+    return 1 - left / all;
+}
+
 void sources_find(struct sources *sources)
 {
     sources->count = 0;
-    sources->has_runner_up = false;
     support_start(&sources->support);
     while (sources->count < CUE_MOST_SOURCES && add_source(sources))
         continue;
     settle(sources);
     share_out(sources);
+    sources->explained = sources->count ? share_explained(sources) : 0;
 }

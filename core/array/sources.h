@@ -29,9 +29,8 @@ struct sources {
     struct support support;
     struct array_source list[CUE_MOST_SOURCES]; /* in the order in which they were found */
     size_t count;
-    bool has_runner_up; /* list[count] is the best of what fell short */
-    double explained;   /* the share of the ballot's weight that belongs to the sources */
-    float *rest;        /* for each seat: its background and all sources' odds */
+    double explained; /* the share of the ballot's weight that belongs to the sources */
+    float *rest;      /* for each seat: its background and all sources' odds */
     float *scratch;
 };
 

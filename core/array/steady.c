@@ -61,7 +61,7 @@ void steady_vote(const struct steady *steady, const struct hop *hop, size_t bins
     struct channel_spectra response = hop->spectra;
     spectra_normalise(&response, steady->block.channels, NULL);
     cross_main_response(steady->block, votes->model->whitener, POWER_STEPS, &response);
-    votes_cast_raw(votes, hop->number, (struct candidates){&response, NULL, weight, newest_power(steady), bins});
+    votes_cast_raw(votes, hop->number, (struct candidates){&response, NULL, weight, newest_power(steady), bins, false});
 }
 
 struct block_power steady_power(const struct steady *steady)

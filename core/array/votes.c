@@ -5,7 +5,6 @@
 #include <math.h>
 
 #define LEAST_WEIGHT 0.1F
-#define MARKS_PER_NAT 16.F
 
 bool votes_create(struct pool *pool, const struct array_model *model, const struct grid *grid, size_t capacity,
                   bool forgetful, struct votes *votes, struct error *err)
@@ -42,6 +41,15 @@ static struct vote *make_room(struct votes *votes)
     return votes_at(votes, votes->count++);
 }
 
+/* About 8 log2 of a ratio of 1 or more: a float's exponent and the first bits after it. */
+static inline uint8_t mark_of(float ratio)
+{
+    int32_t bits;
+    ratio = smaller(ratio, 0x1p31F);
+    memcpy(&bits, &ratio, sizeof bits);
+    return (uint8_t)((bits - 0x3f780000) >> 20);
+}
+
 /* No source in particular means sound from everywhere, or from any one place, or the capsules' own hiss. The second
  * keeps a vote that fits all places from counting for each. Whitened hiss is an angular Gaussian of matrix W W', whose
  * odds are (|W x|^2 / |x|^2)^channels / det W W'. */
@@ -55,7 +63,7 @@ VECTORISED static void mark(const struct votes *votes, float whitening_gain, str
     const float scale = 1 / vote->background;
 #pragma omp simd
     for (size_t place = 0; place < GRID_PLACES; place++)
-        vote->marks[place] = (uint8_t)(int32_t)smaller(MARKS_PER_NAT * quick_log(1 + scale * odds[place]) + 0.5F, 255);
+        vote->marks[place] = mark_of(1 + scale * odds[place]);
 }
 
 static float squared_length(const struct channel_spectra *x, size_t channels, size_t bin)
@@ -69,7 +77,8 @@ static float squared_length(const struct channel_spectra *x, size_t channels, si
 void votes_cast(struct votes *votes, uint64_t hop, struct candidates candidates)
 {
     const size_t channels = votes->model->channels;
-    for (size_t k = 0; k < candidates.bins; k++) {
+    const size_t step = candidates.every_hop ? 2 : 1;
+    for (size_t k = hop % step; k < candidates.bins; k += step) {
         if (!(candidates.weight[k] > LEAST_WEIGHT) || (votes->offered++ & (votes->stride - 1)))
             continue;
         const float white_power = squared_length(candidates.white, channels, k), scale = 1 / sqrtf(white_power);
@@ -78,7 +87,8 @@ void votes_cast(struct votes *votes, uint64_t hop, struct candidates candidates)
         struct vote *vote = make_room(votes);
         vote->hop = hop;
         vote->bin = (uint32_t)k;
-        vote->weight = candidates.weight[k];
+        vote->weight = (float)step * candidates.weight[k];
+        vote->doubt = 1 - candidates.weight[k];
         vote->power = candidates.power[k];
         for (size_t m = 0; m < channels; m++) {
             vote->x[m] = scale * candidates.white->re[m][k];

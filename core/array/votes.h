@@ -8,6 +8,7 @@ struct vote {
     uint64_t hop;
     uint32_t bin;
     float weight;
+    float doubt; /* 0 to 1, that it is an onset */
     float power;
     float background;           /* its odds if it comes from no source in particular */
     uint8_t marks[GRID_PLACES]; /* in proportion to the log odds that a source at each place would add */
@@ -35,7 +36,8 @@ void votes_clear(struct votes *votes);
 struct candidates {
     const struct channel_spectra *raw, *white;
     const float *weight, *power;
-    size_t bins; /* that may vote, from the lowest */
+    size_t bins;    /* that may vote, from the lowest */
+    bool every_hop; /* is offered. As neighbours say much the same, every second bin then votes, and counts twice. */
 };
 
 /* A vote from each bin whose weight is worth the work. */

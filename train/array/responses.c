@@ -6,9 +6,9 @@
 
 /* Added to the whitener's diagonal, so that it does not magnify the capsules' hiss and the model's errors. */
 #define LOADING 0.02F
-#define FIT_LOADING 0.01F
+#define FIT_LOADING 0.004F
 #define LINE_ROUNDNESS 0.15
-#define SMOOTHING_DEG 8.0 /* and more where sites are sparse */
+#define SMOOTHING_DEG 10.0 /* and more where sites are sparse */
 #define SMOOTHING_BINS 2.0
 #define POWER_STEPS 8
 

@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "core/array/poll.h"
+#include "core/vector.h"
 
 #include <string.h>
 
@@ -30,12 +31,15 @@ static float site_error_deg(struct poll *poll, const struct array_model *model, 
     for (size_t k = 0; k < ARRAY_BINS; k++)
         weight[k] /= weight[k] + 1;
     votes_clear(&poll->votes);
-    votes_cast_raw(&poll->votes, 0, (struct candidates){&response, NULL, weight, weight, model->header->bins});
+    votes_cast_raw(&poll->votes, 0, (struct candidates){&response, NULL, weight, weight, model->header->bins, false});
     ballot_gather(&poll->ballot, &poll->votes, 0, 1);
-    sources_find(&poll->sources);
-    if (!poll->sources.count && !poll->sources.has_runner_up)
+    float tally[GRID_PLACES];
+    ballot_tally(&poll->ballot, poll->ballot.weight, tally);
+    const size_t best = vector_largest(tally, GRID_PLACES);
+    if (tally[best] <= 0)
         return INFINITY;
-    const double found_deg = poll->sources.list->readings[0].summit.direction.azimuth_deg;
+    const double found_deg =
+        climb(&poll->ballot, poll->ballot.background, poll->votes.grid->directions[best]).direction.azimuth_deg;
     const double error_deg = fabs(angle_turn(site->azimuth_deg, found_deg));
     const double mirror_error_deg = fabs(angle_turn(site->azimuth_deg, array_model_mirror_deg(model, found_deg)));
     return (float)(model->header->line ? fmin(error_deg, mirror_error_deg) : error_deg);

@@ -4,10 +4,13 @@
 #include "core/dense.h"
 
 #define MOST_DETOUR 2.0
-#define LONGEST_STEP 0.3    /* radians */
-#define LATENESS_COST 0.02  /* beside all the sightings' weight: capsules are seldom late, and an arc hardly shows it  \
-                             */
-#define HIGHEST_COSINE 0.95 /* sound creeps round both sides of a sphere, which blunts the detour's peak */
+#define LONGEST_STEP 0.3 /* radians */
+
+/* Beside all the sightings' weight. Capsules are seldom late, and an arc hardly shows it. */
+#define LATENESS_COST 0.02
+
+/* Sound creeps round both sides of a sphere, which blunts the detour's peak. */
+#define HIGHEST_COSINE 0.95
 
 enum { STEPS = 3 };
 

@@ -4,11 +4,11 @@
 #include "core/quantile.h"
 #include "train/array/walk/body.h"
 
-enum { ROUNDS = 30 };
+#define ROUNDS 30
 
-#define PIVOT_SHARE 0.5     /* of the other clouds' weight, that all the pivots have in the end */
-#define PIVOT_SIGMA_DEG 3.0 /* how well people find a named direction, */
-#define PIVOT_PRIOR 2.0     /* which is worth this many pivots' evidence */
+#define PIVOT_SHARE 0.5 /* of the other clouds' weight, that all the pivots have in the end */
+#define PIVOT_SIGMA_DEG                                                                                                \
+    3.5 /* at best, people find a named direction so well; an error that all share cannot be heard */
 #define WORST_PIVOT_DEG 20.0
 #define LINE_SIGMA_DEG 4.0 /* a body's detour and a talker's elevation cannot be heard on a line */
 #define STRAY_MISFIT 0.08  /* a cloud that misses the body by this much more than three times the median is left out */
@@ -137,7 +137,7 @@ static bool check_pivots(const struct refinement *refinement, struct error *err)
         worst_deg = fmax(fabs(miss_deg), worst_deg);
     }
     const double pivots = (double)refinement->pivots;
-    const double variance = (PIVOT_PRIOR * PIVOT_SIGMA_DEG * PIVOT_SIGMA_DEG + squares) / (PIVOT_PRIOR + pivots - 1);
+    const double variance = fmax(PIVOT_SIGMA_DEG * PIVOT_SIGMA_DEG, squares / (pivots - 1));
     /* The pivots fix which way the body faces and, in part, how it is stretched. */
     walk->sigma_deg = hypot(sqrt(2 * variance / pivots), 0.5 * walk->misfit / RAD_PER_DEG);
     return worst_deg <= WORST_PIVOT_DEG ||
