@@ -35,9 +35,3 @@ uint64_t call_channels(const struct call *call)
     uint64_t channels;
     return list && channel_list_read(list, &channels) ? channels : 0;
 }
-
-int call_channel(const struct call *call)
-{
-    const uint64_t channels = call_channels(call);
-    return channels ? __builtin_ctzll(channels) : CHANNEL_LIVE;
-}

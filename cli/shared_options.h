@@ -19,9 +19,6 @@ extern const struct option_spec speaker_option;
 /* The set of channels that the call chose, or 0 if it chose none. */
 uint64_t call_channels(const struct call *call);
 
-/* The first of them, or CHANNEL_LIVE. */
-int call_channel(const struct call *call);
-
 /* From --offset, --clockwise and --ignore. */
 bool call_frame(const struct call *call, struct frame *frame, struct error *err);
 

@@ -9,15 +9,23 @@
 
 #include <stdlib.h>
 
+static void tell_of_speech(const struct job *job, double spoken_s)
+{
+    if (spoken_s > 0)
+        console_say("Left out %.1f s of %s that sound like speech or music.", spoken_s, job->examples_name);
+}
+
 /* Only what can be learnt from is kept. */
 static bool check_examples(const struct job *job, struct error *err)
 {
-    struct examples *examples = examples_learn(job->examples, err);
+    struct examples *examples = examples_learn(job->examples, SUPPRESS_ALL, err);
     if (!examples)
         return error_prefix(err, "%s", job->examples_name);
-    const size_t events = examples->survey.onset_count, kinds = examples->kinds.count;
+    const size_t events = examples->separation.event_count, kinds = examples->catalogue.count;
     console_say("%s holds %zu transient%s of %zu kind%s.", job->examples_name, events, plural(events), kinds,
                 plural(kinds));
+    if (!job->input)
+        tell_of_speech(job, examples->spoken_s);
     examples_destroy(examples);
     return true;
 }
@@ -43,12 +51,13 @@ static bool fetch_examples(const struct suppress_call *asked, struct job *job, s
 
 static void tell(const struct job *job, const struct tally *tally)
 {
+    const bool noise = !job->settings.transients_only;
+    tell_of_speech(job, tally->spoken_examples_s);
     if (tally->events)
-        console_say("Removed %zu transient%s of %zu kind%s, and the stationary noise.", tally->events,
-                    plural(tally->events), tally->kinds, plural(tally->kinds));
-    else if (job->method != SUPPRESS_STATIONARY_ONLY)
-        console_say("%s; removed only the stationary noise.",
-                    job->examples.samples || job->stream ? "Found no transient" : "No transient repeats");
+        console_say("Turned down %zu transient%s of %zu kind%s%s.", tally->events, plural(tally->events), tally->kinds,
+                    plural(tally->kinds), noise ? ", and the stationary noise" : "");
+    else if (job->settings.method != SUPPRESS_STATIONARY_ONLY)
+        console_say("Found no clear transient%s.", noise ? "; turned down the stationary noise" : "");
     if (*tally->not_kept)
         console_say("The output could not keep %s.", tally->not_kept);
     if (tally->gaps)
@@ -99,8 +108,8 @@ const struct command suppress_command = {
     .summary = "Take clicks, knocks and clatter out of speech",
     .details =
         "IN and OUT are sound files, - for a pipe, or alsa:PCM for a sound card, which implies --stream. OUT has "
-        "the rate, channels and length of IN, and may be IN. Without examples, the transients are those that "
-        "repeat. With --examples and --transients, IN and OUT may be left out.",
+        "the rate, channels and length of IN, and may be IN. Examples of the transients help, but are not "
+        "needed. With --examples and --transients, IN and OUT may be left out.",
     .most_operands = 2,
     .options = suppress_options,
     .run = run,

@@ -6,6 +6,9 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define QUOTED(text) #text
+#define TEXT_OF(number) QUOTED(number)
+
 static const struct option_spec examples_option = {"examples", OPTION_TEXT, "SOUND",
                                                    .help = "A recording of the transients alone, to learn from"};
 static const struct option_spec transients_option = {
@@ -13,11 +16,20 @@ static const struct option_spec transients_option = {
     .help = "Use the examples that the store has under this name; with --examples, keep those under it"};
 static const struct option_spec store_option = {"db", OPTION_TEXT, "FILE", .help = "The store, for --transients"};
 static const struct option_spec stream_option = {"stream", OPTION_FLAG, .help = "Work causally, with 48 ms of delay"};
+static const struct option_spec transients_only_option = {"transients-only", OPTION_FLAG,
+                                                          .help = "Leave steady sound and held notes alone"};
+static const struct option_spec depth_option = {"depth",
+                                                OPTION_NUMBER,
+                                                "DB",
+                                                "How far unwanted sound is turned down, at most",
+                                                TEXT_OF(SUPPRESS_DEFAULT_DEPTH_DB),
+                                                .lowest = 0,
+                                                .highest = SUPPRESS_MOST_DEPTH_DB};
 static const struct option_spec events_option = {
     "events", OPTION_TEXT, "FILE", .help = "Write each transient's time, length and cluster as JSON lines"};
 static const struct option_spec residual_option = {"residual", OPTION_TEXT, "SOUND", .help = "Write what was removed"};
 static const struct option_spec report_option = {
-    "report", OPTION_TEXT, "FILE.html", .help = "Write spectrograms before and after, and the map of the onsets"};
+    "report", OPTION_TEXT, "FILE.html", .help = "Write spectrograms before and after, and the map of the transients"};
 static const struct option_spec rate_option = {"capture-rate",
                                                OPTION_INTEGER,
                                                "HZ",
@@ -31,12 +43,12 @@ static const struct option_spec duration_option = {
 static const struct option_spec stationary_option = {
     "stationary-only", OPTION_FLAG, .help = "For comparison: OM-LSA with MCRA alone, which leaves transients in"};
 static const struct option_spec graph_option = {
-    "graph", OPTION_FLAG, .help = "Let the events inform each other; --no-graph is for comparison", .preset = "yes"};
+    "graph", OPTION_FLAG, .help = "Use the diffusion filters; --no-graph is for comparison", .preset = "yes"};
 
 const struct option_spec *const suppress_options[] = {
-    &examples_option,   &transients_option, &store_option, &stream_option,  &events_option,
-    &residual_option,   &report_option,     &rate_option,  &channel_option, &duration_option,
-    &stationary_option, &graph_option,      NULL};
+    &examples_option, &transients_option, &store_option,      &stream_option, &transients_only_option,
+    &depth_option,    &events_option,     &residual_option,   &report_option, &rate_option,
+    &channel_option,  &duration_option,   &stationary_option, &graph_option,  NULL};
 
 struct named_file {
     const char *role, *name;
@@ -74,18 +86,25 @@ static bool check_files(const struct suppress_call *asked, struct error *err)
     return true;
 }
 
+static struct suppress_settings read_settings(const struct call *call)
+{
+    const enum suppress_method method = call_flag(call, &stationary_option) ? SUPPRESS_STATIONARY_ONLY
+                                        : call_flag(call, &graph_option)    ? SUPPRESS_ALL
+                                                                            : SUPPRESS_WITHOUT_GRAPH;
+    return (struct suppress_settings){method, call_flag(call, &transients_only_option),
+                                      (float)call_number(call, &depth_option)};
+}
+
 static struct job read_job(const struct call *call)
 {
     const char *input = call->operands[0], *output = call->operands[1];
     const bool timed = device_named(input) && call_text(call, &duration_option);
     return (struct job){.input = input,
                         .names = {output, call_text(call, &residual_option), call_text(call, &events_option)},
-                        .method = call_flag(call, &stationary_option) ? SUPPRESS_STATIONARY_ONLY
-                                  : call_flag(call, &graph_option)    ? SUPPRESS_ALL
-                                                                      : SUPPRESS_WITHOUT_GRAPH,
+                        .settings = read_settings(call),
                         .stream = call_flag(call, &stream_option) || device_named(input) || device_named(output),
                         .capture_rate_hz = (int)call_number(call, &rate_option),
-                        .capture_channel = call_channel(call),
+                        .capture_channel = call_channels(call) ? __builtin_ctzll(call_channels(call)) : CHANNEL_LIVE,
                         .most_seconds = timed ? call_number(call, &duration_option) : INFINITY};
 }
 
@@ -97,6 +116,10 @@ bool suppress_call_read(const struct call *call, struct suppress_call *asked, st
                                     .report_path = call_text(call, &report_option)};
     if (asked->transients_name && !asked->store_path)
         return error_set(err, "--transients needs --db, the store");
+    if (call_flag(call, &stationary_option) && call_flag(call, &transients_only_option))
+        return error_set(err, "--stationary-only and --transients-only leave nothing to remove");
+    if (call_channels(call) & (call_channels(call) - 1))
+        return error_set(err, "--channel names several channels; suppress takes one from a microphone");
     if (call->operand_count == 2)
         asked->job = read_job(call);
     else if (call->operand_count || !asked->examples_path || !asked->transients_name)

@@ -36,10 +36,6 @@ static void draw_verdict(struct page *page, const struct portrait *portrait, con
     page_fact(page, "Length", "%.1f s", (double)tally->frames / portrait->format.rate_hz);
     page_fact(page, "Transients", "%zu", tally->events);
     page_fact(page, "Clusters", "%zu", tally->kinds);
-    if (!isnan(well_spill(tally->wells.transient)))
-        page_fact(page, "Chance of a miss", "%.1f%%", 100 * well_spill(tally->wells.transient));
-    if (!isnan(well_spill(tally->wells.speech)))
-        page_fact(page, "Chance of a false alarm", "%.1f%%", 100 * well_spill(tally->wells.speech));
 }
 
 static void draw_spectrograms(struct page *page, const struct portrait *portrait, const struct matrix levels_db[2],
@@ -57,29 +53,19 @@ static void draw_spectrograms(struct page *page, const struct portrait *portrait
                                        .heat = levels_db[i]});
 }
 
-static void draw_onsets(struct page *page, const struct portrait_onsets *speech,
-                        const struct portrait_onsets *transients)
+static void draw_events(struct page *page, const struct portrait_events *events)
 {
-    const float barrier = 0;
-    struct series series[] = {
-        {MARK_DOTS, COLOUR_BLUE, speech->count, speech->x, speech->y, .key = "Kept"},
-        {MARK_DOTS, COLOUR_RED, transients->count, transients->x, transients->y, .key = "Transient"},
-        {MARK_LEVELS, COLOUR_GREY, 1, .y = &barrier}};
-    page_heading(page, "Onsets");
-    plot_draw(page,
-              &(struct plot){"Diffusion map",
-                             "A dot for each frame in which the sound rises suddenly. Transients repeat, and so lie "
-                             "together. These are the two coordinates that part them best from the rest.",
-                             .x = {.label = "Diffusion coordinate"}, .y = {.label = "Another"}, .series = series,
-                             .series_count = 2});
-    for (size_t i = 0; i < 2; i++) {
-        series[i].x = (i ? transients : speech)->time_s;
-        series[i].y = (i ? transients : speech)->log_odds;
-    }
-    plot_draw(page,
-              &(struct plot){"Indicator", "Each onset's own evidence, joined with that of its neighbours in the map.",
-                             .x = {.label = "Time (s)"}, .y = {.label = "Log odds of a transient"}, .series = series,
-                             .series_count = 3});
+    page_heading(page, "Transients");
+    plot_draw(page, &(struct plot){"Diffusion map", "A dot for each transient. Those that sound alike lie together.",
+                                   .x = {.label = "First diffusion coordinate"}, .y = {.label = "Second"},
+                                   .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->x,
+                                                              events->y, .key = NULL},
+                                   .series_count = 1});
+    plot_draw(page, &(struct plot){"Shares", "How much of the loudness at its peak each transient made up.",
+                                   .x = {.label = "Time (s)"}, .y = {.label = "Share", .high = 1},
+                                   .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->time_s,
+                                                              events->share, .key = NULL},
+                                   .series_count = 1});
 }
 
 static bool write_page(struct pool *pool, const char *path, const char *input_name, const struct portrait *portrait,
@@ -101,8 +87,8 @@ static bool write_page(struct pool *pool, const char *path, const char *input_na
         return false;
     draw_verdict(&page, portrait, tally);
     draw_spectrograms(&page, portrait, levels_db, top_db);
-    if (portrait->speech.count + portrait->transients.count)
-        draw_onsets(&page, &portrait->speech, &portrait->transients);
+    if (portrait->events.count)
+        draw_events(&page, &portrait->events);
     return page_finish(&page, err);
 }
 

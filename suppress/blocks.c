@@ -1,6 +1,6 @@
 #include "suppress/blocks.h"
 
-#include "core/suppress/detect/catalogue.h"
+#include "core/suppress/block.h"
 #include "core/vector.h"
 
 enum {
@@ -13,7 +13,7 @@ enum {
 
 struct blocks {
     const struct job *job;
-    struct examples *examples;
+    const struct examples *examples;
     struct results *results;
     struct framing framing;
     size_t channels, capacity;
@@ -26,24 +26,21 @@ struct blocks {
 };
 
 /* Two blocks may place one onset a little apart, so the cut between them is not taken exactly. */
-static bool report(struct blocks *blocks, size_t channel, struct findings findings, size_t end, struct error *err)
+static bool report(struct blocks *blocks, size_t channel, struct event_list found, size_t end, struct error *err)
 {
     struct results *results = blocks->results;
     const size_t hop = blocks->framing.hop;
-    if (!blocks->examples)
-        catalogue_number(&blocks->catalogue, findings);
-    for (size_t i = 0; i < findings.count && findings.list[i].event.frame < end; i++) {
-        struct finding finding = findings.list[i];
-        finding.event.frame += blocks->start;
-        if (finding.event.frame + hop < blocks->start + blocks->written ||
-            finding.event.frame < blocks->next_onset[channel])
+    catalogue_number(&blocks->catalogue, found.events, found.count);
+    for (size_t i = 0; i < found.count && found.events[i].frame < end; i++) {
+        struct event *event = &found.events[i];
+        event->frame += blocks->start;
+        if (event->frame + hop < blocks->start + blocks->written || event->frame < blocks->next_onset[channel])
             continue;
-        blocks->next_onset[channel] = finding.event.frame + hop;
-        finding.event.frames = MIN(finding.event.frames, blocks->start + blocks->frames - finding.event.frame);
-        wells_add(&results->tally.wells, finding.log_odds);
+        blocks->next_onset[channel] = event->frame + hop;
+        event->frames = MIN(event->frames, blocks->start + blocks->frames - event->frame);
         if (results->portrait && channel == 0 && blocks->start == 0)
-            portrait_add_onset(results->portrait, &finding);
-        if (finding.event.frames && !results_add_event(results, (int)channel, &finding.event, err))
+            portrait_add_event(results->portrait, event);
+        if (!results_add_event(results, (int)channel, event, err))
             return false;
     }
     return true;
@@ -54,12 +51,12 @@ static bool clean_channel(struct blocks *blocks, size_t channel, size_t end, str
     struct pool pool = {0};
     const struct sound sound = {POOL_NEW(&pool, float, blocks->frames), blocks->frames, blocks->framing.rate_hz, 1};
     float *cleaned = POOL_NEW(&pool, float, blocks->frames);
-    struct findings findings;
+    struct event_list found;
     bool ok = pool_ok(&pool, err);
     if (ok)
         channel_extract(blocks->original, sound.frames, (int)blocks->channels, (int)channel, sound.samples);
-    ok = ok && block_suppress(&pool, sound, blocks->examples, blocks->job->method, cleaned, &findings, err) &&
-         report(blocks, channel, findings, end, err);
+    ok = ok && block_suppress(&pool, sound, blocks->examples, blocks->job->settings, cleaned, &found, err) &&
+         report(blocks, channel, found, end, err);
     for (size_t n = 0; ok && n < sound.frames; n++)
         blocks->cleaned[n * blocks->channels + channel] = cleaned[n];
     pool_release(&pool);
@@ -123,13 +120,15 @@ static bool clean_all(struct blocks *blocks, struct source *source, struct error
     return false;
 }
 
-bool blocks_run(const struct job *job, struct examples *examples, struct source *source, struct results *results,
+bool blocks_run(const struct job *job, const struct examples *examples, struct source *source, struct results *results,
                 struct error *err)
 {
     const size_t channels = (size_t)source->format.channels, rate_hz = (size_t)source->format.rate_hz;
     struct blocks blocks = {job, examples, results, framing_for(source->format.rate_hz), .channels = channels};
     /* The extra frame tells a recording of just one block from a longer one. */
     blocks.capacity = MIN(BLOCK_SECONDS * rate_hz + 1, MOST_FLOATS / (COPIES_PER_CHANNEL * channels + COPIES_AT_WORK));
+    if (examples)
+        blocks.catalogue = examples->catalogue;
     struct pool pool = {0};
     blocks.original = POOL_NEW(&pool, float, (blocks.capacity * channels));
     blocks.cleaned = POOL_NEW(&pool, float, (blocks.capacity * channels));

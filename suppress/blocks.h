@@ -5,7 +5,7 @@
 #include "suppress/job.h"
 
 /* examples may be NULL. */
-bool blocks_run(const struct job *job, struct examples *examples, struct source *source, struct results *results,
+bool blocks_run(const struct job *job, const struct examples *examples, struct source *source, struct results *results,
                 struct error *err);
 
 #endif

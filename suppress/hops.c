@@ -13,11 +13,12 @@ struct hops {
     struct stream *streams[LIMIT_CHANNELS];
     struct matrix recent; /* a ring of interleaved hops, as far back as the delay */
     float *cleaned, *mono, *mono_cleaned;
+    float last_frame[LIMIT_CHANNELS];
     size_t frames_read;
     bool ended;
 };
 
-/* After the end of the input, silence follows. */
+/* After the end of the input its last sample is held, since a fall from a constant offset would be a click. */
 static bool read_hop(struct hops *hops, float *interleaved, struct error *err)
 {
     const struct job *job = hops->job;
@@ -32,7 +33,11 @@ static bool read_hop(struct hops *hops, float *interleaved, struct error *err)
         hops->results->tally.cause = *err;
         got = 0;
     }
-    memset(interleaved + got * hops->channels, 0, (hops->hop - got) * hops->channels * sizeof(float));
+    const size_t frame_bytes = hops->channels * sizeof(float);
+    if (got)
+        memcpy(hops->last_frame, interleaved + (got - 1) * hops->channels, frame_bytes);
+    for (size_t n = got; n < hops->hop; n++)
+        memcpy(interleaved + n * hops->channels, hops->last_frame, frame_bytes);
     hops->frames_read += got;
     hops->ended = got < hops->hop;
     return true;
@@ -51,7 +56,7 @@ static bool clean_hop(struct hops *hops, const float *interleaved, struct error 
 {
     for (size_t channel = 0; channel < hops->channels; channel++) {
         channel_extract(interleaved, hops->hop, (int)hops->channels, (int)channel, hops->mono);
-        if (!report(hops, channel, stream_process(hops->streams[channel], hops->mono, hops->mono_cleaned), err))
+        if (!report(hops, channel, stream_process_hop(hops->streams[channel], hops->mono, hops->mono_cleaned), err))
             return false;
         for (size_t n = 0; n < hops->hop; n++)
             hops->cleaned[n * hops->channels + channel] = hops->mono_cleaned[n];
@@ -74,12 +79,12 @@ static bool clean_all(struct hops *hops, struct error *err)
             progress_report(hops->job->progress, "Suppressing", *written, total);
     }
     for (size_t channel = 0; channel < hops->channels; channel++)
-        if (!report(hops, channel, stream_sounding(hops->streams[channel]), err))
+        if (!report(hops, channel, stream_finish_event(hops->streams[channel]), err))
             return false;
     return true;
 }
 
-bool hops_run(const struct job *job, struct examples *examples, struct source *source, struct results *results,
+bool hops_run(const struct job *job, const struct examples *examples, struct source *source, struct results *results,
               struct error *err)
 {
     const size_t hop = framing_for(source->format.rate_hz).hop, channels = (size_t)source->format.channels;
@@ -91,7 +96,8 @@ bool hops_run(const struct job *job, struct examples *examples, struct source *s
     hops.mono_cleaned = POOL_NEW(&pool, float, hop);
     bool ok = pool_ok(&pool, err);
     for (size_t channel = 0; ok && channel < channels; channel++) {
-        hops.streams[channel] = stream_create(source->format.rate_hz, examples, job->method, err);
+        hops.streams[channel] =
+            stream_create(&(struct stream_config){source->format.rate_hz, job->settings, examples}, err);
         ok = hops.streams[channel];
     }
     ok = ok && clean_all(&hops, err);

@@ -12,7 +12,7 @@ static bool learn(const struct job *job, int rate_hz, struct examples **examples
     struct sound resampled;
     if (!resample(job->examples, rate_hz, &resampled, err))
         return false;
-    *examples = examples_learn(resampled, err);
+    *examples = examples_learn(resampled, job->settings.method, err);
     free(resampled.samples);
     return *examples || error_prefix(err, "%s", job->examples_name);
 }
@@ -37,6 +37,7 @@ bool job_run(const struct job *job, struct tally *tally, struct error *err)
                       (job->stream ? hops_run : blocks_run)(job, examples, &source, &results, err) &&
                       results_finish(&results, err);
     *tally = results.tally;
+    tally->spoken_examples_s = examples ? examples->spoken_s : 0;
     tally->gaps = source.gaps + results.cleaned.gaps;
     results_release(&results);
     examples_destroy(examples);

@@ -3,6 +3,8 @@
 #define SUPPRESS_JOB_H
 
 #include "core/progress.h"
+#include "core/suppress/examples.h"
+#include "core/suppress/settings.h"
 #include "suppress/results.h"
 
 #include <signal.h>
@@ -12,7 +14,7 @@ struct job {
     struct result_names names;
     struct sound examples; /* no samples for none */
     const char *examples_name;
-    enum suppress_method method;
+    struct suppress_settings settings;
     bool stream;
     int capture_rate_hz, capture_channel;
     double most_seconds;               /* of a stream; infinite for no end */

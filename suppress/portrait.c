@@ -1,11 +1,11 @@
 #include "suppress/portrait.h"
 
-enum { SHOWN_SECONDS = 30, MOST_ONSETS = 2048 };
+enum { SHOWN_SECONDS = 30, MOST_EVENTS = 2048 };
 
-static struct portrait_onsets onsets_new(struct pool *pool)
+static struct portrait_events events_new(struct pool *pool)
 {
-    return (struct portrait_onsets){POOL_NEW(pool, float, MOST_ONSETS), POOL_NEW(pool, float, MOST_ONSETS),
-                                    POOL_NEW(pool, float, MOST_ONSETS), POOL_NEW(pool, float, MOST_ONSETS), 0};
+    return (struct portrait_events){POOL_NEW(pool, float, MOST_EVENTS), POOL_NEW(pool, float, MOST_EVENTS),
+                                    POOL_NEW(pool, float, MOST_EVENTS), POOL_NEW(pool, float, MOST_EVENTS), 0};
 }
 
 bool portrait_begin(struct portrait *portrait, struct sound_format format, struct error *err)
@@ -15,8 +15,7 @@ bool portrait_begin(struct portrait *portrait, struct sound_format format, struc
     const size_t room = portrait->capacity + framing_for(format.rate_hz).window;
     portrait->before = POOL_NEW(&portrait->pool, float, room);
     portrait->after = POOL_NEW(&portrait->pool, float, room);
-    portrait->speech = onsets_new(&portrait->pool);
-    portrait->transients = onsets_new(&portrait->pool);
+    portrait->events = events_new(&portrait->pool);
     return pool_ok(&portrait->pool, err);
 }
 
@@ -29,13 +28,13 @@ void portrait_add_sound(struct portrait *portrait, const float *original, const 
     portrait->frames += frames;
 }
 
-void portrait_add_onset(struct portrait *portrait, const struct finding *finding)
+void portrait_add_event(struct portrait *portrait, const struct event *event)
 {
-    struct portrait_onsets *onsets = finding->event.frames ? &portrait->transients : &portrait->speech;
-    if (onsets->count == MOST_ONSETS)
+    struct portrait_events *events = &portrait->events;
+    if (events->count == MOST_EVENTS)
         return;
-    onsets->x[onsets->count] = finding->coordinates[0];
-    onsets->y[onsets->count] = finding->coordinates[1];
-    onsets->time_s[onsets->count] = (float)finding->event.frame / (float)portrait->format.rate_hz;
-    onsets->log_odds[onsets->count++] = finding->log_odds;
+    events->x[events->count] = event->coordinates[0];
+    events->y[events->count] = event->coordinates[1];
+    events->time_s[events->count] = (float)event->frame / (float)portrait->format.rate_hz;
+    events->share[events->count++] = event->share;
 }

@@ -1,13 +1,14 @@
-/* What a report on a run needs: the first channel's first half minute, before and after, and its onsets.
+/* What a report on a run needs: the first channel's first half minute, before and after, and its events.
  * Start from {0}. Only portrait_begin allocates. */
 #ifndef SUPPRESS_PORTRAIT_H
 #define SUPPRESS_PORTRAIT_H
 
-#include "core/suppress/block.h"
+#include "core/memory.h"
+#include "core/suppress/detect/events.h"
 #include "sound/sound_file.h"
 
-struct portrait_onsets {
-    float *x, *y, *time_s, *log_odds;
+struct portrait_events {
+    float *x, *y, *time_s, *share;
     size_t count;
 };
 
@@ -15,7 +16,7 @@ struct portrait {
     struct sound_format format;
     float *before, *after; /* with half a window of silence at each end */
     size_t frames, capacity;
-    struct portrait_onsets speech, transients;
+    struct portrait_events events;
     struct pool pool; /* for its owner to release */
 };
 
@@ -24,7 +25,7 @@ bool portrait_begin(struct portrait *portrait, struct sound_format format, struc
 /* The next frames, interleaved. */
 void portrait_add_sound(struct portrait *portrait, const float *original, const float *cleaned, size_t frames);
 
-/* All onsets must come from one map. */
-void portrait_add_onset(struct portrait *portrait, const struct finding *finding);
+/* All events must come from one map. */
+void portrait_add_event(struct portrait *portrait, const struct event *event);
 
 #endif

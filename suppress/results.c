@@ -47,7 +47,7 @@ bool results_add_sound(struct results *results, const float *original, const flo
 
 struct field {
     const char *name;
-    double value; /* NaN is null */
+    double value;
 };
 
 static bool write_line(struct whole_file *file, const struct field *fields, size_t count, struct error *err)
@@ -74,17 +74,14 @@ bool results_add_event(struct results *results, int channel, const struct event 
                                    {"length_s", (double)event->frames / rate_hz},
                                    {"cluster", (double)event->kind},
                                    {"channel", channel},
-                                   {"probability", event->probability}};
+                                   {"share", event->share}};
     return !results->events.stream || write_line(&results->events, fields, COUNT_OF(fields), err);
 }
 
 static bool finish_events(struct results *results, struct error *err)
 {
     const struct tally *tally = &results->tally;
-    const struct field fields[] = {{"events", (double)tally->events},
-                                   {"clusters", (double)tally->kinds},
-                                   {"miss_probability", well_spill(tally->wells.transient)},
-                                   {"false_alarm_probability", well_spill(tally->wells.speech)}};
+    const struct field fields[] = {{"events", (double)tally->events}, {"clusters", (double)tally->kinds}};
     return write_line(&results->events, fields, COUNT_OF(fields), err) && whole_file_commit(&results->events, err);
 }
 

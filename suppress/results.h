@@ -4,7 +4,7 @@
 #define SUPPRESS_RESULTS_H
 
 #include "file/whole_file.h"
-#include "suppress/ends.h"
+#include "suppress/io.h"
 #include "suppress/portrait.h"
 #include "suppress/tally.h"
 

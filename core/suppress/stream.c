@@ -1,87 +1,67 @@
 #include "core/suppress/stream.h"
 
-#include "core/suppress/detect/lookout.h"
+#include "core/suppress/detect/consonants.h"
+#include "core/suppress/estimate/enhancer.h"
 #include "core/vector.h"
 
 #include <stdlib.h>
 
-/* The fit slides over the newest rows, and each row is improved at several hops before it is put out. */
-enum {
-    FIT_ROWS = 12,
-    NEWEST_ROW = FIT_ROWS - 1,
-    OUTPUT_ROW = NEWEST_ROW - (STREAM_DELAY_HOPS + 1 - HOPS_PER_WINDOW),
-    SETTLED_ROW = 4,
-    STEPS = 12,
+enum { KEPT_HOPS = STREAM_DELAY_HOPS + 1 };
 
-    ROWS_BEFORE = 3, /* that an onset opens */
-    EARLY_ROWS_AFTER = 5,
-    ROWS_AFTER = 20,
+static const float PLAIN_SHARE = 0.5F; /* of a row to learn from */
+static const size_t LEARNT_ROWS = 12;  /* of an event, at most */
+/* Until the sound has had time to change, a vowel cannot be told from a hum. */
+static const size_t OPENING_HOPS = 40;
+static const float VOICED_STEADINESS = 0.35F;
 
-    SPEECH_ATOMS = 4 * SPEECH_ATOM_UNIT,
-    HUMPS = 12, /* of those, which stay; the rest are recent rows of speech */
-    HOPS_BETWEEN_ATOMS = 6,
-    GENERIC_ATOMS = 8, /* for the transients, if there are no examples */
-    GENERIC_ROWS = 5,
-};
-
-static const float SPEECH_ROWS = 2.5F;
-static const float DOUBT_PENALTY = 0.1F;
-static const float LEAST_ODDS = -1.7F; /* at which the transients' atoms may still compete */
-static const float FRESH_SHARE = 0.2F; /* of a new row's speech weights, spread evenly so that any atom can grow */
-
-/* The first word has no level to be measured against, and no atoms to defend it. */
-static const size_t KNOWN_VOICE_ATOMS = 7; /* the first few are noise, from before that is known */
-static const float UNKNOWN_VOICE_ODDS = -4;
+static const float LARGEST_SAMPLE = 1e12F; /* whose spectrum's powers are still finite */
 
 struct stream {
+    struct framing framing;
+    bool classical;
+    bool opening;  /* the sound has been voiced from its start, which was only just now */
+    uint64_t hops; /* taken so far */
+    struct stft *stft;
     struct enhancer *enhancer;
-    struct lookout *lookout; /* NULL if transients are left in */
-    size_t hop, hops;        /* taken so far */
-    float *samples;          /* the last LOOKOUT_HOPS */
-    float *sum;              /* of the output's windows */
-    struct fit fit;
-    float coming_openness[ROWS_AFTER];
-    size_t atoms_taken, next_atom_hops;
-    struct event sounding, ended; /* of no length if there is none */
+    struct feature_meter meter;
+    struct dictionary dictionary;
+    struct network_state state;
+    struct shares shares;
+    struct consonant_guard guard;
+    struct event_finder finder;
+    struct catalogue catalogue;
+    float *samples; /* the last KEPT_HOPS */
+    float *sum;     /* of the output's windows */
+    float *waiting; /* a hop: stream_process's input, then the output that is not yet due */
+    size_t waiting_frames;
     struct pool pool;
 };
 
-static bool start_fit(struct stream *stream, const struct examples *examples, struct error *err)
+static bool start(struct stream *stream, const struct stream_config *config, struct error *err)
 {
-    struct pool *pool = &stream->pool;
-    const size_t bands = stream->enhancer->bands.count, recent = SPEECH_ATOMS - HUMPS;
-    const struct atoms atoms = examples ? examples->atoms : atoms_new(pool, GENERIC_ATOMS, GENERIC_ROWS, bands);
-    const struct matrix observed = matrix_new(pool, FIT_ROWS, bands), stationary = matrix_new(pool, FIT_ROWS, bands);
-    stream->fit = fit_new(pool, observed, stationary, atoms, SPEECH_ATOMS, SPEECH_ROWS);
-    stream->fit.doubt_penalty = DOUBT_PENALTY;
-    stream->samples = POOL_NEW(pool, float, (LOOKOUT_HOPS * stream->hop));
-    stream->sum = POOL_NEW(pool, float, (HOPS_PER_WINDOW * stream->hop));
-    if (!pool_ok(pool, err))
-        return false;
-    if (!examples)
-        atoms_generic(atoms);
-    atoms_generic((struct atoms){HUMPS, 1, matrix_rows(stream->fit.speech_atoms, 0, HUMPS)});
-    atoms_generic((struct atoms){recent, 1, matrix_rows(stream->fit.speech_atoms, HUMPS, recent)});
-    return true;
+    const struct framing framing = stream->framing = framing_for(config->rate_hz);
+    stream->classical = config->settings.method == SUPPRESS_STATIONARY_ONLY;
+    stream->opening = true;
+    feature_meter_init(&stream->meter);
+    consonant_guard_init(&stream->guard, config->examples);
+    event_finder_init(&stream->finder, config->rate_hz);
+    if (config->examples) {
+        stream->dictionary = config->examples->dictionary;
+        stream->catalogue = config->examples->catalogue;
+    }
+    stream->dictionary.nearest_only = config->settings.method == SUPPRESS_WITHOUT_GRAPH;
+    stream->samples = POOL_NEW(&stream->pool, float, (KEPT_HOPS * framing.hop));
+    stream->sum = POOL_NEW(&stream->pool, float, framing.window);
+    stream->waiting = POOL_NEW(&stream->pool, float, framing.hop);
+    stream->stft = pool_ok(&stream->pool, err) ? framing_stft(framing.window, err) : NULL;
+    stream->enhancer = stream->stft ? enhancer_create(config->rate_hz, config->settings, err) : NULL;
+    return stream->enhancer;
 }
 
-static bool start(struct stream *stream, int rate_hz, struct examples *examples, enum suppress_method method,
-                  struct error *err)
-{
-    stream->hop = framing_for(rate_hz).hop;
-    stream->enhancer = enhancer_create(rate_hz, noise_tuning_for(method), err);
-    if (!stream->enhancer || !start_fit(stream, examples, err))
-        return false;
-    if (method == SUPPRESS_STATIONARY_ONLY)
-        return true;
-    stream->lookout = lookout_create(rate_hz, method == SUPPRESS_ALL ? examples : NULL, err);
-    return stream->lookout;
-}
-
-struct stream *stream_create(int rate_hz, struct examples *examples, enum suppress_method method, struct error *err)
+struct stream *stream_create(const struct stream_config *config, struct error *err)
 {
     struct stream *stream = NEW(struct stream, 1, err);
-    if (stream && start(stream, rate_hz, examples, method, err))
+    if (stream && start(stream, config, err))
         return stream;
     stream_destroy(stream);
     return NULL;
@@ -91,10 +71,15 @@ void stream_destroy(struct stream *stream)
 {
     if (!stream)
         return;
+    stft_destroy(stream->stft);
     enhancer_destroy(stream->enhancer);
-    lookout_destroy(stream->lookout);
     pool_release(&stream->pool);
     free(stream);
+}
+
+void stream_set(struct stream *stream, struct suppress_settings settings)
+{
+    enhancer_set(stream->enhancer, settings);
 }
 
 /* Drops the first values, and leaves zeros at the end. */
@@ -104,125 +89,97 @@ static void slide(float *values, size_t count, size_t by)
     memset(values + count - by, 0, by * sizeof *values);
 }
 
-/* The row may be one that has yet to come. */
-static void open_row(struct stream *stream, size_t row, float openness)
-{
-    struct fit *fit = &stream->fit;
-    if (row >= FIT_ROWS)
-        stream->coming_openness[row - FIT_ROWS] = larger(stream->coming_openness[row - FIT_ROWS], openness);
-    else if (openness > 0)
-        fit_open(fit, row, openness, larger(row_total(fit->observed, row), row_total(fit->observed, OUTPUT_ROW)));
-}
-
-/* Keeps a row that is mostly speech as an atom, in place of the oldest. */
-static void remember_speech(struct stream *stream)
-{
-    const struct fit *fit = &stream->fit;
-    const float loudness = row_total(fit->observed, SETTLED_ROW);
-    if (stream->hops < stream->next_atom_hops || loudness <= 3 * row_total(fit->stationary, SETTLED_ROW) ||
-        row_total(fit->transient, SETTLED_ROW) > 0.3F * loudness)
-        return;
-    const struct matrix atom =
-        matrix_rows(fit->speech_atoms, HUMPS + stream->atoms_taken++ % (SPEECH_ATOMS - HUMPS), 1);
-    for (size_t b = 0; b < atom.cols; b++) {
-        const float observed = matrix_row(fit->observed, SETTLED_ROW)[b];
-        const float other = matrix_row(fit->transient, SETTLED_ROW)[b] + matrix_row(fit->stationary, SETTLED_ROW)[b];
-        atom.data[b] = larger(observed - other, 0.05F * observed);
-    }
-    atoms_normalise((struct atoms){1, 1, atom});
-    stream->next_atom_hops = stream->hops + HOPS_BETWEEN_ATOMS;
-}
-
-/* While the fit runs, a row's speech goes on from the row before; while it rests, it is only a faint start. */
-static void start_speech_weights(struct fit *fit)
-{
-    float *weights = matrix_row(fit->speech_weights, NEWEST_ROW);
-    const float kept = fit_reaches(fit, NEWEST_ROW) ? 1 - FRESH_SHARE : 0;
-    const float total = kept > 0 ? vector_sum(weights, SPEECH_ATOMS) + 0.1F * row_total(fit->observed, NEWEST_ROW)
-                                 : row_total(fit->observed, NEWEST_ROW);
-    for (size_t k = 0; k < SPEECH_ATOMS; k++)
-        weights[k] = kept * weights[k] + FRESH_SHARE * total / (float)SPEECH_ATOMS;
-}
-
+/* Before the sound began it stood at its first sample, so that a constant offset makes no click. */
 static void take_hop(struct stream *stream, const float *input)
 {
-    struct fit *fit = &stream->fit;
-    const size_t hop = stream->hop;
-    slide(stream->samples, LOOKOUT_HOPS * hop, hop);
-    memcpy(stream->samples + (LOOKOUT_HOPS - 1) * hop, input, hop * sizeof *input);
+    const size_t hop = stream->framing.hop;
+    float *newest = stream->samples + STREAM_DELAY_HOPS * hop;
+    slide(stream->samples, KEPT_HOPS * hop, hop);
+    for (size_t n = 0; n < hop; n++)
+        newest[n] = fabsf(input[n]) < LARGEST_SAMPLE ? input[n] : 0;
+    for (float *sample = stream->samples; !stream->hops && sample < newest; sample++)
+        *sample = *newest;
     stream->hops++;
-    remember_speech(stream);
-    fit_advance(fit);
-    enhancer_listen(stream->enhancer, stream->samples + (LOOKOUT_HOPS - HOPS_PER_WINDOW) * hop);
-    enhancer_row(stream->enhancer, matrix_row(fit->observed, NEWEST_ROW), matrix_row(fit->stationary, NEWEST_ROW));
-    start_speech_weights(fit);
-    open_row(stream, NEWEST_ROW, stream->coming_openness[0]);
-    slide(stream->coming_openness, ROWS_AFTER, 1);
 }
 
-static void end_event(struct stream *stream)
+/* The finder's frames count from the first row's window, which starts before the sound. */
+static const struct event *announce(struct stream *stream, struct event *event)
 {
-    stream->ended = stream->sounding;
-    stream->sounding.frames = 0;
+    if (!event)
+        return NULL;
+    event->frame -= MIN(event->frame, STREAM_DELAY_HOPS * stream->framing.hop);
+    catalogue_number(&stream->catalogue, event, 1);
+    return event;
 }
 
-static void follow_event(struct stream *stream, size_t row)
+/* Rows that are plainly a transient's become examples for those to come. */
+static void learn(struct stream *stream)
 {
-    if (stream->sounding.frames && !event_extend(&stream->sounding, stream->enhancer, &stream->fit, row))
-        end_event(stream);
+    const struct event_finder *finder = &stream->finder;
+    const struct transient_row *row = &finder->recent[RISING_ROWS - 2];
+    if (finder->sounding.frames && row->share > PLAIN_SHARE && finder->rows < finder->sounding.peak_row + LEARNT_ROWS)
+        dictionary_add(&stream->dictionary, row->power);
 }
 
-/* It has lasted from its own row to the one that was put out last, unless it was shorter. */
-static void begin_event(struct stream *stream, const struct sighting *sighting, size_t row)
+/* Sound that was cut into would look like a click. So nothing is judged before the first whole window, which is then
+ * heard as if it had been going on for a while. */
+static void decide(struct stream *stream, struct features *features)
 {
-    if (stream->sounding.frames)
-        end_event(stream);
-    stream->sounding = (struct event){.frame = (stream->hops - LOOKOUT_HOPS) * stream->hop + sighting->frame,
-                                      .kind = sighting->kind,
-                                      .probability = probability_of(sighting->log_odds)};
-    while (row < OUTPUT_ROW && event_extend(&stream->sounding, stream->enhancer, &stream->fit, row))
-        row++;
+    const struct framing *framing = &stream->framing;
+    const float *window = stream->samples + ROWS_AHEAD * framing->hop;
+    const float complex *spectrum = stft_forward(stream->stft, window);
+    for (size_t times = stream->hops == HOPS_PER_WINDOW ? ROWS_HEARD : 1; times > 0; times--)
+        feature_meter_hear(&stream->meter, spectrum, framing->bins, framing_is_muted(framing, window), features);
+    if (features_are_silent(features))
+        return;
+    network_summarise(features, &stream->dictionary, stream->state.summary);
+    network_decide(&stream->state, features, &stream->dictionary, &stream->shares);
+    stream->opening &= stream->hops < OPENING_HOPS && features_steadiness(features) > VOICED_STEADINESS;
+    if (stream->opening)
+        for (size_t b = 0; b < BANDS; b++)
+            stream->shares.speech[b] = 1 - stream->shares.transient[b];
+    consonant_guard_apply(&stream->guard, features->power, &stream->shares);
 }
 
-static void heed(struct stream *stream, struct sighting *sighting)
+static const struct event *separate(struct stream *stream)
 {
-    const size_t centre =
-        framing_row(&stream->enhancer->framing, sighting->frame) + NEWEST_ROW - (LOOKOUT_HOPS - HOPS_PER_WINDOW);
-    const size_t end = centre + (sighting->early ? EARLY_ROWS_AFTER : ROWS_AFTER);
-    if (stream->atoms_taken < KNOWN_VOICE_ATOMS)
-        sighting->log_odds += UNKNOWN_VOICE_ODDS;
-    for (size_t row = centre - ROWS_BEFORE; sighting->log_odds > LEAST_ODDS && row < end; row++)
-        open_row(stream, row, probability_of(sighting->log_odds));
-    if (sighting->log_odds > 0 && !sighting->early)
-        begin_event(stream, sighting, centre);
+    struct features features = {0};
+    if (stream->hops >= HOPS_PER_WINDOW)
+        decide(stream, &features);
+    struct event *ended = event_finder_hear(&stream->finder, features.power, &stream->shares);
+    learn(stream);
+    return announce(stream, ended);
 }
 
-const struct event *stream_process(struct stream *stream, const float *input, float *output)
+const struct event *stream_process_hop(struct stream *stream, const float *input, float *output)
 {
-    struct fit *fit = &stream->fit;
-    stream->ended.frames = 0;
+    const struct framing *framing = &stream->framing;
     take_hop(stream, input);
-    struct sighting sightings[2];
-    const size_t count =
-        stream->lookout ? lookout_watch(stream->lookout, stream->samples, stream->enhancer->noise.power, sightings) : 0;
-    for (size_t i = 0; i < count; i++)
-        heed(stream, &sightings[i]);
-    const bool modelled = fit_reaches(fit, OUTPUT_ROW);
-    if (modelled)
-        fit_improve(fit, STEPS, LEARN_NOTHING);
-    if (!stream->ended.frames) /* one event a hop */
-        follow_event(stream, OUTPUT_ROW);
-
-    const float *window = stream->samples + (LOOKOUT_HOPS - 1 - STREAM_DELAY_HOPS) * stream->hop;
-    const float treble_share = modelled ? enhancer_treble_share(stream->enhancer, fit, OUTPUT_ROW) : 0;
-    enhancer_apply(stream->enhancer, window, modelled ? fit : NULL, OUTPUT_ROW, treble_share, stream->sum);
-    for (size_t n = 0; n < stream->hop; n++)
-        output[n] = enhancer_limit(stream->enhancer, stream->sum[n], window[n]);
-    slide(stream->sum, HOPS_PER_WINDOW * stream->hop, stream->hop);
-    return stream->ended.frames ? &stream->ended : NULL;
+    const struct event *ended = stream->classical ? NULL : separate(stream);
+    enhancer_apply(stream->enhancer, stream->samples, &stream->shares, stream->sum);
+    enhancer_finish(stream->enhancer, stream->sum, stream->samples, framing->hop, output);
+    slide(stream->sum, framing->window, framing->hop);
+    return ended;
 }
 
-const struct event *stream_sounding(const struct stream *stream)
+const struct event *stream_finish_event(struct stream *stream)
 {
-    return stream->sounding.frames ? &stream->sounding : NULL;
+    return announce(stream, event_finder_finish(&stream->finder));
+}
+
+void stream_process(struct stream *stream, const float *input, float *output, size_t frames)
+{
+    for (size_t n = 0; n < frames; n++) {
+        stream->waiting[stream->waiting_frames++] = input[n];
+        if (stream->waiting_frames == stream->framing.hop) {
+            stream_process_hop(stream, stream->waiting, stream->waiting);
+            stream->waiting_frames = 0;
+        }
+        output[n] = stream->waiting[stream->waiting_frames];
+    }
+}
+
+size_t stream_delay_frames(const struct stream *stream)
+{
+    return KEPT_HOPS * stream->framing.hop - 1;
 }

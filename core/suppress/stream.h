@@ -1,25 +1,37 @@
-/* The causal suppressor for one channel, a hop at a time. Only stream_create allocates. */
+/* The causal suppressor for one channel. Only stream_create and stream_destroy allocate or lock, and nothing here
+ * calls BLAS. Use an object from one thread at a time. */
 #ifndef CORE_SUPPRESS_STREAM_H
 #define CORE_SUPPRESS_STREAM_H
 
-#include "core/suppress/detect/event.h"
-#include "core/suppress/estimate/examples.h"
-#include "core/suppress/method.h"
+#include "core/suppress/examples.h"
+#include "core/suppress/settings.h"
 
-/* What comes out is this many hops behind what goes in. With the wait for a hop to fill, that is 48 ms at most. */
-enum { STREAM_DELAY_HOPS = 5 };
+enum { STREAM_DELAY_HOPS = HOPS_PER_WINDOW - 1 + ROWS_AHEAD };
 
 struct stream;
 
-/* Borrows the examples. If they are NULL, any sharp click counts as a transient, whether it repeats or not. */
-struct stream *stream_create(int rate_hz, struct examples *examples, enum suppress_method method, struct error *err);
+struct stream_config {
+    int rate_hz; /* within core/limits.h */
+    struct suppress_settings settings;
+    const struct examples *examples; /* copied; may be NULL. The stream also learns from the events that it hears */
+};
+
+struct stream *stream_create(const struct stream_config *config, struct error *err);
 void stream_destroy(struct stream *stream);
 
-/* Takes a hop of framing_for(rate_hz) and gives one. Returns the event that has just ended, if any, until the next
- * call. */
-const struct event *stream_process(struct stream *stream, const float *input, float *output);
+/* The method stays as it was created. */
+void stream_set(struct stream *stream, struct suppress_settings settings);
 
-/* The event that has begun and not ended, or NULL. */
-const struct event *stream_sounding(const struct stream *stream);
+/* Takes any number of frames and gives as many, stream_delay_frames late, which is under 48 ms. input may be output.
+ * A sample that is not finite counts as 0. */
+void stream_process(struct stream *stream, const float *input, float *output, size_t frames);
+size_t stream_delay_frames(const struct stream *stream);
+
+/* In place of stream_process, for a caller who waits for whole hops of framing_for(rate_hz): gives a hop
+ * STREAM_DELAY_HOPS late. Returns the event that has just ended, if any, until the next call. */
+const struct event *stream_process_hop(struct stream *stream, const float *input, float *output);
+
+/* Ends the event that is sounding and returns it, or NULL. */
+const struct event *stream_finish_event(struct stream *stream);
 
 #endif

@@ -13,7 +13,7 @@ from scipy.signal import lfilter, resample_poly
 RATE = 16000
 SPEECH = Path("/usr/share/pocketsphinx/test/data")
 KEYS = Path("/usr/share/buckle/wav")
-KINDS = ("metronome", "knock", "clatter", "keyboard")
+KINDS = ("metronome", "knock", "clatter", "keyboard", "several")
 
 Sound = NDArray[np.float64]
 
@@ -64,6 +64,9 @@ def strike(kind: str, seed: int, rng: np.random.Generator) -> Sound:
 
 def track(kind: str, frames: int, seed: int, rng: np.random.Generator) -> tuple[Sound, list[int]]:
     """Events with peaks of about 1, and where they start."""
+    if kind == "several":
+        tracks = [track(each, frames, seed + i, rng) for i, each in enumerate(("knock", "metronome", "clatter"))]
+        return np.sum([sound for sound, _ in tracks], axis=0), sorted(s for _, starts in tracks for s in starts)
     sound, starts = np.zeros(frames + RATE), []
     mean_gap = (0.35 if kind == "keyboard" else 0.9) * RATE
     start = int(mean_gap / 2)
@@ -110,11 +113,11 @@ class Mixture:
         return self.gain_db(output, ~windows(self.transient).any(axis=1))
 
 
-def mixture(kind: str, seconds: float = 10, seed: int = 0, level: float = 0.8) -> Mixture:
-    """The events peak at level times the speech's peak. White noise lies 20 dB under the speech."""
+def mixture(kind: str, seconds: float = 10, seed: int = 0, level: float = 0.8, noise_db: float = -20) -> Mixture:
+    """The events peak at level times the speech's peak. The white noise's level is relative to the speech."""
     frames, rng = int(seconds * RATE), np.random.default_rng([seed, 1])
     clean = speech(frames, seed)
     transient, starts = track(kind, frames, seed, rng)
     transient *= level * abs(clean).max()
-    noisy = clean + transient + rng.normal(0, 0.1 * clean.std(), frames)
+    noisy = clean + transient + rng.normal(0, 10 ** (noise_db / 20) * clean.std(), frames)
     return Mixture(clean, transient, noisy, 0.3 * track(kind, 8 * RATE, seed, rng)[0], starts)

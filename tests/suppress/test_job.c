@@ -36,6 +36,7 @@ static struct job make_job(bool examples, bool stream)
                         {"out.wav", "out-residual.wav", "out-events"},
                         examples ? sound : (struct sound){0},
                         "clicks",
+                        .settings = {.depth_db = SUPPRESS_DEFAULT_DEPTH_DB},
                         .stream = stream,
                         .most_seconds = INFINITY};
 }

@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+static const size_t NEIGHBOURS = 6;
 static const size_t SCALE_RANK = 3; /* the neighbour whose distance is a point's own scale */
 static const float LEAST_GAP = 5;   /* of the exit time over the relaxation time */
 static const float RELAXATIONS = 2; /* times that the walk lasts */
@@ -15,21 +16,21 @@ static const size_t MOST_STEPS = 32;
 static const size_t AVERAGED_NEIGHBOURS = 8;
 static const float AVERAGING_SCALE = 1; /* eq. 11; kinds lie 4 or more apart in squared diffusion distance */
 
-bool event_graph_build(struct pool *pool, struct matrix points, size_t neighbours, struct event_graph *events,
-                       struct error *err)
+static bool build_map(struct pool *pool, struct matrix patterns, struct diffusion_map *map, struct error *err)
 {
-    if (points.rows == 1) { /* the map has only its trivial pair */
-        *events =
-            (struct event_graph){.map = {.vectors = matrix_new(pool, 1, 0), .stationary = POOL_NEW(pool, float, 1)}};
+    if (patterns.rows == 1) { /* the map has only its trivial pair */
+        *map = (struct diffusion_map){.vectors = matrix_new(pool, 1, 0), .stationary = POOL_NEW(pool, float, 1)};
         return pool_ok(pool, err);
     }
-    float *local = POOL_NEW(pool, float, points.rows);
-    if (!pool_ok(pool, err) || !nearest_among(pool, points, neighbours, &events->nearest, err) ||
-        !graph_from_neighbours(pool, &events->nearest, &events->graph, err))
+    struct neighbours nearest;
+    struct graph graph;
+    float *local = POOL_NEW(pool, float, patterns.rows);
+    if (!pool_ok(pool, err) || !nearest_among(pool, patterns, NEIGHBOURS, &nearest, err) ||
+        !graph_from_neighbours(pool, &nearest, &graph, err))
         return false;
-    scale_local(&events->nearest, SCALE_RANK, local);
-    kernel_apply(&events->graph, (struct kernel){.local = local});
-    return diffusion_map_build(pool, &events->graph, MAP_DIMENSIONS, &events->map, err);
+    scale_local(&nearest, SCALE_RANK, local);
+    kernel_apply(&graph, (struct kernel){.local = local});
+    return diffusion_map_build(pool, &graph, MAP_DIMENSIONS, map, err);
 }
 
 /* With n kinds, eigenvalue n - 1 gives the exit time and eigenvalue n the relaxation time (the NL paper, V-B). */
@@ -88,9 +89,11 @@ static void assign(struct matrix points, struct kinds *kinds)
     kinds->count = numbered;
 }
 
-bool kinds_find(struct pool *pool, const struct event_graph *events, struct kinds *kinds, struct error *err)
+bool kinds_find(struct pool *pool, struct matrix patterns, struct kinds *kinds, struct error *err)
 {
-    const struct diffusion_map *map = &events->map;
+    if (!build_map(pool, patterns, &kinds->map, err))
+        return false;
+    const struct diffusion_map *map = &kinds->map;
     kinds->of_event = POOL_NEW(pool, size_t, map->vectors.rows);
     kinds->coordinates = matrix_new(pool, map->vectors.rows, map->vectors.cols);
     if (!pool_ok(pool, err))
@@ -108,6 +111,19 @@ bool kinds_average(const struct kinds *kinds, struct matrix signal, struct error
     const bool ok = signal.rows < 2 || (filter_diffusion_graph(&pool, kinds->coordinates, AVERAGED_NEIGHBOURS,
                                                                AVERAGING_SCALE, &graph, err) &&
                                         filter_nonlocal(&graph, kinds->steps, signal, err));
+    pool_release(&pool);
+    return ok;
+}
+
+bool kinds_project(const struct kinds *kinds, struct matrix signal, struct error *err)
+{
+    struct pool pool = {0};
+    const struct matrix coefficients = matrix_new(&pool, kinds->map.vectors.cols + 1, signal.cols);
+    const bool ok = pool_ok(&pool, err);
+    if (ok && signal.rows > 1) {
+        filter_graph_learn(&kinds->map, signal, coefficients);
+        filter_graph_apply(coefficients, kinds->map.vectors, signal);
+    }
     pool_release(&pool);
     return ok;
 }

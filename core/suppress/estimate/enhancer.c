@@ -1,31 +1,44 @@
 #include "core/suppress/estimate/enhancer.h"
 
+#include "core/suppress/estimate/omlsa.h"
 #include "core/vector.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-static const size_t BAND_QUALITY = 24;
-static const float COMPRESSION = 0.35F; /* near that of hearing */
+static const float OFFSET_ROWS = 500;  /* over which a constant offset is averaged */
+static const size_t VOICE_BANDS = 8;   /* in which a voice has its pitch */
+static const float TRACE = 0.04F;      /* of a row's power */
+static const float SURE_SHARE = 0.02F; /* a share this near to all or nothing is taken for that */
 
-struct enhancer *enhancer_create(int rate_hz, enum noise_tuning tuning, struct error *err)
+struct enhancer {
+    struct framing framing;
+    struct bands bands;
+    struct stft *stft;
+    bool classical, transients_only;
+    float left_over;    /* of what is removed */
+    struct omlsa omlsa; /* for the treble, or for all bins if classical */
+    float offset, offset_rows;
+    float *power, *gain;
+    float complex *spectrum;
+    bool unbounded; /* the input has passed full scale, as floats can */
+    struct pool pool;
+};
+
+struct enhancer *enhancer_create(int rate_hz, struct suppress_settings settings, struct error *err)
 {
     struct enhancer *enhancer = NEW(struct enhancer, 1, err);
     if (!enhancer)
         return NULL;
-    enhancer->framing = framing_for(rate_hz);
-    bands_init(&enhancer->bands, enhancer->framing.model_bins, BAND_QUALITY);
-    for (size_t b = 0; b < enhancer->bands.count; b++)
-        enhancer->band_weight[b] = sqrtf(enhancer->bands.width[b]);
-    const size_t bins = enhancer->framing.bins;
+    const struct framing framing = enhancer->framing = framing_for(rate_hz);
+    bands_init(&enhancer->bands);
+    enhancer->classical = settings.method == SUPPRESS_STATIONARY_ONLY;
+    enhancer_set(enhancer, settings);
     struct pool *pool = &enhancer->pool;
-    enhancer->noise = noise_new(pool, bins, tuning);
-    enhancer->omlsa = omlsa_new(pool, bins);
-    enhancer->power = POOL_NEW(pool, float, bins);
-    enhancer->speech = POOL_NEW(pool, float, bins);
-    enhancer->transient = POOL_NEW(pool, float, bins);
-    enhancer->spectrum = POOL_NEW(pool, float complex, bins);
-    enhancer->stft = pool_ok(pool, err) ? framing_stft(enhancer->framing.window, err) : NULL;
+    enhancer->omlsa = omlsa_new(pool, framing.bins - (enhancer->classical ? 0 : framing.model_bins));
+    enhancer->power = POOL_NEW(pool, float, framing.bins);
+    enhancer->gain = POOL_NEW(pool, float, MAX(framing.bins, BAND_BINS));
+    enhancer->spectrum = POOL_NEW(pool, float complex, framing.bins);
+    enhancer->stft = pool_ok(pool, err) ? framing_stft(framing.window, err) : NULL;
     if (enhancer->stft)
         return enhancer;
     enhancer_destroy(enhancer);
@@ -41,96 +54,90 @@ void enhancer_destroy(struct enhancer *enhancer)
     free(enhancer);
 }
 
-static inline float raised(float base, float exponent)
+void enhancer_set(struct enhancer *enhancer, struct suppress_settings settings)
 {
-    return quick_exp(exponent * quick_log(base + 1e-30F));
+    enhancer->transients_only = settings.transients_only;
+    enhancer->left_over = powf(10, -larger(settings.depth_db, 0) / 20);
 }
 
-VECTORISED void enhancer_loudness(const struct enhancer *enhancer, const float *power, float *loudness)
+static inline float gain_of(float share)
 {
-    bands_pool(&enhancer->bands, power, loudness);
-    for (size_t b = 0; b < enhancer->bands.count; b++)
-        loudness[b] = enhancer->band_weight[b] * raised(loudness[b] + LEAST_POWER, COMPRESSION);
+    return smaller(larger((share - SURE_SHARE) / (1 - 2 * SURE_SHARE), 0), 1);
 }
 
-VECTORISED void enhancer_power(const struct enhancer *enhancer, const float *loudness, float *power)
+/* The network does not hear the treble, and a sibilant may lie almost wholly there. So the treble follows the top
+ * bands only where a transient is in them, and its steady noise is left to OM-LSA. */
+VECTORISED static void set_gains(struct enhancer *enhancer, const struct shares *shares)
 {
-    float per_band[MODEL_BINS];
-    for (size_t b = 0; b < enhancer->bands.count; b++)
-        per_band[b] = raised(loudness[b] / enhancer->band_weight[b] + 1e-7F, 1 / COMPRESSION);
-    bands_spread(&enhancer->bands, per_band, power);
+    float per_band[BANDS];
+    for (size_t b = 0; b < BANDS; b++)
+        per_band[b] = gain_of(enhancer->transients_only ? 1 - shares->transient[b] : shares->speech[b]);
+    bands_spread(&enhancer->bands, per_band, enhancer->gain);
+    for (size_t k = 0; k < LOWEST_BIN; k++) /* the thump of a breath stays with its voice */
+        enhancer->gain[k] = per_band[vector_largest(per_band, VOICE_BANDS)];
+    const float treble = gain_of(1 - shares->treble);
+    for (size_t k = BAND_BINS; k < enhancer->framing.bins; k++)
+        enhancer->gain[k] = treble * (enhancer->transients_only ? 1 : enhancer->omlsa.gain[k - BAND_BINS]);
 }
 
-float loudness_without(float loudness, float other)
+/* Where the gains leave only a trace of a row, the trace is what remains of a click, and goes too. */
+VECTORISED static void remove_trace(struct enhancer *enhancer)
 {
-    return loudness > other ? loudness * raised(larger(1 - raised(other / loudness, 1 / COMPRESSION), 0), COMPRESSION)
-                            : 0;
-}
-
-void enhancer_listen(struct enhancer *enhancer, const float *window)
-{
-    stft_power(enhancer->stft, window, enhancer->power);
-    noise_update(&enhancer->noise, enhancer->power);
-}
-
-void enhancer_row(const struct enhancer *enhancer, float *observed, float *stationary)
-{
-    enhancer_loudness(enhancer, enhancer->power, observed);
-    enhancer_loudness(enhancer, enhancer->noise.power, stationary);
-    vector_scale(stationary, STATIONARY_SHARE, enhancer->bands.count);
-}
-
-static float treble_power(const struct enhancer *enhancer, const float *loudness)
-{
-    const size_t end = enhancer->framing.model_bins;
-    float power[MODEL_BINS];
-    enhancer_power(enhancer, loudness, power);
-    return vector_sum(power + end - end / 4, end / 4);
-}
-
-float enhancer_treble_share(const struct enhancer *enhancer, const struct fit *fit, size_t row)
-{
-    if (enhancer->framing.bins == enhancer->framing.model_bins)
-        return 0;
-    const float transient = treble_power(enhancer, matrix_row(fit->transient, row));
-    return transient / (transient + treble_power(enhancer, matrix_row(fit->speech, row)) +
-                        treble_power(enhancer, matrix_row(fit->stationary, row)));
-}
-
-static void set_models(struct enhancer *enhancer, const struct fit *fit, size_t row, float treble_share)
-{
-    enhancer_power(enhancer, matrix_row(fit->speech, row), enhancer->speech);
-    enhancer_power(enhancer, matrix_row(fit->transient, row), enhancer->transient);
-    for (size_t k = enhancer->framing.model_bins; k < enhancer->framing.bins; k++) {
-        const float excess = larger(enhancer->power[k] - enhancer->noise.power[k], 0);
-        enhancer->transient[k] = treble_share * excess;
-        enhancer->speech[k] = (1 - treble_share) * excess;
+    float left = LEAST_POWER, total = 0;
+#pragma omp simd reduction(+ : left, total)
+    for (size_t k = LOWEST_BIN; k < enhancer->framing.model_bins; k++) {
+        left += enhancer->gain[k] * enhancer->gain[k] * enhancer->power[k];
+        total += enhancer->power[k];
     }
+    const float ratio = TRACE * total / (left + 1e-9F * total);
+    vector_scale(enhancer->gain, 1 / (1 + ratio * ratio), enhancer->framing.model_bins);
 }
 
-void enhancer_apply(struct enhancer *enhancer, const float *window, const struct fit *fit, size_t row,
-                    float treble_share, float *sum)
+/* A constant offset passes as it is, or the changing gains would make a sound of it. Under a Hann window it lies in the
+ * two lowest bins, as 1 and -1/2. A mute may bring another offset, or none. */
+static void restore_offset(struct enhancer *enhancer, const float complex *spectrum, const float *gain, bool muted)
+{
+    if (muted) {
+        memcpy(enhancer->spectrum, spectrum, LOWEST_BIN * sizeof *spectrum);
+        return;
+    }
+    enhancer->offset_rows = smaller(enhancer->offset_rows + 1, OFFSET_ROWS);
+    enhancer->offset += (crealf(spectrum[0]) + LEAST_POWER - enhancer->offset) / enhancer->offset_rows;
+    enhancer->spectrum[0] += (1 - gain[0]) * enhancer->offset;
+    enhancer->spectrum[1] -= (1 - gain[1]) * enhancer->offset / 2;
+}
+
+VECTORISED void enhancer_apply(struct enhancer *enhancer, const float *window, const struct shares *shares, float *sum)
 {
     const size_t bins = enhancer->framing.bins;
-    stft_power(enhancer->stft, window, enhancer->power);
-    if (fit)
-        set_models(enhancer, fit, row, treble_share);
-    else
-        memset(enhancer->transient, 0, bins * sizeof(float));
-    omlsa_update(&enhancer->omlsa,
-                 (struct omlsa_row){enhancer->power, enhancer->noise.power, enhancer->transient, enhancer->speech});
+    const bool muted = framing_is_muted(&enhancer->framing, window);
     const float complex *spectrum = stft_forward(enhancer->stft, window);
     for (size_t k = 0; k < bins; k++)
-        enhancer->spectrum[k] = enhancer->omlsa.gain[k] * spectrum[k];
+        enhancer->power[k] = squared_magnitude(spectrum[k]);
+    if (enhancer->omlsa.bins)
+        omlsa_update(&enhancer->omlsa, enhancer->power + bins - enhancer->omlsa.bins, muted);
+    if (!enhancer->classical)
+        set_gains(enhancer, shares);
+    if (!enhancer->classical && !enhancer->transients_only)
+        remove_trace(enhancer);
+    const float *gain = enhancer->classical ? enhancer->omlsa.gain : enhancer->gain;
+    for (size_t k = 0; k < bins; k++)
+        enhancer->spectrum[k] = gain[k] * spectrum[k];
+    restore_offset(enhancer, spectrum, gain, muted);
     stft_add_inverse(enhancer->stft, enhancer->spectrum, sum);
 }
 
-float enhancer_limit(struct enhancer *enhancer, float enhanced, float original)
+static float limit(float enhanced, float original)
 {
-    enhancer->unbounded |= fabsf(original) > 1;
-    const float knee = larger(fabsf(original), 0.9F), excess = fabsf(enhanced) - knee;
-    if (excess <= 0 || enhancer->unbounded)
-        return enhanced;
-    const float room = larger(0.99F - knee, 0);
-    return copysignf(knee + room * excess / (room + excess), enhanced);
+    const float knee = larger(fabsf(original), 0.9F), excess = fabsf(enhanced) - knee, room = larger(0.99F - knee, 0);
+    return excess > 0 ? copysignf(knee + room * excess / (room + excess), enhanced) : enhanced;
+}
+
+void enhancer_finish(struct enhancer *enhancer, const float *sum, const float *original, size_t frames, float *output)
+{
+    for (size_t n = 0; n < frames; n++) {
+        const float mixed = original[n] + (1 - enhancer->left_over) * (sum[n] - original[n]);
+        enhancer->unbounded |= fabsf(original[n]) > 1;
+        output[n] = enhancer->unbounded ? mixed : limit(mixed, original[n]);
+    }
 }

@@ -6,14 +6,17 @@
 
 #include <math.h>
 
+enum { MODEL_WINDOW = 2 * (BAND_BINS - 1) };
+
 static const size_t CANDIDATES = 16; /* the nearest events, among which those that match best are sought */
 static const size_t SOURCES = 5;
 static const size_t EVENT_ROWS = 12;
 static const size_t ATTACK_ROWS = 5;
-static const size_t BAND_BINS = 32;      /* that share their weights: 1 kHz */
-static const size_t MOST_LAG = 96;       /* in frames at 16 kHz */
-static const float UNREPEATED = 0.3F;    /* the share of a transient that counts as noise when matching it */
-static const float SPEECH_MARGIN = 1.5F; /* the fit tends to make the speech under a transient too faint */
+static const size_t SPAN_BINS = 32;     /* that share their weights: 1 kHz */
+static const size_t MOST_LAG = 96;      /* in frames at 16 kHz */
+static const float UNREPEATED = 0.3F;   /* the share of a transient that counts as noise when matching it */
+static const float OTHER_MARGIN = 1.5F; /* the sound under a transient tends to be thought too faint */
+static const float LEAST_OTHER = 0.01F; /* as a share */
 
 struct match {
     const float *samples; /* aligned with the event's onset */
@@ -21,11 +24,11 @@ struct match {
 };
 
 struct canceller {
-    struct survey *survey;
-    struct enhancer *enhancer;
-    struct fit *fit;
-    struct stft *correlator;
-    float *estimate;                 /* of the transients' waveform, as long as the survey */
+    struct separation *separation;
+    struct bands bands;
+    struct stft *stft, *correlator;
+    float complex *spectrum;         /* with nothing in the treble */
+    float *estimate;                 /* of the transients' waveform, as long as the samples */
     float *prediction;               /* likewise */
     const float **sources;           /* the onset of each event in the estimate, and of each example */
     struct matrix patterns, attacks; /* of the sources; attacks are complex spectra */
@@ -39,47 +42,46 @@ static float complex *complex_row(struct matrix matrix, size_t row)
     return (float complex *)matrix_row(matrix, row);
 }
 
-/* The modelled power of the transient in a row, and of all else. */
+/* The expected power of the transient in a row, and of all else. */
 static void row_powers(const struct canceller *c, size_t row, float *other, float *transient)
 {
-    float loudness[MODEL_BINS], stationary[MODEL_BINS];
-    for (size_t b = 0; b < c->fit->stationary.cols; b++)
-        loudness[b] = matrix_row(c->fit->stationary, row)[b] / STATIONARY_SHARE;
-    enhancer_power(c->enhancer, loudness, stationary);
-    enhancer_power(c->enhancer, matrix_row(c->fit->speech, row), other);
-    enhancer_power(c->enhancer, matrix_row(c->fit->transient, row), transient);
-    for (size_t k = 0; k < c->other.cols; k++)
-        other[k] = SPEECH_MARGIN * other[k] + stationary[k];
+    const float *power = matrix_row(c->separation->power, row), *share = c->separation->shares[row].transient;
+    float per_band[2][BANDS], per_bin[2][BAND_BINS];
+    for (size_t b = 0; b < BANDS; b++) {
+        per_band[0][b] = OTHER_MARGIN * (1 + LEAST_OTHER - share[b]) * power[b] + LEAST_POWER;
+        per_band[1][b] = share[b] * power[b];
+    }
+    for (size_t i = 0; i < 2; i++) {
+        bands_spread(&c->bands, per_band[i], per_bin[i]);
+        memcpy(i ? transient : other, per_bin[i], c->other.cols * sizeof(float));
+    }
 }
 
 static void estimate_transients(struct canceller *c)
 {
-    const struct framing *framing = &c->survey->framing;
-    float complex *masked = c->enhancer->spectrum;
-    memset(masked, 0, framing->bins * sizeof *masked);
-    for (size_t row = 0; row < c->fit->observed.rows; row++) {
-        if (!fit_reaches(c->fit, row))
-            continue;
-        const float complex *spectrum = stft_forward(c->enhancer->stft, c->survey->samples + row * framing->hop);
-        row_powers(c, row, c->other.data, c->transient.data);
-        for (size_t k = 0; k < framing->model_bins; k++)
-            masked[k] = spectrum[k] * (c->transient.data[k] / (c->transient.data[k] + c->other.data[k]));
-        stft_add_inverse(c->enhancer->stft, masked, c->estimate + row * framing->hop);
+    const struct separation *separation = c->separation;
+    for (size_t row = 0, start = 0; row < separation->rows; row++, start += separation->framing.hop) {
+        float share[BAND_BINS];
+        bands_spread(&c->bands, separation->shares[row].transient, share);
+        const float complex *spectrum = stft_forward(c->stft, separation->samples + start);
+        for (size_t k = LOWEST_BIN; k < separation->framing.model_bins; k++)
+            c->spectrum[k] = share[k] * spectrum[k];
+        stft_add_inverse(c->stft, c->spectrum, c->estimate + start);
     }
 }
 
 /* The spectrum of the window that holds an event's first 24 ms. */
 static const float complex *attack_spectrum(struct canceller *c, const float *onset)
 {
-    return stft_forward(c->enhancer->stft, onset - c->survey->framing.hop);
+    return stft_forward(c->stft, onset - c->separation->framing.hop);
 }
 
-static void add_sources(struct canceller *c, size_t first, const float *samples, const struct onset *onsets,
-                        size_t count)
+static void add_sources(struct canceller *c, size_t first, const float *samples, const struct separation *separation)
 {
-    for (size_t i = 0; i < count; i++) {
-        c->sources[first + i] = samples + onsets[i].frame;
-        memcpy(matrix_row(c->patterns, first + i), onsets[i].pattern, c->patterns.cols * sizeof(float));
+    const struct event *events = separation->events;
+    for (size_t i = 0; i < separation->event_count; i++) {
+        c->sources[first + i] = samples + events[i].frame;
+        memcpy(matrix_row(c->patterns, first + i), events[i].pattern, c->patterns.cols * sizeof(float));
         memcpy(matrix_row(c->attacks, first + i), attack_spectrum(c, c->sources[first + i]),
                c->attacks.cols * sizeof(float));
     }
@@ -90,7 +92,7 @@ static struct match align(struct canceller *c, const float complex *attack, cons
 {
     const size_t bins = c->other.cols, frames = 2 * (bins - 1), most_lag = MOST_LAG * frames / MODEL_WINDOW;
     const float complex *other = complex_row(c->attacks, source);
-    float complex cross[MODEL_BINS];
+    float complex cross[BAND_BINS];
     float correlation[MODEL_WINDOW] = {0}, energy = LEAST_POWER;
     for (size_t k = 0; k < bins; k++) {
         cross[k] = weights[k] * attack[k] * conjf(other[k]);
@@ -104,24 +106,25 @@ static struct match align(struct canceller *c, const float complex *attack, cons
         best_lag = size > best ? lag : best_lag;
         best = larger(size, best);
     }
-    const long shift = lround((double)best_lag * (double)c->survey->framing.window / (double)frames);
+    const long shift = lround((double)best_lag * (double)c->separation->framing.window / (double)frames);
     return (struct match){c->sources[source] - shift, best / sqrtf(energy)};
 }
 
 /* The best matches, best first, among the neighbours that do not overlap the event. Returns how many. */
-static size_t find_matches(struct canceller *c, const struct onset *events, size_t count, size_t event,
-                           const struct neighbours *nearest, struct match *matches)
+static size_t find_matches(struct canceller *c, size_t event, const struct neighbours *nearest, struct match *matches)
 {
-    const size_t bins = c->other.cols, frame = events[event].frame, apart = 3 * c->survey->framing.window;
-    float weights[MODEL_BINS] = {0};
-    float complex attack[MODEL_BINS];
+    const struct event *events = c->separation->events;
+    const size_t count = c->separation->event_count;
+    const size_t bins = c->other.cols, frame = events[event].frame, apart = 3 * c->separation->framing.window;
+    float weights[BAND_BINS] = {0};
+    float complex attack[BAND_BINS];
     for (size_t row = 1; row < ATTACK_ROWS; row++) {
         vector_add(weights, 1, matrix_row(c->other, row), bins);
         vector_add(weights, UNREPEATED, matrix_row(c->transient, row), bins);
     }
     for (size_t k = 0; k < bins; k++)
         weights[k] = 1 / weights[k];
-    memcpy(attack, attack_spectrum(c, c->survey->samples + frame), bins * sizeof *attack);
+    memcpy(attack, attack_spectrum(c, c->separation->samples + frame), bins * sizeof *attack);
     size_t found = 0;
     for (size_t n = 0; n < nearest->count; n++) {
         const size_t source = neighbours_row(nearest, event)[n].index;
@@ -140,87 +143,79 @@ static size_t find_matches(struct canceller *c, const struct onset *events, size
 /* matches[0] is the event itself, and those found follow it. */
 static void predict_rows(struct canceller *c, const struct match *matches, size_t found, size_t frame, size_t rows)
 {
-    const struct framing *framing = &c->survey->framing;
+    const struct framing *framing = &c->separation->framing;
     const size_t bins = framing->model_bins, first = framing_row(framing, frame) - 1;
     for (size_t m = 0; m <= found; m++)
         for (size_t row = 0; row < rows; row++) {
             const float *window = matches[m].samples + ((ptrdiff_t)((first + row) * framing->hop) - (ptrdiff_t)frame);
-            memcpy(matrix_row(c->spectra, m * rows + row), stft_forward(c->enhancer->stft, window),
-                   bins * sizeof(float complex));
+            memcpy(matrix_row(c->spectra, m * rows + row), stft_forward(c->stft, window), bins * sizeof(float complex));
         }
-    /* The spectra are not scaled as powers are. */
-    const float taper_energy = 0.375F * (float)framing->window;
-    vector_scale(c->other.data, taper_energy, rows * bins);
-    vector_scale(c->transient.data, taper_energy, rows * bins);
-    for (size_t low = 0; low < bins - 1; low += BAND_BINS) {
-        const size_t width = MIN(BAND_BINS, bins - 1 - low);
+    for (size_t low = LOWEST_BIN; low < bins - 1; low += SPAN_BINS) {
+        const size_t width = MIN(SPAN_BINS, bins - 1 - low);
         predict_band(&c->predictor, matrix_cols(matrix_rows(c->spectra, 0, (found + 1) * rows), 2 * low, 2 * width),
                      matrix_cols(matrix_rows(c->other, 0, rows), low, width), matrix_cols(c->transient, low, width));
     }
     for (size_t row = 0; row < rows; row++) {
-        memcpy(c->enhancer->spectrum, matrix_row(c->spectra, row), (bins - 1) * sizeof(float complex));
-        c->enhancer->spectrum[bins - 1] = 0;
-        stft_add_inverse(c->enhancer->stft, c->enhancer->spectrum, c->prediction + (first + row) * framing->hop);
+        memcpy(c->spectrum, matrix_row(c->spectra, row), (bins - 1) * sizeof(float complex));
+        memset(c->spectrum, 0, LOWEST_BIN * sizeof *c->spectrum);
+        c->spectrum[bins - 1] = 0;
+        stft_add_inverse(c->stft, c->spectrum, c->prediction + (first + row) * framing->hop);
     }
 }
 
-static void predict_event(struct canceller *c, const struct onset *events, size_t count, size_t event,
-                          const struct neighbours *nearest)
+static void predict_event(struct canceller *c, size_t event, const struct neighbours *nearest)
 {
-    const struct framing *framing = &c->survey->framing;
+    const struct event *events = c->separation->events;
+    const size_t count = c->separation->event_count;
+    const struct framing *framing = &c->separation->framing;
     const size_t frame = events[event].frame, first = framing_row(framing, frame) - 1;
     const size_t rows =
         event + 1 < count ? MIN(EVENT_ROWS, framing_row(framing, events[event + 1].frame) - 1 - first) : EVENT_ROWS;
     for (size_t row = 0; row < MAX(rows, ATTACK_ROWS); row++)
         row_powers(c, first + row, matrix_row(c->other, row), matrix_row(c->transient, row));
-    struct match matches[MOST_PREDICTORS + 2] = {{.samples = c->survey->samples + frame}};
-    const size_t found = find_matches(c, events, count, event, nearest, matches + 1);
+    struct match matches[MOST_PREDICTORS + 2] = {{.samples = c->separation->samples + frame}};
+    const size_t found = find_matches(c, event, nearest, matches + 1);
     if (found)
         predict_rows(c, matches, found, frame, rows);
 }
 
-static void subtract_prediction(struct canceller *c)
+static bool cancel(struct canceller *c, struct pool *pool, const struct separation *examples, struct error *err)
 {
-    vector_add(c->survey->samples, -1, c->prediction, c->survey->frames);
-    for (size_t row = 0; row < c->fit->observed.rows; row++) {
-        stft_power(c->enhancer->stft, c->survey->samples + row * c->survey->framing.hop, c->enhancer->power);
-        enhancer_loudness(c->enhancer, c->enhancer->power, matrix_row(c->fit->observed, row));
-    }
-}
-
-static bool cancel(struct canceller *c, struct pool *pool, const struct onset *events, size_t count,
-                   const struct survey *examples, struct error *err)
-{
+    const size_t count = c->separation->event_count;
     estimate_transients(c);
-    add_sources(c, 0, c->estimate, events, count);
+    add_sources(c, 0, c->estimate, c->separation);
     if (examples)
-        add_sources(c, count, examples->samples, examples->onsets, examples->onset_count);
+        add_sources(c, count, examples->samples, examples);
     struct neighbours nearest;
     if (!nearest_to(pool, matrix_rows(c->patterns, 0, count), c->patterns, CANDIDATES + 1, &nearest, err))
         return false;
     for (size_t event = 0; event < count; event++)
-        predict_event(c, events, count, event, &nearest);
-    subtract_prediction(c);
+        predict_event(c, event, &nearest);
+    vector_add(c->separation->samples, -1, c->prediction, c->separation->frames);
     return true;
 }
 
-bool repeats_cancel(struct survey *survey, struct enhancer *enhancer, struct fit *fit, const struct onset *events,
-                    size_t count, const struct survey *examples, struct error *err)
+bool repeats_cancel(struct separation *separation, const struct separation *examples, struct error *err)
 {
-    const size_t bins = survey->framing.model_bins, sources = count + (examples ? examples->onset_count : 0);
+    const size_t bins = separation->framing.model_bins;
+    const size_t sources = separation->event_count + (examples ? examples->event_count : 0);
     struct pool pool = {0};
-    struct canceller c = {survey, enhancer, fit, .predictor = predictor_new(&pool, EVENT_ROWS * BAND_BINS)};
-    c.estimate = POOL_NEW(&pool, float, survey->frames);
-    c.prediction = POOL_NEW(&pool, float, survey->frames);
+    struct canceller c = {separation, .predictor = predictor_new(&pool, EVENT_ROWS * SPAN_BINS)};
+    bands_init(&c.bands);
+    c.spectrum = POOL_NEW(&pool, float complex, separation->framing.bins);
+    c.estimate = POOL_NEW(&pool, float, separation->frames);
+    c.prediction = POOL_NEW(&pool, float, separation->frames);
     c.sources = POOL_NEW(&pool, const float *, sources);
-    c.patterns = matrix_new(&pool, sources, SHAPE_SIZE); /* without the level, which a prediction can change */
+    c.patterns = matrix_new(&pool, sources, PATTERN_SIZE);
     c.attacks = matrix_new(&pool, sources, 2 * bins);
     c.other = matrix_new(&pool, EVENT_ROWS, bins);
     c.transient = matrix_new(&pool, EVENT_ROWS, bins);
     c.spectra = matrix_new(&pool, (SOURCES + 1) * EVENT_ROWS, 2 * bins);
-    if (pool_ok(&pool, err))
+    c.stft = pool_ok(&pool, err) ? framing_stft(separation->framing.window, err) : NULL;
+    if (c.stft)
         c.correlator = stft_create(&(struct stft_config){2 * (bins - 1), 2 * (bins - 1), STFT_RECTANGLE}, err);
-    const bool ok = c.correlator && cancel(&c, &pool, events, count, examples, err);
+    const bool ok = c.correlator && cancel(&c, &pool, examples, err);
+    stft_destroy(c.stft);
     stft_destroy(c.correlator);
     pool_release(&pool);
     return ok;

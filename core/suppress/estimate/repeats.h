@@ -6,13 +6,10 @@
 #ifndef CORE_SUPPRESS_ESTIMATE_REPEATS_H
 #define CORE_SUPPRESS_ESTIMATE_REPEATS_H
 
-#include "core/signal/nmf.h"
-#include "core/suppress/detect/survey.h"
+#include "core/suppress/estimate/separation.h"
 
-/* Subtracts from the survey's samples what can be predicted of the given events, which are in order of time, from
- * each other and from the examples' events. examples may be NULL. The fit tells speech from transient; its observed
- * rows are brought up to date. */
-bool repeats_cancel(struct survey *survey, struct enhancer *enhancer, struct fit *fit, const struct onset *events,
-                    size_t count, const struct survey *examples, struct error *err);
+/* Subtracts from the samples what can be predicted of their events, from each other and from the examples' events.
+ * examples may be NULL. The powers and the shares are left as they were. */
+bool repeats_cancel(struct separation *separation, const struct separation *examples, struct error *err);
 
 #endif

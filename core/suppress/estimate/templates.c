@@ -2,81 +2,86 @@
 
 #include "core/vector.h"
 
-#include <math.h>
+enum { LEAD_ROWS = 1, TEMPLATE_ROWS = 16, TEMPLATE_SIZE = TEMPLATE_ROWS * BANDS };
 
-enum { LEAD_ROWS = 2 }; /* windows that reach an onset before they are centred on it */
+static const float LEAST_ENERGY = 0.003F; /* of a row to learn from, relative to its event's peak */
 
-static const size_t TEMPLATE_ROWS = 26;
-static const size_t ATOMS = 6;
-static const size_t ATOM_ROWS = 6;
-static const size_t MOST_TEMPLATES = 16; /* to learn from; after averaging, more would only repeat these */
-
-static void mean_of_rows(struct matrix loudness, size_t first, size_t count, float *mean)
+/* The transient's amplitudes up to the event's end, scaled to a peak row of length 1. */
+static void cut(const struct separation *separation, const struct event *event, float *template)
 {
-    memset(mean, 0, loudness.cols * sizeof *mean);
-    for (size_t row = first; row < first + count; row++)
-        vector_add(mean, 1 / (float)count, matrix_row(loudness, row), loudness.cols);
+    const size_t first = event->peak_row - LEAD_ROWS;
+    const size_t last = framing_row(&separation->framing, event->frame + event->frames) + 1;
+    for (size_t row = first; row <= last && row < first + TEMPLATE_ROWS; row++)
+        for (size_t b = 0; b < BANDS; b++)
+            template[(row - first) * BANDS + b] =
+                sqrtf(separation->shares[row].transient[b] * matrix_row(separation->power, row)[b]);
+    const float *peak = template + (size_t)LEAD_ROWS * BANDS;
+    vector_scale(template, 1 / sqrtf(vector_dot(peak, peak, BANDS)), TEMPLATE_SIZE);
 }
 
-/* A transient only decays, so whatever grows again is speech. */
-static void keep_decaying(struct matrix excess)
+static bool is_loud(const float *amplitudes)
 {
-    float least[MODEL_BINS], around[MODEL_BINS], smoothed[MODEL_BINS];
-    for (size_t row = LEAD_ROWS; row < excess.rows; row++) {
-        mean_of_rows(excess, row - (row > LEAD_ROWS), MIN(excess.rows - row, 2) + (row > LEAD_ROWS), around);
-        smooth_over_bins(around, excess.cols, 1, smoothed);
-        for (size_t b = 0; b < excess.cols; b++) {
-            least[b] = row == LEAD_ROWS ? INFINITY : smaller(least[b], smoothed[b]);
-            matrix_row(excess, row)[b] = smaller(matrix_row(excess, row)[b], least[b]);
+    return vector_dot(amplitudes, amplitudes, BANDS) > LEAST_ENERGY;
+}
+
+/* The loud rows, or an even choice of them. */
+static void add_rows(struct matrix amplitudes, struct dictionary *dictionary)
+{
+    size_t loud = 0, seen = 0, added = 0;
+    for (size_t row = 0; row < amplitudes.rows; row++)
+        loud += is_loud(matrix_row(amplitudes, row));
+    for (size_t row = 0; row < amplitudes.rows; row++) {
+        float *values = matrix_row(amplitudes, row);
+        if (!is_loud(values) || added * loud >= ++seen * (DICTIONARY_ROWS / 2))
+            continue;
+        for (size_t b = 0; b < BANDS; b++)
+            values[b] *= values[b];
+        dictionary_add(dictionary, values);
+        added++;
+    }
+}
+
+/* The non-local filter takes the mean of a cell over the events in which speech leaves it in view. Each event keeps its
+ * own value as far as it has it in view itself. */
+static bool fill_in(struct pool *pool, const struct separation *separation, const struct kinds *kinds,
+                    struct matrix templates, struct error *err)
+{
+    const struct matrix views = matrix_new(pool, templates.rows, TEMPLATE_SIZE);
+    const struct matrix sums = matrix_new(pool, templates.rows, 2 * (size_t)TEMPLATE_SIZE); /* and those of weights */
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t i = 0; i < templates.rows; i++) {
+        const struct shares *shares = separation->shares + separation->events[i].peak_row - LEAD_ROWS;
+        float *view = matrix_row(views, i), *sum = matrix_row(sums, i);
+        for (size_t cell = 0; cell < TEMPLATE_SIZE; cell++) {
+            const float clear = 1 - shares[cell / BANDS].speech[cell % BANDS];
+            sum[TEMPLATE_SIZE + cell] = view[cell] = larger(clear * clear, 1e-6F);
+            sum[cell] = view[cell] * matrix_row(templates, i)[cell];
         }
     }
-}
-
-/* Fills a template with what an event adds to the sound before it, whitened, and one more row with the whitening. */
-static void cut_and_whiten(struct matrix observed, size_t onset_row, struct matrix template)
-{
-    const size_t first = onset_row - LEAD_ROWS, bands = observed.cols;
-    float before[MODEL_BINS], after[MODEL_BINS], *whitening = matrix_row(template, TEMPLATE_ROWS);
-    mean_of_rows(observed, first - 3, 3, before);
-    mean_of_rows(observed, onset_row + 10, 10, after);
-    for (size_t row = 0; row < TEMPLATE_ROWS; row++)
-        for (size_t b = 0; b < bands; b++)
-            matrix_row(template, row)[b] = loudness_without(matrix_row(observed, first + row)[b], before[b]);
-    keep_decaying(matrix_rows(template, 0, TEMPLATE_ROWS));
-    for (size_t b = 0; b < bands; b++) {
-        whitening[b] = 1 / (before[b] + after[b]);
-        for (size_t row = 0; row < TEMPLATE_ROWS; row++)
-            matrix_row(template, row)[b] *= whitening[b];
+    if (!kinds_average(kinds, sums, err))
+        return false;
+    for (size_t i = 0; i < templates.rows; i++) {
+        const float *view = matrix_row(views, i), *sum = matrix_row(sums, i);
+        float *template = matrix_row(templates, i);
+        for (size_t cell = 0; cell < TEMPLATE_SIZE; cell++)
+            template[cell] += (1 - view[cell]) * (sum[cell] / sum[TEMPLATE_SIZE + cell] - template[cell]);
     }
+    return true;
 }
 
-/* The inverse filter (eq. 27) is the average of the filters that went in. */
-static void unwhiten(struct matrix template, struct matrix loudness)
+bool templates_learn(const struct separation *separation, const struct kinds *kinds, enum template_filter filter,
+                     struct dictionary *dictionary, struct error *err)
 {
-    const float *whitening = matrix_row(template, TEMPLATE_ROWS);
-    for (size_t row = 0; row < TEMPLATE_ROWS; row++)
-        for (size_t b = 0; b < template.cols; b++)
-            matrix_row(loudness, row)[b] = matrix_row(template, row)[b] / whitening[b] + 1e-9F;
-}
-
-bool templates_learn(struct pool *pool, const struct survey *survey, const struct onset *events, size_t count,
-                     const struct kinds *kinds, struct atoms *atoms, struct error *err)
-{
-    const size_t bands = survey->observed.cols, kept = MIN(count, MOST_TEMPLATES);
-    struct pool scratch = {0};
-    const struct matrix templates = matrix_new(&scratch, count, (TEMPLATE_ROWS + 1) * bands);
-    const struct matrix loudness = matrix_new(&scratch, kept * TEMPLATE_ROWS, bands);
-    const struct matrix silence = matrix_new(&scratch, loudness.rows, bands);
-    *atoms = atoms_new(pool, ATOMS, ATOM_ROWS, bands);
-    bool ok = pool_ok(&scratch, err) && pool_ok(pool, err);
-    for (size_t i = 0; ok && i < count; i++)
-        cut_and_whiten(survey->observed, framing_row(&survey->framing, events[i].frame),
-                       matrix_view(matrix_row(templates, i), TEMPLATE_ROWS + 1, bands));
-    ok = ok && (!kinds || kinds_average(kinds, templates, err));
-    for (size_t i = 0; ok && i < kept; i++)
-        unwhiten(matrix_view(matrix_row(templates, i * count / kept), TEMPLATE_ROWS + 1, bands),
-                 matrix_rows(loudness, i * TEMPLATE_ROWS, TEMPLATE_ROWS));
-    ok = ok && atoms_learn(*atoms, loudness, silence, err);
-    pool_release(&scratch);
+    struct pool pool = {0};
+    const struct matrix templates = matrix_new(&pool, separation->event_count, TEMPLATE_SIZE);
+    bool ok = pool_ok(&pool, err);
+    for (size_t i = 0; ok && i < templates.rows; i++)
+        cut(separation, &separation->events[i], matrix_row(templates, i));
+    ok = ok && (filter != TEMPLATES_NONLOCAL || fill_in(&pool, separation, kinds, templates, err));
+    ok = ok && (filter != TEMPLATES_PROJECTED || kinds_project(kinds, templates, err));
+    if (ok)
+        add_rows(matrix_view(templates.data, templates.rows * TEMPLATE_ROWS, BANDS), dictionary);
+    pool_release(&pool);
     return ok;
 }

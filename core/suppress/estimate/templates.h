@@ -1,15 +1,19 @@
-/* Blind: the transients' spectra, from the recording itself (the NL paper, IV-A). Each event's spectrogram is aligned
- * at its onset and whitened by the speech around it; the non-local filter averages it with those of its kind, in which
- * the transient is the same and the speech is not; and the whitening is undone. */
+/* The transients' spectra, from a recording's events (the NL paper, IV-A). Each event's estimated spectrogram is
+ * aligned at its peak and filtered on the events' graph, and its loud rows join the dictionary. */
 #ifndef CORE_SUPPRESS_ESTIMATE_TEMPLATES_H
 #define CORE_SUPPRESS_ESTIMATE_TEMPLATES_H
 
 #include "core/suppress/detect/kinds.h"
-#include "core/suppress/detect/survey.h"
-#include "core/suppress/estimate/atoms.h"
+#include "core/suppress/estimate/separation.h"
 
-/* Learns atoms, which the pool owns, from one or more of the survey's onsets. With kinds NULL nothing is averaged. */
-bool templates_learn(struct pool *pool, const struct survey *survey, const struct onset *events, size_t count,
-                     const struct kinds *kinds, struct atoms *atoms, struct error *err);
+enum template_filter {
+    TEMPLATES_AS_HEARD,
+    TEMPLATES_NONLOCAL,  /* amid speech: what that hides of an event comes from others of its kind */
+    TEMPLATES_PROJECTED, /* heard alone: the graph filter keeps what the events have in common */
+};
+
+/* Fills up to half of the dictionary from one or more events. */
+bool templates_learn(const struct separation *separation, const struct kinds *kinds, enum template_filter filter,
+                     struct dictionary *dictionary, struct error *err);
 
 #endif

@@ -1,12 +1,11 @@
-/* The stationary half of the suppressor: bands, the noise tracker, the gain and the limiter. */
+/* The way through the suppressor: bands, OM-LSA, the limiter and the stream's blocks. */
 #include "core/limits.h"
 #include "core/random.h"
 #include "core/suppress/estimate/enhancer.h"
+#include "core/suppress/estimate/omlsa.h"
 #include "core/suppress/stream.h"
 #include "core/vector.h"
 #include "tests/check.h"
-
-enum { RATE_HZ = 16000, HOP = 128, WINDOW = 512 };
 
 static void no_rate_has_more_than_48_ms_of_delay(void **state)
 {
@@ -16,20 +15,17 @@ static void no_rate_has_more_than_48_ms_of_delay(void **state)
 
 static void bands_keep_a_flat_spectrum_and_the_total(void **state)
 {
-    struct random random = {1};
-    for (size_t bins = 2; bins <= MODEL_BINS; bins += 15) {
-        struct bands bands;
-        float per_bin[MODEL_BINS], per_band[MODEL_BINS];
-        bands_init(&bands, bins, 2 + bins % 23);
-        random_noise(&random, 1, per_bin, bins);
-        bands_pool(&bands, per_bin, per_band);
-        assert_near(vector_dot(per_band, bands.width, bands.count), vector_sum(per_bin, bins), 1e-4);
-        for (size_t b = 0; b < bands.count; b++)
-            per_band[b] = 3;
-        bands_spread(&bands, per_band, per_bin);
-        for (size_t k = 0; k < bins; k++)
-            assert_near(per_bin[k], 3, 1e-6);
-    }
+    struct bands bands;
+    float per_bin[BAND_BINS], per_band[BANDS];
+    bands_init(&bands);
+    random_noise(&(struct random){1}, 1, per_bin, BAND_BINS);
+    bands_pool(&bands, per_bin, per_band);
+    assert_near(vector_dot(per_band, bands.width, BANDS), vector_sum(per_bin + 2, BAND_BINS - 2), 1e-4);
+    for (size_t b = 0; b < BANDS; b++)
+        per_band[b] = 3;
+    bands_spread(&bands, per_band, per_bin);
+    for (size_t k = 0; k < BAND_BINS; k++)
+        assert_near(per_bin[k], 3, 1e-6);
 }
 
 static double exponential_integral(double from)
@@ -55,65 +51,90 @@ static void lsa_gain_follows_its_integral(void **state)
 
 /* White noise, with a burst 30 dB louder in every other half second. Returns the mean estimate over the truth, in dB.
  */
-static double listen(struct enhancer *enhancer, float deviation, size_t seconds)
+static double listen(struct omlsa *omlsa, float noise, size_t seconds)
 {
     struct random random = {seconds};
-    float window[WINDOW] = {0};
+    float power[BAND_BINS];
     for (size_t row = 0; row < seconds * 125; row++) {
-        memmove(window, window + HOP, (WINDOW - HOP) * sizeof *window);
-        random_noise(&random, deviation * (row % 125 < 62 ? 1.F : 30.F), window + WINDOW - HOP, HOP);
-        enhancer_listen(enhancer, window);
+        for (size_t k = 0; k < BAND_BINS; k++)
+            power[k] = noise * (row % 125 < 62 ? 1.F : 1000.F) * -logf((float)random_uniform(&random, 1e-9, 1));
+        omlsa_update(omlsa, power, false);
     }
-    return 10 * log10(vector_sum(enhancer->noise.power, MODEL_BINS) / MODEL_BINS / ((double)deviation * deviation));
+    return 10 * log10(vector_sum(omlsa->noise, BAND_BINS) / BAND_BINS / (double)noise);
 }
 
-static void noise_is_tracked_through_bursts_steps_and_silence(void **state)
+static void noise_is_tracked_through_bursts_steps_and_a_mute(void **state)
 {
-    struct error err;
-    struct enhancer *enhancer = enhancer_create(RATE_HZ, NOISE_STRICT, &err);
-    assert_ok(enhancer, &err);
-    assert_near(listen(enhancer, 0.001F, 10), 0, 2);
-    assert_near(listen(enhancer, 0.01F, 16), 0, 2);
-    const float known = enhancer->noise.power[100];
-    static const float silence[WINDOW];
-    for (size_t row = 0; row < 1000; row++)
-        enhancer_listen(enhancer, silence);
-    assert_true(enhancer->noise.power[100] == known);
-    assert_true(listen(enhancer, 0.001F, 2) < 6); /* a drop is followed at once */
-    enhancer_destroy(enhancer);
-}
-
-static void a_transient_spectrum_adds_to_the_noise(void **state) /* eq. 28 */
-{
-    enum { BINS = 32 };
-    float observed[BINS], stationary[BINS], transient[BINS], speech[BINS];
-    for (size_t k = 0; k < BINS; k++) {
-        observed[k] = 1000;
-        stationary[k] = 1;
-        transient[k] = k < 8 ? 0 : k < 16 ? 500 : 1000;
-        speech[k] = 1000 - transient[k];
-    }
     struct pool pool = {0};
     struct error err;
-    struct omlsa omlsa = omlsa_new(&pool, BINS);
+    struct omlsa omlsa = omlsa_new(&pool, BAND_BINS);
     assert_ok(pool_ok(&pool, &err), &err);
-    for (size_t row = 0; row < 20; row++)
-        omlsa_update(&omlsa, (struct omlsa_row){observed, stationary, transient, speech});
-    assert_near(omlsa.gain[3], 1, 0.01);
-    assert_near(omlsa.gain[12], lsa_gain(1, 2), 0.03);
-    assert_true(omlsa.gain[28] * omlsa.gain[28] * observed[28] < stationary[28]);
+    assert_near(listen(&omlsa, 1, 5), 0, 2);
+    assert_near(listen(&omlsa, 100, 5), 0, 2);
+    static const float silence[BAND_BINS];
+    for (size_t row = 0; row < 1000; row++)
+        omlsa_update(&omlsa, silence, true);
+    assert_near(10 * log10(vector_sum(omlsa.noise, BAND_BINS) / BAND_BINS / 100.), 0, 2);
     pool_release(&pool);
 }
 
 static void the_limiter_touches_only_what_would_clip(void **state)
 {
-    struct enhancer enhancer = {0};
-    assert_true(enhancer_limit(&enhancer, -0.85F, 0.1F) == -0.85F);
-    assert_true(enhancer_limit(&enhancer, 0.97F, 0.98F) == 0.97F);
-    assert_near(enhancer_limit(&enhancer, 1.5F, 0.5F), 0.95, 0.04);
-    assert_true(enhancer_limit(&enhancer, -1.5F, -1) == -1);
-    assert_true(enhancer_limit(&enhancer, 3000, 2000) == 3000); /* floats on the scale of integers */
-    assert_true(enhancer_limit(&enhancer, 50, 0.5F) == 50);
+    struct error err;
+    struct enhancer *enhancer = enhancer_create(16000, (struct suppress_settings){.depth_db = 200}, &err);
+    assert_ok(enhancer, &err);
+    /* The last two are floats on the scale of integers. */
+    const float sum[] = {-0.85F, 0.97F, 1.5F, -1.5F, 3000, 50}, original[] = {0.1F, 0.98F, 0.5F, -1, 2000, 0.5F};
+    const float expected[] = {-0.85F, 0.97F, 0.95F, -1, 3000, 50};
+    float output[COUNT_OF(sum)];
+    enhancer_finish(enhancer, sum, original, COUNT_OF(sum), output);
+    for (size_t n = 0; n < COUNT_OF(sum); n++)
+        assert_near(output[n], expected[n], n == 2 ? 0.04 : 1e-6);
+    enhancer_destroy(enhancer);
+}
+
+enum { FRAMES = 12000 };
+
+/* In place, in blocks of random lengths. Returns the delay. */
+static size_t run_stream(int rate_hz, float depth_db, size_t longest_block, float *sound)
+{
+    struct error err;
+    struct random random = {longest_block};
+    struct stream *stream = stream_create(&(struct stream_config){rate_hz, .settings = {.depth_db = depth_db}}, &err);
+    assert_ok(stream, &err);
+    for (size_t done = 0, frames; done < FRAMES; done += frames) {
+        frames = random_bits(&random) % (MIN(longest_block, FRAMES - done) + 1);
+        stream_process(stream, sound + done, sound + done, frames);
+    }
+    const size_t delay = stream_delay_frames(stream);
+    stream_destroy(stream);
+    return delay;
+}
+
+static void a_stream_is_late_by_what_it_says_whatever_its_blocks(void **state)
+{
+    static float sound[FRAMES], untouched[FRAMES], small[FRAMES], large[FRAMES];
+    static const int rates_hz[] = {8000, 16250, 44100, 96000};
+    random_noise(&(struct random){1}, 0.1F, sound, FRAMES);
+    for (size_t i = 0; i < COUNT_OF(rates_hz); i++) {
+        const size_t delay = run_stream(rates_hz[i], 0, 700, memcpy(untouched, sound, sizeof sound));
+        assert_memory_equal(untouched + delay, sound, (FRAMES - delay) * sizeof *sound);
+        run_stream(rates_hz[i], 40, 3, memcpy(small, sound, sizeof sound));
+        run_stream(rates_hz[i], 40, 5000, memcpy(large, sound, sizeof sound));
+        assert_memory_equal(small, large, sizeof small);
+    }
+}
+
+static void a_stream_outlives_samples_that_are_not_numbers(void **state)
+{
+    static float sound[FRAMES];
+    random_noise(&(struct random){1}, 0.1F, sound, FRAMES);
+    sound[0] = sound[3000] = NAN;
+    sound[4000] = -INFINITY;
+    sound[5000] = 3e38F;
+    sound[6000] = 9e11F;
+    run_stream(48000, 40, 256, sound);
+    assert_true(isfinite(vector_sum(sound, FRAMES)));
 }
 
 int main(void)
@@ -122,8 +143,9 @@ int main(void)
         cmocka_unit_test(no_rate_has_more_than_48_ms_of_delay),
         cmocka_unit_test(bands_keep_a_flat_spectrum_and_the_total),
         cmocka_unit_test(lsa_gain_follows_its_integral),
-        cmocka_unit_test(noise_is_tracked_through_bursts_steps_and_silence),
-        cmocka_unit_test(a_transient_spectrum_adds_to_the_noise),
+        cmocka_unit_test(noise_is_tracked_through_bursts_steps_and_a_mute),
+        cmocka_unit_test(a_stream_is_late_by_what_it_says_whatever_its_blocks),
+        cmocka_unit_test(a_stream_outlives_samples_that_are_not_numbers),
         cmocka_unit_test(the_limiter_touches_only_what_would_clip),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,50 +1,74 @@
 /* The suppressor's models, on data with a known answer. */
 #include "core/random.h"
-#include "core/suppress/detect/indicator.h"
+#include "core/suppress/detect/events.h"
+#include "core/suppress/detect/kinds.h"
 #include "core/suppress/estimate/predict.h"
 #include "core/vector.h"
 #include "tests/check.h"
 
-enum { ROWS = 120, BANDS = 24, EVERY = 30, LENGTH = 4 };
-
-static float planted_transient(size_t row, size_t band)
+static float planted_power(size_t kind, size_t band)
 {
-    return row % EVERY >= 10 && row % EVERY < 10 + LENGTH ? (float)(4 + band) / (float)(1 << (row % EVERY - 10)) : 0;
+    return expf(3 * sinf((float)(band * (kind + 1)) / 5));
 }
 
-static float planted_speech(size_t row, size_t band)
+/* Speech 30 dB louder hides the lower half of a transient that is 100 times as strong as its example. */
+static void the_dictionary_recalls_what_speech_hides(void **state)
 {
-    const float swell = sinf((float)row / 9);
-    return band % 3 ? 6 + 5 * swell : 6 - 5 * swell;
-}
-
-static void the_fit_parts_slow_speech_from_learnt_transients(void **state)
-{
-    struct pool pool = {0};
-    struct error err;
-    const struct matrix alone = matrix_new(&pool, ROWS, BANDS), mixed = matrix_new(&pool, ROWS, BANDS),
-                        floor = matrix_new(&pool, ROWS, BANDS);
-    const struct atoms atoms = atoms_new(&pool, 1, LENGTH, BANDS);
-    struct fit fit = fit_new(&pool, mixed, floor, atoms, SPEECH_ATOM_UNIT, 3);
-    assert_ok(pool_ok(&pool, &err), &err);
-    for (size_t i = 0; i < ROWS * BANDS; i++) {
-        alone.data[i] = planted_transient(i / BANDS, i % BANDS);
-        mixed.data[i] = 2 * alone.data[i] + planted_speech(i / BANDS, i % BANDS);
+    static struct dictionary dictionary;
+    float power[BANDS], share[BANDS], recalled[RECALL_FEATURES][BANDS];
+    for (size_t kind = 0; kind < 5; kind++) {
+        for (size_t b = 0; b < BANDS; b++)
+            power[b] = planted_power(kind, b);
+        dictionary_add(&dictionary, power);
     }
-    assert_ok(atoms_learn(atoms, alone, floor, &err), &err);
-    atoms_generic((struct atoms){SPEECH_ATOM_UNIT, 1, fit.speech_atoms});
-    for (size_t row = 0; row < 3 * EVERY; row++) /* the last event is not open */
-        fit_open(&fit, row, 1, 10);
-    for (size_t i = 0; i < ROWS * SPEECH_ATOM_UNIT; i++)
-        fit.speech_weights.data[i] = 1;
-    fit_improve(&fit, 200, LEARN_SPEECH);
-    vector_scale(alone.data, 2, ROWS * BANDS);
-    const size_t open_cells = 3 * EVERY * BANDS;
-    assert_near(vector_squared_distance(fit.transient.data, alone.data, open_cells) /
-                    vector_dot(alone.data, alone.data, open_cells),
-                0, 0.05);
-    assert_true(vector_sum(matrix_row(fit.transient, 3 * EVERY + LENGTH), (EVERY - LENGTH) * BANDS) == 0);
-    pool_release(&pool);
+    for (size_t b = 0; b < BANDS; b++) {
+        power[b] = 100 * planted_power(3, b) * (b < BANDS / 2 ? 1000.F : 1.F);
+        share[b] = b < BANDS / 2 ? 0.01F : 1; /* a guess that is ten times too high */
+    }
+    dictionary_recall(&dictionary, power, share, recalled);
+    for (size_t b = 0; b < BANDS; b++) /* to within 1.5 dB */
+        assert_near(recalled[0][b], b < BANDS / 2 ? squashed(logf(0.001F)) : 0, b < BANDS / 2 ? 0.1 : 0.17);
+}
+
+static void a_full_dictionary_keeps_its_examples(void **state)
+{
+    static struct dictionary dictionary;
+    float power[BANDS] = {[7] = 1}, rise[BANDS] = {[7] = 3}, recognition[RECOGNITION_SIZE];
+    dictionary_add(&dictionary, power);
+    dictionary.lasting = 1;
+    power[30] = 1e8F;
+    for (size_t i = 0; i < 3 * DICTIONARY_ROWS; i++)
+        dictionary_add(&dictionary, power);
+    dictionary_recognise(&dictionary, rise, recognition);
+    assert_near(recognition[BANDS], -log(0.01) - 1, 0.01); /* a cosine of 1 */
+}
+
+/* Clicks that fall by 8 dB a row, in a steady sound that is 40 dB down. */
+static void events_start_at_peaks_and_end_30_db_down(void **state)
+{
+    static const size_t peaks[] = {20, 50, 55, 90};
+    static struct event_finder finder;
+    event_finder_init(&finder, 16000);
+    size_t found = 0;
+    float transient = 0;
+    for (size_t row = 0, next = 0; row < 120; row++) {
+        const bool peak = next < COUNT_OF(peaks) && row == peaks[next];
+        transient = peak ? 1 : transient * 0.158F;
+        next += peak;
+        float power[BANDS];
+        struct shares shares = {0};
+        for (size_t b = 0; b < BANDS; b++) {
+            power[b] = transient + 1e-4F;
+            shares.transient[b] = transient / power[b];
+        }
+        const struct event *event = event_finder_hear(&finder, power, &shares);
+        if (!event)
+            continue;
+        assert_true(found < COUNT_OF(peaks));
+        assert_near(event->frame, 128 * peaks[found++] + 256, 2); /* the centre of the peak's window */
+        assert_near(event->frames, 3 * 128, 2);
+    }
+    assert_int_equal(found, COUNT_OF(peaks));
 }
 
 /* Event i is of kind i % count. Returns the kinds that are found, and the share of the scatter that averaging leaves.
@@ -60,11 +84,8 @@ static struct kinds find_planted_kinds(struct pool *pool, size_t count, double *
     const double scatter = vector_dot(points.data, points.data, EVENTS * SIZE);
     for (size_t i = 0; i < EVENTS; i++)
         matrix_row(points, i)[i % count] += 1;
-    struct event_graph events;
     struct kinds kinds;
-    assert_ok(event_graph_build(pool, points, 6, &events, &err) && kinds_find(pool, &events, &kinds, &err) &&
-                  kinds_average(&kinds, points, &err),
-              &err);
+    assert_ok(kinds_find(pool, points, &kinds, &err) && kinds_average(&kinds, points, &err), &err);
     for (size_t i = 0; i < EVENTS; i++)
         matrix_row(points, i)[i % count] -= 1;
     *left = vector_dot(points.data, points.data, EVENTS * SIZE) / scatter;
@@ -83,17 +104,6 @@ static void kinds_are_found_and_averaged_apart(void **state)
         assert_near(left, 0, 0.25); /* the mean of a kind of nine leaves a ninth */
         pool_release(&pool);
     }
-}
-
-static void error_probabilities_are_the_gaussians_tails(void **state) /* eqs. 37 and 38 */
-{
-    struct wells wells = {0};
-    assert_true(isnan(well_spill(wells.transient)));
-    const float values[] = {1, 2, 3, -1, -3, -5};
-    for (size_t i = 0; i < COUNT_OF(values); i++)
-        wells_add(&wells, values[i]);
-    assert_near(well_spill(wells.transient), 0.02275, 1e-5); /* Phi(-2), from a table */
-    assert_near(well_spill(wells.speech), 0.06681, 1e-5);    /* Phi(-1.5) */
 }
 
 /* The event is the first source, turned and scaled, if they are related. Returns the error over the event's energy. */
@@ -130,9 +140,10 @@ static void only_a_repeat_is_predicted(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_fit_parts_slow_speech_from_learnt_transients),
+        cmocka_unit_test(the_dictionary_recalls_what_speech_hides),
+        cmocka_unit_test(a_full_dictionary_keeps_its_examples),
+        cmocka_unit_test(events_start_at_peaks_and_end_30_db_down),
         cmocka_unit_test(kinds_are_found_and_averaged_apart),
-        cmocka_unit_test(error_probabilities_are_the_gaussians_tails),
         cmocka_unit_test(only_a_repeat_is_predicted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

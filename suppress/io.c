@@ -1,4 +1,4 @@
-#include "suppress/ends.h"
+#include "suppress/io.h"
 
 #include "core/memory.h"
 #include "core/vector.h"

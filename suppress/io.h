@@ -1,6 +1,6 @@
 /* Where sound comes from and goes to: a file, "-" for a pipe, or "alsa:" and a device's name. Start from {0}. */
-#ifndef SUPPRESS_ENDS_H
-#define SUPPRESS_ENDS_H
+#ifndef SUPPRESS_IO_H
+#define SUPPRESS_IO_H
 
 #include "sound/pcm.h"
 #include "sound/resample.h"
