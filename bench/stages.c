@@ -8,6 +8,7 @@
 #include "locate/current_model.h"
 #include "sound/sound_file.h"
 
+#include <assert.h>
 #include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -55,6 +56,7 @@ static double by_distance_deg(const struct observation *observation, bool mahala
     enum { RUN = 15 };
     const struct ripple_model *model = observation->model;
     const size_t classes = model->header->sizes.classes;
+    assert(classes >= RUN);
     float affinities[RIPPLE_MOST_CLASSES], run[RUN];
     for (size_t i = 0; i < classes; i++)
         affinities[i] = log_affinity(observation, i, mahalanobis);
