@@ -125,10 +125,10 @@ static void examine_sound(struct examination *exam, const struct recorder_config
                "digital silence: the microphone is muted or gated; look at alsamixer and --channel");
     else if (!isnan(recording.background_dbfs))
         report(exam, FINE, "background", "%.0f dBFS", recording.background_dbfs);
-    char text[SURVEY_TEXT_BYTES];
+    char text[CHANNEL_SURVEY_TEXT_BYTES];
     if (verdict == TAKE_GOOD && pcm_info(mic)->layout.offered > 1)
         report(exam, FINE, "channels", "a sweep would record %s",
-               survey_text(&recording.survey, pcm_info(mic)->layout, recording.layout, text));
+               channel_survey_text(&recording.survey, pcm_info(mic)->layout, recording.layout, text));
     if (verdict == TAKE_GOOD)
         report_probe(exam, &recording);
     else

@@ -148,17 +148,18 @@ static enum take_verdict hear(struct recorder *recorder, double latency_s, struc
     return resample(recorder->heard, PROBE_RATE_HZ, &recorder->analysed, err) ? TAKE_GOOD : TAKE_FAILED;
 }
 
-static bool find(struct recorder *recorder, struct survey *survey)
+static bool find(struct recorder *recorder, struct channel_survey *survey)
 {
-    *survey = survey_channels(recorder->probe, recorder->analysed, QUIET_FRAMES, recorder->kept, recorder->reference);
+    *survey =
+        channel_survey_make(recorder->probe, recorder->analysed, QUIET_FRAMES, recorder->kept, recorder->reference);
     const uint64_t first = survey->hearing & -survey->hearing;
     if (recorder->single && survey->hearing != first)
-        *survey = survey_channels(recorder->probe, recorder->analysed, QUIET_FRAMES, first, recorder->reference);
+        *survey = channel_survey_make(recorder->probe, recorder->analysed, QUIET_FRAMES, first, recorder->reference);
     return survey->hearing;
 }
 
 /* Records no longer than the latency makes necessary. */
-static enum take_verdict capture(struct recorder *recorder, struct survey *survey, struct error *err)
+static enum take_verdict capture(struct recorder *recorder, struct channel_survey *survey, struct error *err)
 {
     enum take_verdict verdict = settle(recorder, err);
     verdict = verdict == TAKE_GOOD ? hear(recorder, USUAL_LATENCY_S, err) : verdict;
@@ -195,7 +196,8 @@ static bool stalls(struct sound sound)
     return run == packet;
 }
 
-static uint64_t choose_channels(const struct recorder *recorder, struct sound steady, const struct survey *survey)
+static uint64_t choose_channels(const struct recorder *recorder, struct sound steady,
+                                const struct channel_survey *survey)
 {
     const uint64_t distinct = survey->hearing & channel_live_layout(steady).kept;
     return recorder->kept ? recorder->kept : distinct ? distinct : survey->hearing;
@@ -237,7 +239,7 @@ static bool check(struct recorder *recorder, struct recording *recording, struct
            error_set(err, "samples went missing; try another USB port, without a hub");
 }
 
-static void explain_deafness(const struct survey *survey, struct error *err)
+static void explain_deafness(const struct channel_survey *survey, struct error *err)
 {
     error_set(err,
               "the probe was not heard; %scheck the loudspeaker's power, cable and volume, and that nothing is muted",
@@ -280,7 +282,7 @@ bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct ri
     struct sound converted;
     if (!resample(sound, PROBE_RATE_HZ, &converted, err))
         return false;
-    sound_keep_channels(converted, UINT64_C(1) << survey_reference(converted), converted.samples);
+    sound_keep_channels(converted, UINT64_C(1) << channel_survey_reference(converted), converted.samples);
     *ripple = gauge_ripple(recorder->gauge, converted.samples, converted.frames);
     free(converted.samples);
     return true;

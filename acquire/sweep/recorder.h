@@ -3,8 +3,8 @@
 #define ACQUIRE_SWEEP_RECORDER_H
 
 #include "acquire/attendant.h"
+#include "acquire/sweep/channel_survey.h"
 #include "acquire/sweep/gauge.h"
-#include "acquire/sweep/survey.h"
 #include "core/random.h"
 #include "core/sound.h"
 #include "sound/pcm.h"
@@ -27,7 +27,7 @@ enum take_verdict {
 struct recording {
     struct sound sound; /* as the microphone gave it; the recorder's, and valid until its next call */
     struct channel_layout layout;
-    struct survey survey;
+    struct channel_survey survey;
     struct ripple ripple;                          /* this and the next line are of the survey's reference channel */
     double level_dbfs, background_dbfs, latency_s; /* NaN where a flaw kept them from being measured */
 };

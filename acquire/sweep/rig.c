@@ -27,9 +27,9 @@ static void tell_of_channels(struct rig *rig, const struct recording *recording)
 {
     const struct channel_layout read = pcm_info(rig->mic)->layout;
     const uint64_t deaf = recording->layout.kept & ~channel_layout_part(read, recording->survey.hearing).kept;
-    char text[SURVEY_TEXT_BYTES];
+    char text[CHANNEL_SURVEY_TEXT_BYTES];
     if (!rig->has_taken && read.offered > 1)
-        rig->attendant->tell("Recording %s", survey_text(&recording->survey, read, recording->layout, text));
+        rig->attendant->tell("Recording %s", channel_survey_text(&recording->survey, read, recording->layout, text));
     if (deaf & ~rig->deaf)
         rig->attendant->tell("Channel %s does not hear the probe; check its capsule", channel_list_text(deaf, text));
     rig->has_taken = true;

@@ -1,4 +1,4 @@
-#include "acquire/sweep/survey.h"
+#include "acquire/sweep/channel_survey.h"
 
 #include "core/memory.h"
 #include "sound/channel.h"
@@ -35,10 +35,10 @@ static bool is_constant(const float *samples, size_t frames)
     return memcmp(samples, samples + 1, (frames - 1) * sizeof *samples) == 0;
 }
 
-struct survey survey_channels(struct probe *probe, struct sound heard, size_t quiet_frames, uint64_t candidates,
-                              float *room)
+struct channel_survey channel_survey_make(struct probe *probe, struct sound heard, size_t quiet_frames,
+                                          uint64_t candidates, float *room)
 {
-    struct survey survey = {0};
+    struct channel_survey survey = {0};
     size_t arrivals[LIMIT_CHANNELS];
     uint64_t direct = 0, silent_before = 0;
     bool has_echoes = false;
@@ -67,13 +67,13 @@ struct survey survey_channels(struct probe *probe, struct sound heard, size_t qu
     return survey;
 }
 
-int survey_reference(struct sound take)
+int channel_survey_reference(struct sound take)
 {
     return reference_among(not_faint(take, channel_layout_all(take.channels).kept));
 }
 
-const char *survey_text(const struct survey *survey, struct channel_layout read, struct channel_layout kept,
-                        char room[SURVEY_TEXT_BYTES])
+const char *channel_survey_text(const struct channel_survey *survey, struct channel_layout read,
+                                struct channel_layout kept, char room[CHANNEL_SURVEY_TEXT_BYTES])
 {
     const uint64_t hearing = channel_layout_part(read, survey->hearing).kept,
                    playback = channel_layout_part(read, survey->playback).kept;
@@ -89,7 +89,7 @@ const char *survey_text(const struct survey *survey, struct channel_layout read,
         const size_t used = strlen(room);
         if (!left_out)
             continue;
-        snprintf(room + used, SURVEY_TEXT_BYTES - used, "%s %s (%s)", before, channel_list_text(left_out, list),
+        snprintf(room + used, CHANNEL_SURVEY_TEXT_BYTES - used, "%s %s (%s)", before, channel_list_text(left_out, list),
                  groups[i].reason);
         before = ",";
     }
