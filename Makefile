@@ -1,4 +1,4 @@
-# make          build/pinna; installs nothing
+# make          build/pinna and the plug-in build/pinna_ladspa.so; installs nothing
 # make demo     a simulated calibration from end to end
 # make test     the tests that need no browser or broker, under the address and undefined-behaviour sanitizers
 # make bench    speed and memory beside other programs

@@ -1,4 +1,4 @@
-# make test-clients   the tests that need Chromium or an MQTT servers
+# make test-clients   the tests that need Chromium, an MQTT broker or a sound server
 # make test-firefox   the pages' tests in Firefox. Debian 12 lacks geckodriver, so put one on the PATH first
 
 .PHONY: test-clients test-firefox

@@ -11,6 +11,8 @@ UNITS      := $(notdir $(wildcard systemd/*.service systemd/*.socket))
 MANUAL     := $(TARGET)/share/man/man1/pinna.1
 COMPLETION := $(TARGET)/share/bash-completion/completions/pinna
 USERS      := $(TARGET)/lib/sysusers.d/pinna.conf
+LADSPA     := $(TARGET)/lib/ladspa/pinna_ladspa.so
+PIPEWIRE   := $(TARGET)/share/pinna/pinna-microphone.conf
 DOCUMENTS  := $(TARGET)/share/doc/pinna
 SHARED     := $(TARGET)/share/pinna
 
@@ -25,6 +27,8 @@ TEST_AIDS += $(CHECK)/pinna.1
 install: all
 	install -D -m 755 $(BUILD)/pinna "$(TARGET)/bin/pinna"
 	install -D -m 644 $(BUILD)/pinna.1 "$(MANUAL)"
+	install -D -m 644 $(BUILD)/pinna_ladspa.so "$(LADSPA)"
+	sed 's|/usr/lib/ladspa|$(PREFIX)/lib/ladspa|' plugin/pinna-microphone.conf | install -D -m 644 /dev/stdin "$(PIPEWIRE)"
 	install -D -m 644 packaging/completion.bash "$(COMPLETION)"
 	install -D -m 644 systemd/pinna.sysusers "$(USERS)"
 	for unit in $(UNITS); do \
@@ -39,6 +43,7 @@ install: all
 # The configuration file and the store stay.
 uninstall:
 	rm -f "$(TARGET)/bin/pinna" "$(MANUAL)" "$(COMPLETION)" "$(USERS)" $(UNITS:%="$(DESTDIR)$(UNITDIR)/%")
+	rm -f "$(LADSPA)" "$(PIPEWIRE)"
 	rm -rf "$(DOCUMENTS)" "$(SHARED)"
 
 # In a copy, since dpkg-buildpackage writes into the tree and beside it.

@@ -30,6 +30,7 @@ lint-layers:
 	@$(call may_include,locate,db|sound|core)
 	@$(call may_include,evaluate,locate|acquire|core)
 	@$(call may_include,serve,locate|sim|db|sound|core)
+	@$(call may_include,plugin,core)
 	@$(call may_include,suppress,sound|file|core)
 	@$(call may_include,report,evaluate|locate|suppress|file|core)
 

@@ -32,6 +32,11 @@ def test_the_units_start_the_installed_program(prefix):
     assert "ExecStart=/opt/p/bin/pinna serve" in (prefix / "lib/systemd/system/pinna-locate.service").read_text()
 
 
+def test_pipewire_is_given_the_installed_plug_in(prefix):
+    assert '"/opt/p/lib/ladspa/pinna_ladspa.so"' in (prefix / "share/pinna/pinna-microphone.conf").read_text()
+    assert (prefix / "lib/ladspa/pinna_ladspa.so").is_file()
+
+
 def test_completion_and_the_manual_know_every_command_and_option(prefix):
     assert complete(prefix, "imp") == ["import"]
     assert complete(prefix, "import", "--c") == ["--channel", "--config"]
