@@ -53,9 +53,9 @@ static void tell(const struct job *job, const struct tally *tally)
 {
     const bool noise = !job->settings.transients_only;
     tell_of_speech(job, tally->spoken_examples_s);
-    if (tally->events)
-        console_say("Turned down %zu transient%s of %zu kind%s%s.", tally->events, plural(tally->events), tally->kinds,
-                    plural(tally->kinds), noise ? ", and the stationary noise" : "");
+    if (tally->transients)
+        console_say("Turned down %zu transient%s of %zu kind%s%s.", tally->transients, plural(tally->transients),
+                    tally->kinds, plural(tally->kinds), noise ? ", and the stationary noise" : "");
     else if (job->settings.method != SUPPRESS_STATIONARY_ONLY)
         console_say("Found no clear transient%s.", noise ? "; turned down the stationary noise" : "");
     if (*tally->not_kept)

@@ -11,7 +11,7 @@ enum { MOST_COLUMNS = 1250, RANGE_DB = 60 };
 static float make_spectrogram(struct stft *stft, const float *samples, size_t windows, size_t hop, float *power,
                               struct matrix levels_db)
 {
-    float highest = -INFINITY;
+    float highest = 10 * log10f(LEAST_POWER) + RANGE_DB; /* so that silence is dark */
     for (size_t w = 0; w < windows; w++) {
         float *row = matrix_row(levels_db, w * levels_db.rows / windows);
         stft_power(stft, samples + w * hop, power);
@@ -28,13 +28,16 @@ static float make_spectrogram(struct stft *stft, const float *samples, size_t wi
 static void draw_verdict(struct page *page, const struct portrait *portrait, const struct tally *tally)
 {
     page_verdict_begin(page, TONE_GOOD,
-                       tally->events ? "Transients and stationary noise were removed"
-                                     : "Only stationary noise was removed");
-    page_paragraph(page, "The plots show the first %.1f s of the first channel.",
-                   (double)portrait->frames / portrait->format.rate_hz);
+                       tally->transients ? "Transients were turned down" : "No transient was turned down");
+    const double shown_s = (double)portrait->frames / portrait->format.rate_hz;
+    if (portrait->format.channels == 1)
+        page_paragraph(page, "The plots show the first %.1f s.", shown_s);
+    else
+        page_paragraph(page, "The plots show the first %.1f s of channel %d, counted from 0.", shown_s,
+                       portrait->channel);
     page_verdict_end(page);
     page_fact(page, "Length", "%.1f s", (double)tally->frames / portrait->format.rate_hz);
-    page_fact(page, "Transients", "%zu", tally->events);
+    page_fact(page, "Transients", "%zu", tally->transients);
     page_fact(page, "Clusters", "%zu", tally->kinds);
 }
 
@@ -56,11 +59,12 @@ static void draw_spectrograms(struct page *page, const struct portrait *portrait
 static void draw_events(struct page *page, const struct portrait_events *events)
 {
     page_heading(page, "Transients");
-    plot_draw(page, &(struct plot){"Diffusion map", "A dot for each transient. Those that sound alike lie together.",
-                                   .x = {.label = "First diffusion coordinate"}, .y = {.label = "Second"},
-                                   .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->x,
-                                                              events->y, .key = NULL},
-                                   .series_count = 1});
+    plot_draw(page,
+              &(struct plot){
+                  "Diffusion map", "A dot for each transient. Those that sound alike lie together.",
+                  .x = {.label = "First diffusion coordinate"}, .y = {.label = "Second diffusion coordinate"},
+                  .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->x, events->y, .key = NULL},
+                  .series_count = 1});
     plot_draw(page, &(struct plot){"Shares", "How much of the loudness at its peak each transient made up.",
                                    .x = {.label = "Time (s)"}, .y = {.label = "Share", .high = 1},
                                    .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->time_s,
@@ -87,8 +91,8 @@ static bool write_page(struct pool *pool, const char *path, const char *input_na
         return false;
     draw_verdict(&page, portrait, tally);
     draw_spectrograms(&page, portrait, levels_db, top_db);
-    if (portrait->events.count)
-        draw_events(&page, &portrait->events);
+    if (portrait->events[portrait->channel].count)
+        draw_events(&page, &portrait->events[portrait->channel]);
     return page_finish(&page, err);
 }
 

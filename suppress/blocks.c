@@ -38,8 +38,8 @@ static bool report(struct blocks *blocks, size_t channel, struct event_list foun
             continue;
         blocks->next_onset[channel] = event->frame + hop;
         event->frames = MIN(event->frames, blocks->start + blocks->frames - event->frame);
-        if (results->portrait && channel == 0 && blocks->start == 0)
-            portrait_add_event(results->portrait, event);
+        if (results->portrait && blocks->start == 0)
+            portrait_add_event(results->portrait, (int)channel, event);
         if (!results_add_event(results, (int)channel, event, err))
             return false;
     }

@@ -69,6 +69,7 @@ bool results_add_event(struct results *results, int channel, const struct event 
 {
     const double rate_hz = results->cleaned.format.rate_hz;
     results->tally.events++;
+    results->tally.transients += coincidences_is_new(&results->heard, channel, (double)event->frame / rate_hz);
     results->tally.kinds = MAX(results->tally.kinds, event->kind + 1);
     const struct field fields[] = {{"time_s", (double)event->frame / rate_hz},
                                    {"length_s", (double)event->frames / rate_hz},

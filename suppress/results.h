@@ -4,6 +4,7 @@
 #define SUPPRESS_RESULTS_H
 
 #include "file/whole_file.h"
+#include "suppress/coincidence.h"
 #include "suppress/io.h"
 #include "suppress/portrait.h"
 #include "suppress/tally.h"
@@ -18,6 +19,7 @@ struct results {
     struct whole_file events;
     struct portrait *portrait; /* borrowed; may be NULL */
     struct tally tally;
+    struct coincidences heard;
 };
 
 /* Opens every file, so that a name that cannot be written fails before the work. */

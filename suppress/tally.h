@@ -9,6 +9,7 @@
 struct tally {
     size_t frames;
     size_t events, kinds;
+    size_t transients;        /* fewer than the events, where several channels hear the same one */
     char not_kept[512];       /* what the input has besides sound and the output lacks */
     double spoken_examples_s; /* that was left out of them */
     size_t gaps;              /* in a device's sound */

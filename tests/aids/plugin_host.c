@@ -32,7 +32,7 @@ WATCHED(void *, calloc, (size_t count, size_t size), (count, size))
 WATCHED(void *, realloc, (void *old, size_t size), (old, size))
 WATCHED(void *, memalign, (size_t alignment, size_t size), (alignment, size))
 WATCHED(int, posix_memalign, (void **result, size_t alignment, size_t size), (result, alignment, size))
-WATCHED(int, pthread_mutex_lock, (pthread_mutex_t *mutex), (mutex))
+WATCHED(int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex))
 /* NOLINTEND(readability-inconsistent-declaration-parameter-name) */
 
 static float sound[MOST_FRAMES], work[MOST_FRAMES];
