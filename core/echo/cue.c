@@ -9,11 +9,14 @@
 static const float STRETCH_REACH = 0.016F; /* 9 degrees Celsius either way */
 static const double SWAY_M = 0.007;        /* of a talker's mouth about its mean place */
 static const double MOST_SIGMA_DEG = 4;
+static const double DOUBTFUL_FIT = 0.5;
+static const float SURE_LEAD_NATS = 4;
 
 struct echo_state {
     struct cue cue;
     const struct echo_room *room;
-    bool live, closed;
+    const struct calibration *calibration;
+    bool live;
     float stretch; /* of the last source that was surely found, if live */
     struct echo_history *history;
     struct echo_search *search;
@@ -46,7 +49,7 @@ static struct cue *create(const struct cue_config *config, struct error *err)
     state->cue.kind = &echo_cue;
     state->room = config->part.bytes;
     state->live = config->live;
-    state->closed = config->calibration->header->closed;
+    state->calibration = config->calibration;
     if (!(state->history = echo_history_create(config->live, err)) || !(state->search = echo_search_create(err))) {
         destroy(&state->cue);
         return NULL;
@@ -76,13 +79,20 @@ static void finish(struct cue *cue)
     (void)cue;
 }
 
+/* Peaks grow with the root of a sound's length, until the room's own scattering limits them. */
+static float clarity_of(const struct recollection *heard)
+{
+    return (float)sqrt(fmin(heard->seconds / (heard->steady ? 0.6 : 1.5), 1));
+}
+
 /* Gives the search the sound of a span. False if there is none. */
 static bool recall(struct echo_state *state, double span_s)
 {
     if (state->heard_span_s != span_s) {
         state->heard_span_s = span_s;
-        if ((state->has_sound = echo_history_recall(state->history, span_s, &state->heard)))
-            echo_search_set_sound(state->search, &state->heard.lags);
+        state->has_sound = echo_history_recall(state->history, span_s, &state->heard);
+        if (state->has_sound)
+            echo_search_set_sound(state->search, &state->heard.lags, clarity_of(&state->heard));
     }
     return state->has_sound;
 }
@@ -101,11 +111,16 @@ static struct peak peak_of(const struct echo_state *state, const struct find *fi
     peak.log_odds = confidence;
     peak.least_log_odds = room->least_confidence;
     peak.most_sigma_deg = MOST_SIGMA_DEG;
-    peak.calibrated = true;
+    peak.calibrated = echo_room_off_centre_m(room, echo_room_most_centred(room)) >= ECHO_ON_CENTRE_LINE_M;
     peak.fit = confidence / room->usual_confidence;
     peak.stretch = find->spot.stretch;
     peak.age_s = state->heard.seconds / 2;
     return peak;
+}
+
+static struct peak peak_among(const struct echo_state *state, const struct finds *finds, const struct find *find)
+{
+    return peak_of(state, find, echo_search_confidence(state->search, finds, find));
 }
 
 /* A peak without a distance is another cue's, and so on the circle. */
@@ -113,7 +128,10 @@ static struct spot spot_of(const struct echo_state *state, const struct peak *pe
 {
     struct circle circle = state->room->circle;
     if (isfinite(peak->distance_m + peak->height_m)) {
-        circle.radius_m = (float)sqrt(fmax(peak->distance_m * peak->distance_m - peak->height_m * peak->height_m, 0));
+        const double cosine = cos(peak->azimuth_deg * RAD_PER_DEG), sine = sin(peak->azimuth_deg * RAD_PER_DEG);
+        const double along_m = circle.centre_m[0] * cosine + circle.centre_m[1] * sine;
+        const double aside_m = hypot(circle.centre_m[1] * cosine - circle.centre_m[0] * sine, peak->height_m);
+        circle.radius_m = (float)(sqrt(fmax(peak->distance_m * peak->distance_m - aside_m * aside_m, 0)) - along_m);
         circle.centre_m[2] = (float)peak->height_m;
     }
     struct spot spot = {.stretch = isfinite(peak->stretch) ? (float)peak->stretch : state->stretch};
@@ -121,27 +139,26 @@ static struct spot spot_of(const struct echo_state *state, const struct peak *pe
     return spot;
 }
 
-static float best_confidence(const struct finds *finds)
+/* Whether the newest sound still comes from a known place. Much of speech shows no echoes, so its evidence against
+ * the place counts for less than its evidence for it. */
+static void follow(struct echo_state *state, const struct peak *near, struct evidence *evidence)
 {
-    return finds->count ? finds_confidence(finds, &finds->items[0]) : -INFINITY;
-}
-
-static void search_everywhere(struct echo_state *state, float stretch_reach, struct finds *finds)
-{
-    finds->count = 0;
-    echo_search_circle(state->search, (struct stretches){state->stretch, stretch_reach}, finds);
-    echo_search_room(state->search, (struct stretches){state->stretch, stretch_reach}, finds);
+    const struct spot earlier = spot_of(state, near);
+    const struct find find = echo_search_follow(state->search, &earlier);
+    struct peak peak = peak_of(state, &find, find.spot.log_odds * (find.spot.log_odds < 0 ? 0.7F : 1));
+    peak.noise_deg = fmin(peak.noise_deg, 2 * near->noise_deg);
+    peak.fit = near->fit;
+    evidence->peaks[evidence->count++] = peak;
 }
 
 static void weigh_near(struct echo_state *state, const struct peak *near, struct evidence *evidence)
 {
     const struct spot earlier = spot_of(state, near);
-    struct finds finds = {.count = 0};
+    struct finds finds;
     echo_search_near(state->search, &earlier, &finds);
-    echo_search_circle(state->search, (struct stretches){earlier.stretch, 0}, &finds);
     for (const struct find *find = finds.items; find < finds.items + finds.count && !evidence->count; find++)
         if (vector_squared_distance(find->spot.place_m, earlier.place_m, 3) < 0.4F * 0.4F)
-            evidence->peaks[evidence->count++] = peak_of(state, find, finds_confidence(&finds, find));
+            evidence->peaks[evidence->count++] = peak_among(state, &finds, find);
 }
 
 /* Rivals are not listed: a stranger has them too, so they lower the one peak's odds. */
@@ -151,31 +168,85 @@ static void weigh(struct cue *cue, const struct question *question, struct evide
     evidence->rival_nats = 1;
     if (question->known_count || !recall(state, question->span_s))
         return;
-    if (question->span_s <= echo_cue.brief_s && state->heard.has_ended)
+    if (question->near && question->span_s <= echo_cue.brief_s) {
+        follow(state, question->near, evidence);
         return;
+    }
     if (question->near) {
         weigh_near(state, question->near, evidence);
         return;
     }
     struct finds finds;
-    search_everywhere(state, 0, &finds);
-    if (question->thorough && best_confidence(&finds) < 2 * state->room->least_confidence) {
-        struct finds stretched;
-        search_everywhere(state, STRETCH_REACH, &stretched);
-        if (stretched.count && finds.count && stretched.items[0].spot.log_odds > finds.items[0].spot.log_odds + 1)
-            finds = stretched;
+    echo_search_everywhere(state->search, (struct stretches){state->stretch, 0}, &finds);
+    struct peak *best = &evidence->peaks[evidence->count++];
+    *best = peak_among(state, &finds, finds.items);
+    if (question->thorough && best->log_odds < best->least_log_odds + SURE_LEAD_NATS) {
+        const float unstretched = finds.items[0].spot.log_odds;
+        echo_search_everywhere(state->search, (struct stretches){state->stretch, STRETCH_REACH}, &finds);
+        if (finds.items[0].spot.log_odds > unstretched + 1)
+            *best = peak_among(state, &finds, finds.items);
     }
-    if (!finds.count)
-        return;
-    evidence->peaks[evidence->count++] = peak_of(state, &finds.items[0], best_confidence(&finds));
-    if (state->live && best_confidence(&finds) > 2 * state->room->least_confidence)
-        state->stretch = finds.items[0].spot.stretch;
+    if (state->live && best->log_odds > best->least_log_odds + SURE_LEAD_NATS)
+        state->stretch = (float)best->stretch;
+}
+
+static bool was_swept(const struct calibration *calibration, double azimuth_deg)
+{
+    for (size_t c = 0; c < calibration->header->sizes.clouds; c++)
+        if (fabs(angle_turn(calibration->clouds[c].azimuth_deg, azimuth_deg)) <= calibration->header->step_deg)
+            return true;
+    return false;
+}
+
+static float log_odds_near(struct echo_state *state, const struct spot *spot)
+{
+    struct finds finds;
+    echo_search_near(state->search, spot, &finds);
+    return finds_best(&finds, circle_azimuth_deg(&state->room->circle, spot->place_m), true);
+}
+
+/* A cue that knows only the swept places cannot tell one of them from its mirror image in a centre line, if that image
+ * was not swept. Then the echoes must show that the source is on this side. */
+static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct spot *spot)
+{
+    const struct echo_room *room = state->room;
+    const struct find here = {.azimuth_deg = circle_azimuth_deg(&room->circle, spot->place_m)};
+    for (size_t w = 0; w < room->wall_count; w++) {
+        const float off_m = echo_room_off_centre_m(room, w);
+        struct spot image = *spot;
+        wall_reflect_at_microphone(room->walls_m[w], image.place_m);
+        const double image_deg = circle_azimuth_deg(&room->circle, image.place_m);
+        if (off_m > ECHO_CENTRE_LINE_M || find_is_at(&here, image_deg) || was_swept(state->calibration, image_deg))
+            continue;
+        if (off_m < ECHO_ON_CENTRE_LINE_M || !recall(state, span_s) ||
+            log_odds_near(state, spot) < log_odds_near(state, &image) + SURE_LEAD_NATS)
+            return true;
+    }
+    return false;
+}
+
+/* A microphone that has been moved still has its floor and ceiling, and a poor fit to some other place. */
+static bool is_elsewhere(struct echo_state *state, const struct spot *spot, double azimuth_deg)
+{
+    struct finds finds;
+    echo_search_near(state->search, spot, &finds);
+    return finds_best(&finds, azimuth_deg, true) < finds_best(&finds, azimuth_deg, false) - SURE_LEAD_NATS;
+}
+
+static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
+{
+    struct echo_state *state = (struct echo_state *)cue;
+    if (!echo_room_has_walls(state->room))
+        return false;
+    const struct spot spot = spot_of(state, peak);
+    return may_be_mirror_image(state, span_s, &spot) ||
+           (peak->fit < DOUBTFUL_FIT && recall(state, span_s) && is_elsewhere(state, &spot, peak->azimuth_deg));
 }
 
 const struct cue_kind echo_cue = {
     .name = "echo",
     .costly = true,
-    .brief_s = 1.5,
+    .brief_s = 0.35,
     .memory_s = ECHO_MEMORY_S,
     .check = check,
     .create = create,
@@ -184,4 +255,5 @@ const struct cue_kind echo_cue = {
     .feed = feed,
     .finish = finish,
     .weigh = weigh,
+    .contradicts = contradicts,
 };

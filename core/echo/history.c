@@ -1,14 +1,13 @@
 #include "core/echo/history.h"
 
 #include "core/cue.h"
-#include "core/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    PIECE_FRAMES = 2 * ECHO_WINDOW_FRAMES,
+    PIECE_FRAMES = ECHO_WINDOW_FRAMES,
     PIECES = ECHO_MEMORY_S * CUE_RATE_HZ / PIECE_FRAMES + 2,
     MOST_WAITING_FRAMES = 12 * CUE_RATE_HZ,
 };
@@ -19,7 +18,6 @@ struct echo_history {
     struct echo_listener *listener;
     uint64_t heard_frames;
     struct echo_sum pieces[PIECES], total;
-    float energies[PIECES];
     size_t waiting_frames;
     float waiting[MOST_WAITING_FRAMES];
 };
@@ -58,13 +56,10 @@ static void hear_waiting(struct echo_history *history)
 {
     for (size_t at = 0, frames; at < history->waiting_frames; at += frames) {
         const uint64_t heard = history->heard_frames, piece = piece_of(history, heard);
-        if (!heard || piece != piece_of(history, heard - 1)) {
+        if (!heard || piece != piece_of(history, heard - 1))
             memset(&history->pieces[piece % PIECES], 0, sizeof(struct echo_sum));
-            history->energies[piece % PIECES] = 0;
-        }
         frames = MIN(history->waiting_frames - at, PIECE_FRAMES - heard % PIECE_FRAMES);
         echo_listener_feed(history->listener, history->waiting + at, frames, &history->pieces[piece % PIECES]);
-        history->energies[piece % PIECES] += vector_dot(history->waiting + at, history->waiting + at, frames);
         history->heard_frames += frames;
     }
     history->waiting_frames = 0;
@@ -90,13 +85,8 @@ bool echo_history_recall(struct echo_history *history, double span_s, struct rec
     const uint64_t wanted = (uint64_t)(fmin(span_s, ECHO_MEMORY_S) * CUE_RATE_HZ) + 1;
     const uint64_t first = piece_of(history, heard - MIN(wanted, heard));
     memset(&history->total, 0, sizeof history->total);
-    float loudest = 0, newest = 0;
-    for (uint64_t piece = first, last = piece_of(history, heard - 1); piece <= last; piece++) {
+    for (uint64_t piece = first, last = piece_of(history, heard - 1); piece <= last; piece++)
         echo_sum_add(&history->total, &history->pieces[piece % PIECES]);
-        loudest = larger(loudest, history->energies[piece % PIECES]);
-        newest += piece + 1 >= last ? history->energies[piece % PIECES] : 0;
-    }
-    recollection->has_ended = newest < 0.01F * loudest;
     recollection->steady = echo_sum_is_steady(&history->total);
     recollection->seconds = (double)(heard - first * PIECE_FRAMES) / CUE_RATE_HZ;
     return echo_listener_lags(history->listener, &history->total, history->bandwidth_hz, &recollection->lags);

@@ -19,7 +19,6 @@ void echo_history_feed(struct echo_history *history, const float *samples, size_
 struct recollection {
     struct lags lags;
     bool steady;
-    bool has_ended; /* its newest quarter to half second is 20 dB under its loudest */
     double seconds; /* that it covers */
 };
 

@@ -65,7 +65,7 @@ VECTORISED static void add_for_batch(const struct odds *odds, struct mirrors mir
     const int32_t sharper = blur > 1 ? -ODDS_HEIGHTS * ECHO_LAGS : 0;
     for (size_t m = 0; m < mirrors.count; m++) {
         const struct mirror mirror = mirrors.items[m];
-        const float strength = mirror.strength_m * HEIGHT_SCALE;
+        const float strength = mirror.strength_m * odds->clarity * HEIGHT_SCALE;
         for (size_t i = 0; i < count; i++) {
             /* An echo that leaves towards the microphone keeps its delay across the cube. */
             const struct echo echo = echo_from(mirror.place_m, x[i], y[i], z[i], range_m[i]);
@@ -87,27 +87,61 @@ void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t 
 
 /* A peak's shape from its top outwards: sinc(lag / ECHO_LAGS_PER_FRAME), tapered. */
 static const float PEAK_SHAPE[] = {1, 0.9F, 0.63F, 0.3F, 0, -0.16F, -0.18F, -0.1F};
-enum { PEAK_REACH = COUNT_OF(PEAK_SHAPE) - 1 };
+enum { PEAK_REACH = COUNT_OF(PEAK_SHAPE) - 1, JITTER_LAGS = 2 };
+
+/* The height of the lags about a place, through the filter that matches a mirror's peak. */
+static inline float matched_height(const struct mirror *mirror, const float *height)
+{
+    float sum = 0;
+    for (int tap = -ECHO_SHAPE_REACH; tap <= ECHO_SHAPE_REACH; tap++)
+        sum += mirror->shape[ECHO_SHAPE_REACH + tap] * height[tap * ECHO_LAGS_PER_FRAME];
+    return sum;
+}
+
+/* The odds of one mirror's echo, which may be a little early or late: more so if no wall holds the mirror in place. */
+static inline float mirror_odds(const struct mirror *mirror, const float *height, float expected)
+{
+    static const float chances[2][2 * JITTER_LAGS + 1] = {{0.1F, 0.24F, 0.32F, 0.24F, 0.1F}, {0.02F, 0.23F, 0.5F, 0.23F, 0.02F}};
+    float sum = 0;
+    for (int off = -JITTER_LAGS; off <= JITTER_LAGS; off++)
+        sum += chances[mirror->bounces > 0][JITTER_LAGS + off] * echo_odds(matched_height(mirror, height + off), expected);
+    return sum;
+}
 
 float odds_at(const struct odds *odds, struct mirrors mirrors, const struct spot *spot)
 {
     struct lags left = odds->lags;
     float sum = 0;
-    for (size_t m = 0; m < mirrors.count; m++) {
-        const struct echo echo = echo_at(mirrors.items[m].place_m, spot->place_m);
+    for (const struct mirror *mirror = mirrors.items; mirror < mirrors.items + mirrors.count; mirror++) {
+        const struct echo echo = echo_at(mirror->place_m, spot->place_m);
         const int32_t lag = lag_of(echo.delay_m / (1 + spot->stretch));
-        if (lag < ECHO_FIRST_LAG || lag >= ECHO_LAGS - PEAK_REACH)
+        if (lag < ECHO_FIRST_LAG || lag >= ECHO_LAGS - ECHO_SHAPE_REACH * ECHO_LAGS_PER_FRAME - JITTER_LAGS)
             continue;
-        const float expected = mirrors.items[m].strength_m * echo.gain;
-        float *height = left.height + lag, mean = 0;
-        for (int off = -1; off <= 1; off++)
-            mean += echo_odds(height[off], expected) * (off ? 0.25F : 0.5F);
-        sum += quick_log(mean);
-        const float prior = SPREAD * SPREAD * expected * expected;
-        const float claimed = larger(1 - HIDDEN / mean, 0) * larger((expected + prior * *height) / (1 + prior), 0);
+        float *height = left.height + lag;
+        const float expected = mirror->strength_m * odds->clarity * echo.gain;
+        const float heard = mirror_odds(mirror, height, expected / mirror->shape[ECHO_SHAPE_REACH]);
+        sum += quick_log(heard);
+        /* Takes away as much of the peak as is likely to be this echo. */
+        const float variance = SPREAD * SPREAD * expected * expected;
+        const float claimed = larger(1 - HIDDEN / heard, 0) * larger((expected + variance * *height) / (1 + variance), 0);
         for (int off = -PEAK_REACH; off <= PEAK_REACH; off++)
             height[off] -= claimed * PEAK_SHAPE[abs(off)];
     }
+    return sum;
+}
+
+float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct spot *spot)
+{
+    struct lags left = *lags;
+    for (size_t m = 0; m < mirrors.count; m++) {
+        const int lag = lag_of(echo_at(mirrors.items[m].place_m, spot->place_m).delay_m / (1 + spot->stretch));
+        for (int i = MAX(lag - ECHO_LAGS_PER_FRAME, 0); i <= MIN(lag + ECHO_LAGS_PER_FRAME, ECHO_LAGS - 1); i++)
+            left.height[i] = 0;
+    }
+    float sum = 0;
+    for (const float *height = left.height + 1; height < left.height + ECHO_LAGS - 1; height++)
+        if (*height > 2 && *height > height[-1] && *height >= height[1])
+            sum += log1pf(0.003F * expf(smaller(*height * *height / 2, 10))); /* one peak in 300 is an echo */
     return sum;
 }
 
@@ -120,7 +154,7 @@ double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, c
         const float *mirror_m = mirrors.items[m].place_m;
         const struct echo echo = echo_at(mirror_m, place_m);
         const double heard = odds->lags.height[lag_of(echo.delay_m / (1 + spot->stretch))];
-        const double power = fmax(heard, 0) * fmin(heard, mirrors.items[m].strength_m * echo.gain);
+        const double power = fmax(heard, 0) * fmin(heard, mirrors.items[m].strength_m * odds->clarity * echo.gain);
         /* A peak of height h in a flat band of 8 kHz is placed to 12 mm / h, and its mirror to about 5 mm. */
         const double weight = power / (0.012 * 0.012 + power * 0.005 * 0.005);
         double slope[4] = {[3] = -echo.delay_m};

@@ -15,6 +15,7 @@ enum {
 
 struct odds {
     struct lags lags;
+    float clarity; /* the heights to expect, over the sweep's: less than 1 for a brief sound */
     float log_odds[ODDS_BLURS][ODDS_HEIGHTS][ECHO_LAGS]; /* for an echo against none */
 };
 
@@ -38,6 +39,9 @@ void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t 
 
 /* The log odds for a source exactly here. Two mirrors cannot claim the same peak. */
 float odds_at(const struct odds *odds, struct mirrors mirrors, const struct spot *spot);
+
+/* The log odds that the tall peaks which a spot leaves unclaimed are echoes too, and not noise. */
+float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct spot *spot);
 
 /* The deviation of a spot's azimuth about the microphone, from the sharpness of the peaks that it claims. */
 double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, const struct spot *spot);

@@ -6,6 +6,7 @@
 static bool mirror_is_sound(const struct echo_room *room, const struct mirror *mirror)
 {
     if (!all_within(mirror->place_m, 3, -100, 100) || !within(mirror->strength_m, 0, 1e4) ||
+        !all_within(mirror->shape, 2 * ECHO_SHAPE_REACH + 1, -1.01F, 1.01F) || mirror->shape[ECHO_SHAPE_REACH] < 0.1F ||
         mirror->bounces > ECHO_MOST_BOUNCES)
         return false;
     for (size_t i = 0; i < mirror->bounces; i++)
@@ -19,7 +20,7 @@ bool echo_room_is_sound(const struct echo_room *room)
     bool sound = room->wall_count <= ECHO_MOST_WALLS && room->mirror_count <= ECHO_MOST_MIRRORS &&
                  all_within(room->circle.centre_m, 3, -10, 10) && within(room->circle.radius_m, 0.1, 10) &&
                  within(room->least_confidence, 0, 1e4) && within(room->usual_confidence, 0.1, 1e4) &&
-                 within(room->bias_deg, 0, 180);
+                 within(room->bias_deg, 0, 180) && within(room->usual_unexplained, 0, 1e4);
     for (size_t w = 0; sound && w < room->wall_count; w++)
         sound = all_within(room->walls_m[w], 3, -100, 100) && length_of(room->walls_m[w]) > 0.01F;
     for (size_t m = 0; sound && m < room->mirror_count; m++)
@@ -37,6 +38,14 @@ float echo_room_off_centre_m(const struct echo_room *room, size_t wall)
             off_m = smaller(off_m, fabsf(length_of(wall_m) - length_of(other_m)) / 4);
     }
     return off_m;
+}
+
+size_t echo_room_most_centred(const struct echo_room *room)
+{
+    size_t best = 0;
+    for (size_t w = 1; w < room->wall_count; w++)
+        best = echo_room_off_centre_m(room, w) < echo_room_off_centre_m(room, best) ? w : best;
+    return best;
 }
 
 bool echo_room_has_walls(const struct echo_room *room)
@@ -65,6 +74,11 @@ size_t echo_room_walls_before(const struct echo_room *room, const float place_m[
 void wall_reflect(const float wall_m[3], float place_m[3])
 {
     vector_add(place_m, -2 * past_wall(wall_m, place_m), wall_m, 3);
+}
+
+void wall_reflect_at_microphone(const float wall_m[3], float place_m[3])
+{
+    vector_add(place_m, -2 * past_wall(wall_m, place_m) - 1, wall_m, 3);
 }
 
 void mirror_place(const struct echo_room *room, const struct mirror *mirror, const float microphone_m[3],

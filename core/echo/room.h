@@ -12,14 +12,18 @@
 #include <math.h>
 #include <stdint.h>
 
-enum { ECHO_MOST_WALLS = 12, ECHO_MOST_MIRRORS = 160, ECHO_MOST_BOUNCES = 6 };
+enum { ECHO_MOST_WALLS = 12, ECHO_MOST_MIRRORS = 160, ECHO_MOST_BOUNCES = 6, ECHO_SHAPE_REACH = 4 };
 
 struct mirror {
     float place_m[3];
     float strength_m; /* its echo's height in the lags, times its path, from a source that faces it */
 
-    /* The walls that mirror the microphone to here, in order. A mirror with no bounces is loose: its echo was heard in
-     * the sweep but no wall explains it, so it is only known to hold on the sweep's circle. */
+    /* Real walls and microphones colour an echo, which spreads its peak. This is the peak at whole frames about its
+     * top, scaled to a length of 1. */
+    float shape[2 * ECHO_SHAPE_REACH + 1];
+
+    /* The walls that mirror the microphone to here, in order. In a room without walls the mirrors are loose, and have no
+     * bounces: their echoes were heard in the sweep, and are known to hold only on its circle. */
     uint8_t bounces, walls[ECHO_MOST_BOUNCES + 1];
 };
 
@@ -34,9 +38,9 @@ struct echo_room {
     struct circle circle;                     /* the loudspeaker's. Azimuth is taken about its centre */
 
     /* From cross-validation. */
-    uint32_t reaches_off_circle; /* 1 if the walls alone found the sweep's takes, searching the whole room */
-    float least_confidence;      /* that strangers stay under: see finds_confidence */
+    float least_confidence;      /* that strangers stay under: see search.h */
     float usual_confidence;      /* that the sweep's own takes reach */
+    float usual_unexplained;     /* in them, by the furniture's echoes among others: see odds.h */
     float bias_deg;
 };
 
@@ -50,12 +54,19 @@ bool echo_room_has_walls(const struct echo_room *room);
  * such line. Within ECHO_CENTRE_LINE_M of it, a source and its mirror image in the line sound nearly alike. */
 float echo_room_off_centre_m(const struct echo_room *room, size_t wall);
 #define ECHO_CENTRE_LINE_M 0.06F
+#define ECHO_ON_CENTRE_LINE_M 0.008F /* within which the delays cannot tell them apart at all */
+
+/* The wall across which the microphone is nearest to a centre line. The room must have a wall. */
+size_t echo_room_most_centred(const struct echo_room *room);
 
 /* How many walls stand between the microphone and a place. */
 size_t echo_room_walls_before(const struct echo_room *room, const float place_m[3]);
 
 /* Moves a place to its mirror image. */
 void wall_reflect(const float wall_m[3], float place_m[3]);
+
+/* The same in a plane through the microphone that is parallel to the wall. */
+void wall_reflect_at_microphone(const float wall_m[3], float place_m[3]);
 
 /* Where a mirror is when the microphone is at microphone_m. */
 void mirror_place(const struct echo_room *room, const struct mirror *mirror, const float microphone_m[3],

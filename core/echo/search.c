@@ -19,8 +19,8 @@ static const size_t LEVEL_MIRRORS[LEVELS] = {20, 32, 48, 64}, LEVEL_KEPT[LEVELS]
 
 struct echo_search {
     const struct echo_room *room;
-    struct mirror walled_items[ECHO_MOST_MIRRORS];
-    struct mirrors walled, all;
+    struct mirrors mirrors;
+    bool on_circle; /* the only place that loose mirrors reach */
     float expected_stretch;
     struct odds odds;
     struct spot spots[MOST_SPOTS];
@@ -40,15 +40,13 @@ void echo_search_destroy(struct echo_search *search)
 void echo_search_set_room(struct echo_search *search, const struct echo_room *room)
 {
     search->room = room;
-    search->all = (struct mirrors){room->mirrors, room->mirror_count};
-    search->walled = (struct mirrors){search->walled_items, 0};
-    for (size_t m = 0; m < room->mirror_count; m++)
-        if (room->mirrors[m].bounces)
-            search->walled_items[search->walled.count++] = room->mirrors[m];
+    search->mirrors = (struct mirrors){room->mirrors, room->mirror_count};
+    search->on_circle = !echo_room_has_walls(room);
 }
 
-void echo_search_set_sound(struct echo_search *search, const struct lags *lags)
+void echo_search_set_sound(struct echo_search *search, const struct lags *lags, float clarity)
 {
+    search->odds.clarity = clarity;
     search->odds.lags = *lags;
     odds_prepare(&search->odds);
 }
@@ -73,12 +71,7 @@ static float place_prior(const struct echo_search *search, const float place_m[3
     return -15 - quick_log(length_of(place_m)) - 2 * odd_m - 4 * (float)echo_room_walls_before(search->room, place_m);
 }
 
-/* The circle has about a thousand places. If the rest of the room is searched too, one sound in twenty is from there.
- */
-static float circle_prior(const struct echo_room *room)
-{
-    return room->reaches_off_circle ? -10 : -7;
-}
+static const float CIRCLE_PRIOR = -7; /* it has about a thousand places */
 
 /* Keeps about the best count spots, by a histogram of their log odds. */
 static void keep_best(struct echo_search *search, size_t count)
@@ -107,14 +100,14 @@ static void keep_best(struct echo_search *search, size_t count)
 
 static void weigh_cubes(struct echo_search *search, size_t level, size_t first)
 {
-    odds_add_for_cubes(&search->odds, strongest(search->walled, LEVEL_MIRRORS[level]), FIRST_BLUR - level,
+    odds_add_for_cubes(&search->odds, strongest(search->mirrors, LEVEL_MIRRORS[level]), FIRST_BLUR - level,
                        search->spots + first, search->count - first);
 }
 
-static float prior(const struct echo_search *search, const struct spot *spot, bool on_circle)
+static float prior(const struct echo_search *search, const struct spot *spot)
 {
     return stretch_prior(search, spot->stretch) +
-           (on_circle ? circle_prior(search->room) : place_prior(search, spot->place_m));
+           (search->on_circle ? CIRCLE_PRIOR : place_prior(search, spot->place_m));
 }
 
 /* Adds and weighs the largest cubes between two corners. */
@@ -134,7 +127,7 @@ static void add_cubes(struct echo_search *search, const float low_m[3], const fl
                 const float across_m = hypotf(spot.place_m[0], spot.place_m[1]);
                 if (across_m < NEAREST_M || across_m > FARTHEST_M)
                     break;
-                spot.log_odds = prior(search, &spot, false);
+                spot.log_odds = prior(search, &spot);
                 search->spots[search->count++] = spot;
             }
     weigh_cubes(search, 0, first);
@@ -145,7 +138,7 @@ static void split_cubes(struct echo_search *search, size_t level)
     const float offset_m = FIRST_SIDE_M / (float)(2 << level);
     for (size_t i = search->count; i-- > 0;) {
         struct spot parent = search->spots[i];
-        parent.log_odds = prior(search, &parent, false);
+        parent.log_odds = prior(search, &parent);
         for (size_t corner = 0; corner < 8; corner++) {
             struct spot *child = &search->spots[8 * i + corner];
             *child = parent;
@@ -158,7 +151,7 @@ static void split_cubes(struct echo_search *search, size_t level)
 }
 
 /* Moves a spot uphill in place and stretch. A change of stretch scales the place too, which leaves it least to undo. */
-static void climb(const struct echo_search *search, struct mirrors mirrors, bool on_circle, struct spot *spot)
+static void climb(const struct echo_search *search, struct mirrors mirrors, struct spot *spot)
 {
     enum { TRIALS = 16 };
     float step_m = 0.008F;
@@ -174,8 +167,6 @@ static void climb(const struct echo_search *search, struct mirrors mirrors, bool
                 trials[t].place_m[t / 2 - 4] += step;
             else if (t < 14)
                 trials[t].stretch += step / 6;
-            if (on_circle)
-                trials[t].place_m[2] = spot->place_m[2];
             trials[t].log_odds = stretch_prior(search, trials[t].stretch);
         }
         odds_add_for_cubes(&search->odds, mirrors, 1, trials, TRIALS);
@@ -194,9 +185,9 @@ static int by_falling_odds(const void *a, const void *b)
 }
 
 /* Climbs from the best few spots that are apart from each other, and adds the summits to finds. */
-static void add_finds(struct echo_search *search, bool on_circle, size_t most, struct finds *finds)
+static void add_finds(struct echo_search *search, size_t most, struct finds *finds)
 {
-    const struct mirrors mirrors = on_circle ? search->all : search->walled;
+    const struct mirrors mirrors = search->mirrors;
     qsort(search->spots, search->count, sizeof(struct spot), by_falling_odds);
     const size_t first = finds->count;
     for (size_t i = 0; i < search->count && finds->count < MIN(first + most, SEARCH_MOST_FINDS); i++) {
@@ -207,10 +198,11 @@ static void add_finds(struct echo_search *search, bool on_circle, size_t most, s
             f++;
         if (f < finds->count)
             continue;
-        climb(search, strongest(mirrors, 64), on_circle, &spot);
-        spot.log_odds = odds_at(&search->odds, mirrors, &spot) + prior(search, &spot, on_circle);
+        if (!search->on_circle)
+            climb(search, strongest(mirrors, 64), &spot);
+        spot.log_odds = odds_at(&search->odds, mirrors, &spot) + prior(search, &spot);
         finds->items[finds->count++] =
-            (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m), on_circle};
+            (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m)};
     }
     qsort(finds->items, finds->count, sizeof(struct find), by_falling_odds);
 }
@@ -222,30 +214,31 @@ static void narrow_down(struct echo_search *search, size_t thrift, size_t most, 
         split_cubes(search, level);
         keep_best(search, LEVEL_KEPT[level] / thrift);
     }
-    add_finds(search, false, most, finds);
+    add_finds(search, most, finds);
 }
 
-static void add_circle(struct echo_search *search, const struct circle *circle, struct mirrors mirrors, float stretch)
+static void add_circle(struct echo_search *search, const struct circle *circle, float stretch)
 {
-    const double step_deg = 0.01 / circle->radius_m / RAD_PER_DEG;
+    const double step_deg = 0.008 / circle->radius_m / RAD_PER_DEG;
     const size_t first = search->count;
     for (size_t i = 0; (double)i * step_deg < 360 && search->count < MOST_SPOTS; i++) {
         struct spot *spot = &search->spots[search->count++];
         *spot = (struct spot){.stretch = stretch, .log_odds = stretch_prior(search, stretch)};
         circle_place(circle, (double)i * step_deg, spot->place_m);
     }
-    odds_add_for_cubes(&search->odds, strongest(mirrors, 48), 2, search->spots + first, search->count - first);
+    odds_add_for_cubes(&search->odds, strongest(search->mirrors, 48), 2, search->spots + first, search->count - first);
 }
 
-/* From a child's mouth to a tall adult's, if the nearest level surface below is the floor; and about the circle. */
+/* From a child's mouth to a tall adult's, if the nearest level surface below is the floor; about the circle; and as far
+ * either way, in case it is the ceiling. */
 static void talkers_heights(const struct echo_room *room, float *lowest_m, float *highest_m)
 {
     float floor_m = -1.2F;
     for (size_t w = 0; w < room->wall_count; w++)
         if (!wall_is_upright(room->walls_m[w]) && room->walls_m[w][2] < 0)
             floor_m = larger(floor_m, room->walls_m[w][2] / 2);
-    *lowest_m = smaller(larger(floor_m, -0.6F), room->circle.centre_m[2] - 0.1F);
-    *highest_m = larger(floor_m + 1.9F, room->circle.centre_m[2] + 0.1F);
+    *lowest_m = smaller(larger(floor_m, -0.65F), room->circle.centre_m[2] - 0.1F);
+    *highest_m = larger(larger(floor_m + 1.9F, 0.65F), room->circle.centre_m[2] + 0.1F);
 }
 
 static int stretch_steps(struct stretches stretches)
@@ -253,24 +246,20 @@ static int stretch_steps(struct stretches stretches)
     return (int)(stretches.reach / STRETCH_STEP + 0.5F);
 }
 
-void echo_search_circle(struct echo_search *search, struct stretches stretches, struct finds *finds)
+static void search_circle(struct echo_search *search, struct stretches stretches, struct finds *finds)
 {
-    search->expected_stretch = stretches.expected;
-    search->count = 0;
-    for (int step = -stretch_steps(stretches); step <= stretch_steps(stretches); step++)
-        add_circle(search, &search->room->circle, search->all, stretches.expected + (float)step * STRETCH_STEP);
-    keep_best(search, 400);
-    add_finds(search, true, 12, finds);
+    /* These spots do not climb, so their stretches are twice as close. */
+    for (int step = -2 * stretch_steps(stretches); step <= 2 * stretch_steps(stretches); step++) {
+        add_circle(search, &search->room->circle, stretches.expected + (float)step * STRETCH_STEP / 2);
+        keep_best(search, 400);
+    }
+    add_finds(search, 12, finds);
 }
 
-void echo_search_room(struct echo_search *search, struct stretches stretches, struct finds *finds)
+static void search_room(struct echo_search *search, struct stretches stretches, struct finds *finds)
 {
-    if (!search->room->reaches_off_circle)
-        return;
     float low_m[3] = {-FARTHEST_M, -FARTHEST_M}, high_m[3] = {FARTHEST_M, FARTHEST_M};
     talkers_heights(search->room, &low_m[2], &high_m[2]);
-    search->expected_stretch = stretches.expected;
-    search->count = 0;
     for (int step = -stretch_steps(stretches); step <= stretch_steps(stretches); step++) {
         add_cubes(search, low_m, high_m, stretches.expected + (float)step * STRETCH_STEP);
         keep_best(search, LEVEL_KEPT[0]);
@@ -278,30 +267,82 @@ void echo_search_room(struct echo_search *search, struct stretches stretches, st
     narrow_down(search, 1, 24, finds);
 }
 
+void echo_search_everywhere(struct echo_search *search, struct stretches stretches, struct finds *finds)
+{
+    search->expected_stretch = stretches.expected;
+    search->count = finds->count = 0;
+    (search->on_circle ? search_circle : search_room)(search, stretches, finds);
+}
+
+/* Floor and ceiling sound the same all round the microphone, so that is where a place's rivals are. */
+static struct circle circle_through(const float place_m[3])
+{
+    return (struct circle){{0, 0, place_m[2]}, larger(hypotf(place_m[0], place_m[1]), NEAREST_M)};
+}
+
 void echo_search_near(struct echo_search *search, const struct spot *earlier, struct finds *finds)
 {
-    if (!search->room->reaches_off_circle)
+    if (search->on_circle) {
+        echo_search_everywhere(search, (struct stretches){earlier->stretch, 0}, finds);
         return;
+    }
     const float reach_m = 0.24F, *at_m = earlier->place_m;
     search->expected_stretch = earlier->stretch;
-    search->count = 0;
+    search->count = finds->count = 0;
     add_cubes(search, (float[]){at_m[0] - reach_m, at_m[1] - reach_m, at_m[2] - reach_m},
               (float[]){at_m[0] + reach_m, at_m[1] + reach_m, at_m[2] + reach_m}, earlier->stretch);
     narrow_down(search, 12, 4, finds);
     if (!finds->count)
         return;
-    /* Floor and ceiling sound the same all round the microphone, so that is where the rivals are. */
     const struct spot best = finds->items[0].spot;
-    const struct circle around = {{0, 0, best.place_m[2]}, larger(hypotf(best.place_m[0], best.place_m[1]), NEAREST_M)};
+    const struct circle around = circle_through(best.place_m);
     search->count = 0;
-    add_circle(search, &around, search->walled, best.stretch);
+    add_circle(search, &around, best.stretch);
     keep_best(search, 200);
-    add_finds(search, false, 8, finds);
+    add_finds(search, 8, finds);
+}
+
+/* The log of the spots' mean odds. */
+static float mean_log_odds(const struct spot *spots, size_t count)
+{
+    double sum = 0;
+    for (size_t i = 0; i < count; i++)
+        sum += quick_exp(spots[i].log_odds);
+    return (float)log(sum / (double)count);
+}
+
+struct find echo_search_follow(struct echo_search *search, const struct spot *earlier)
+{
+    enum { ACROSS = 5, SWAYS = ACROSS * ACROSS * 3 };
+    const struct mirrors mirrors = search->mirrors;
+    struct spot sways[SWAYS], best = {.log_odds = -INFINITY};
+    for (int i = 0; i < SWAYS; i++) {
+        const int steps[3] = {i % ACROSS - ACROSS / 2, i / ACROSS % ACROSS - ACROSS / 2, i / (ACROSS * ACROSS) - 1};
+        sways[i] = *earlier;
+        sways[i].log_odds = 0;
+        for (size_t axis = 0; axis < 3; axis++)
+            sways[i].place_m[axis] += 0.01F * (float)steps[axis];
+    }
+    odds_add_for_cubes(&search->odds, strongest(mirrors, 48), 2, sways, SWAYS);
+    for (size_t i = 0; i < SWAYS; i++)
+        best = sways[i].log_odds > best.log_odds ? sways[i] : best;
+    const float here = mean_log_odds(sways, SWAYS);
+
+    const struct circle around = circle_through(best.place_m);
+    search->expected_stretch = best.stretch;
+    search->count = 0;
+    add_circle(search, &around, best.stretch);
+    size_t others = 0;
+    for (size_t i = 0; i < search->count; i++)
+        if (vector_squared_distance(search->spots[i].place_m, best.place_m, 3) > 0.15F * 0.15F)
+            search->spots[others++] = search->spots[i];
+    best.log_odds = here - larger(mean_log_odds(search->spots, others), 0);
+    return (struct find){best, circle_azimuth_deg(&search->room->circle, best.place_m)};
 }
 
 double echo_search_sigma_deg(const struct echo_search *search, const struct find *find)
 {
-    return odds_azimuth_sigma_deg(&search->odds, find->on_circle ? search->all : search->walled, &find->spot);
+    return odds_azimuth_sigma_deg(&search->odds, search->mirrors, &find->spot);
 }
 
 bool find_is_at(const struct find *find, double azimuth_deg)
@@ -317,8 +358,9 @@ float finds_best(const struct finds *finds, double azimuth_deg, bool there)
     return LEAST_LOG_ODDS;
 }
 
-float finds_confidence(const struct finds *finds, const struct find *find)
+float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find)
 {
     const float log_odds = find->spot.log_odds, lead = log_odds - finds_best(finds, find->azimuth_deg, false);
-    return smaller(1 + 0.45F * log_odds + 0.25F * lead, lead - 1);
+    const float unexplained = odds_unexplained(&search->odds.lags, search->mirrors, &find->spot) - search->room->usual_unexplained;
+    return smaller(1 + 0.4F * log_odds + 0.25F * lead - 0.3F * larger(unexplained, -3), lead - 1);
 }

@@ -1,18 +1,17 @@
 /* Finds the places whose echoes best match a sound's. Use a search from one thread at a time; only create allocates.
  *
- * The room is cut into cubes, and the likeliest are cut into eight again and again. The sweep's circle is searched as
- * well, on its own: loose mirrors hold there, and a source is more often there than at any other place. */
+ * The room is cut into cubes, and the likeliest are cut into eight again and again. A room without walls is searched
+ * only along the sweep's circle. */
 #ifndef CORE_ECHO_SEARCH_H
 #define CORE_ECHO_SEARCH_H
 
 #include "core/echo/odds.h"
 
-enum { SEARCH_MOST_FINDS = 64 };
+enum { SEARCH_MOST_FINDS = 24 };
 
 struct find {
     struct spot spot; /* its log odds are against no source in this room, and include the prior */
     double azimuth_deg;
-    bool on_circle;
 };
 
 struct finds {
@@ -28,20 +27,23 @@ void echo_search_destroy(struct echo_search *search);
 /* The room is borrowed until the next one is set. */
 void echo_search_set_room(struct echo_search *search, const struct echo_room *room);
 
-/* The sound about which the calls below are made. */
-void echo_search_set_sound(struct echo_search *search, const struct lags *lags);
+/* The sound about which the calls below are made. clarity is as in struct odds. */
+void echo_search_set_sound(struct echo_search *search, const struct lags *lags, float clarity);
 
 /* The speeds of sound to try, as in a spot. */
 struct stretches {
     float expected, reach;
 };
 
-/* Each of these adds to finds, which start from {0}. The last two add nothing unless the room reaches off its circle.
- */
-void echo_search_circle(struct echo_search *search, struct stretches stretches, struct finds *finds);
-void echo_search_room(struct echo_search *search, struct stretches stretches, struct finds *finds);
+/* Gives at least one find. */
+void echo_search_everywhere(struct echo_search *search, struct stretches stretches, struct finds *finds);
+
 /* Within a quarter of a metre of an earlier place, and its likeliest rivals, at a small part of the room's cost. */
 void echo_search_near(struct echo_search *search, const struct spot *earlier, struct finds *finds);
+
+/* Within a swaying head's reach of an earlier place. Its log odds have no prior: they are for a source here, against
+ * one in another direction or none. */
+struct find echo_search_follow(struct echo_search *search, const struct spot *earlier);
 
 double echo_search_sigma_deg(const struct echo_search *search, const struct find *find);
 
@@ -51,8 +53,8 @@ bool find_is_at(const struct find *find, double azimuth_deg);
 /* The log odds of the best find at an azimuth or, if not there, at any other. */
 float finds_best(const struct finds *finds, double azimuth_deg, bool there);
 
-/* The log odds that a find's azimuth is right. A wrong place can match floor, ceiling and a wall, and so have good
- * odds against silence; but then others do too. So this weighs a find's own odds with its lead over its rivals. */
-float finds_confidence(const struct finds *finds, const struct find *find);
+/* The log odds that a find's azimuth is right. A wrong place can match floor, ceiling and a wall, and so have good odds
+ * against silence. But then others do too, and tall peaks are left over; so this weighs all three. */
+float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find);
 
 #endif

@@ -62,7 +62,7 @@ void lattice_grow(struct echo_sweep *sweep, struct echo_room *room, size_t most_
         for (size_t m = first; m < end; m++) {
             struct track track;
             sweep_predict(sweep, room->mirrors[m].place_m, &track);
-            sweep_claim(sweep, &track);
+            sweep_claim(sweep, &track, CLAIM_PEAK);
         }
         for (size_t m = first; m < end && bounces < most_bounces; m++)
             add_children(sweep, room, room->mirrors[m]);
@@ -178,16 +178,4 @@ bool lattice_adjust(struct echo_sweep *sweep, struct echo_room *room, struct err
     }
     free(adjustment);
     return ok;
-}
-
-void lattice_relax(struct echo_sweep *sweep, struct echo_room *room)
-{
-    sweep_unclaim(sweep);
-    const float give = 0.005F;
-    for (struct mirror *mirror = room->mirrors; mirror < room->mirrors + room->mirror_count; mirror++) {
-        struct track track;
-        sweep_predict(sweep, mirror->place_m, &track);
-        sweep_snap(sweep, 0.01F, &track);
-        sweep_fit_mirror(sweep, &track, (float[]){give, give, give}, mirror->place_m);
-    }
 }

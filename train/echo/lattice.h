@@ -11,7 +11,4 @@ void lattice_grow(struct echo_sweep *sweep, struct echo_room *room, size_t most_
 /* Moves the walls and the circles together, so that all the mirrors' echoes meet their peaks. The mirrors follow. */
 bool lattice_adjust(struct echo_sweep *sweep, struct echo_room *room, struct error *err);
 
-/* Lets each mirror leave the lattice by a centimetre or so, as real walls are not flat. */
-void lattice_relax(struct echo_sweep *sweep, struct echo_room *room);
-
 #endif

@@ -20,33 +20,37 @@ static float most_radius_m(float recorded_m)
 }
 
 /* On the first circle alone. */
-static bool find_walls(struct echo_sweep *sweep, struct tracks *tracks, struct echo_room *room, struct error *err)
+static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct tracks *tracks, struct echo_room *room, struct error *err)
 {
     const float recorded_m = sweep->circles[0].radius_m;
-    sweep->circles[0] = (struct circle){.radius_m = recorded_m > 0 ? recorded_m : USUAL_ARM_M};
+    if (!sweep->circles_are_known)
+        sweep->circles[0] = (struct circle){.radius_m = recorded_m > 0 ? recorded_m : USUAL_ARM_M};
     sweep_place_rows(sweep);
     if (!tracks_find(sweep, tracks, err))
         return false;
-    walls_find_circle(sweep, tracks, least_radius_m(recorded_m), most_radius_m(recorded_m));
-    return walls_find(sweep, tracks, room, err);
+    if (!sweep->circles_are_known)
+        walls_find_circle(sweep, tracks, least_radius_m(recorded_m), most_radius_m(recorded_m));
+    return !with_walls || walls_find(sweep, tracks, room, err);
 }
 
-/* Tracks that the walls leave unexplained still hold on the first circle. */
-static void add_loose_mirrors(struct echo_sweep *sweep, const struct tracks *tracks, struct echo_room *room)
+/* Without walls, the tracks still hold on the first circle. */
+static void take_loose_mirrors(struct echo_sweep *sweep, const struct tracks *tracks, struct echo_room *room)
 {
+    memset(room, 0, sizeof *room);
+    sweep_unclaim(sweep);
     for (size_t t = 0; t < tracks->count && room->mirror_count < ECHO_MOST_MIRRORS; t++) {
         struct mirror mirror = {0};
         if (!walls_mirror_of(sweep, &tracks->items[t], mirror.place_m))
             continue;
         sweep_fit_mirror(sweep, &tracks->items[t], (float[]){1, 1, 0.1F}, mirror.place_m);
         const struct support support = sweep_support(sweep, mirror.place_m, 0);
-        if (support.significance < 4.5)
+        if (support.significance < 4.5F)
             continue;
         mirror.strength_m = support.strength_m;
         room->mirrors[room->mirror_count++] = mirror;
         struct track track;
         sweep_predict(sweep, mirror.place_m, &track);
-        sweep_claim(sweep, &track);
+        sweep_claim(sweep, &track, CLAIM_PEAK_AND_FLANKS);
     }
 }
 
@@ -88,36 +92,46 @@ static void limit_circles(struct echo_sweep *sweep, size_t total, size_t circles
         sweep->count++;
 }
 
-static bool survey(struct echo_sweep *sweep, struct tracks *tracks, struct echo_room *room, struct error *err)
+static bool complete_lattice(struct echo_sweep *sweep, size_t total, size_t circles, struct echo_room *room,
+                             struct error *err)
 {
-    const size_t total = sweep->count, circles = sweep->circle_count;
-    limit_circles(sweep, total, 1);
-    if (!find_walls(sweep, tracks, room, err))
-        return false;
-    for (size_t c = 2; c <= circles && echo_room_has_walls(room); c++) {
+    for (size_t c = 2; c <= circles; c++) {
         const size_t first = sweep->count;
         limit_circles(sweep, total, c);
-        place_circle(sweep, first, room);
+        if (!sweep->circles_are_known)
+            place_circle(sweep, first, room);
     }
     sweep_place_rows(sweep);
-    if (room->wall_count >= 3 && !lattice_adjust(sweep, room, err))
+    if (!lattice_adjust(sweep, room, err))
         return false;
     lattice_grow(sweep, room, ECHO_MOST_BOUNCES);
-    limit_circles(sweep, total, 1);
-    add_loose_mirrors(sweep, tracks, room);
-    lattice_relax(sweep, room);
-    limit_circles(sweep, total, circles);
-    qsort(room->mirrors, room->mirror_count, sizeof *room->mirrors, by_falling_height);
-    room->circle = sweep->circles[0];
-    room->reaches_off_circle = echo_room_has_walls(room);
     return true;
 }
 
-bool survey_room(struct echo_sweep *sweep, struct echo_room *room, struct error *err)
+static bool survey(struct echo_sweep *sweep, bool with_walls, struct tracks *tracks, struct echo_room *room,
+                   struct error *err)
+{
+    const size_t total = sweep->count, circles = sweep->circle_count;
+    limit_circles(sweep, total, 1);
+    if (!find_walls(sweep, with_walls, tracks, room, err))
+        return false;
+    if (!echo_room_has_walls(room))
+        take_loose_mirrors(sweep, tracks, room);
+    else if (!complete_lattice(sweep, total, circles, room, err))
+        return false;
+    for (size_t m = 0; m < room->mirror_count; m++)
+        sweep_shape_mirror(sweep, &room->mirrors[m]);
+    qsort(room->mirrors, room->mirror_count, sizeof *room->mirrors, by_falling_height);
+    room->circle = sweep->circles[0];
+    sweep->circles_are_known = true;
+    return true;
+}
+
+bool survey_room(struct echo_sweep *sweep, bool with_walls, struct echo_room *room, struct error *err)
 {
     memset(room, 0, sizeof *room);
     struct tracks *tracks = NEW(struct tracks, 1, err);
-    const bool ok = tracks && survey(sweep, tracks, room, err);
+    const bool ok = tracks && survey(sweep, with_walls, tracks, room, err);
     free(tracks);
     return ok;
 }

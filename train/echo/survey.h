@@ -6,10 +6,9 @@
 
 enum { SURVEY_LEAST_ROWS = 12 };
 
-/* Finds the walls and mirrors, and moves the sweep's circles to where they prove to be. Each circle comes with the
- * radius that was recorded, or 0; the first has at least SURVEY_LEAST_ROWS. What cross-validation decides is left at 0,
- * but that a room with walls is taken to reach off its circle. A room without echoes has no mirrors, which is no
- * failure. */
-bool survey_room(struct echo_sweep *sweep, struct echo_room *room, struct error *err);
+/* Finds the walls and mirrors, and moves the sweep's circles to where they prove to be. The first circle has at least
+ * SURVEY_LEAST_ROWS. If too few walls are found, or none are wanted, the mirrors are loose and the sweep is cut to that
+ * circle. The room's figures from cross-validation are left at 0. A room without echoes is no failure. */
+bool survey_room(struct echo_sweep *sweep, bool with_walls, struct echo_room *room, struct error *err);
 
 #endif

@@ -2,12 +2,14 @@
 
 #include "core/memory.h"
 
-enum { CLAIM_LAGS = 5 }; /* either side: a peak's main lobe */
-
 void sweep_place_rows(struct echo_sweep *sweep)
 {
-    for (struct echo_row *row = sweep->rows; row < sweep->rows + sweep->count; row++)
+    for (size_t r = 0; r < sweep->count; r++) {
+        struct echo_row *row = &sweep->rows[r];
         circle_place(&sweep->circles[row->circle], row->azimuth_deg, row->place_m);
+        sweep->x[r] = row->place_m[0], sweep->y[r] = row->place_m[1], sweep->z[r] = row->place_m[2];
+        sweep->range_m[r] = length_of(row->place_m);
+    }
 }
 
 void sweep_unclaim(struct echo_sweep *sweep)
@@ -16,11 +18,11 @@ void sweep_unclaim(struct echo_sweep *sweep)
         *sweep->rows[r].left = *sweep->rows[r].lags;
 }
 
-void sweep_claim(struct echo_sweep *sweep, const struct track *track)
+void sweep_claim(struct echo_sweep *sweep, const struct track *track, enum claim claim)
 {
     for (size_t r = 0; r < sweep->count; r++) {
         const int lag = lag_of(track->delay_m[r]);
-        for (int i = MAX(lag - CLAIM_LAGS, 0); i <= MIN(lag + CLAIM_LAGS, ECHO_LAGS - 1); i++)
+        for (int i = MAX(lag - (int)claim, 0); i <= MIN(lag + (int)claim, ECHO_LAGS - 1); i++)
             sweep->rows[r].left->height[i] = 0;
     }
 }
@@ -56,25 +58,50 @@ void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct track *tra
     }
 }
 
-struct support sweep_support(const struct echo_sweep *sweep, const float mirror_m[3], int slack_lags)
+VECTORISED struct support sweep_support(const struct echo_sweep *sweep, const float mirror_m[3], int slack_lags)
 {
-    struct echo echoes[ECHO_MOST_ROWS];
-    for (size_t r = 0; r < sweep->count; r++)
-        echoes[r] = echo_at(mirror_m, sweep->rows[r].place_m);
+    int32_t lags[ECHO_MOST_ROWS];
+    float gains[ECHO_MOST_ROWS], heights[ECHO_MOST_ROWS];
+    const size_t count = sweep->count;
+    for (size_t r = 0; r < count; r++) {
+        const struct echo echo = echo_from(mirror_m, sweep->x[r], sweep->y[r], sweep->z[r], sweep->range_m[r]);
+        lags[r] = lag_of(echo.delay_m);
+        gains[r] = echo.gain;
+    }
     struct support best = {0, 0};
     for (int late = -slack_lags; late <= slack_lags; late++) {
+        for (size_t r = 0; r < count; r++)
+            heights[r] = sweep->rows[r].left->height[MIN(MAX(lags[r] + late, 0), ECHO_LAGS - 1)];
         float heard = 0, held = 0, square = 1e-9F;
-        for (size_t r = 0; r < sweep->count; r++) {
-            const float height = sweep->rows[r].left->height[lag_of(echoes[r].delay_m + (float)late / ECHO_LAGS_PER_M)];
-            const float gain = height != 0 ? echoes[r].gain : 0;
-            heard += gain * height;
-            held += gain * smaller(height, 3); /* crossing one tall track must not make an echo */
-            square += gain * gain;
+#pragma omp simd reduction(+ : heard, held, square)
+        for (size_t r = 0; r < count; r++) {
+            heard += gains[r] * heights[r];
+            held += gains[r] * smaller(heights[r], 3); /* crossing one tall track must not make an echo */
+            square += heights[r] != 0 ? gains[r] * gains[r] : 0;
         }
         if (held / sqrtf(square) > best.significance)
             best = (struct support){heard / square, held / sqrtf(square)};
     }
     return best;
+}
+
+void sweep_shape_mirror(const struct echo_sweep *sweep, struct mirror *mirror)
+{
+    float *shape = mirror->shape, square = 1e-9F;
+    memset(shape, 0, sizeof mirror->shape);
+    for (size_t r = 0; r < sweep->count; r++) {
+        const struct echo echo = echo_at(mirror->place_m, sweep->rows[r].place_m);
+        for (int tap = -ECHO_SHAPE_REACH; tap <= ECHO_SHAPE_REACH; tap++) {
+            const int lag = lag_of(echo.delay_m + (float)(tap * ECHO_LAGS_PER_FRAME) / ECHO_LAGS_PER_M);
+            shape[ECHO_SHAPE_REACH + tap] += echo.gain * sweep->rows[r].lags->height[lag];
+        }
+        square += echo.gain * echo.gain;
+    }
+    const float top = larger(shape[ECHO_SHAPE_REACH], 3 * sqrtf(square));
+    for (size_t i = 0; i < COUNT_OF(mirror->shape); i++)
+        shape[i] = smaller(larger(shape[i] * larger(1 - 4 * square / (shape[i] * shape[i] + 1e-9F), 0), -top), top);
+    shape[ECHO_SHAPE_REACH] = top;
+    vector_scale(shape, 1 / sqrtf(vector_dot(shape, shape, COUNT_OF(mirror->shape))), COUNT_OF(mirror->shape));
 }
 
 /* Normal equations in three unknowns. They are solved many thousands of times, where LAPACK's overhead would rule. */

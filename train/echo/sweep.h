@@ -21,6 +21,9 @@ struct echo_sweep {
     size_t count;
     struct circle circles[ECHO_MOST_CIRCLES];
     size_t circle_count;
+    bool circles_are_known; /* by an earlier survey. If not, each has only the radius that was recorded, or 0 */
+
+    float x[ECHO_MOST_ROWS], y[ECHO_MOST_ROWS], z[ECHO_MOST_ROWS], range_m[ECHO_MOST_ROWS]; /* the places again */
 };
 
 /* One echo through the sweep. */
@@ -40,7 +43,9 @@ void sweep_place_rows(struct echo_sweep *sweep);
 
 /* Makes every peak unclaimed. */
 void sweep_unclaim(struct echo_sweep *sweep);
-void sweep_claim(struct echo_sweep *sweep, const struct track *track);
+
+enum claim { CLAIM_PEAK = 5, CLAIM_PEAK_AND_FLANKS = 7 }; /* lags on either side */
+void sweep_claim(struct echo_sweep *sweep, const struct track *track, enum claim claim);
 
 /* The delays of a mirror's echo, at full weight. */
 void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], struct track *track);
@@ -50,6 +55,9 @@ void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct track *tra
 
 /* From the unclaimed peaks. The whole track may be up to slack_lags early or late. */
 struct support sweep_support(const struct echo_sweep *sweep, const float mirror_m[3], int slack_lags);
+
+/* Sets a mirror's shape from the mean of its peaks, trusting each frame as far as it stands out. */
+void sweep_shape_mirror(const struct echo_sweep *sweep, struct mirror *mirror);
 
 /* Moves a mirror so that its echo follows a track, against springs that hold each coordinate to within give_m. */
 void sweep_fit_mirror(const struct echo_sweep *sweep, const struct track *track, const float give_m[3],

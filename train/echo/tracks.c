@@ -11,7 +11,8 @@ enum {
     ROW_PEAKS = 16,   /* the tallest of each row, from which tracks are proposed */
     GLANCE_ROWS = 20, /* on which a proposal is first judged */
     SHORTLIST = 128,
-    ROUNDS = 4,
+    ROUNDS = 10,
+    ENOUGH_ROWS = 600, /* over all rounds: a long sweep shows its tracks sooner */
 };
 
 struct proposal {
@@ -104,6 +105,17 @@ static void propose(struct finder *finder, struct proposal *best)
     }
 }
 
+/* An echo by way of the floor or the ceiling may be plainer than that of the wall alone, whose mirror is level. */
+static void propose_parent(const struct finder *finder, const struct track *child, struct proposal *parent)
+{
+    double *terms = parent->terms;
+    const double square_m2 = finder->direct_m * finder->direct_m;
+    if (sweep_fit_terms(finder->sweep, child, terms))
+        terms[0] = square_m2 + (terms[1] * terms[1] + terms[2] * terms[2]) / (4 * square_m2);
+    else
+        *parent = (struct proposal){0};
+}
+
 static void trace(const struct finder *finder, const double terms[3], float reach_m, struct track *track)
 {
     for (size_t r = 0; r < finder->sweep->count; r++)
@@ -152,7 +164,7 @@ static void accept(struct finder *finder, struct tracks *tracks)
         trace(finder, best->terms, 0.01F, &tracks->items[tracks->count]);
         tracks->heights[tracks->count++] = best->score / rows;
         trace(finder, best->terms, 0, &claimed);
-        sweep_claim(finder->sweep, &claimed);
+        sweep_claim(finder->sweep, &claimed, CLAIM_PEAK_AND_FLANKS);
     }
 }
 
@@ -167,16 +179,20 @@ bool tracks_find(struct echo_sweep *sweep, struct tracks *tracks, struct error *
         finder->cosines[r] = (float)cos(sweep->rows[r].azimuth_deg * RAD_PER_DEG);
         finder->sines[r] = (float)sin(sweep->rows[r].azimuth_deg * RAD_PER_DEG);
     }
-    tracks->count = 0;
+    size_t earlier = tracks->count = 0; /* found before the last round */
     sweep_unclaim(sweep);
-    for (int round = 0; round < ROUNDS && tracks->count < ECHO_MOST_TRACKS; round++) {
+    for (size_t round = 0; round < ROUNDS && tracks->count < ECHO_MOST_TRACKS && round * sweep->count < ENOUGH_ROWS; round++) {
         for (size_t r = 0; r < sweep->count; r++)
             list_peaks(finder, r);
         for (struct proposal *p = finder->shortlist; p < finder->shortlist + SHORTLIST; p++) {
             *p = (struct proposal){0};
-            propose(finder, p);
+            if (p < finder->shortlist + tracks->count - earlier)
+                propose_parent(finder, &tracks->items[earlier + (size_t)(p - finder->shortlist)], p);
+            else
+                propose(finder, p);
             refine(finder, p);
         }
+        earlier = tracks->count;
         accept(finder, tracks);
     }
     free(finder);

@@ -7,7 +7,7 @@
 
 #include "train/echo/sweep.h"
 
-enum { ECHO_MOST_TRACKS = 48 };
+enum { ECHO_MOST_TRACKS = 64 };
 
 struct tracks {
     struct track items[ECHO_MOST_TRACKS]; /* roughly the plainest first */

@@ -10,6 +10,7 @@
 
 enum {
     LEAST_CLOUDS = 18,
+    LEAST_MIRRORS = 3,
     ENOUGH_WINDOWS = 128, /* 4 s, after which a cloud's lags show the room and not the noise */
     MOST_ROWS_OF_MAIN_CIRCLE = 180,
 };
@@ -145,7 +146,7 @@ static bool stay_off(struct model_cue *result, const char *reason)
 
 static void describe(const struct echo_room *room, const struct echo_validation *validation, struct model_cue *result)
 {
-    if (room->reaches_off_circle)
+    if (echo_room_has_walls(room))
         snprintf(result->note, sizeof result->note,
                  "One microphone finds a talker anywhere in this room, and gives the distance, by %u echoes from %u "
                  "surfaces. With whole stretches of the sweep left out, it found %zu of %zu takes from them.",
@@ -156,6 +157,42 @@ static void describe(const struct echo_room *room, const struct echo_validation 
                  "loudspeaker's circle, between its stops too: %zu of %zu takes, with whole stretches of the sweep "
                  "left out. A full circle in steps of 2 degrees shows the walls best.",
                  room->mirror_count, validation->found, validation->asked);
+}
+
+/* Says which way to move a microphone that is too near a centre line. */
+static void advise(const struct echo_room *room, struct model_cue *result)
+{
+    const size_t wall = echo_room_most_centred(room), used = strlen(result->note);
+    const float off_m = echo_room_off_centre_m(room, wall), *wall_m = room->walls_m[wall];
+    if (off_m < ECHO_CENTRE_LINE_M)
+        snprintf(result->note + used, sizeof result->note - used,
+                 " The microphone is %.0f cm from the room's centre line, so a source and its mirror image sound %s. "
+                 "Move the microphone at least 20 cm towards %.0f degrees, and sweep again.",
+                 100 * off_m, off_m < ECHO_ON_CENTRE_LINE_M ? "the same, and neither is answered" : "nearly alike",
+                 angle_from(0, round(atan2f(wall_m[1], wall_m[0]) / RAD_PER_DEG)));
+}
+
+static bool is_supported(const struct echo_room *room, const struct echo_validation *validation)
+{
+    return 5 * validation->found > validation->asked && 4 * validation->wrong < validation->found &&
+           echo_room_is_sound(room);
+}
+
+/* Walls that cross-validation does not bear out are dropped, and their echoes kept for the circle alone. */
+static bool find_room(struct echo_trainer *trainer, struct echo_room *room, struct echo_validation *validation,
+                      struct error *err)
+{
+    for (int with_walls = 1; with_walls >= 0 && !is_supported(room, validation); with_walls--) {
+        trainer->surveyed = trainer->sweep;
+        if (!survey_room(&trainer->surveyed, with_walls, room, err))
+            return false;
+        if (room->mirror_count < LEAST_MIRRORS)
+            break;
+        with_walls = echo_room_has_walls(room);
+        if (!echo_validate(&trainer->surveyed, trainer->takes, room, validation, err))
+            return false;
+    }
+    return true;
 }
 
 static bool build(struct cue_trainer *base, struct pool *pool, const struct placement *placement,
@@ -175,18 +212,14 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
         return false;
     struct echo_room *room = part.bytes;
     gather_rows(trainer, placement, members);
-    trainer->surveyed = trainer->sweep;
+    struct echo_validation validation = {0};
     const bool has_rows = trainer->sweep.count >= LEAST_CLOUDS && trainer->sweep.rows[LEAST_CLOUDS - 1].circle == 0;
-    if (has_rows && !survey_room(&trainer->surveyed, room, err))
+    if (has_rows && !find_room(trainer, room, &validation, err))
         return false;
-    if (room->mirror_count < 3)
+    if (room->mirror_count < LEAST_MIRRORS)
         return stay_off(result, "Too few echoes could be followed through the sweep. They come from bare, flat walls "
                                 "within about 8 m, and the loudspeaker must keep to its circle within a centimetre.");
-    struct echo_validation validation;
-    if (!echo_validate(&trainer->sweep, trainer->takes, room, &validation, err))
-        return false;
-    if (5 * validation.found <= validation.asked || 10 * validation.wrong > validation.found ||
-        !echo_room_is_sound(room)) {
+    if (!is_supported(room, &validation)) {
         snprintf(result->note, sizeof result->note,
                  "The echoes in this room are too faint or too much alike: with whole stretches of the sweep left out, "
                  "they found %zu of %zu takes and misplaced %zu. Bare walls and a full circle of small steps help.",
@@ -196,6 +229,7 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
     for (size_t r = 0; r < trainer->sweep.count; r++)
         placement->errors[trainer->cloud_of_row[r]].cloud_deg = validation.errors_deg[r];
     describe(room, &validation, result);
+    advise(room, result);
     result->part = part;
     return true;
 }

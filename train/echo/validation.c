@@ -8,24 +8,21 @@
 
 #include <stdlib.h>
 
-enum { MOST_TRIALS = 36, FEW_ROWS = 60 };
+enum { MOST_TRIALS = 30, FEW_ROWS = 60 };
 
 static const double STRETCH_DEG = 30;
 static const float LEAST_CONFIDENCE = 1.5F; /* which one stranger in some hundreds reaches, in simulated rooms */
 
-/* What a search made of a take, and of a stranger. */
-struct outcome {
+/* What the search made of a take, and of a stranger. */
+struct trial {
+    size_t row;
     float confidence, stranger_confidence;
     double error_deg;
 };
 
-struct trial {
-    size_t row;
-    struct outcome on_circle, anywhere;
-    bool found_by_walls;
-};
-
 struct examiner {
+    bool with_walls;
+    float usual_unexplained;
     struct echo_sweep kept;
     struct echo_room room;
     struct echo_search *search;
@@ -58,35 +55,36 @@ static void make_stranger(const struct lags *take, size_t number, struct lags *s
         stranger->height[i] = take->height[lag_of((float)i * scale / ECHO_LAGS_PER_M)];
 }
 
-static float confidence_in(const struct finds *finds)
+static void search_for(struct examiner *examiner, const struct lags *lags, struct finds *finds)
 {
-    return finds->count ? finds_confidence(finds, &finds->items[0]) : -INFINITY;
-}
-
-static double error_deg(const struct finds *finds, double azimuth_deg)
-{
-    return finds->count ? fabs(angle_turn(azimuth_deg, finds->items[0].azimuth_deg)) : 180;
+    echo_search_set_sound(examiner->search, lags, 1);
+    echo_search_everywhere(examiner->search, (struct stretches){0}, finds);
 }
 
 static void try_take(struct examiner *examiner, const struct lags *take, double azimuth_deg, struct trial *trial)
 {
-    const struct stretches none = {0, 0};
-    struct finds circle = {.count = 0}, anywhere = {.count = 0};
-    echo_search_set_sound(examiner->search, take);
-    echo_search_circle(examiner->search, none, &circle);
-    echo_search_room(examiner->search, none, &anywhere);
-    trial->found_by_walls = confidence_in(&anywhere) > LEAST_CONFIDENCE && find_is_at(anywhere.items, azimuth_deg);
-    echo_search_circle(examiner->search, none, &anywhere);
-    trial->on_circle = (struct outcome){confidence_in(&circle), 0, error_deg(&circle, azimuth_deg)};
-    trial->anywhere = (struct outcome){confidence_in(&anywhere), 0, error_deg(&anywhere, azimuth_deg)};
-
+    struct finds finds;
+    search_for(examiner, take, &finds);
+    trial->confidence = echo_search_confidence(examiner->search, &finds, finds.items);
+    trial->error_deg = fabs(angle_turn(azimuth_deg, finds.items[0].azimuth_deg));
     make_stranger(take, examiner->count, &examiner->stranger);
-    echo_search_set_sound(examiner->search, &examiner->stranger);
-    anywhere.count = 0;
-    echo_search_circle(examiner->search, none, &anywhere);
-    trial->on_circle.stranger_confidence = confidence_in(&anywhere);
-    echo_search_room(examiner->search, none, &anywhere);
-    trial->anywhere.stranger_confidence = confidence_in(&anywhere);
+    search_for(examiner, &examiner->stranger, &finds);
+    trial->stranger_confidence = echo_search_confidence(examiner->search, &finds, finds.items);
+}
+
+/* At the places of the sweep's own takes. */
+static float usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes,
+                               const struct echo_room *room)
+{
+    double values[MOST_TRIALS];
+    const size_t count = MIN(sweep->count, MOST_TRIALS);
+    for (size_t t = 0; t < count; t++) {
+        const size_t row = t * sweep->count / count;
+        struct spot spot = {.stretch = 0};
+        memcpy(spot.place_m, sweep->rows[row].place_m, sizeof spot.place_m);
+        values[t] = odds_unexplained(&takes[row], (struct mirrors){room->mirrors, room->mirror_count}, &spot);
+    }
+    return (float)quantile(values, count, 0.5);
 }
 
 static bool try_fold(struct examiner *examiner, const struct echo_sweep *sweep, const struct lags *takes, size_t fold,
@@ -100,8 +98,9 @@ static bool try_fold(struct examiner *examiner, const struct echo_sweep *sweep, 
             kept->rows[kept->count++] = sweep->rows[r];
     if (kept->count < SURVEY_LEAST_ROWS || kept->rows[SURVEY_LEAST_ROWS - 1].circle != 0)
         return true;
-    if (!survey_room(kept, &examiner->room, err))
+    if (!survey_room(kept, examiner->with_walls, &examiner->room, err))
         return false;
+    examiner->room.usual_unexplained = examiner->usual_unexplained;
     echo_search_set_room(examiner->search, &examiner->room);
     const size_t trials = MIN(sweep->count, MOST_TRIALS);
     for (size_t t = 0; t < trials; t++) {
@@ -109,25 +108,21 @@ static bool try_fold(struct examiner *examiner, const struct echo_sweep *sweep, 
         if (fold_of(sweep, row) != fold)
             continue;
         struct trial *trial = &examiner->trials[examiner->count++];
-        trial->row = row;
-        try_take(examiner, &takes[row], sweep->rows[row].azimuth_deg, trial);
+        *trial = (struct trial){row, -INFINITY, -INFINITY, 180};
+        if (examiner->with_walls == echo_room_has_walls(&examiner->room)) /* or else the walls were not borne out */
+            try_take(examiner, &takes[row], sweep->rows[row].azimuth_deg, trial);
     }
     return true;
 }
 
-static const struct outcome *outcome_of(const struct examiner *examiner, const struct echo_room *room, size_t trial)
-{
-    return room->reaches_off_circle ? &examiner->trials[trial].anywhere : &examiner->trials[trial].on_circle;
-}
-
 /* Some dozens of strangers do not show how high one in hundreds gets, so the bar is put well beyond most of them.
  * Where echoes are plain, a room that is partly alike gets further, and the bar can be higher at little cost. */
-static float least_confidence(const struct examiner *examiner, const struct echo_room *room)
+static float least_confidence(const struct examiner *examiner)
 {
     double own[MOST_TRIALS], strangers[MOST_TRIALS];
     for (size_t t = 0; t < examiner->count; t++) {
-        own[t] = fmax(outcome_of(examiner, room, t)->confidence, -10);
-        strangers[t] = fmax(outcome_of(examiner, room, t)->stranger_confidence, -10);
+        own[t] = fmax(examiner->trials[t].confidence, -10);
+        strangers[t] = fmax(examiner->trials[t].stranger_confidence, -10);
     }
     const double median = quantile(strangers, examiner->count, 0.5), high = quantile(strangers, examiner->count, 0.85);
     const double usual = quantile(own, examiner->count, 0.5);
@@ -136,26 +131,24 @@ static float least_confidence(const struct examiner *examiner, const struct echo
 
 static void conclude(const struct examiner *examiner, struct echo_room *room, struct echo_validation *validation)
 {
-    size_t by_walls = 0;
-    for (size_t t = 0; t < examiner->count; t++)
-        by_walls += examiner->trials[t].found_by_walls;
-    room->reaches_off_circle = echo_room_has_walls(room) && 4 * by_walls >= examiner->count;
-    room->least_confidence = least_confidence(examiner, room);
+    room->least_confidence = least_confidence(examiner);
     double errors_deg[MOST_TRIALS], confidences[MOST_TRIALS];
     for (size_t t = 0; t < examiner->count; t++) {
-        const struct outcome *outcome = outcome_of(examiner, room, t);
-        const bool answered = outcome->confidence >= room->least_confidence;
-        validation->errors_deg[examiner->trials[t].row] = answered ? (float)outcome->error_deg : INFINITY;
-        if (answered && outcome->error_deg > 10) {
+        const struct trial *trial = &examiner->trials[t];
+        const bool answered = trial->confidence >= room->least_confidence;
+        validation->errors_deg[trial->row] = answered ? (float)trial->error_deg : INFINITY;
+        if (answered && trial->error_deg > 10) {
             validation->wrong++;
         } else if (answered) {
-            confidences[validation->found] = outcome->confidence;
-            errors_deg[validation->found++] = outcome->error_deg;
+            confidences[validation->found] = trial->confidence;
+            errors_deg[validation->found++] = trial->error_deg;
         }
     }
     if (validation->found) {
+        /* A Gaussian has 90% within 1.645 deviations, but a few errors show little of its tail. */
+        const double doubt = 1 + 4.0 / (double)validation->found;
         room->usual_confidence = (float)quantile(confidences, validation->found, 0.5);
-        room->bias_deg = (float)(quantile(errors_deg, validation->found, 0.9) / 1.645); /* as of a Gaussian */
+        room->bias_deg = (float)(quantile(errors_deg, validation->found, 0.9) / 1.645 * doubt);
     }
 }
 
@@ -163,11 +156,13 @@ bool echo_validate(const struct echo_sweep *sweep, const struct lags *takes, str
                    struct echo_validation *validation, struct error *err)
 {
     *validation = (struct echo_validation){0};
-    for (size_t r = 0; r < sweep->count; r++)
+    for (size_t r = 0; r < ECHO_MOST_ROWS; r++)
         validation->errors_deg[r] = NAN;
     struct examiner *examiner = NEW(struct examiner, 1, err);
     if (!examiner)
         return false;
+    examiner->usual_unexplained = room->usual_unexplained = usual_unexplained(sweep, takes, room);
+    examiner->with_walls = echo_room_has_walls(room);
     bool ok = (examiner->search = echo_search_create(err));
     for (size_t fold = 0; ok && fold < fold_count(sweep); fold++)
         ok = try_fold(examiner, sweep, takes, fold, err);

@@ -10,7 +10,7 @@ struct echo_validation {
     float errors_deg[ECHO_MOST_ROWS]; /* for each row: NaN if it was not tried, infinite if not answered */
 };
 
-/* sweep is as it was before any survey, and takes has the lags of one take for each of its rows. Sets the room's
+/* sweep is as the room's survey left it, and takes has the lags of one take for each of its rows. Sets the room's
  * figures from cross-validation. */
 bool echo_validate(const struct echo_sweep *sweep, const struct lags *takes, struct echo_room *room,
                    struct echo_validation *validation, struct error *err);

@@ -100,9 +100,9 @@ void walls_find_circle(struct echo_sweep *sweep, const struct tracks *tracks, fl
     struct circle *circle = &sweep->circles[0];
     sweep_unclaim(sweep);
     scan(sweep, tracks, &circle->radius_m, (least_m + most_m) / 2, (most_m - least_m) / 2, 0.02F, 0);
-    scan(sweep, tracks, &circle->centre_m[2], 0, 0.8F, 0.02F, 0.1F);
     scan(sweep, tracks, &circle->centre_m[0], 0, 0.13F, 0.02F, 0.5F);
     scan(sweep, tracks, &circle->centre_m[1], 0, 0.13F, 0.02F, 0.5F);
+    scan(sweep, tracks, &circle->centre_m[2], 0, 0.8F, 0.015F, 0.03F);
     scan(sweep, tracks, &circle->radius_m, circle->radius_m, 0.04F, 0.01F, 0);
 }
 
@@ -176,12 +176,42 @@ static void try_track(const struct echo_sweep *sweep, const struct track *track,
     const float kin = larger(best_kinship(sweep, wall_m, plainest->walls_m, plainest->count),
                              best_kinship(sweep, wall_m, room->walls_m, room->wall_count));
     const float own_significance = sweep_support(sweep, wall_m, 0).significance;
-    if (kin < larger(LEAST_KINSHIP, 0.3F * own_significance) || own_significance < LEAST_KINSHIP)
+    /* Slopes are rare, and a piece of furniture can pass for one. */
+    const bool slopes = own.count == 2 && hypotf(wall_m[0], wall_m[1]) > 0.08F * fabsf(wall_m[2]);
+    if (kin < (slopes ? 1.6F : 1) * larger(LEAST_KINSHIP, 0.3F * own_significance) || own_significance < LEAST_KINSHIP)
         return;
     add_wall(room, wall_m);
     if (own.count == 2 &&
-        kinship(sweep, own.walls_m[0], own.walls_m[1], 1) > larger(LEAST_KINSHIP, 0.6F * own_significance))
+        kinship(sweep, own.walls_m[0], own.walls_m[1], 1) > larger(LEAST_KINSHIP, 0.4F * own_significance))
         add_wall(room, own.walls_m[!above]);
+}
+
+/* Drops each wall that makes too few mirrors: it passed its one test by chance. */
+static void drop_barren_walls(struct echo_room *room)
+{
+    size_t kept = 0;
+    for (size_t w = 0; w < room->wall_count; w++) {
+        size_t mirrors = 0;
+        for (size_t m = 0; m < room->mirror_count; m++)
+            mirrors += memchr(room->mirrors[m].walls, (int)w, room->mirrors[m].bounces) != NULL;
+        if (mirrors >= MIN(room->wall_count - 1, 4))
+            memmove(room->walls_m[kept++], room->walls_m[w], 3 * sizeof(float));
+    }
+    room->wall_count = (uint32_t)kept;
+}
+
+static void put_nearest_level_below(struct echo_sweep *sweep, struct echo_room *room)
+{
+    float nearest_m = -INFINITY;
+    for (size_t w = 0; w < room->wall_count; w++)
+        if (!wall_is_upright(room->walls_m[w]) && fabsf(room->walls_m[w][2]) < fabsf(nearest_m) - 0.01F)
+            nearest_m = room->walls_m[w][2];
+    if (nearest_m < 0 || sweep->circles_are_known)
+        return;
+    for (size_t w = 0; w < room->wall_count; w++)
+        room->walls_m[w][2] *= -1;
+    sweep->circles[0].centre_m[2] *= -1;
+    sweep_place_rows(sweep);
 }
 
 bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct echo_room *room, struct error *err)
@@ -193,6 +223,8 @@ bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct ec
         const bool usable = !is_ringing(sweep, tracks, t) && walls_mirror_of(sweep, &tracks->items[t], mirror_m);
         nearness_m[t] = usable ? -length_of(mirror_m) : -INFINITY;
     }
+    struct suspects plainest;
+    suspect_plainest(sweep, tracks, &plainest);
     sweep_unclaim(sweep);
     for (size_t tried = 0; tried < tracks->count; tried++) {
         const size_t t = vector_largest(nearness_m, tracks->count), before = room->wall_count;
@@ -201,8 +233,6 @@ bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct ec
         nearness_m[t] = -INFINITY;
         if (is_claimed(sweep, &tracks->items[t]))
             continue;
-        struct suspects plainest;
-        suspect_plainest(sweep, tracks, &plainest);
         try_track(sweep, &tracks->items[t], &plainest, room);
         if (room->wall_count == before)
             continue;
@@ -211,5 +241,8 @@ bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct ec
             return false;
         lattice_grow(sweep, room, 4);
     }
+    drop_barren_walls(room);
+    put_nearest_level_below(sweep, room);
+    lattice_grow(sweep, room, 4);
     return true;
 }
