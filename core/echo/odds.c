@@ -8,7 +8,7 @@
 
 /* Class c expects a height of c^2 / HEIGHT_SCALE. */
 static const float HEIGHT_SCALE = 12;
-static const float HIDDEN = 0.04F; /* the chance that an echo is not there at all */
+static const float HIDDEN = 0.1F; /* the chance that an echo is not there at all */
 static const float SPREAD = 0.4F;  /* of an echo's height, as a share of what was expected */
 
 /* The odds of a height, for an echo against none. Without one, heights are Gaussian but for a long tail: a stranger has

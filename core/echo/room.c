@@ -71,6 +71,11 @@ size_t echo_room_walls_before(const struct echo_room *room, const float place_m[
     return count;
 }
 
+double wall_azimuth_deg(const float wall_m[3])
+{
+    return angle_from(0, round(atan2f(wall_m[1], wall_m[0]) / RAD_PER_DEG) + 0.0);
+}
+
 void wall_reflect(const float wall_m[3], float place_m[3])
 {
     vector_add(place_m, -2 * past_wall(wall_m, place_m), wall_m, 3);

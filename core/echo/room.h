@@ -14,6 +14,10 @@
 
 enum { ECHO_MOST_WALLS = 12, ECHO_MOST_MIRRORS = 160, ECHO_MOST_BOUNCES = 6, ECHO_SHAPE_REACH = 4 };
 
+/* Sources are looked for between these distances from the microphone, as seen from above. */
+#define ECHO_NEAREST_M 0.4F
+#define ECHO_FARTHEST_M 4.F
+
 struct mirror {
     float place_m[3];
     float strength_m; /* its echo's height in the lags, times its path, from a source that faces it */
@@ -61,6 +65,9 @@ size_t echo_room_most_centred(const struct echo_room *room);
 
 /* How many walls stand between the microphone and a place. */
 size_t echo_room_walls_before(const struct echo_room *room, const float place_m[3]);
+
+/* In whole degrees, from 0 to 359. */
+double wall_azimuth_deg(const float wall_m[3]);
 
 /* Moves a place to its mirror image. */
 void wall_reflect(const float wall_m[3], float place_m[3]);

@@ -7,7 +7,6 @@
 
 enum { MOST_SPOTS = 1 << 16, LEVELS = 4 };
 
-static const float NEAREST_M = 0.4F, FARTHEST_M = 4;
 static const float STRETCH_STEP = 0.004F; /* 2.3 degrees Celsius */
 static const double SAME_ANSWER_DEG = 6;
 static const float LEAST_LOG_ODDS = -20; /* some place that the search has passed over is at least this likely */
@@ -125,7 +124,7 @@ static void add_cubes(struct echo_search *search, const float low_m[3], const fl
                                     stretch,
                                     0};
                 const float across_m = hypotf(spot.place_m[0], spot.place_m[1]);
-                if (across_m < NEAREST_M || across_m > FARTHEST_M)
+                if (across_m < ECHO_NEAREST_M || across_m > ECHO_FARTHEST_M)
                     break;
                 spot.log_odds = prior(search, &spot);
                 search->spots[search->count++] = spot;
@@ -258,7 +257,7 @@ static void search_circle(struct echo_search *search, struct stretches stretches
 
 static void search_room(struct echo_search *search, struct stretches stretches, struct finds *finds)
 {
-    float low_m[3] = {-FARTHEST_M, -FARTHEST_M}, high_m[3] = {FARTHEST_M, FARTHEST_M};
+    float low_m[3] = {-ECHO_FARTHEST_M, -ECHO_FARTHEST_M}, high_m[3] = {ECHO_FARTHEST_M, ECHO_FARTHEST_M};
     talkers_heights(search->room, &low_m[2], &high_m[2]);
     for (int step = -stretch_steps(stretches); step <= stretch_steps(stretches); step++) {
         add_cubes(search, low_m, high_m, stretches.expected + (float)step * STRETCH_STEP);
@@ -277,7 +276,7 @@ void echo_search_everywhere(struct echo_search *search, struct stretches stretch
 /* Floor and ceiling sound the same all round the microphone, so that is where a place's rivals are. */
 static struct circle circle_through(const float place_m[3])
 {
-    return (struct circle){{0, 0, place_m[2]}, larger(hypotf(place_m[0], place_m[1]), NEAREST_M)};
+    return (struct circle){{0, 0, place_m[2]}, larger(hypotf(place_m[0], place_m[1]), ECHO_NEAREST_M)};
 }
 
 void echo_search_near(struct echo_search *search, const struct spot *earlier, struct finds *finds)

@@ -169,7 +169,7 @@ static void advise(const struct echo_room *room, struct model_cue *result)
                  " The microphone is %.0f cm from the room's centre line, so a source and its mirror image sound %s. "
                  "Move the microphone at least 20 cm towards %.0f degrees, and sweep again.",
                  100 * off_m, off_m < ECHO_ON_CENTRE_LINE_M ? "the same, and neither is answered" : "nearly alike",
-                 angle_from(0, round(atan2f(wall_m[1], wall_m[0]) / RAD_PER_DEG)));
+                 wall_azimuth_deg(wall_m));
 }
 
 static bool is_supported(const struct echo_room *room, const struct echo_validation *validation)
