@@ -2,6 +2,7 @@
 
 #include "core/model/coverage.h"
 #include "report/calibration_plots.h"
+#include "report/echo_section.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
@@ -14,7 +15,7 @@ enum { WEAKEST = 5 };
 static const struct section {
     const char *cue;
     void (*write)(struct page *page, const struct model *model);
-} SECTIONS[] = {{NULL, NULL}};
+} SECTIONS[] = {{"echo", echo_report_section}, {NULL, NULL}};
 
 static void write_facts(struct page *page, const struct calibration_plots *plots, size_t takes)
 {

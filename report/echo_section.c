@@ -20,7 +20,8 @@ static void trace_wall(const struct echo_room *room, const float wall_m[3], floa
     for (int step = -400; step <= 400; step++) {
         const float along = 0.02F * (float)step / level_m;
         const float place_m[3] = {0.499F * wall_m[0] - along * wall_m[1], 0.499F * wall_m[1] + along * wall_m[0], 0};
-        if (fabsf(place_m[0]) > HALF_WIDTH_M || fabsf(place_m[1]) > HALF_HEIGHT_M || echo_room_walls_before(room, place_m))
+        if (fabsf(place_m[0]) > HALF_WIDTH_M || fabsf(place_m[1]) > HALF_HEIGHT_M ||
+            echo_room_walls_before(room, place_m))
             continue;
         if (isnan(x[0]))
             x[0] = place_m[0], y[0] = place_m[1];
@@ -70,18 +71,19 @@ static void draw_reach(struct page *page, const struct echo_room *room, const st
         {MARK_LINE, COLOUR_RED, WALL_POINTS, outline->walls_x, outline->walls_y, .key = "walls"},
         {MARK_LINE, COLOUR_INK, CIRCLE_POINTS, outline->circle_x, outline->circle_y, .key = "the sweep"},
     };
-    plot_draw(page, &(struct plot){
-                        .title = "Where a talker can be found",
-                        .caption = "From above, with the microphone in the middle. The lighter a place, the plainer the "
-                                   "walls' echoes from it. Above about 7, a few seconds of speech are usually enough.",
-                        .same_scale = true,
-                        .x = {.label = "metres towards 0°", .low = -HALF_WIDTH_M, .high = HALF_WIDTH_M},
-                        .y = {.label = "metres towards 90°", .low = -HALF_HEIGHT_M, .high = HALF_HEIGHT_M},
-                        .shade = {.label = "standard deviations", .low = 0, .high = 14},
-                        .heat = matrix_view((float *)heat, COLUMNS_ACROSS, ROWS_UP),
-                        .series = series,
-                        .series_count = COUNT_OF(series),
-                    });
+    plot_draw(page,
+              &(struct plot){
+                  .title = "Where a talker can be found",
+                  .caption = "From above, with the microphone in the middle. The lighter a place, the plainer the "
+                             "walls' echoes from it. Above about 7, a few seconds of speech are usually enough.",
+                  .same_scale = true,
+                  .x = {.label = "metres towards 0°", .low = -HALF_WIDTH_M, .high = HALF_WIDTH_M},
+                  .y = {.label = "metres towards 90°", .low = -HALF_HEIGHT_M, .high = HALF_HEIGHT_M},
+                  .shade = {.label = "standard deviations", .low = 0, .high = 14},
+                  .heat = matrix_view((float *)heat, COLUMNS_ACROSS, ROWS_UP),
+                  .series = series,
+                  .series_count = COUNT_OF(series),
+              });
 }
 
 static void draw_mirrors(struct page *page, const struct echo_room *room, const struct outline *outline)
@@ -130,8 +132,9 @@ void echo_report_section(struct page *page, const struct model *model)
     struct outline outline;
     trace(room, &outline);
     page_heading(page, "The room that pinna heard");
-    page_paragraph(page, "These surfaces were found from the sweep's echoes alone, and the loudspeaker's circle proved "
-                         "to have a radius of %.2f m. If the walls are not where yours are, sweep again in smaller steps.",
+    page_paragraph(page,
+                   "These surfaces were found from the sweep's echoes alone, and the loudspeaker's circle proved "
+                   "to have a radius of %.2f m. If the walls are not where yours are, sweep again in smaller steps.",
                    room->circle.radius_m);
     draw_reach(page, room, &outline);
     draw_mirrors(page, room, &outline);

@@ -10,6 +10,7 @@ static const float STRETCH_REACH = 0.016F; /* 9 degrees Celsius either way */
 static const double SWAY_M = 0.007;        /* of a talker's mouth about its mean place */
 static const double MOST_SIGMA_DEG = 4;
 static const double DOUBTFUL_FIT = 0.5;
+static const float SAME_PLACE_M = 0.08F;
 static const float SURE_LEAD_NATS = 4;
 
 struct echo_state {
@@ -111,7 +112,7 @@ static struct peak peak_of(const struct echo_state *state, const struct find *fi
     peak.log_odds = confidence;
     peak.least_log_odds = room->least_confidence;
     peak.most_sigma_deg = MOST_SIGMA_DEG;
-    peak.calibrated = echo_room_off_centre_m(room, echo_room_most_centred(room)) >= ECHO_ON_CENTRE_LINE_M;
+    peak.calibrated = !echo_room_is_symmetric(room);
     peak.fit = confidence / room->usual_confidence;
     peak.stretch = find->spot.stretch;
     peak.age_s = state->heard.seconds / 2;
@@ -225,12 +226,23 @@ static bool may_be_mirror_image(struct echo_state *state, double span_s, const s
     return false;
 }
 
-/* A microphone that has been moved still has its floor and ceiling, and a poor fit to some other place. */
-static bool is_elsewhere(struct echo_state *state, const struct spot *spot, double azimuth_deg)
+/* A source off the circle, or one heard by a microphone that has been moved, can fit a swept place poorly but well
+ * enough. Then the echoes match another azimuth at the same distance far better, or surely match another place: one
+ * right beside it, or one with so much more evidence that the two are not simply two sources. */
+static bool is_elsewhere(struct echo_state *state, double span_s, const struct spot *spot, double azimuth_deg)
 {
     struct finds finds;
     echo_search_near(state->search, spot, &finds);
-    return finds_best(&finds, azimuth_deg, true) < finds_best(&finds, azimuth_deg, false) - SURE_LEAD_NATS;
+    const float here = finds_best(&finds, azimuth_deg, true), around = finds_best(&finds, azimuth_deg, false);
+    if (here < smaller(around - SURE_LEAD_NATS, around / 3))
+        return true;
+    if (span_s <= echo_cue.brief_s)
+        return false;
+    echo_search_everywhere(state->search, (struct stretches){spot->stretch, 0}, &finds);
+    const struct find *best = finds.items;
+    return echo_search_confidence(state->search, &finds, best) >= state->room->least_confidence &&
+           vector_squared_distance(best->spot.place_m, spot->place_m, 3) > SAME_PLACE_M * SAME_PLACE_M &&
+           (find_is_at(best, azimuth_deg) || here < best->spot.log_odds / 3);
 }
 
 static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
@@ -239,8 +251,11 @@ static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
     if (!echo_room_has_walls(state->room))
         return false;
     const struct spot spot = spot_of(state, peak);
-    return may_be_mirror_image(state, span_s, &spot) ||
-           (peak->fit < DOUBTFUL_FIT && recall(state, span_s) && is_elsewhere(state, &spot, peak->azimuth_deg));
+    if (may_be_mirror_image(state, span_s, &spot))
+        return true;
+    /* Beside a louder talker a poor fit is no surprise, and the echoes are that talker's. */
+    return peak->fit < DOUBTFUL_FIT && recall(state, span_s) && (state->heard.steady || !(peak->share < 0.7)) &&
+           is_elsewhere(state, span_s, &spot, peak->azimuth_deg);
 }
 
 const struct cue_kind echo_cue = {

@@ -9,7 +9,7 @@
 /* Class c expects a height of c^2 / HEIGHT_SCALE. */
 static const float HEIGHT_SCALE = 12;
 static const float HIDDEN = 0.1F; /* the chance that an echo is not there at all */
-static const float SPREAD = 0.4F;  /* of an echo's height, as a share of what was expected */
+static const float SPREAD = 0.4F; /* of an echo's height, as a share of what was expected */
 
 /* The odds of a height, for an echo against none. Without one, heights are Gaussian but for a long tail: a stranger has
  * echoes too, at other delays, so no single peak can count for more than about 4 nats. */
@@ -101,10 +101,12 @@ static inline float matched_height(const struct mirror *mirror, const float *hei
 /* The odds of one mirror's echo, which may be a little early or late: more so if no wall holds the mirror in place. */
 static inline float mirror_odds(const struct mirror *mirror, const float *height, float expected)
 {
-    static const float chances[2][2 * JITTER_LAGS + 1] = {{0.1F, 0.24F, 0.32F, 0.24F, 0.1F}, {0.02F, 0.23F, 0.5F, 0.23F, 0.02F}};
+    static const float chances[2][2 * JITTER_LAGS + 1] = {{0.1F, 0.24F, 0.32F, 0.24F, 0.1F},
+                                                          {0.02F, 0.23F, 0.5F, 0.23F, 0.02F}};
     float sum = 0;
     for (int off = -JITTER_LAGS; off <= JITTER_LAGS; off++)
-        sum += chances[mirror->bounces > 0][JITTER_LAGS + off] * echo_odds(matched_height(mirror, height + off), expected);
+        sum +=
+            chances[mirror->bounces > 0][JITTER_LAGS + off] * echo_odds(matched_height(mirror, height + off), expected);
     return sum;
 }
 
@@ -123,7 +125,8 @@ float odds_at(const struct odds *odds, struct mirrors mirrors, const struct spot
         sum += quick_log(heard);
         /* Takes away as much of the peak as is likely to be this echo. */
         const float variance = SPREAD * SPREAD * expected * expected;
-        const float claimed = larger(1 - HIDDEN / heard, 0) * larger((expected + variance * *height) / (1 + variance), 0);
+        const float claimed =
+            larger(1 - HIDDEN / heard, 0) * larger((expected + variance * *height) / (1 + variance), 0);
         for (int off = -PEAK_REACH; off <= PEAK_REACH; off++)
             height[off] -= claimed * PEAK_SHAPE[abs(off)];
     }

@@ -48,6 +48,11 @@ size_t echo_room_most_centred(const struct echo_room *room)
     return best;
 }
 
+bool echo_room_is_symmetric(const struct echo_room *room)
+{
+    return room->wall_count && echo_room_off_centre_m(room, echo_room_most_centred(room)) < ECHO_ON_CENTRE_LINE_M;
+}
+
 bool echo_room_has_walls(const struct echo_room *room)
 {
     for (size_t w = 0; w < room->wall_count; w++)

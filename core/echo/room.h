@@ -26,8 +26,8 @@ struct mirror {
      * top, scaled to a length of 1. */
     float shape[2 * ECHO_SHAPE_REACH + 1];
 
-    /* The walls that mirror the microphone to here, in order. In a room without walls the mirrors are loose, and have no
-     * bounces: their echoes were heard in the sweep, and are known to hold only on its circle. */
+    /* The walls that mirror the microphone to here, in order. In a room without walls the mirrors are loose, and have
+     * no bounces: their echoes were heard in the sweep, and are known to hold only on its circle. */
     uint8_t bounces, walls[ECHO_MOST_BOUNCES + 1];
 };
 
@@ -42,9 +42,9 @@ struct echo_room {
     struct circle circle;                     /* the loudspeaker's. Azimuth is taken about its centre */
 
     /* From cross-validation. */
-    float least_confidence;      /* that strangers stay under: see search.h */
-    float usual_confidence;      /* that the sweep's own takes reach */
-    float usual_unexplained;     /* in them, by the furniture's echoes among others: see odds.h */
+    float least_confidence;  /* that strangers stay under: see search.h */
+    float usual_confidence;  /* that the sweep's own takes reach */
+    float usual_unexplained; /* in them, by the furniture's echoes among others: see odds.h */
     float bias_deg;
 };
 
@@ -62,6 +62,9 @@ float echo_room_off_centre_m(const struct echo_room *room, size_t wall);
 
 /* The wall across which the microphone is nearest to a centre line. The room must have a wall. */
 size_t echo_room_most_centred(const struct echo_room *room);
+
+/* Whether the microphone is on a centre line. Then the cue places nothing, and only vetoes. */
+bool echo_room_is_symmetric(const struct echo_room *room);
 
 /* How many walls stand between the microphone and a place. */
 size_t echo_room_walls_before(const struct echo_room *room, const float place_m[3]);

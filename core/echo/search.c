@@ -200,8 +200,7 @@ static void add_finds(struct echo_search *search, size_t most, struct finds *fin
         if (!search->on_circle)
             climb(search, strongest(mirrors, 64), &spot);
         spot.log_odds = odds_at(&search->odds, mirrors, &spot) + prior(search, &spot);
-        finds->items[finds->count++] =
-            (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m)};
+        finds->items[finds->count++] = (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m)};
     }
     qsort(finds->items, finds->count, sizeof(struct find), by_falling_odds);
 }
@@ -360,6 +359,7 @@ float finds_best(const struct finds *finds, double azimuth_deg, bool there)
 float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find)
 {
     const float log_odds = find->spot.log_odds, lead = log_odds - finds_best(finds, find->azimuth_deg, false);
-    const float unexplained = odds_unexplained(&search->odds.lags, search->mirrors, &find->spot) - search->room->usual_unexplained;
+    const float unexplained =
+        odds_unexplained(&search->odds.lags, search->mirrors, &find->spot) - search->room->usual_unexplained;
     return smaller(1 + 0.4F * log_odds + 0.25F * lead - 0.3F * larger(unexplained, -3), lead - 1);
 }

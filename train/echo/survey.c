@@ -20,7 +20,8 @@ static float most_radius_m(float recorded_m)
 }
 
 /* On the first circle alone. */
-static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct tracks *tracks, struct echo_room *room, struct error *err)
+static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct tracks *tracks, struct echo_room *room,
+                       struct error *err)
 {
     const float recorded_m = sweep->circles[0].radius_m;
     if (!sweep->circles_are_known)

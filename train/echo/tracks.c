@@ -181,7 +181,8 @@ bool tracks_find(struct echo_sweep *sweep, struct tracks *tracks, struct error *
     }
     size_t earlier = tracks->count = 0; /* found before the last round */
     sweep_unclaim(sweep);
-    for (size_t round = 0; round < ROUNDS && tracks->count < ECHO_MOST_TRACKS && round * sweep->count < ENOUGH_ROWS; round++) {
+    for (size_t round = 0; round < ROUNDS && tracks->count < ECHO_MOST_TRACKS && round * sweep->count < ENOUGH_ROWS;
+         round++) {
         for (size_t r = 0; r < sweep->count; r++)
             list_peaks(finder, r);
         for (struct proposal *p = finder->shortlist; p < finder->shortlist + SHORTLIST; p++) {

@@ -146,9 +146,12 @@ static bool stay_off(struct model_cue *result, const char *reason)
 
 static void describe(const struct echo_room *room, const struct echo_validation *validation, struct model_cue *result)
 {
-    if (echo_room_has_walls(room))
+    if (echo_room_is_symmetric(room))
         snprintf(result->note, sizeof result->note,
-                 "One microphone finds a talker anywhere in this room, and gives the distance, by %u echoes from %u "
+                 "It has found the walls, but can only guard against wrong answers.");
+    else if (echo_room_has_walls(room))
+        snprintf(result->note, sizeof result->note,
+                 "It finds a talker anywhere in this room, with the distance, by %u echoes from %u "
                  "surfaces. With whole stretches of the sweep left out, it found %zu of %zu takes from them.",
                  room->mirror_count, room->wall_count, validation->found, validation->asked);
     else
@@ -162,6 +165,8 @@ static void describe(const struct echo_room *room, const struct echo_validation 
 /* Says which way to move a microphone that is too near a centre line. */
 static void advise(const struct echo_room *room, struct model_cue *result)
 {
+    if (!echo_room_has_walls(room))
+        return;
     const size_t wall = echo_room_most_centred(room), used = strlen(result->note);
     const float off_m = echo_room_off_centre_m(room, wall), *wall_m = room->walls_m[wall];
     if (off_m < ECHO_CENTRE_LINE_M)
@@ -174,8 +179,8 @@ static void advise(const struct echo_room *room, struct model_cue *result)
 
 static bool is_supported(const struct echo_room *room, const struct echo_validation *validation)
 {
-    return 5 * validation->found > validation->asked && 4 * validation->wrong < validation->found &&
-           echo_room_is_sound(room);
+    const bool finds = 5 * validation->found > validation->asked && 4 * validation->wrong < validation->found;
+    return (finds || echo_room_is_symmetric(room)) && echo_room_is_sound(room);
 }
 
 /* Walls that cross-validation does not bear out are dropped, and their echoes kept for the circle alone. */
@@ -224,6 +229,7 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
                  "The echoes in this room are too faint or too much alike: with whole stretches of the sweep left out, "
                  "they found %zu of %zu takes and misplaced %zu. Bare walls and a full circle of small steps help.",
                  validation.found, validation.asked, validation.wrong);
+        advise(room, result);
         return true;
     }
     for (size_t r = 0; r < trainer->sweep.count; r++)

@@ -73,8 +73,7 @@ static void try_take(struct examiner *examiner, const struct lags *take, double 
 }
 
 /* At the places of the sweep's own takes. */
-static float usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes,
-                               const struct echo_room *room)
+static float usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes, const struct echo_room *room)
 {
     double values[MOST_TRIALS];
     const size_t count = MIN(sweep->count, MOST_TRIALS);
@@ -144,6 +143,7 @@ static void conclude(const struct examiner *examiner, struct echo_room *room, st
             errors_deg[validation->found++] = trial->error_deg;
         }
     }
+    room->usual_confidence = room->least_confidence;
     if (validation->found) {
         /* A Gaussian has 90% within 1.645 deviations, but a few errors show little of its tail. */
         const double doubt = 1 + 4.0 / (double)validation->found;
