@@ -64,7 +64,7 @@ void colours_start(struct colours *colours, struct pool *pool, const struct ripp
 /* The posterior of the weights, by Gram-Schmidt on the curves under the class's precisions, with the prior as one more
  * dimension for each. */
 VECTORISED float colours_take_out(const struct colours *colours, const struct observation *observation,
-                                  size_t class_index, float *residuals)
+                                  size_t class_index, float size, float *residuals)
 {
     const struct ripple_model *model = observation->model;
     const size_t first = model->starts[model->ripple_cells];
@@ -82,7 +82,7 @@ VECTORISED float colours_take_out(const struct colours *colours, const struct ob
                                  ? matrix_row(colours->cosines, j)
                                  : matrix_row(colours->hisses, class_index * COLOUR_HISSES + j - COLOUR_COSINES);
         for (size_t d = 0; d < DIMENSIONS; d++)
-            rows[j][d] = weights[d] * curve[d];
+            rows[j][d] = size * weights[d] * curve[d];
     }
     float cost = 0;
     for (size_t j = 0; j < CURVES; j++) {

@@ -17,9 +17,9 @@ struct colours {
 void colours_start(struct colours *colours, struct pool *pool, const struct ripple_model *model,
                    const struct features *features);
 
-/* Finds the colour that best explains how the sound differs from a class, and fills the squared length of what is then
- * left in each cell of the outline. Returns the nats that this freedom costs. */
+/* Finds the colour, of size times the usual, that best explains how the sound differs from a class, and fills the
+ * squared length of what is then left in each cell of the outline. Returns the nats that this freedom costs. */
 float colours_take_out(const struct colours *colours, const struct observation *observation, size_t class_index,
-                       float *residuals);
+                       float size, float *residuals);
 
 #endif

@@ -17,6 +17,10 @@ static const double RIVAL_NATS = 7;
 /* Times the least evidence: a direction that the other emphasis will not overturn, though it may sharpen it. */
 static const double CLEAR = 2;
 
+/* On the least evidence, without echoes. Sound that changes has an outline of its own, which no smooth colour covers.
+ */
+static const double UNSTEADY_OUTLINE = 2;
+
 struct ripple {
     struct cue cue;
     struct ripple_model model;
@@ -159,6 +163,11 @@ static struct peak describe(const struct ripple_model *model, const struct match
 /* The floor shows only in some seconds of sound, so the component is judged from all that is remembered. */
 static void apportion(const struct ripple *ripple, double span_s, size_t class_index, struct peak *peak)
 {
+    if (peak->fit >= RIPPLE_WHOLE_FIT && spectrum_sum_is_steady(history_sum(ripple->history, INFINITY))) {
+        peak->component = COMPONENT_STEADY;
+        peak->share = 1;
+        return;
+    }
     struct observation loud, quiet;
     const struct spectrum_sum *whole = history_sum(ripple->history, INFINITY);
     const bool changes = !spectrum_sum_is_steady(whole) &&
@@ -206,6 +215,16 @@ static void add_mirror_image(const struct ripple_model *model, struct evidence *
     best[1] = image;
 }
 
+/* Without echoes, two sources make one outline that is neither's. */
+static bool nothing_is_left(const struct ripple *ripple, const struct question *question)
+{
+    if (!question->known_count)
+        return false;
+    const struct spectrum *spectrum = history_spectrum(ripple->history, question->span_s, EMPHASIS_LOUD);
+    return !ripple_model_is_reverberant(&ripple->model) ||
+           (spectrum && spectrum->steady && question->known->fit >= RIPPLE_WHOLE_FIT);
+}
+
 static void list_peaks(const struct ripple *ripple, const struct question *question, const struct answer *answer,
                        struct evidence *evidence)
 {
@@ -215,6 +234,8 @@ static void list_peaks(const struct ripple *ripple, const struct question *quest
         struct peak *peak = &evidence->peaks[evidence->count];
         *peak = describe(model, &answer->matches.each[evidence->count]);
         peak->stretch = answer->observation.stretch;
+        peak->least_log_odds *=
+            ripple_model_is_reverberant(model) || answer->observation.spectrum->steady ? 1 : UNSTEADY_OUTLINE;
         peak->age_s = ripple->live ? age : peak->age_s;
     }
     const double share = ripple_model_is_reverberant(model) ? 1 - RIPPLE_RIVAL_SHARE : 0;
@@ -227,7 +248,7 @@ static void weigh(struct cue *cue, const struct question *question, struct evide
     const bool reverberant = ripple_model_is_reverberant(&ripple->model);
     const double stretch = first_stretch(ripple, question);
     struct answer loud, quiet;
-    if ((question->known_count && !reverberant) || !listen(ripple, question, EMPHASIS_LOUD, stretch, &loud))
+    if (nothing_is_left(ripple, question) || !listen(ripple, question, EMPHASIS_LOUD, stretch, &loud))
         return;
     look(ripple, question, &loud);
     struct answer *answer = quiet_is_better(ripple, question, stretch, &loud, &quiet) ? &quiet : &loud;
@@ -249,6 +270,16 @@ static void weigh(struct cue *cue, const struct question *question, struct evide
     add_mirror_image(&ripple->model, evidence);
 }
 
+/* Whatever tells a distance from one microphone does so by the room's echoes, and in a symmetric room those cannot tell
+ * the side. */
+static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
+{
+    (void)span_s;
+    const double axis_deg = ((const struct ripple *)cue)->model.header->mirror_axis_deg;
+    return !isnan(peak->distance_m) &&
+           fabs(angle_turn(peak->azimuth_deg, 2 * axis_deg - peak->azimuth_deg)) > peak->most_sigma_deg;
+}
+
 const struct cue_kind ripple_cue = {.name = "ripple",
                                     .brief_s = HISTORY_SPAN_S(BRIEF_HOPS),
                                     .memory_s = HISTORY_SPAN_S(HISTORY_HOPS),
@@ -258,4 +289,5 @@ const struct cue_kind ripple_cue = {.name = "ripple",
                                     .restart = restart,
                                     .feed = feed,
                                     .finish = finish,
-                                    .weigh = weigh};
+                                    .weigh = weigh,
+                                    .contradicts = contradicts};

@@ -22,6 +22,9 @@ static const float CLEAN_FREEDOM = 12, STRANGER_FREEDOM = 4;
 static const float CUTOFF_COST = 5;
 static const double LOWEST_CUTOFF_HZ = 800;
 
+/* Under a belief in large colours alone, a slight one would be dearer than a wrong direction. */
+static const float COLOUR_SIZES[] = {0.25F, 1};
+
 static const float NEVER = -1e6F;
 
 static float student_constant(float width, float freedom)
@@ -117,19 +120,19 @@ static inline float sum_bands(const struct observation *observation, const float
 
 /* Cells that each choose their own depth cannot tell a clean sound beside a cloud from a faint one at it, and draw it
  * to the cloud. So the belief that all of them are clean is weighed too. */
-static inline float ripple_evidence(const struct likelihood *likelihood, const struct comparison *with)
+VECTORISED static float ripple_evidence(const struct likelihood *likelihood, const struct comparison *with)
 {
     const struct observation *observation = likelihood->observation;
-    float mixed[CELLS], all_clean = 0;
-#pragma omp simd reduction(+ : all_clean)
+    float mixed[CELLS], all_clean[CELLS];
     for (size_t c = 0; c < observation->ripple_end; c++) {
         const float clean = clean_log_odds(likelihood, with, c);
         const float faint =
             either(faint_log_odds(likelihood, with, c, FAINT[0]), faint_log_odds(likelihood, with, c, FAINT[1]));
         mixed[c] = either(either(CLEAN_PRIOR + clean, EMPTY_PRIOR), FAINT_PRIOR + faint);
-        all_clean += either(SOUND_PRIOR + clean, SPOILT_PRIOR + mixed[c]);
+        all_clean[c] = either(SOUND_PRIOR + clean, SPOILT_PRIOR + mixed[c]);
     }
-    return either(likelihood->mixed_prior + sum_bands(observation, mixed), likelihood->all_clean_prior + all_clean);
+    return either(likelihood->mixed_prior + sum_bands(observation, mixed),
+                  likelihood->all_clean_prior + vector_sum(all_clean, observation->ripple_end));
 }
 
 static inline float sum_outline(const struct likelihood *likelihood, const struct comparison *with)
@@ -148,8 +151,10 @@ static inline float outline_evidence(const struct likelihood *likelihood, size_t
 {
     const struct observation *observation = likelihood->observation;
     float evidence = either(sum_outline(likelihood, with), 0);
-    if (!ripple_model_is_reverberant(observation->model) && observation->spectrum->steady) {
-        const float cost = colours_take_out(&likelihood->colours, observation, class_index, with->residuals);
+    const bool may_be_coloured = !ripple_model_is_reverberant(observation->model) && observation->spectrum->steady;
+    for (size_t i = 0; may_be_coloured && i < COUNT_OF(COLOUR_SIZES); i++) {
+        const float cost =
+            colours_take_out(&likelihood->colours, observation, class_index, COLOUR_SIZES[i], with->residuals);
         evidence = either(evidence, sum_outline(likelihood, with) - cost);
     }
     return evidence - (float)M_LN2;

@@ -65,17 +65,29 @@ VECTORISED void observation_read(struct observation *observation, const struct f
     observation->stretch = stretch;
 }
 
-VECTORISED void observation_products(const struct observation *observation, size_t class_index, float *products)
+/* A cell is too short for the compiler's own vectors, whose lanes it would add up one by one. */
+typedef float lanes __attribute__((vector_size(RIPPLE_LANES * sizeof(float))));
+
+VECTORISED void observation_products(const struct observation *observation, size_t class_index,
+                                     float *restrict products)
 {
     const struct ripple_model *model = observation->model;
+    const size_t cells = model->header->sizes.cells, dimensions = model->header->sizes.dimensions;
     const int16_t *mean = ripple_model_mean(model, class_index);
-    for (size_t c = 0; c < model->header->sizes.cells; c++) {
-        float lanes[RIPPLE_LANES] = {0};
-        for (size_t d = model->starts[c]; d < model->starts[c + 1]; d += RIPPLE_LANES)
-#pragma omp simd
-            for (size_t i = 0; i < RIPPLE_LANES; i++)
-                lanes[i] += observation->values[d + i] * (float)mean[d + i];
-        products[c] = vector_sum(lanes, RIPPLE_LANES) * (1.F / RIPPLE_MEAN_UNIT);
+    float terms[RIPPLE_MOST_DIMENSIONS], sums[CELLS][RIPPLE_LANES];
+    for (size_t d = 0; d < dimensions; d++)
+        terms[d] = observation->values[d] * (float)mean[d];
+    for (size_t c = 0; c < cells; c++) {
+        lanes sum = {0}, more;
+        for (size_t d = model->starts[c]; d < model->starts[c + 1]; d += RIPPLE_LANES) {
+            memcpy(&more, terms + d, sizeof more);
+            sum += more;
+        }
+        memcpy(sums[c], &sum, sizeof sum);
+    }
+    for (size_t c = 0; c < cells; c++) {
+        const float *s = sums[c];
+        products[c] = (((s[0] + s[1]) + (s[2] + s[3])) + ((s[4] + s[5]) + (s[6] + s[7]))) * (1.F / RIPPLE_MEAN_UNIT);
     }
 }
 

@@ -5,101 +5,114 @@
 #include "core/vector.h"
 
 /* Noise ruins whole bands, so each of these is correlated alone. */
-static const double BAND_TOPS_HZ[] = {1100, 2100, 3600, 5100, INFINITY};
-enum { BANDS = COUNT_OF(BAND_TOPS_HZ) };
+static const double BAND_TOPS_HZ[SCAN_BANDS] = {1100, 2100, 3600, 5100, INFINITY};
 
-/* The sound is rounded to this many steps either way, so that no band's sum of products can overflow. */
-static const float LARGEST_STEP = 100;
+/* Once a class has scored this much, later bands are tried only for those that have this share of its score. */
+static const float PLAIN_NATS = 80, CONTENDING_SHARE = 0.15F;
+
+enum { ROW_BYTES = 32 }; /* rows are padded to whole vectors */
 
 static const float CHANCE_NATS = 8; /* that the best of some hundred unrelated classes reaches */
 static const double LEAST_REACH_DEG = 4, REACH_STEPS = 1.25;
 enum { LEAST_REACH = 8 };
 
-static size_t band_of(struct cell cell)
+/* Scales values so that the largest is 127, rounds them, and returns the size of a step. */
+static inline float round_to_bytes(const float *values, size_t count, int8_t *restrict bytes)
 {
-    size_t band = 0;
-    while (cell.top_hz > BAND_TOPS_HZ[band])
-        band++;
-    return band;
+    float largest = 1e-6F;
+#pragma omp simd reduction(max : largest)
+    for (size_t d = 0; d < count; d++)
+        largest = larger(fabsf(values[d]), largest);
+    for (size_t d = 0; d < count; d++) /* larger() also turns NaN into a number */
+        bytes[d] = (int8_t)((int32_t)(larger(values[d] * (127 / largest), -127) + 128.5F) - 128);
+    return largest / 127;
+}
+
+VECTORISED static void fill_band(const struct scan *scan, struct scan_band *band)
+{
+    const struct ripple_model *model = scan->model;
+    const size_t first = model->starts[band->first_cell], count = model->starts[band->end_cell] - first;
+    for (size_t i = 0; i < scan->count; i++) {
+        const int16_t *mean = ripple_model_mean(model, i * SCAN_STRIDE) + first;
+        float values[RIPPLE_MOST_DIMENSIONS];
+        for (size_t d = 0; d < count; d++)
+            values[d] = mean[d];
+        band->gains[i] =
+            round_to_bytes(values, count, band->rows + i * band->width) / sqrtf(vector_dot(values, values, count) + 1);
+    }
 }
 
 void scan_start(struct scan *scan, struct pool *pool, const struct ripple_model *model)
 {
     const size_t count = (model->header->sizes.classes + SCAN_STRIDE - 1) / SCAN_STRIDE;
-    *scan = (struct scan){model, count, POOL_NEW(pool, float, count), matrix_new(pool, count, BANDS)};
-    for (size_t i = 0; scan->gains.data && i < count; i++) {
-        float *gains = matrix_row(scan->gains, i);
-        for (size_t c = 0; c < model->ripple_cells; c++)
-            gains[band_of(model->shapes[c])] += matrix_row(model->class_energies, i * SCAN_STRIDE)[c];
-        for (size_t band = 0; band < BANDS; band++)
-            gains[band] = 1 / sqrtf(gains[band] + 1e-3F) / RIPPLE_MEAN_UNIT;
+    *scan = (struct scan){model, count, .scores = POOL_NEW(pool, float, count)};
+    for (size_t b = 0, end = 0; b < SCAN_BANDS && ripple_model_is_reverberant(model); b++) {
+        const size_t first = end;
+        while (end < model->ripple_cells && model->shapes[end].top_hz <= BAND_TOPS_HZ[b])
+            end++;
+        const size_t width = (model->starts[end] - model->starts[first] + ROW_BYTES - 1) / ROW_BYTES * ROW_BYTES;
+        scan->bands[b] =
+            (struct scan_band){first, end, width, POOL_NEW(pool, int8_t, count * width), POOL_NEW(pool, float, count)};
+        if (scan->bands[b].rows && scan->bands[b].gains)
+            fill_band(scan, &scan->bands[b]);
     }
 }
 
-/* The sound's ripple as a matched filter, in whole numbers. */
-struct filter {
-    int16_t taps[RIPPLE_MOST_DIMENSIONS];
-    size_t starts[BANDS + 1];
-    float gains[BANDS]; /* one over the taps' root mean square */
-};
-
-/* Makes one band from the cells from first on, and returns the cell after them. */
-static inline size_t make_band(const struct observation *observation, size_t band, size_t first, struct filter *filter)
+/* Fills the sound's ripple in a band as a matched filter, and returns one over the root mean square of its taps. */
+static inline float make_filter(const struct observation *observation, const struct scan_band *band, int16_t *taps)
 {
     const struct ripple_model *model = observation->model;
-    float weighted[RIPPLE_MOST_DIMENSIONS], energy = 1e-12F, width = 0, largest = 1e-6F;
-    size_t c = first;
-    for (; c < observation->ripple_end && model->shapes[c].top_hz <= BAND_TOPS_HZ[band]; c++) {
+    const size_t first = model->starts[band->first_cell], end_cell = MIN(band->end_cell, observation->ripple_end);
+    float weighted[RIPPLE_MOST_DIMENSIONS], energy = 1e-12F, width = 0;
+    int8_t bytes[RIPPLE_MOST_DIMENSIONS];
+    memset(weighted, 0, band->width * sizeof *weighted);
+    for (size_t c = band->first_cell; c < end_cell; c++) {
         const float weight = observation_depth(observation, c) / observation->variances[c];
-        for (size_t d = model->starts[c]; d < model->starts[c + 1]; d++)
-            weighted[d] = weight * observation->values[d];
+        vector_add(weighted + model->starts[c] - first, weight, observation->values + model->starts[c],
+                   model->shapes[c].width);
         energy += weight * weight * observation->energies[c];
         width += (float)model->shapes[c].width;
     }
-    const size_t from = model->starts[first], to = filter->starts[band + 1] = model->starts[c];
-#pragma omp simd reduction(max : largest)
-    for (size_t d = from; d < to; d++)
-        largest = larger(fabsf(weighted[d]), largest);
-    const float step = largest / LARGEST_STEP;
-    for (size_t d = from; d < to; d++) /* larger() also turns NaN into a number */
-        filter->taps[d] = (int16_t)((int32_t)(larger(weighted[d] * (1 / step), -LARGEST_STEP) + 128.5F) - 128);
-    filter->gains[band] = step * sqrtf(width / energy);
-    return c;
+    const float step = round_to_bytes(weighted, band->width, bytes);
+    for (size_t d = 0; d < band->width; d++)
+        taps[d] = (int16_t)bytes[d];
+    return step * sqrtf(width / energy);
 }
 
-/* Half the square of each band's correlation, in standard errors, is about its evidence. */
-static inline float correlate(const struct filter *filter, const int16_t *mean, const float *gains)
+/* Half the square of a band's correlation, in standard errors, is about its evidence. */
+VECTORISED static void add_band(struct scan *scan, const struct observation *observation, const struct scan_band *band)
 {
-    float score = -CHANCE_NATS;
-    for (size_t band = 0; band < BANDS; band++) {
+    int16_t taps[RIPPLE_MOST_DIMENSIONS];
+    const float gain = make_filter(observation, band, taps),
+                highest = scan->scores[vector_largest(scan->scores, scan->count)];
+    const float least = highest > PLAIN_NATS ? CONTENDING_SHARE * highest : -CHANCE_NATS;
+    const size_t width = band->width / ROW_BYTES * ROW_BYTES; /* which tells the compiler so */
+    for (size_t i = 0; i < scan->count; i++) {
+        if (scan->scores[i] < least)
+            continue;
+        const int8_t *row = band->rows + i * width;
         int32_t product = 0;
-        for (size_t d = filter->starts[band]; d < filter->starts[band + 1]; d++)
-            product += filter->taps[d] * mean[d];
-        const float deviations = larger((float)product * filter->gains[band] * gains[band], 0);
-        score += deviations * deviations / 2;
+        for (size_t d = 0; d < width; d++)
+            product += taps[d] * (int16_t)row[d];
+        const float deviations = (float)MAX(product, 0) * gain * band->gains[i];
+        scan->scores[i] += deviations * deviations / 2;
     }
-    return score;
 }
 
 /* Without echoes there are few cells, and a correlation would overlook how unequally the classes are known. */
-VECTORISED size_t scan_about(struct scan *scan, const struct likelihood *likelihood, size_t class_index,
-                             double reach_deg)
+size_t scan_about(struct scan *scan, const struct likelihood *likelihood, size_t class_index, double reach_deg)
 {
     const struct ripple_model *model = scan->model;
     const bool reverberant = ripple_model_is_reverberant(model);
-    struct filter filter;
-    filter.starts[0] = 0;
-    for (size_t band = 0, c = 0; band < BANDS; band++)
-        c = make_band(likelihood->observation, band, c, &filter);
     for (size_t i = 0; i < scan->count; i++) {
-        const size_t scanned = i * SCAN_STRIDE;
-        if (reach_deg < 360 && ripple_model_apart_deg(model, scanned, class_index) > reach_deg)
-            scan->scores[i] = -INFINITY;
-        else if (reverberant)
-            scan->scores[i] = correlate(&filter, ripple_model_mean(model, scanned), matrix_row(scan->gains, i));
-        else
-            scan->scores[i] = likelihood_evidence(likelihood, scanned);
+        const bool near = reach_deg >= 360 || ripple_model_apart_deg(model, i * SCAN_STRIDE, class_index) <= reach_deg;
+        scan->scores[i] = !near         ? -INFINITY
+                          : reverberant ? -CHANCE_NATS
+                                        : likelihood_evidence(likelihood, i * SCAN_STRIDE);
     }
+    for (const struct scan_band *band = scan->bands; reverberant && band < scan->bands + SCAN_BANDS; band++)
+        if (band->first_cell < likelihood->observation->ripple_end)
+            add_band(scan, likelihood->observation, band);
     return SCAN_STRIDE * vector_largest(scan->scores, scan->count);
 }
 

@@ -4,18 +4,27 @@
 
 #include "core/ripple/likelihood.h"
 
-enum { SCAN_STRIDE = 3 };
+enum { SCAN_STRIDE = 3, SCAN_BANDS = 5 };
+
+/* Some cells of the scanned classes' means, rounded to bytes so that they stay in the processor's cache. */
+struct scan_band {
+    size_t first_cell, end_cell;
+    size_t width; /* of a row, with its padding */
+    int8_t *rows; /* one for each scanned class */
+    float *gains; /* one over each row's length */
+};
 
 struct scan {
     const struct ripple_model *model;
     size_t count;
-    float *scores;       /* roughly the evidence for every SCAN_STRIDE-th class, in nats */
-    struct matrix gains; /* count x bands: one over the length of the class's mean there */
+    float *scores; /* roughly the evidence for every SCAN_STRIDE-th class, in nats */
+    struct scan_band bands[SCAN_BANDS];
 };
 
 void scan_start(struct scan *scan, struct pool *pool, const struct ripple_model *model);
 
-/* Scores the classes within reach_deg of one, and gives the others -INFINITY. Returns the class that scores highest. */
+/* Scores the classes within reach_deg of one, and gives the others -INFINITY. Scores far under the highest may be too
+ * low. Returns the class that scores highest. */
 size_t scan_about(struct scan *scan, const struct likelihood *likelihood, size_t class_index, double reach_deg);
 
 static inline size_t scan_everywhere(struct scan *scan, const struct likelihood *likelihood)

@@ -15,12 +15,13 @@ enum {
 
 static const double WIDE_SEARCH_TOP_HZ = 3600;
 static const double CONVINCING = 1.6; /* times the least evidence: beyond what a wrong stretch gives */
+static const double EXACT_FIT = 0.85; /* which the ripple reaches only within a fraction of a kelvin */
 static const double STRETCH_COST = 5; /* nats, for the belief that the temperature has changed at all */
 
 /* The scan may pass beside a narrow peak, and see only this share of it. */
 static const float LEAST_SEEN = 0.4F;
 
-static const double WHOLE_FIT = 0.75; /* leaves no room for a twin */
+static const float HOPELESS_NATS = 4; /* a peak that scans lower than this is credible only by its outline */
 
 struct search {
     const struct ripple_model *model;
@@ -94,6 +95,12 @@ static struct match match_peak(struct search *search, const struct observation *
 {
     const double reach = scan_reach_deg(search->model, class_index) / search->model->header->spacing_deg;
     return match_about(search, observation, class_index, 2 * (size_t)lround(reach));
+}
+
+/* Only the classes that the scan passed over beside this one. */
+static struct match glance_at(struct search *search, const struct observation *observation, size_t scanned_class)
+{
+    return match_about(search, observation, scanned_class, 2 * SCAN_STRIDE - 1);
 }
 
 static size_t scan_sound(struct search *search, const struct observation *observation)
@@ -171,7 +178,13 @@ static double likeliest_stretch(struct search *search, const struct observation 
 
 static struct match best_match(struct search *search, const struct observation *observation)
 {
-    return match_peak(search, observation, scan_sound(search, observation));
+    const size_t top = scan_sound(search, observation);
+    if (scan_score(&search->scan, top) <= HOPELESS_NATS) {
+        const struct match glance = glance_at(search, observation, top);
+        if (glance.evidence <= 0)
+            return glance;
+    }
+    return match_peak(search, observation, top);
 }
 
 static struct match try_all_stretches(struct search *search, struct observation *observation, struct match best)
@@ -205,7 +218,7 @@ static void add_match(const struct ripple_model *model, struct matches *matches,
 static void add_rivals(struct search *search, const struct observation *observation, struct matches *matches)
 {
     const struct scan *scan = &search->scan;
-    const float least = larger(LEAST_SEEN * scan->scores[vector_largest(scan->scores, scan->count)], 0);
+    const float least = larger(LEAST_SEEN * scan->scores[vector_largest(scan->scores, scan->count)], HOPELESS_NATS);
     size_t tried[CUE_MOST_PEAKS] = {matches->each[0].likeliest_class};
     for (size_t count = 1; count < CUE_MOST_PEAKS && scan_next_summit(scan, tried, count, &tried[count]) &&
                            scan_score(scan, tried[count]) > least;
@@ -218,10 +231,12 @@ void search_everywhere(struct search *search, struct observation *observation, e
 {
     const struct ripple_model *model = search->model;
     struct match best = best_match(search, observation);
+    const bool exact =
+        stretching == STRETCH_KNOWN || (ripple_model_is_reverberant(model) && match_fit(model, &best) >= EXACT_FIT);
     if (stretching == STRETCH_ANY && ripple_model_is_reverberant(model) &&
         best.evidence < CONVINCING * match_least_evidence(model, &best))
         best = try_all_stretches(search, observation, best);
-    if (stretching != STRETCH_KNOWN && best.evidence > 0 && refine_stretch(search, observation, best.likeliest_class))
+    if (!exact && best.evidence > 0 && refine_stretch(search, observation, best.likeliest_class))
         best = best_match(search, observation);
     *matches = (struct matches){{best}, 1};
     add_rivals(search, observation, matches);
@@ -233,7 +248,7 @@ struct match search_rival(struct search *search, const struct observation *obser
     scan_keep_strangers(&search->scan, class_index);
     if (!scan_next_summit(&search->scan, &class_index, 1, &summit))
         return (struct match){0};
-    return match_about(search, observation, summit, 2 * SCAN_STRIDE - 1);
+    return glance_at(search, observation, summit);
 }
 
 void search_profile(const struct search *search, float *shares, size_t count)
@@ -268,7 +283,7 @@ static bool is_another_source(struct search *search, const struct observation *r
 double search_weigh_others(struct search *search, const struct observation *observation, struct matches *matches)
 {
     const struct match *best = &matches->each[0];
-    if (matches->count == 1 && match_fit(search->model, best) >= WHOLE_FIT)
+    if (matches->count == 1 && match_fit(search->model, best) >= RIPPLE_WHOLE_FIT)
         return 0;
     struct observation *rest = &search->spare;
     *rest = *observation;

@@ -21,7 +21,8 @@
 struct settings {
     struct simulated_rig_config rig;
     double seed, rate_hz, noise_seed;
-    double exact; /* 1: no positioning errors */
+    double exact;   /* 1: no positioning errors */
+    double centred; /* 1: the rig stands on the room's centre line, along 0 degrees */
     double passes, seconds;
     struct body_settings body;
     double pivot_every; /* of the clouds, only every nth and the last have their azimuth in the manifest */
@@ -40,6 +41,7 @@ static void read_settings(struct settings *settings, char **arguments)
         {"seed", &settings->seed},
         {"rate_hz", &settings->rate_hz},
         {"noise_seed", &settings->noise_seed},
+        {"centred", &settings->centred},
         {"exact", &settings->exact},
         {"passes", &settings->passes},
         {"seconds", &settings->seconds},
@@ -80,6 +82,8 @@ static struct simulated_rig *create_rig(struct settings *settings, char **argume
     read_settings(settings, arguments);
     settings->rig.noise_seed ^= (uint64_t)settings->noise_seed << 32;
     settings->rig.room.body = cast_body(settings->body);
+    if (settings->centred)
+        settings->rig.room.mic_m[1] = settings->rig.room.size_m[1] / 2;
     if (settings->exact)
         settings->rig.angle_error_deg = settings->rig.position_error_m = 0;
     struct error error;

@@ -135,7 +135,7 @@ def test_slices_of_a_turning_table_get_an_honest_error(tmp_path):
     lines = json_lines("locate", "--db", tmp_path / "s.db", *queries(tmp_path / "asked", asked_deg))
     errors, sigmas = errors_deg(lines, asked_deg), sigmas_deg(lines)
     assert 0.4 < stated_deg / np.median(errors) < 2.5
-    assert np.median(sigmas) < 3 * np.median(errors)
+    assert np.median(sigmas) < 3 * np.median(errors) and np.mean(errors < 2 * sigmas) >= 0.85
 
 
 def test_one_noise_file_played_for_every_take_serves_for_speech(tmp_path):

@@ -56,6 +56,7 @@ void excerpts_add(struct excerpts *excerpts, const struct training_take *take)
     struct cloud_excerpts *cloud = &excerpts->clouds[take->cloud];
     if (take->cloud == excerpts->cloud_count)
         excerpts->clouds[excerpts->cloud_count++].first = excerpts->count;
+    excerpts->may_move |= take->may_move;
     /* The halves of a moving source must have the same middle: one is the inner quarters, and the other the outer. */
     const size_t frames = take->frames / excerpts->per_take;
     const size_t start = excerpts->per_take == 2 && take->may_move ? frames / 2 : 0;

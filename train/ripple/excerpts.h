@@ -18,6 +18,7 @@ struct cloud_excerpts {
 
 struct excerpts {
     size_t per_take; /* 1 or 2; excerpt e is of take e / per_take */
+    bool may_move;   /* some takes are slices of a recording of a turning table */
     size_t count, cloud_count;
     struct excerpt *each; /* cloud by cloud */
     struct cloud_excerpts *clouds;

@@ -7,6 +7,8 @@
 enum {
     N = GP_SITES,
     MOST_RUNS = 24, /* enough for six variances; so a large sweep takes no longer to fit */
+    FEWEST_RUNS = 6,
+    RUN_FEATURES = 160, /* a wide cell needs only so many runs that they have this many features between them */
     RIPPLE_ROUNDS = 30,
     OUTLINE_ROUNDS = 80, /* its variances end far from where they start */
     SLOWEST_PART = GP_SLOW_PARTS,
@@ -97,11 +99,11 @@ static void lay_out_block(const struct gaussian_process *gp, const struct site *
 VECTORISED static double invert_covariance(const struct gaussian_process *gp, const struct block *block,
                                            double inverse[N][N])
 {
-    memset(inverse, 0, N * sizeof *inverse);
+    float sum[N * N] = {0};
     for (size_t p = 0; p < GP_PARTS; p++)
-        for (size_t i = 0; i < N; i++)
-            for (size_t j = 0; j < N; j++)
-                inverse[i][j] += gp->variances[p] * block->parts[p][i * N + j];
+        vector_add(sum, (float)gp->variances[p], block->parts[p], N * N);
+    for (size_t i = 0; i < N * N; i++)
+        ((double *)inverse)[i] = sum[i];
     for (size_t i = 0; i < N; i++)
         inverse[i][i] += block->noise[i] + 1e-4 * inverse[i][i]; /* covers the rounding of the parts */
     return invert(inverse);
@@ -120,7 +122,8 @@ static void observe(const struct gaussian_process *gp, const struct site *run, s
 /* Evenly spread runs of sites. Returns their number. */
 static size_t gather(const struct gaussian_process *gp, const struct sites *sites, struct block *blocks)
 {
-    const size_t runs = MIN((sites->count + N - 1) / N, MOST_RUNS);
+    const size_t runs =
+        MIN((sites->count + N - 1) / N, MIN(MAX(RUN_FEATURES / gp->cell.width, FEWEST_RUNS), MOST_RUNS));
     for (size_t r = 0; r < runs; r++) {
         struct site run[N];
         const size_t count =
@@ -139,15 +142,14 @@ static void set_arm(struct gaussian_process *gp, double arm_m, double step_deg)
 }
 
 /* Twice the negative log likelihood, less a constant. */
-static double misfit(const struct gaussian_process *gp, struct block *blocks, size_t runs)
+static double misfit(const struct gaussian_process *gp, const struct block *blocks, size_t runs)
 {
     double sum = 0, inverse[N][N];
-    for (struct block *block = blocks; block < blocks + runs; block++) {
-        shape_parts(gp, block->apart_deg, N * N, block->parts);
+    for (const struct block *block = blocks; block < blocks + runs; block++) {
         sum += invert_covariance(gp, block, inverse);
-        for (size_t i = 0; i < N; i++)
-            for (size_t j = 0; j < N; j++)
-                sum += inverse[i][j] * block->data[i][j];
+#pragma omp simd reduction(+ : sum)
+        for (size_t i = 0; i < N * N; i++)
+            sum += ((const double *)inverse)[i] * ((const double *)block->data)[i];
     }
     return (double)gp->cell.width * sum;
 }
@@ -164,6 +166,8 @@ static double fit_arm_m(struct gaussian_process *gps, size_t count, const struct
         const size_t runs = gather(gp, sites, blocks);
         for (size_t t = 0; t < TRIED; t++) {
             set_arm(gp, SHORTEST_ARM_M * pow(ratio, (double)t), sites->step_deg);
+            for (struct block *block = blocks; block < blocks + runs; block++)
+                shape_parts(gp, block->apart_deg, N * N, block->parts);
             misfits[t] += misfit(gp, blocks, runs);
         }
     }
@@ -234,6 +238,7 @@ void gaussian_processes_fit(const struct clouds *clouds, const struct sites *sit
         const size_t runs = gather(gp, sites, blocks);
         for (size_t round = 0; round < (gp->cell.of_ripple ? RIPPLE_ROUNDS : OUTLINE_ROUNDS); round++)
             improve_variances(gp, blocks, runs);
+        gp->uneven = !gp->cell.of_ripple && !clouds_are_reverberant(clouds);
         set_arm(gp, arm_m / RIPPLE_WIDENING, sites->step_deg);
     }
 }
@@ -248,7 +253,7 @@ double gaussian_process_signal(const struct gaussian_process *gp)
 
 /* The outline is far rougher in some directions than in others, such as in a head's shadow. Scales the variances to
  * what one run shows. */
-static void adapt(struct gaussian_process *gp, struct block *block)
+static void adapt(struct gaussian_process *gp, const struct block *block)
 {
     const struct gaussian_process overall = *gp;
     double least = INFINITY;
@@ -270,7 +275,7 @@ void kriging_prepare(const struct gaussian_process *gp, const struct sites *site
     run->count = run_of_sites(sites, before + 1 - (long)MIN(N, sites->count) / 2, run->sites);
     lay_out_block(gp, run->sites, run->count, &block);
     run->local = *gp;
-    if (!gp->cell.of_ripple) {
+    if (gp->uneven) {
         observe(gp, run->sites, &block);
         adapt(&run->local, &block);
     }

@@ -17,6 +17,7 @@ enum {
 struct gaussian_process {
     struct cell cell;
     double noise;
+    bool uneven; /* its variances are fitted again for each gap, which pays where the outline is all that there is */
     double coherent_deg, slow_deg[GP_SLOW_PARTS]; /* length scales */
     double variances[GP_PARTS];                   /* coherent, slow, and each cloud's own */
 };

@@ -9,7 +9,8 @@
 enum { MOST_HUMS = 3 };
 
 static const double COHERENCE_ALLOWANCE = 1.5; /* it is this much wider in some parts of a room than in others */
-static const double LEAST_NATS = 30;           /* chance gives the best of all runs about half of this */
+static const float UNRELATED = 0.1F;
+static const double LEAST_NATS = 30; /* rooms give the best of all runs up to about 18 */
 
 /* Three stretches of neighbouring sites in a row, and the sum of the means in each. */
 struct run {
@@ -17,32 +18,53 @@ struct run {
     float sums[3][FEATURES];
 };
 
-/* A hum is in all three stretches. The two sides of a room's line of symmetry are alike too, but in only one pair. */
-static float least_correlation(const struct run *run, struct cell cell)
+/* Of the three stretches, over some features: each one's product with itself, and with the next. */
+struct products {
+    float own[3], next[3];
+    float width;
+};
+
+static void add_products(const struct run *run, struct cell cell, struct products *products)
 {
-    float least = 1;
-    for (size_t i = 0; i < 3 && least > 0; i++) {
-        const float *one = run->sums[i] + cell.first, *other = run->sums[(i + 1) % 3] + cell.first;
-        const float energies = vector_dot(one, one, cell.width) * vector_dot(other, other, cell.width);
-        least = smaller(vector_dot(one, other, cell.width) / sqrtf(energies + 1e-9F), least);
+    for (size_t i = 0; i < 3; i++) {
+        const float *one = run->sums[i] + cell.first;
+        products->own[i] += vector_dot(one, one, cell.width);
+        products->next[i] += vector_dot(one, run->sums[(i + 1) % 3] + cell.first, cell.width);
     }
-    return larger(least, 0);
+    products->width += (float)cell.width;
 }
 
-/* That the late cells have more in common than the room gives the outer stretches. */
+/* The nats for more in common than the room gives. A hum is in all three stretches, so the least of their correlations
+ * counts: the two sides of a room's line of symmetry are alike too, but in only one pair. */
+static double excess_nats(struct products products, float of_room)
+{
+    float least = 1;
+    for (size_t i = 0; i < 3; i++)
+        least = smaller(products.next[i] / sqrtf(products.own[i] * products.own[(i + 1) % 3] + 1e-9F), least);
+    least = larger(least, of_room);
+    return products.width / 2 * quick_log((1.05F - of_room * of_room) / (1.05F - least * least));
+}
+
+/* Tones fill a few of the late cells. A fan is faint in all of them, and shows when those that the room leaves
+ * unrelated are taken together, where each of the three pairs is a witness. */
 static double evidence(const struct sites *sites, const struct run *run, const struct gaussian_process *gps,
                        size_t cells)
 {
     const struct site *inner = sites->sites + run->first + run->third;
     const double apart_deg = inner[run->third].azimuth_deg - inner[-1].azimuth_deg;
-    double nats = 0;
-    for (const struct gaussian_process *gp = gps; gp < gps + cells; gp++)
-        if (features_cell_is_late(gp->cell)) {
-            const float of_room = coherence((float)(apart_deg / gp->coherent_deg / COHERENCE_ALLOWANCE));
-            const float found = larger(least_correlation(run, gp->cell), of_room);
-            nats += (double)gp->cell.width / 2 * quick_log((1.05F - of_room * of_room) / (1.05F - found * found));
-        }
-    return nats;
+    struct products unrelated = {0};
+    double of_tones = 0;
+    for (const struct gaussian_process *gp = gps; gp < gps + cells; gp++) {
+        if (!features_cell_is_late(gp->cell))
+            continue;
+        const float of_room = coherence((float)(apart_deg / gp->coherent_deg / COHERENCE_ALLOWANCE));
+        struct products products = {0};
+        add_products(run, gp->cell, &products);
+        of_tones += excess_nats(products, of_room);
+        if (of_room < UNRELATED)
+            add_products(run, gp->cell, &unrelated);
+    }
+    return fmax(of_tones, 3 * excess_nats(unrelated, UNRELATED / 2));
 }
 
 static void add_site(const struct sites *sites, struct run *run, size_t offset, float sign)

@@ -11,8 +11,9 @@ static const double STRETCH_WIDTHS = 0.35, MOST_WIDTHS = 0.6;
 
 static const double FLAT_SHARE = 0.25; /* of the usual squared change, that such a stretch has at a line of symmetry */
 
-/* The log odds against an end on such a line. Two ends that are opposite share one line, and pay this once. */
-static const double SYMMETRY_COST = 6;
+/* The log odds against such a line at one end, and at two ends that are opposite. A sweep that starts along any room's
+ * axis is a little flat there too, which is less often so at both ends. */
+static const double ONE_END_COST = 13, BOTH_ENDS_COST = 10;
 static const double OPPOSITE_STEPS = 1.5;
 
 enum { FEWEST_IMAGES = 3 };
@@ -64,7 +65,7 @@ static double axis_at_end_deg(const struct ripple_field *field)
     const double first_deg = sites->sites[0].azimuth_deg, last_deg = sites->sites[last].azimuth_deg;
     const double first_nats = flat_end_nats(field, 0, 1), last_nats = flat_end_nats(field, last, -1);
     const bool opposite = fabs(last_deg - first_deg - 180) <= OPPOSITE_STEPS * sites->step_deg;
-    if (fmax(fmax(first_nats, last_nats), opposite ? first_nats + last_nats : 0) <= SYMMETRY_COST)
+    if (fmax(first_nats, last_nats) <= ONE_END_COST && !(opposite && first_nats + last_nats > BOTH_ENDS_COST))
         return NAN;
     return first_nats > last_nats ? first_deg : last_deg;
 }

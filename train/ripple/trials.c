@@ -94,7 +94,11 @@ bool trials_run(struct pool *pool, const struct excerpts *excerpts, const struct
                 struct error *err)
 {
     const size_t sites = field->warp.even.count;
-    *trials = (struct trials){model, sites, POOL_NEW(pool, struct trial, sites), POOL_NEW(pool, struct trial, sites),
+    *trials = (struct trials){model,
+                              sites,
+                              excerpts->may_move,
+                              POOL_NEW(pool, struct trial, sites),
+                              POOL_NEW(pool, struct trial, sites),
                               POOL_NEW(pool, double, sites)};
     struct pool scratch = {0};
     struct folding folding = {excerpts, placement, field, field->warp.even,

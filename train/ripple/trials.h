@@ -16,6 +16,7 @@ struct trial {
 struct trials {
     const struct ripple_model *model;
     size_t sites;
+    bool smeared; /* the takes may have moved, and so are more like each other than like a source that stands still */
     struct trial *of_take, *of_cloud; /* for each site: with one of its takes left out, and with all of them */
     double *values;                   /* scratch, a number for each site */
 };

@@ -43,7 +43,10 @@ static double smooth_slope(const struct sites *sites, const struct gap *gaps, do
         sum += weight * (gap.log_m_per_deg - usual);
         weights += weight;
     }
-    return exp(sum / weights);
+    /* Some directions of a room change faster than others, but steps of equal degrees were made by an arm. So a gap is
+     * only ever drawn towards the usual step. */
+    const double evening = log(sites->step_deg / fmax(sites_gap_deg(sites, index), 1e-9));
+    return exp(fmin(fmax(sum / weights, fmin(evening, 0)), fmax(evening, 0)));
 }
 
 bool warp_fit(struct pool *pool, const struct sites *sites, const struct separations *separations, struct warp *warp,

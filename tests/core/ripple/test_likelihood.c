@@ -137,7 +137,7 @@ static void a_colour_costs_what_a_gaussian_of_full_covariance_says(void **state)
     room_observe(room, &spectrum, CUE_RATE_HZ, &observation);
     colours_start(&colours, &room->pool, &room->model, room->features);
     float residuals[CELLS];
-    const double variance = ROOM_NOISE + ROOM_UNKNOWN, cost = colours_take_out(&colours, &observation, 5, residuals);
+    const double variance = ROOM_NOISE + ROOM_UNKNOWN, cost = colours_take_out(&colours, &observation, 5, 1, residuals);
     double difference[OUTLINE];
     for (size_t d = 0; d < OUTLINE; d++) /* the room's classes have no outline */
         difference[d] = observation.values[room->model.starts[CELLS - OUTLINE_CELLS] + d];
