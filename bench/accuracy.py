@@ -25,7 +25,7 @@ CHANGES = [
     *((f"one wall absorbs {share:.0%}", {"east_absorption": share}) for share in (0.5, 0.95)),
     *((f"{kelvin} K warmer", {"speed_m_s": 343 + 0.6 * kelvin}) for kelvin in (8, 12)),
 ]
-HEADER = "| Answered | Median error | 90% within | Off by over 5° | Median sigma | Within 2 sigma | Fit |"
+HEADER = "| Answered | By echo | Median error | 90% within | Off by over 5° | Median sigma | Within 2 sigma | Fit |"
 
 
 def run(*command: object) -> str:
@@ -61,11 +61,13 @@ def table_row(name: str, rooms: list[Any]) -> str:
     """Counts are of all rooms together; each other figure is that of the room where it is worst."""
     answered, fit = sum(room["answered"] for room in rooms), min(room["fit"] or 0 for room in rooms)
     if not answered:
-        return f"| {name} | 0 | | | 0 | | | {fit:.2f} |"
+        return f"| {name} | 0 | 0 | | | 0 | | | {fit:.2f} |"
     rooms = [room for room in rooms if room["answered"]]
     median, p90, sigma = (max(room[figure] for room in rooms) for figure in ("median_deg", "p90_deg", "sigma_deg"))
     wrong, covered = sum(room["wrong"] for room in rooms), min(room["within_2_sigma"] for room in rooms)
-    return f"| {name} | {answered} | {median:.2f}° | {p90:.2f}° | {wrong} | {sigma:.2f}° | {covered:.0%} | {fit:.2f} |"
+    by_echo = sum(cue["answered"] for room in rooms for cue in room["cues"] if cue["cue"] == "echo")
+    counts = f"{answered} | {by_echo}"
+    return f"| {name} | {counts} | {median:.2f}° | {p90:.2f}° | {wrong} | {sigma:.2f}° | {covered:.0%} | {fit:.2f} |"
 
 
 def stage_errors(stores: Sequence[Path], condition: str) -> list[float]:
@@ -104,18 +106,18 @@ def print_stages(stores: Sequence[Path]) -> None:
 
 def print_tables(folder: Path) -> None:
     stores = circles(folder)
-    print(f"| Sound {HEADER}\n" + "|---" * 8 + "|")
+    print(f"| Sound {HEADER}\n" + "|---" * 9 + "|")
     for condition in CONDITIONS:
         print(table_row(condition, scores(stores, condition)), flush=True)
     for condition in "white", "speech":
         print(table_row(f"{condition}, from another room", scores(stores[1:] + stores[:1], condition)), flush=True)
-    print(f"\n| Change {HEADER}\n" + "|---" * 8 + "|")
+    print(f"\n| Change {HEADER}\n" + "|---" * 9 + "|")
     for name, change in CHANGES:
         print(table_row(name, scores(stores, "white", AZIMUTHS_DEG, **change)), flush=True)
 
     print_stages(stores)
 
-    print(f"\n| Calibration {HEADER}\n" + "|---" * 8 + "|")
+    print(f"\n| Calibration {HEADER}\n" + "|---" * 9 + "|")
     manifests = by_hand(folder)
     print(table_row("the map, with 13 pivots", scores([*map(trained, manifests)], "white")))
     print(table_row("those pivots alone", scores([trained(only_pivots(path)) for path in manifests], "white")))
