@@ -9,7 +9,7 @@
 static const float STRETCH_REACH = 0.016F; /* 9 degrees Celsius either way */
 static const double SWAY_M = 0.007;        /* of a talker's mouth about its mean place */
 static const double MOST_SIGMA_DEG = 4;
-static const double DOUBTFUL_FIT = 0.5;
+static const double DOUBTFUL_FIT = 0.5, BESIDE_DEG = 25;
 static const float SAME_PLACE_M = 0.08F;
 static const float SURE_LEAD_NATS = 4;
 
@@ -226,23 +226,32 @@ static bool may_be_mirror_image(struct echo_state *state, double span_s, const s
     return false;
 }
 
-/* A source off the circle, or one heard by a microphone that has been moved, can fit a swept place poorly but well
- * enough. Then the echoes match another azimuth at the same distance far better, or surely match another place: one
- * right beside it, or one with so much more evidence that the two are not simply two sources. */
-static bool is_elsewhere(struct echo_state *state, double span_s, const struct spot *spot, double azimuth_deg)
+/* A microphone that has been moved can fit a swept place nearby, poorly but well enough. */
+static bool is_beside(const struct finds *near, double azimuth_deg)
+{
+    const float here = finds_best(near, azimuth_deg, true);
+    for (const struct find *find = near->items; find < near->items + near->count; find++)
+        if (fabs(angle_turn(azimuth_deg, find->azimuth_deg)) < BESIDE_DEG &&
+            here < smaller(find->spot.log_odds - SURE_LEAD_NATS, find->spot.log_odds / 3))
+            return true;
+    return false;
+}
+
+/* So can a source off the circle, at any azimuth. But one that the echoes place elsewhere may be a second source: a
+ * steady fan rules them even under a louder talker. So only a steady sound is judged, by far better evidence. */
+static bool is_off_circle(struct echo_state *state, const struct finds *near, const struct spot *spot,
+                          double azimuth_deg)
 {
     struct finds finds;
-    echo_search_near(state->search, spot, &finds);
-    const float here = finds_best(&finds, azimuth_deg, true), around = finds_best(&finds, azimuth_deg, false);
-    if (here < smaller(around - SURE_LEAD_NATS, around / 3))
-        return true;
-    if (span_s <= echo_cue.brief_s)
-        return false;
     echo_search_everywhere(state->search, (struct stretches){spot->stretch, 0}, &finds);
     const struct find *best = finds.items;
-    return echo_search_confidence(state->search, &finds, best) >= state->room->least_confidence &&
-           vector_squared_distance(best->spot.place_m, spot->place_m, 3) > SAME_PLACE_M * SAME_PLACE_M &&
-           (find_is_at(best, azimuth_deg) || here < best->spot.log_odds / 3);
+    float on_circle_m[3];
+    circle_place(&state->room->circle, best->azimuth_deg, on_circle_m);
+    if (echo_search_confidence(state->search, &finds, best) < state->room->least_confidence ||
+        vector_squared_distance(best->spot.place_m, on_circle_m, 3) < SAME_PLACE_M * SAME_PLACE_M)
+        return false;
+    return find_is_at(best, azimuth_deg) ||
+           (state->heard.steady && finds_best(near, azimuth_deg, true) < best->spot.log_odds / 3);
 }
 
 static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
@@ -253,9 +262,12 @@ static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
     const struct spot spot = spot_of(state, peak);
     if (may_be_mirror_image(state, span_s, &spot))
         return true;
-    /* Beside a louder talker a poor fit is no surprise, and the echoes are that talker's. */
-    return peak->fit < DOUBTFUL_FIT && recall(state, span_s) && (state->heard.steady || !(peak->share < 0.7)) &&
-           is_elsewhere(state, span_s, &spot, peak->azimuth_deg);
+    if (!(peak->fit < DOUBTFUL_FIT) || !recall(state, span_s))
+        return false;
+    struct finds near;
+    echo_search_near(state->search, &spot, &near);
+    return is_beside(&near, peak->azimuth_deg) ||
+           (span_s > echo_cue.brief_s && is_off_circle(state, &near, &spot, peak->azimuth_deg));
 }
 
 const struct cue_kind echo_cue = {
