@@ -16,7 +16,7 @@ BENCH_AIDS += $(BUILD)/peers/speex $(BUILD)/peers/node_modules
 SUPPRESS_WEIGHTS := core/suppress/estimate/weights.bin
 $(BUILD)/obj/core/suppress/estimate/network.o $(shell find $(BUILD) -name network.o 2>/dev/null): $(SUPPRESS_WEIGHTS)
 
-# make constants-suppress   fits the suppressor's network anew, in about half an hour of one core
+# make constants-suppress   fits the suppressor's network anew, in about 20 minutes of one core
 $(BUILD)/fit/rows.so: fit/suppress/rows.c $(addprefix core/,suppress/bands.c suppress/framing.c \
                       suppress/estimate/features.c signal/stft.c memory.c error.c)
 	@mkdir -p $(@D)

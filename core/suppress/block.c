@@ -5,7 +5,8 @@
 #include "core/suppress/estimate/templates.h"
 #include "core/vector.h"
 
-static const size_t FEWEST_REPEATS = 3;
+static const size_t FEWEST_REPEATS = 3; /* to learn from, without examples */
+static const float FIRST_SAY = 0.35F;
 static const double SHORTEST_S = 0.1; /* in less, a word cannot be told from a click or a noise */
 
 struct block {
@@ -31,15 +32,34 @@ static bool sort_events(struct block *block, struct error *err)
     return true;
 }
 
+/* The network knows a cancelled event's remains less well than the whole, so its first hearing keeps a say. No repeat
+ * is cancelled in the treble. */
+static void blend(const struct shares *first, struct shares *second)
+{
+    for (size_t b = 0; b < BANDS; b++) {
+        second->speech[b] += FIRST_SAY * (first->speech[b] - second->speech[b]);
+        second->transient[b] += FIRST_SAY * (first->transient[b] - second->transient[b]);
+    }
+    second->treble = larger(first->treble, second->treble);
+}
+
 /* The events tell of each other, and the network then hears what is left of them. */
 static bool refine(struct block *block, struct error *err)
 {
     struct separation *separation = &block->separation;
     const enum template_filter filter =
         block->settings.method == SUPPRESS_ALL ? TEMPLATES_NONLOCAL : TEMPLATES_AS_HEARD;
-    return templates_learn(separation, &block->kinds, filter, block->dictionary, err) &&
-           repeats_cancel(separation, block->examples ? &block->examples->separation : NULL, err) &&
-           separation_estimate(separation, block->dictionary, err);
+    struct shares *first = POOL_NEW(block->pool, struct shares, separation->rows);
+    if (!pool_ok(block->pool, err))
+        return false;
+    memcpy(first, separation->shares, separation->rows * sizeof *first);
+    if (!templates_learn(separation, &block->kinds, filter, block->dictionary, err) ||
+        !repeats_cancel(separation, block->examples ? &block->examples->separation : NULL, err) ||
+        !separation_estimate(separation, block->dictionary, err))
+        return false;
+    for (size_t row = 0; row < separation->rows; row++)
+        blend(&first[row], &separation->shares[row]);
+    return true;
 }
 
 static bool separate(struct block *block, struct error *err)

@@ -11,7 +11,7 @@ from network import PAST, Network, loss
 from scenes import Studio
 from torch import Tensor
 
-STEPS, COOLING_STEPS = 9000, 4500
+STEPS, COOLING_STEPS = 5600, 3400
 SCENES, WHOLE_SCENES = 24, 10  # in a batch, and of those, the ones that are cleaned as files and not as streams
 MATRIX_RATE, OTHER_RATE, DECAY = 0.009, 0.003, 0.02
 

@@ -5,10 +5,13 @@
 
 #include <stdlib.h>
 
-static const float OFFSET_ROWS = 500;  /* over which a constant offset is averaged */
-static const size_t VOICE_BANDS = 8;   /* in which a voice has its pitch */
-static const float TRACE = 0.04F;      /* of a row's power */
-static const float SURE_SHARE = 0.02F; /* a share this near to all or nothing is taken for that */
+static const float OFFSET_ROWS = 500;   /* over which a constant offset is averaged */
+static const size_t VOICE_BANDS = 8;    /* in which a voice has its pitch */
+static const float TRACE = 1.0F;        /* relative to the transient */
+static const float SPOKEN_SHARE = 0.4F; /* of a row's energy; */
+static const size_t WORD_ROWS = 4;      /* so many such rows end a pause, */
+static const size_t PAUSE_ROWS = 25;    /* and so many others begin one */
+static const float SURE_SHARE = 0.01F;  /* a share this near to all or nothing is taken for that */
 
 struct enhancer {
     struct framing framing;
@@ -18,6 +21,7 @@ struct enhancer {
     float left_over;    /* of what is removed */
     struct omlsa omlsa; /* for the treble, or for all bins if classical */
     float offset, offset_rows;
+    size_t spoken_rows, paused_rows; /* in turn, up to now */
     float *power, *gain;
     float complex *spectrum;
     bool unbounded; /* the input has passed full scale, as floats can */
@@ -33,9 +37,10 @@ struct enhancer *enhancer_create(int rate_hz, struct suppress_settings settings,
     bands_init(&enhancer->bands);
     enhancer->classical = settings.method == SUPPRESS_STATIONARY_ONLY;
     enhancer_set(enhancer, settings);
+    enhancer->paused_rows = PAUSE_ROWS;
     struct pool *pool = &enhancer->pool;
     enhancer->omlsa = omlsa_new(pool, framing.bins - (enhancer->classical ? 0 : framing.model_bins));
-    enhancer->power = POOL_NEW(pool, float, framing.bins);
+    enhancer->power = POOL_NEW(pool, float, MAX(framing.bins, BAND_BINS));
     enhancer->gain = POOL_NEW(pool, float, MAX(framing.bins, BAND_BINS));
     enhancer->spectrum = POOL_NEW(pool, float complex, framing.bins);
     enhancer->stft = pool_ok(pool, err) ? framing_stft(framing.window, err) : NULL;
@@ -80,17 +85,23 @@ VECTORISED static void set_gains(struct enhancer *enhancer, const struct shares 
         enhancer->gain[k] = treble * (enhancer->transients_only ? 1 : enhancer->omlsa.gain[k - BAND_BINS]);
 }
 
-/* Where the gains leave only a trace of a row, the trace is what remains of a click, and goes too. */
-VECTORISED static void remove_trace(struct enhancer *enhancer)
+/* In a pause, what the gains leave of a transient is only its trace, and goes too. A word that starts under the
+ * transient leaves more. */
+VECTORISED static void remove_trace(struct enhancer *enhancer, const struct shares *shares)
 {
-    float left = LEAST_POWER, total = 0;
-#pragma omp simd reduction(+ : left, total)
-    for (size_t k = LOWEST_BIN; k < enhancer->framing.model_bins; k++) {
-        left += enhancer->gain[k] * enhancer->gain[k] * enhancer->power[k];
-        total += enhancer->power[k];
+    float power[BANDS], total = LEAST_POWER, speech = LEAST_POWER, transient = 0;
+    bands_pool(&enhancer->bands, enhancer->power, power);
+    for (size_t b = 0; b < BANDS; b++) {
+        const float energy = enhancer->bands.width[b] * power[b];
+        total += energy;
+        speech += shares->speech[b] * shares->speech[b] * energy;
+        transient += shares->transient[b] * energy;
     }
-    const float ratio = TRACE * total / (left + 1e-9F * total);
-    vector_scale(enhancer->gain, 1 / (1 + ratio * ratio), enhancer->framing.model_bins);
+    enhancer->spoken_rows = speech > SPOKEN_SHARE * total ? enhancer->spoken_rows + 1 : 0;
+    enhancer->paused_rows = enhancer->spoken_rows >= WORD_ROWS ? 0 : enhancer->paused_rows + 1;
+    const float ratio = TRACE * transient / (speech + 1e-9F * total);
+    if (enhancer->paused_rows > PAUSE_ROWS)
+        vector_scale(enhancer->gain, 1 / (1 + ratio * ratio), enhancer->framing.bins);
 }
 
 /* A constant offset passes as it is, or the changing gains would make a sound of it. Under a Hann window it lies in the
@@ -119,7 +130,7 @@ VECTORISED void enhancer_apply(struct enhancer *enhancer, const float *window, c
     if (!enhancer->classical)
         set_gains(enhancer, shares);
     if (!enhancer->classical && !enhancer->transients_only)
-        remove_trace(enhancer);
+        remove_trace(enhancer, shares);
     const float *gain = enhancer->classical ? enhancer->omlsa.gain : enhancer->gain;
     for (size_t k = 0; k < bins; k++)
         enhancer->spectrum[k] = gain[k] * spectrum[k];

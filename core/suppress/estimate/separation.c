@@ -71,10 +71,7 @@ static void decide(struct separation *separation, const struct features *feature
         if (features_are_silent(&features[row]))
             continue;
         memcpy(states[row].past, past, sizeof past);
-        struct shares *shares = &separation->shares[row];
-        const float treble = shares->treble;
-        network_decide(&states[row], &features[row], dictionary, shares);
-        shares->treble = MAX(shares->treble, treble);
+        network_decide(&states[row], &features[row], dictionary, &separation->shares[row]);
         memcpy(past, states[row].past, sizeof past);
     }
 }

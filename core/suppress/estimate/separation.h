@@ -28,8 +28,7 @@ struct separation {
 bool separation_start(struct pool *pool, struct sound sound, enum margin kind, struct separation *separation,
                       struct error *err);
 
-/* Sets the powers and the shares from the samples as they are now. The treble's share does not fall, since no
- * repeat is cancelled there. */
+/* Sets the powers and the shares from the samples as they are now. */
 bool separation_estimate(struct separation *separation, const struct dictionary *dictionary, struct error *err);
 
 /* See consonants.h. */
