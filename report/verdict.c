@@ -179,6 +179,12 @@ void verdict_reach(const struct model *model, struct verdict *verdict)
     verdict->count = 0;
     give_advice(model, &concerns, verdict);
     const bool doubtful = verdict->count > concerns.outside.count;
+    if (ripple_leads(model) && model->calibration.header->circles > 1)
+        advise(
+            verdict,
+            "The takes are from %u distances or elevations, and the ripple cue has learnt only one: that with the most "
+            "clouds or, of equals, the most level.",
+            model->calibration.header->circles);
     verdict->tone = concerns.poor || concerns.only_spots ? TONE_BAD : doubtful ? TONE_DOUBTFUL : TONE_GOOD;
     verdict->headline = verdict->tone == TONE_BAD ? "Do not rely on this calibration"
                         : doubtful                ? "Usable, but it needs attention"

@@ -5,7 +5,7 @@
 #include "core/model/model.h"
 #include "report/page.h"
 
-enum { VERDICT_MOST_SENTENCES = 12, VERDICT_SENTENCE_BYTES = 640 };
+enum { VERDICT_MOST_SENTENCES = 13, VERDICT_SENTENCE_BYTES = 640 };
 
 struct verdict {
     enum page_tone tone;

@@ -35,6 +35,8 @@ struct cue_metric {
     const void *context;
     float (*between_clouds)(const void *context, size_t one, size_t other);
     float (*between_takes)(const void *context, size_t one, size_t other);
+
+    struct matrix delays_s; /* of the direct sound: clouds x capsules; empty with one microphone */
 };
 
 struct cloud_place {
@@ -82,6 +84,9 @@ struct cue_trainer_kind {
     /* Optional, and not called for a walk. May set takes aside, and name them among the suspects. */
     bool (*measure)(struct cue_trainer *trainer, struct pool *pool, struct corpus *corpus, struct suspects *suspects,
                     struct cue_metric *metric, struct error *err);
+
+    /* Optional, and not called for a walk. Gives a metric's delays_s. */
+    bool (*time_arrivals)(struct cue_trainer *trainer, struct pool *pool, struct matrix *delays_s, struct error *err);
 
     /* Optional. Places the clouds of several channels that no metric orders along a circle. label_deg is NaN but for
      * the pivots. Fills each azimuth and sigma, and the graph, with its kernel applied, whose diffusion map ordered

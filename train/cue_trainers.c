@@ -47,6 +47,9 @@ bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, stru
         if (trainers->each[i]->kind->measure && !metric->separations.clouds)
             *metric = own;
     }
+    for (size_t i = 0; i < trainers->count; i++)
+        if (trainers->each[i]->kind->time_arrivals)
+            return trainers->each[i]->kind->time_arrivals(trainers->each[i], pool, &metric->delays_s, err);
     return true;
 }
 

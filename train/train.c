@@ -68,6 +68,21 @@ static bool explain_no_cue(const struct training *training, struct error *err)
     return error_set(err, "no model was made. %.*s", (int)strlen(note) - 1, note);
 }
 
+/* Capsules whose delays follow no direction are mislabelled, unless the ripple bears the labels out. */
+static bool check_labels_were_learnt(const struct training *training, struct error *err)
+{
+    const struct calibration_header *header = training->calibration.header;
+    const struct trial_summary *trial = &header->trials[header->leading_cue].clouds_left_out;
+    const bool capsules_failed =
+        training->metric.delays_s.cols && !training->trainers.each[header->leading_cue]->kind->cue->multichannel;
+    return !capsules_failed || 2 * trial->answered >= trial->asked ||
+           error_set(err,
+                     "the labels do not belong to these takes: the delays between the channels do not follow them, "
+                     "and neighbouring clouds do not sound alike. Check that the azimuth column was not sorted on "
+                     "its own. If the labels are right, the channels are not plain capsules of one device: import "
+                     "one of them, with --channel");
+}
+
 static bool build_cues(struct training *training, struct error *err)
 {
     const struct corpus *corpus = &training->corpus;
@@ -94,7 +109,7 @@ static bool build_cues(struct training *training, struct error *err)
             keep_errors(training, i, errors);
         any |= cue->part.size > 0;
     }
-    return any || explain_no_cue(training, err);
+    return any ? check_labels_were_learnt(training, err) : explain_no_cue(training, err);
 }
 
 static struct model *build(struct training *training, struct store *store, struct error *err)

@@ -5,8 +5,9 @@ import shutil
 import numpy as np
 import pytest
 
+from program import pinna
 from recordings import ARC_DEG, Recordings, placed_deg
-from simulated import sweep
+from simulated import BOARD, sweep
 from sounds import errors_deg, sigmas_deg
 
 
@@ -51,6 +52,45 @@ def test_a_slip_of_one_step_is_named_and_lies_within_the_sigma(tmp_path):
     assert "Pivots c12 and c13, labelled 24 and 26 degrees, sound" in suspect["message"]
     lines = recordings.locate([9, 33])
     assert np.all(errors_deg(lines, [9, 33]) < 2 * sigmas_deg(lines))
+
+
+@pytest.mark.parametrize("seed, seconds", [(42, 0.5), (43, 0.5), (45, 1)])
+def test_a_table_that_runs_ahead_is_refused_though_the_takes_are_short(tmp_path, seed, seconds):
+    azimuths_deg = np.arange(0, 62, 2)
+    recordings = Recordings(tmp_path, azimuths_deg, 2, seed=seed, seconds=seconds)
+    recordings.rows = [row for row in recordings.rows if row["cloud"] not in ("c15", "c16", "c17")]
+    assert "labelled 28 and 30" in recordings.relabel(lambda n, label: azimuths_deg[n] - 6 * (n > 15)).refusal()
+
+
+CIRCLE_DEG = np.arange(0, 360, 15)
+
+
+@pytest.mark.parametrize(
+    "true_deg, cause",
+    [
+        (CIRCLE_DEG - 30 * (CIRCLE_DEG > 160), "labelled 150 and 165 degrees, but the delays"),
+        (np.where((CIRCLE_DEG >= 90) & (CIRCLE_DEG <= 180), 270 - CIRCLE_DEG, CIRCLE_DEG), "delays"),
+        (CIRCLE_DEG[sorted(range(24), key=str)], "10 comes before 2"),
+        (np.random.default_rng(5).permutation(CIRCLE_DEG), "sorted on its own"),
+    ],
+    ids=["slipped", "reversed", "text order", "shuffled"],
+)
+def test_an_array_shows_wrong_labels_at_wide_steps(tmp_path, true_deg, cause):
+    recordings = Recordings(tmp_path, true_deg, 1, **BOARD)
+    assert cause in recordings.relabel(lambda n, label: CIRCLE_DEG[n]).refusal()
+
+
+def test_sweeps_at_two_heights_are_told_apart(tmp_path):
+    low, high = (Recordings(tmp_path / f"{z}", ARC_DEG[:12], 2, height_m=z, noise_seed=10 * z) for z in (0, 0.4))
+    for row in high.rows:
+        row |= {"file": high.folder / row["file"], "cloud": "high " + row["cloud"]}
+    low.rows += high.rows
+    assert "give elevation_deg or distance_m" in low.refusal()
+    low.db = tmp_path / "labelled.db"
+    for row in low.rows:
+        row["elevation_deg"] = 11 * row["cloud"].startswith("high")
+    assert "2 distances or elevations" in pinna("train", "--db", low.store()).stdout
+    assert errors_deg(low.locate([7]), 7) < 0.5
 
 
 def slip_after(folder, passes):

@@ -7,6 +7,7 @@
 #include "train/array/walk/walk.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { FEWEST_SITES = 3 };
 
@@ -92,6 +93,19 @@ static bool add_take(struct cue_trainer *base, const struct training_take *take,
 static size_t first_channel(struct cue_trainer *base)
 {
     return ((struct array_trainer *)base)->trusted.index[0];
+}
+
+static bool time_arrivals(struct cue_trainer *base, struct pool *pool, struct matrix *delays_s, struct error *err)
+{
+    const struct array_trainer *trainer = (struct array_trainer *)base;
+    if (trainer->trusted.count < 2)
+        return true;
+    *delays_s = matrix_new(pool, trainer->plan.clouds, trainer->trusted.count);
+    for (size_t n = 0; delays_s->data && n < delays_s->rows; n++) {
+        const struct cloud_delays delays = delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, ARRAY_BINS);
+        memcpy(matrix_row(*delays_s, n), delays.delay_s, delays_s->cols * sizeof(float));
+    }
+    return pool_ok(pool, err);
 }
 
 static bool place(struct cue_trainer *base, struct pool *pool, const double *label_deg, struct cloud_place *places,
@@ -213,6 +227,7 @@ const struct cue_trainer_kind array_trainer_kind = {
     .create = create,
     .add_take = add_take,
     .first_channel = first_channel,
+    .time_arrivals = time_arrivals,
     .place = place,
     .build = build,
     .destroy = destroy,

@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "core/quantile.h"
+#include "train/place/delay_jumps.h"
 #include "train/place/slips.h"
 
 #include <stdlib.h>
@@ -170,6 +171,14 @@ static bool set_strangers_aside(struct pivot_row *row, double *label_deg, struct
     return true;
 }
 
+static bool labels_repeat(const struct pivot_row *row)
+{
+    size_t repeats = 0;
+    for (long i = 0; i < (long)row->pivots.count; i++)
+        repeats += row_apart_deg(row, i, i + 1) < row->pivots.step_deg / 10;
+    return 3 * repeats > row->pivots.count;
+}
+
 bool labels_check(const struct corpus *corpus, const struct cue_metric *metric, struct suspects *suspects,
                   double *label_deg, double *slip_sigma_deg, struct error *err)
 {
@@ -182,12 +191,17 @@ bool labels_check(const struct corpus *corpus, const struct cue_metric *metric, 
             row.pivots.sites[row.pivots.count++] = (struct site){n, .azimuth_deg = label_deg[n]};
     struct error too_few;
     *slip_sigma_deg = 0;
-    if (sound && row.pivots.count >= FEWEST_PIVOTS && sites_arrange(&row.pivots, row.scratch, &too_few) &&
-        !room_is_symmetric(&row)) {
+    const bool in_a_row =
+        sound && row.pivots.count >= FEWEST_PIVOTS && sites_arrange(&row.pivots, row.scratch, &too_few);
+    sound = sound && (!in_a_row || delay_jumps_check(&row, metric->delays_s, err));
+    if (sound && in_a_row && metric->separations.clouds && !room_is_symmetric(&row)) {
         sound = check_order(&pool, &row, err) && slips_check_passes(&row, err) && slips_check_overlaps(&row, err) &&
                 set_strangers_aside(&row, label_deg, err) && slips_check_tears(&row, err);
         *slip_sigma_deg = sound ? slips_name_small(&row, suspects) : 0;
     }
+    if (!sound && in_a_row && labels_repeat(&row))
+        (void)error_prefix(err, "many clouds share an azimuth. If they are from several heights or distances, give "
+                                "elevation_deg or distance_m in the manifest. If not");
     pool_release(&pool);
     return sound;
 }

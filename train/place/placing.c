@@ -60,7 +60,7 @@ static bool check_labels(struct placing *placing, double *scratch, struct error 
     const struct corpus *corpus = placing->corpus;
     for (size_t n = 0; n < corpus->cloud_count; n++)
         placing->label_deg[n] = corpus->clouds[n].usable_takes ? corpus->clouds[n].label_deg : NAN;
-    for (size_t circle = 0; placing->places->on_circle && circle < placing->places->circles; circle++) {
+    for (size_t circle = 0; circle < placing->places->circles; circle++) {
         for (size_t n = 0; n < corpus->cloud_count; n++)
             scratch[n] = placing->circle_of[n] == circle ? placing->label_deg[n] : NAN;
         if (!labels_check(corpus, placing->metric, placing->suspects, scratch, &placing->slip_sigma_deg[circle], err))
@@ -148,6 +148,14 @@ static bool place_along_circles(struct placing *placing, struct chains *heard, s
     return place_circle(placing, placing->best_circle, heard, err);
 }
 
+static bool has_negative_labels(const struct corpus *corpus)
+{
+    for (size_t n = 0; n < corpus->cloud_count; n++)
+        if (corpus->clouds[n].label_deg < 0)
+            return true;
+    return false;
+}
+
 static void name_cloud(const struct placing *placing, size_t n)
 {
     const struct corpus_cloud *cloud = &placing->corpus->clouds[n];
@@ -168,7 +176,8 @@ static void name_cloud(const struct placing *placing, size_t n)
     else if (!isnan(cloud->label_deg) && isnan(placing->label_deg[n]))
         suspects_add(placing->suspects, SUSPECT_PIVOT, cloud->id,
                      "Pivot %s is labelled %g degrees but sounds like %.1f, and was put there; check the label.",
-                     cloud->name, cloud->label_deg, angle_from(cloud->label_deg < 0 ? -180 : 0, azimuth_deg));
+                     cloud->name, cloud->label_deg,
+                     angle_from(has_negative_labels(placing->corpus) ? -180 : 0, azimuth_deg));
 }
 
 static bool arrange_sites(const struct placing *placing, double *scratch, struct error *err)

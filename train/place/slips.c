@@ -14,8 +14,9 @@ enum {
 /* Between the usual neighbours, in nats. Where they have this much, none that are truly neighbours fall under
  * WEAK_SHARE of it. */
 static const double PROVING_EVIDENCE = 25;
+static const double LENGTH_EVIDENCE = 20;    /* the same, for a gap's length to be known within TORN_FACTOR */
 static const double WIDEST_SLIP_DEG = 45;    /* further off, a likeness may be the room's symmetry */
-static const double TORN_FACTOR = 2.5;       /* on a gap's length: half-way from a slip of one step to one of two */
+static const double TORN_FACTOR = 2.3;       /* on a gap's length: more than a slip of one step makes it */
 static const double TWIN_FACTOR = 1.3;       /* on the evidence: clouds half a step apart reach about 2, */
 static const double SAME_PLACE_FACTOR = 6;   /* and only a place recorded twice this */
 static const double SLIP_SIGMAS = 0.6;       /* the sigma for each degree of a slip, which then lies within two */
@@ -24,11 +25,15 @@ static const double MOST_SLIP_SIGMA_DEG = 2; /* a wider one would leave no answe
 static bool is_torn(struct pivot_row *row, long from)
 {
     const struct gap gap = row_gap(row, from, from + 1);
-    if (gap.usual_evidence < SEPARATION_LEAST_EVIDENCE || gap.evidence >= WEAK_SHARE * gap.usual_evidence)
+    const bool weak = gap.evidence < WEAK_SHARE * gap.usual_evidence;
+    if (row->metric->separations.to_scale && gap.usual_evidence >= LENGTH_EVIDENCE &&
+        gap.heard_deg >= TORN_FACTOR * fmax(gap.labelled_deg, row->pivots.step_deg) &&
+        (weak || gap.heard_deg - gap.labelled_deg > 2 * gap.heard_sigma_deg))
+        return true;
+    if (gap.usual_evidence < SEPARATION_LEAST_EVIDENCE || !weak)
         return false;
     if (row->metric->separations.to_scale && gap.usual_evidence >= PROVING_EVIDENCE)
-        return gap.heard_deg >= TORN_FACTOR * fmax(gap.labelled_deg, row->pivots.step_deg) ||
-               gap.evidence < MISSING_SHARE / 2 * gap.usual_evidence;
+        return gap.evidence < MISSING_SHARE / 2 * gap.usual_evidence;
     const double rivals = fmin(row_rival_evidence(row, from), row_rival_evidence(row, from + 1));
     return rivals >= fmax(gap.usual_evidence / 2, 2 * SEPARATION_LEAST_EVIDENCE) &&
            gap.evidence < MISSING_SHARE * fmin(rivals, gap.usual_evidence);
@@ -45,7 +50,7 @@ static bool are_twins(struct pivot_row *row, long one, long other)
            evidence > TWIN_FACTOR * row_usual_gap(row, 0).evidence;
 }
 
-static bool refuse_slip(const struct pivot_row *row, long one, long other, const char *sound, struct error *err)
+bool slips_refuse(const struct pivot_row *row, long one, long other, const char *sound, struct error *err)
 {
     const struct corpus_cloud *from = row_cloud(row, one), *to = row_cloud(row, other);
     return error_set(err,
@@ -64,11 +69,11 @@ bool slips_check_overlaps(struct pivot_row *row, struct error *err)
             row_apart_deg(row, i, i + 1) <= WIDEST_SLIP_DEG &&
             row_separation(row, i, i + 1).evidence >
                 SAME_PLACE_FACTOR * fmax(row_usual_gap(row, 0).evidence, PROVING_EVIDENCE))
-            return refuse_slip(row, i, i + 1, "sound like one place", err);
+            return slips_refuse(row, i, i + 1, "they sound like one place", err);
     for (long places = 2; places <= MIN(WIDEST_SLIP_PLACES, count / 2); places++)
         for (long i = 0; i < count; i++)
             if (are_twins(row, i, i + places) && are_twins(row, i + 1, i + 1 + places))
-                return refuse_slip(row, i, i + places, "sound like one place", err);
+                return slips_refuse(row, i, i + places, "they sound like one place", err);
     return true;
 }
 
@@ -76,7 +81,7 @@ bool slips_check_tears(struct pivot_row *row, struct error *err)
 {
     for (long i = 0; i < (long)row->pivots.count; i++)
         if (is_torn(row, i))
-            return refuse_slip(row, i, i + 1, "do not sound like neighbours", err);
+            return slips_refuse(row, i, i + 1, "they do not sound like neighbours", err);
     return true;
 }
 
@@ -157,5 +162,5 @@ double slips_name_small(struct pivot_row *row, struct suspects *suspects)
         slip_deg = fmax(slip_deg, fabs(excess_deg));
         count++;
     }
-    return count <= 2 && SLIP_SIGMAS * slip_deg <= MOST_SLIP_SIGMA_DEG ? SLIP_SIGMAS * slip_deg : 0;
+    return count <= 2 ? fmin(SLIP_SIGMAS * slip_deg, MOST_SLIP_SIGMA_DEG) : 0;
 }

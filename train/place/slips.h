@@ -18,4 +18,7 @@ bool slips_check_tears(struct pivot_row *row, struct error *err);
  * gaps among the suspects, and returns the sigma to add. */
 double slips_name_small(struct pivot_row *row, struct suspects *suspects);
 
+/* Fails, with what to do about two pivots whose labels contradict their sound. That is described as a clause. */
+bool slips_refuse(const struct pivot_row *row, long one, long other, const char *sound, struct error *err);
+
 #endif
