@@ -1,5 +1,7 @@
 #include "report/verdict.h"
 
+#include "core/angle.h"
+#include "core/array/model.h"
 #include "core/model/coverage.h"
 #include "core/ripple/model.h"
 
@@ -57,10 +59,32 @@ static bool is_weak(const struct model *model, size_t cloud)
     return model->calibration.clouds[cloud].take_error_deg > tolerance_deg(model);
 }
 
+/* Of the line that the leading cue's capsules lie on; NaN if there is none. */
+static double line_axis_deg(const struct model *model)
+{
+    const size_t channels = (size_t)channel_layout_count(model->calibration.header->layout);
+    struct array_model array;
+    struct error absent;
+    return array_model_open(model_part(model, "array"), channels, &array, &absent) && array.header->line
+               ? array.header->axis_deg
+               : NAN;
+}
+
+/* A line of capsules hears the cosine of the angle from its axis. Towards its ends even the best calibration is vague,
+ * so an error there counts for what it would be straight ahead. */
+static double cloud_error_deg(const struct model *model, size_t index)
+{
+    const struct calibration_cloud *cloud = &model->calibration.clouds[index];
+    const double axis_deg = line_axis_deg(model);
+    return isnan(axis_deg) || isinf(cloud->cloud_error_deg)
+               ? cloud->cloud_error_deg
+               : cloud->cloud_error_deg * fabs(sin((cloud->azimuth_deg - axis_deg) * RAD_PER_DEG));
+}
+
 /* The ripple may take a left-out cloud for its mirror image. Another cue puts it far off only if its label is. */
 static bool is_astray(const struct model *model, size_t cloud)
 {
-    const float error_deg = model->calibration.clouds[cloud].cloud_error_deg;
+    const double error_deg = cloud_error_deg(model, cloud);
     return !ripple_leads(model) && isfinite(error_deg) && error_deg > 4 * tolerance_deg(model);
 }
 
@@ -95,15 +119,37 @@ static bool falls_short(const struct trial_summary *trial, double answered_share
     return trial->answered < answered_share * trial->asked || trial->p90_error_deg > error_deg;
 }
 
+/* Whether a tenth of the clouds that were left out missed by more than this. */
+static bool clouds_miss_by(const struct model *model, double error_deg)
+{
+    size_t answered = 0, missed = 0;
+    for (size_t at = 0; at < model->calibration.header->sizes.clouds; at++) {
+        const double own_deg = cloud_error_deg(model, at);
+        answered += isfinite(own_deg) != 0;
+        missed += isfinite(own_deg) && own_deg > error_deg;
+    }
+    return 10 * missed > answered;
+}
+
+/* A cloud that is left out then goes unanswered, or is taken for a neighbour or a stranger. */
+static bool knows_only_spots(const struct model *model)
+{
+    const struct trial_summary *trial = &calibration_trials(&model->calibration)->clouds_left_out;
+    const double neighbour_deg = fmax(0.75 * model->calibration.header->step_deg, 3);
+    return trial->asked >= FEWEST_TO_JUDGE &&
+           (falls_short(trial, 0.1, INFINITY) || (ripple_leads(model) && trial->median_error_deg > neighbour_deg));
+}
+
 static void find_concerns(const struct model *model, struct concerns *concerns)
 {
     const struct calibration *calibration = &model->calibration;
     const struct cue_trials *trials = calibration_trials(calibration);
+    const bool vague_only_at_ends = !isnan(line_axis_deg(model)) && !clouds_miss_by(model, 2 * tolerance_deg(model));
+    const double most_error_deg = vague_only_at_ends ? INFINITY : 2 * tolerance_deg(model);
     *concerns = (struct concerns){
-        .poor = falls_short(calibration_headline(calibration), 0.8, 2 * tolerance_deg(model)),
-        .too_coarse = falls_short(&trials->clouds_left_out, 0.75, 2 * tolerance_deg(model)),
-        .only_spots =
-            falls_short(&trials->clouds_left_out, 0.1, INFINITY) && trials->clouds_left_out.asked >= FEWEST_TO_JUDGE,
+        .poor = falls_short(calibration_headline(calibration), 0.8, most_error_deg),
+        .too_coarse = falls_short(&trials->clouds_left_out, 0.75, most_error_deg),
+        .only_spots = knows_only_spots(model),
     };
     list_clouds(model, is_astray, 0, &concerns->astray);
     list_clouds(model, is_weak, 0, &concerns->weak);

@@ -9,7 +9,7 @@ import pytest
 
 from program import json_lines, pinna
 from recordings import ARC_DEG, Recordings
-from simulated import BOARD, queries, sweep
+from simulated import BOARD, HEAD, Talker, queries, scene, sweep
 from stores import listed
 
 
@@ -103,3 +103,17 @@ def test_the_map_replaces_only_a_map(arc, tmp_path):
     for _ in range(2):
         pinna("export", "--db", arc, "--map", tmp_path / "map.csv")
     assert "FOLDER" in pinna("export", "--db", arc, status=2).stderr
+
+
+def test_two_close_capsules_are_not_blamed_for_being_vague_towards_their_ends(tmp_path):
+    recordings = Recordings(tmp_path, np.arange(0, 360, 10), 1, seed=46, capsules=2, body_m=0.02, line=1)
+    summary = recordings.train()
+    assert summary["clouds_left_out"]["p90_error_deg"] > 10 and summary["verdict"] == "good"
+
+
+def test_slices_of_a_table_that_turns_too_fast_for_one_microphone_are_not_usable(tmp_path):
+    scene(tmp_path / "turn.wav", [Talker(0, 2, 0, turn_deg_s=20, sound="noise")], 36, seed=42, **HEAD)
+    rows = [f"turn.wav,{(10 * n + 5) % 360},{n / 2},{(n + 1) / 2}" for n in range(72)]
+    (tmp_path / "slices.csv").write_text("\n".join(["file,azimuth_deg,start_s,end_s", *rows]))
+    pinna("import", "--db", tmp_path / "s.db", "--channel", 0, tmp_path / "slices.csv")
+    assert json_lines("train", "--db", tmp_path / "s.db", "--json")[0]["verdict"] == "unreliable"
