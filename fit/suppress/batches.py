@@ -7,7 +7,7 @@ from typing import Any, Iterator
 
 import numpy as np
 import torch
-from recordings import Sound
+from debian_sounds import Sound
 from scenes import Scene, Studio
 
 BANDS, FEATURES, LEADING_FEATURES, HOP = 64, 20, 5, 128

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
+import debian_sounds
 import numpy as np
-import recordings
 import torch
 from batches import Batch, Describer, batches
 from network import PAST, Network, loss
@@ -56,7 +56,7 @@ def main(library: Path, weights: Path) -> None:
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
     describer, fitter = Describer(library), Fitter(Network())
-    source = batches(Studio(recordings.load(), np.random.default_rng(1)), describer, SCENES)
+    source = batches(Studio(debian_sounds.load(), np.random.default_rng(1)), describer, SCENES)
     gains_db = []
     for step, batch in enumerate(source, 1):
         pace = min(step / 50, 1, (STEPS + 1 - step) / COOLING_STEPS)

@@ -6,7 +6,7 @@ from typing import Any, Callable
 
 import numpy as np
 from numpy.random import Generator
-from recordings import RATE, Recordings, Sound, energies
+from debian_sounds import RATE, Recordings, Sound, energies
 from scipy import fft
 
 EXAMPLE_FRAMES = 2 * RATE

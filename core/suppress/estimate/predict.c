@@ -66,14 +66,31 @@ VECTORISED static float whiten(const struct predictor *predictor, float rho, str
     return log_variances;
 }
 
+/* The products of all pairs of rows. Turning both of two sources by i changes nothing, so few must be summed. */
+VECTORISED static void multiply_rows(struct matrix rows, float *products)
+{
+    const size_t size = rows.rows;
+    for (size_t j = 0; j < size; j++)
+        products[j] = products[j * size] = vector_dot(rows.data, matrix_row(rows, j), rows.cols);
+    for (size_t i = 1; i < size; i += 2)
+        for (size_t j = i; j < size; j += 2) {
+            const float real = vector_dot(matrix_row(rows, i), matrix_row(rows, j), rows.cols);
+            const float imaginary = i == j ? 0 : vector_dot(matrix_row(rows, i), matrix_row(rows, j + 1), rows.cols);
+            products[i * size + j] = products[j * size + i] = real;
+            products[(i + 1) * size + j + 1] = products[(j + 1) * size + i + 1] = real;
+            products[i * size + j + 1] = products[(j + 1) * size + i] = imaginary;
+            products[(i + 1) * size + j] = products[j * size + i + 1] = -imaginary;
+        }
+}
+
 /* The log likelihood of rho, and the weights that go with it. */
 static double weigh(const struct predictor *predictor, float rho, struct matrix plain, double *weights)
 {
     const size_t unknowns = plain.rows - 1;
     const struct matrix whitened = matrix_view(predictor->whitened.data, plain.rows, plain.cols);
     const double log_variances = whiten(predictor, rho, plain, whitened);
-    float products[(MOST_UNKNOWNS + 1) * (MOST_UNKNOWNS + 1)];
-    matrix_multiply(1, whitened, AS_IS, whitened, TRANSPOSED, 0, matrix_view(products, plain.rows, plain.rows));
+    float products[(MOST_UNKNOWNS + 1) * (MOST_UNKNOWNS + 1)] = {0};
+    multiply_rows(whitened, products);
     double normal[MOST_UNKNOWNS * MOST_UNKNOWNS], likelihood = -log_variances / REDUNDANCY - products[0];
     for (size_t i = 0; i < unknowns; i++) {
         weights[i] = (1 - rho) * products[i + 1];
