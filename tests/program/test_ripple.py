@@ -19,7 +19,7 @@ def trained(folder, labels_deg, rooms, record, passes=3):
     (folder / "takes.csv").write_text("file,azimuth_deg\n" + "".join(rows))
     pinna("import", "--db", folder / "s.db", folder / "takes.csv")
     said = pinna("train", "--db", folder / "s.db").stdout
-    return folder / "s.db", next(line for line in said.splitlines() if "ripple cue" in line)
+    return folder / "s.db", "".join(line for line in said.splitlines() if "ripple cue" in line)
 
 
 def locate(db, folder, recordings):
