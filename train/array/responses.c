@@ -7,6 +7,8 @@
 /* Added to the whitener's diagonal, so that it does not magnify the capsules' hiss and the model's errors. */
 #define LOADING 0.02F
 #define FIT_LOADING 0.004F
+#define DIFFUSE_SMOOTHING_BINS 0.8
+#define CROWD_DEG 30.F
 #define LINE_ROUNDNESS 0.15
 #define SMOOTHING_DEG 10.0 /* and more where sites are sparse */
 #define SMOOTHING_BINS 2.0
@@ -56,14 +58,14 @@ VECTORISED static void smooth_over_bins(struct cross_spectra cross, double devia
     }
 }
 
-/* Gives each bin a trace of 1, or less if it has had fewer hops than few_hops. */
-static void normalise(struct cross_spectra cross, float few_hops)
+/* Gives each bin a trace of 1. */
+static void normalise(struct cross_spectra cross)
 {
     float trace[ARRAY_BINS];
     cross_trace(cross, trace);
     for (size_t row = 0; row < cross.channels * cross.channels; row++)
         for (size_t k = 0; k < ARRAY_BINS; k++)
-            cross.data[row * ARRAY_BINS + k] /= trace[k] + few_hops;
+            cross.data[row * ARRAY_BINS + k] /= trace[k] + 1e-9F;
 }
 
 static double gap_deg(double a_deg, double b_deg)
@@ -71,18 +73,20 @@ static double gap_deg(double a_deg, double b_deg)
     return fabs(angle_turn(a_deg, b_deg));
 }
 
-/* Sound from everywhere is taken to be the mean of the clouds, each counting for the directions that it is near. */
-static void measure_diffuse(struct fitting *fitting)
+/* Sound from everywhere is taken to be the mean of the clouds, each counting for the directions that it is near.
+ * axis_deg is NaN, or that of a line of capsules. A line hears all that comes from above and below as if from the
+ * directions square to it, which must then count for more. */
+static void measure_diffuse(const struct fitting *fitting, double axis_deg, struct cross_spectra diffuse)
 {
-    const size_t floats = cross_floats(fitting->channels);
     for (const struct array_site *site = fitting->sites; site < fitting->sites + fitting->count; site++) {
+        const double share = isnan(axis_deg) ? 1 : 0.01 + pow(sin((site->azimuth_deg - axis_deg) * RAD_PER_DEG), 2);
         float crowd = 0;
         for (size_t other = 0; other < fitting->count; other++)
-            crowd += larger(1 - (float)gap_deg(site->azimuth_deg, fitting->sites[other].azimuth_deg) / 30, 0);
-        vector_add(fitting->diffuse.data, 1 / crowd, site->cross.data, floats);
+            crowd += larger(1 - (float)gap_deg(site->azimuth_deg, fitting->sites[other].azimuth_deg) / CROWD_DEG, 0);
+        vector_add(diffuse.data, (float)share / crowd, site->cross.data, cross_floats(fitting->channels));
     }
-    smooth_over_bins(fitting->diffuse, 0.8);
-    normalise(fitting->diffuse, 1e-9F);
+    smooth_over_bins(diffuse, DIFFUSE_SMOOTHING_BINS);
+    normalise(diffuse);
 }
 
 VECTORISED static void spread_to_nodes(struct fitting *fitting)
@@ -176,15 +180,16 @@ bool responses_fit(const struct array_site *sites, size_t count, struct array_mo
     }
     const bool ok = pool_ok(&pool, err) && harmonics_fit(sites, count, &fitting.harmonics, err);
     if (ok) {
-        measure_diffuse(&fitting);
+        model->header->line = harmonics_roundness(&fitting.harmonics, &model->header->axis_deg) < LINE_ROUNDNESS;
+        measure_diffuse(&fitting, NAN, fitting.diffuse);
         spread_to_nodes(&fitting);
         for (size_t node = 0; node < ARRAY_NODES; node++)
             fit_node(&fitting, node, model);
         find_centre(model->delays_s);
         find_centre(model->colours);
-        memcpy(model->whitener.data, fitting.diffuse.data, cross_floats(channels) * sizeof(float));
+        cross_clear(model->whitener);
+        measure_diffuse(&fitting, model->header->line ? model->header->axis_deg : NAN, model->whitener);
         cross_make_whitener(model->whitener, LOADING);
-        model->header->line = harmonics_roundness(&fitting.harmonics, &model->header->axis_deg) < LINE_ROUNDNESS;
         model->header->aperture_s = aperture_s(model->delays_s);
     }
     pool_release(&pool);

@@ -4,11 +4,12 @@
 #include "core/quantile.h"
 #include "train/array/walk/body.h"
 
-#define ROUNDS 30
+enum { ROUNDS = 40 };
 
 #define PIVOT_SHARE 0.5 /* of the other clouds' weight, that all the pivots have in the end */
 #define PIVOT_SIGMA_DEG                                                                                                \
     3.5 /* at best, people find a named direction so well; an error that all share cannot be heard */
+#define ARC_SIGMA_DEG 5.0
 #define WORST_PIVOT_DEG 20.0
 #define LINE_SIGMA_DEG 4.0 /* a body's detour and a talker's elevation cannot be heard on a line */
 #define STRAY_MISFIT 0.08  /* a cloud that misses the body by this much more than three times the median is left out */
@@ -177,6 +178,19 @@ static void choose_sides(struct refinement *refinement)
     }
 }
 
+/* On an arc, a body's detour can be mistaken for a stretch of it. */
+static double arc_sigma_deg(const struct refinement *refinement)
+{
+    double x = 0, y = 0, count = 1e-9;
+    for (size_t n = 0; n < refinement->walk->count; n++)
+        if (refinement->sightings[n].weight > 0) {
+            x += cos(refinement->sightings[n].direction.azimuth_deg * RAD_PER_DEG);
+            y += sin(refinement->sightings[n].direction.azimuth_deg * RAD_PER_DEG);
+            count++;
+        }
+    return ARC_SIGMA_DEG * refinement->body.detour * hypot(x, y) / count;
+}
+
 static bool refine(struct refinement *refinement, struct error *err)
 {
     struct walk_clouds *walk = refinement->walk;
@@ -190,6 +204,7 @@ static bool refine(struct refinement *refinement, struct error *err)
                !alternate(refinement, true, err)) {
         return false;
     }
+    walk->sigma_deg = hypot(walk->sigma_deg, arc_sigma_deg(refinement));
     for (size_t n = 0; n < walk->count; n++) {
         const struct sighting *sighting = &refinement->sightings[n];
         const bool placed = sighting->weight > 0 || is_pivot(&walk->each[n]);
