@@ -1,6 +1,7 @@
 #include "report/calibration.h"
 
 #include "core/model/coverage.h"
+#include "report/array_section.h"
 #include "report/calibration_plots.h"
 #include "report/echo_section.h"
 #include "report/verdict.h"
@@ -15,7 +16,7 @@ enum { WEAKEST = 5 };
 static const struct section {
     const char *cue;
     void (*write)(struct page *page, const struct model *model);
-} SECTIONS[] = {{"echo", echo_report_section}, {NULL, NULL}};
+} SECTIONS[] = {{"array", array_section_write}, {"echo", echo_report_section}, {NULL, NULL}};
 
 static void write_facts(struct page *page, const struct calibration_plots *plots, size_t takes)
 {

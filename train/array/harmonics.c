@@ -6,10 +6,13 @@
 
 #include <stdlib.h>
 
-enum { ROUNDS = 8 };
+enum { ROUNDS = 12 };
 
 /* What it costs to use order n, in sites, is this times (n^2 - 1)^2. */
-#define STIFFNESS 0.003
+#define STIFFNESS 0.02
+#define RIGID 10.0
+
+#define STRAY_SHARE 0.15 /* of the delays' size, beyond the usual miss: about 9 degrees */
 
 static void basis_at(double azimuth_deg, double *basis)
 {
@@ -63,6 +66,20 @@ static double miss_s(const struct harmonics *harmonics, const struct array_site 
     return sqrt(squares);
 }
 
+bool harmonics_is_stray(const struct harmonics *harmonics, const struct array_site *site)
+{
+    return miss_s(harmonics, site) > harmonics->stray_s;
+}
+
+/* The root mean square length of the first harmonic. */
+static double size_s(const struct harmonics *harmonics)
+{
+    double squares = 0;
+    for (size_t m = 0; m < harmonics->channels; m++)
+        squares += (pow(harmonics->terms_s[m][1], 2) + pow(harmonics->terms_s[m][2], 2)) / 2;
+    return sqrt(squares);
+}
+
 bool harmonics_fit(const struct array_site *sites, size_t count, struct harmonics *harmonics, struct error *err)
 {
     double *weights = NEW(double, 2 * count, err);
@@ -72,14 +89,15 @@ bool harmonics_fit(const struct array_site *sites, size_t count, struct harmonic
     for (size_t site = 0; site < count; site++)
         weights[site] = 1;
     bool ok = true;
-    /* The curve starts stiff, so that it cannot bend to the strays before they are known. */
+    /* The curve starts rigid, so that it cannot bend to the strays before they are known. */
     for (size_t round = 0; ok && round < ROUNDS; round++) {
-        ok = fit_weighted(sites, count, weights, STIFFNESS * (round < ROUNDS / 2 ? 30 : 1), harmonics, err);
+        ok = fit_weighted(sites, count, weights, round < ROUNDS / 2 ? RIGID : STIFFNESS, harmonics, err);
         for (size_t site = 0; site < count; site++)
             weights[site] = misses_s[site] = miss_s(harmonics, &sites[site]);
-        const double usual_s = 4 * quantile(misses_s, count, 0.5) + 1e-6;
+        const double usual_s = 4 * quantile(misses_s, count, 0.5) + 0.02 * size_s(harmonics) + 1e-9;
         for (size_t site = 0; site < count; site++)
             weights[site] = pow(1 + pow(weights[site] / usual_s, 2), -2);
+        harmonics->stray_s = usual_s + STRAY_SHARE * size_s(harmonics);
     }
     free(weights);
     return ok;

@@ -18,11 +18,15 @@ struct array_site {
 
 struct harmonics {
     size_t channels;
+    double stray_s; /* the sites that miss by more are strays */
     double terms_s[ARRAY_MOST_CHANNELS][HARMONIC_TERMS]; /* the constant, then a cosine and a sine for each order */
 };
 
 /* A robust fit, to which sites with stray delays add nothing. */
 bool harmonics_fit(const struct array_site *sites, size_t count, struct harmonics *harmonics, struct error *err);
+
+/* Whether a site is far from where its label says, or was misheard. */
+bool harmonics_is_stray(const struct harmonics *harmonics, const struct array_site *site);
 
 void harmonics_delays(const struct harmonics *harmonics, double azimuth_deg, float *delays_s);
 

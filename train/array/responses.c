@@ -171,8 +171,9 @@ static double aperture_s(struct matrix delays_s)
 bool responses_fit(const struct array_site *sites, size_t count, struct array_model *model, struct error *err)
 {
     struct pool pool = {0};
+    struct array_site *kept = POOL_NEW(&pool, struct array_site, count);
     const size_t channels = model->channels;
-    struct fitting fitting = {sites, count, channels, .diffuse = cross_new(&pool, channels),
+    struct fitting fitting = {kept, 0, channels, .diffuse = cross_new(&pool, channels),
                               .scratch = cross_new(&pool, channels)};
     for (size_t node = 0; node < ARRAY_NODES; node++) {
         fitting.direct[node] = cross_new(&pool, channels);
@@ -180,6 +181,9 @@ bool responses_fit(const struct array_site *sites, size_t count, struct array_mo
     }
     const bool ok = pool_ok(&pool, err) && harmonics_fit(sites, count, &fitting.harmonics, err);
     if (ok) {
+        for (size_t site = 0; site < count; site++)
+            if (!harmonics_is_stray(&fitting.harmonics, &sites[site]))
+                kept[fitting.count++] = sites[site];
         model->header->line = harmonics_roundness(&fitting.harmonics, &model->header->axis_deg) < LINE_ROUNDNESS;
         measure_diffuse(&fitting, NAN, fitting.diffuse);
         spread_to_nodes(&fitting);

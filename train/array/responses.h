@@ -1,4 +1,4 @@
-/* Fits the model's delays, colours and whitener to clouds at known places. */
+/* Fits the model's delays, colours and whitener to clouds at known places, but for the strays among them. */
 #ifndef TRAIN_ARRAY_RESPONSES_H
 #define TRAIN_ARRAY_RESPONSES_H
 

@@ -13,10 +13,7 @@ enum { FEWEST_SITES = 3 };
 
 #define SAME_RING_DEG 10.0    /* of elevation, from the most level clouds */
 #define LEAST_APERTURE_S 1e-5 /* 3 mm */
-
-/* The cue stays off if most clouds that are left out miss by the first. One that misses by the second is a stray. */
-#define POOR_ERROR_DEG 8
-#define STRAY_ERROR_DEG 20
+#define POOR_ERROR_DEG 8 /* the cue stays off if most clouds that are left out miss by this */
 
 struct array_trainer {
     struct cue_trainer trainer;
@@ -158,31 +155,6 @@ static size_t list_sites(const struct array_trainer *trainer, const struct cloud
     return count;
 }
 
-/* Fits and validates, and does so again without the sites that are far from where the others put them. Those keep
- * their errors, by which the verdict names them. Gives the number of sites that were missed. */
-static bool fit_and_validate(struct array_site *sites, size_t count, struct array_model *model, float *errors_deg,
-                             struct cloud_errors *errors, size_t *missed, struct error *err)
-{
-    *missed = 0;
-    for (int attempt = 0;; attempt++) {
-        if (!responses_fit(sites, count, model, err) || !array_validate(sites, count, model, errors_deg, err))
-            return false;
-        size_t kept = 0, poor = 0;
-        for (size_t i = 0; i < count; i++) {
-            errors[sites[i].cloud].cloud_deg = errors_deg[i];
-            poor += errors_deg[i] > POOR_ERROR_DEG;
-            if (!(errors_deg[i] > STRAY_ERROR_DEG))
-                sites[kept++] = sites[i];
-        }
-        if (attempt || kept == count || 4 * kept < 3 * count) {
-            *missed += poor;
-            return true;
-        }
-        *missed = count - kept;
-        count = kept;
-    }
-}
-
 static bool make_model(struct array_trainer *trainer, struct pool *pool, const struct placement *placement,
                        struct model_cue *result, struct error *err)
 {
@@ -192,9 +164,15 @@ static bool make_model(struct array_trainer *trainer, struct pool *pool, const s
     struct array_model model;
     if (!pool_ok(&trainer->pool, err) || !array_model_create(pool, &trainer->trusted, bins, &model, err))
         return false;
-    size_t count = list_sites(trainer, placement->clouds, bins, sites), missed = 0;
-    if (count >= FEWEST_SITES && !fit_and_validate(sites, count, &model, errors_deg, placement->errors, &missed, err))
+    const size_t count = list_sites(trainer, placement->clouds, bins, sites);
+    if (count >= FEWEST_SITES &&
+        (!responses_fit(sites, count, &model, err) || !array_validate(sites, count, &model, errors_deg, err)))
         return false;
+    size_t missed = 0;
+    for (size_t i = 0; count >= FEWEST_SITES && i < count; i++) {
+        placement->errors[sites[i].cloud].cloud_deg = errors_deg[i];
+        missed += errors_deg[i] > POOR_ERROR_DEG;
+    }
     if (count < FEWEST_SITES) {
         note_add(result, "It needs at least %d directions at one elevation.", FEWEST_SITES);
     } else if (2 * missed > count || model.header->aperture_s < LEAST_APERTURE_S) {

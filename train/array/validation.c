@@ -9,7 +9,10 @@
 enum { FOLDS = 4, FEWEST_SITES = 5, POWER_STEPS = 8 };
 
 #define NEIGHBOURHOOD_DEG 15.0
-#define GROSS_DEG 15.0 /* a larger error counts as this, so that one stray cloud does not condemn its neighbours */
+
+/* A larger error counts as this, and for little, so that one stray cloud does not condemn its neighbours. */
+#define GROSS_DEG 15.0
+#define GROSS_WEIGHT 0.002
 
 /* A cloud's error is mostly its own room's doing, of which the model averages all but this share away. */
 #define MODEL_SHARE 0.5
@@ -113,7 +116,7 @@ static void describe_node(const struct array_site *sites, size_t count, const fl
 {
     double weights = 0, squares = 0, label_squares = 0;
     for (size_t i = 0; i < count; i++) {
-        const double weight = exp(-0.5 * pow(angle_turn(azimuth_deg, sites[i].azimuth_deg) / NEIGHBOURHOOD_DEG, 2));
+        const double weight = (errors_deg[i] > GROSS_DEG ? GROSS_WEIGHT : 1) * exp(-0.5 * pow(angle_turn(azimuth_deg, sites[i].azimuth_deg) / NEIGHBOURHOOD_DEG, 2));
         weights += weight;
         squares += weight * pow(fmin(errors_deg[i], GROSS_DEG), 2);
         label_squares += weight * pow(sites[i].sigma_deg, 2);
