@@ -54,7 +54,8 @@ def cell(store: Path, queries: list[Query]) -> tuple[str, list[bool]]:
                 errors.append(gaps.min())
                 covered.append(gaps.min() <= 2 * line["sources"][gaps.argmin()]["sigma_deg"])
     found = len(errors) / sum(len(talkers_deg) for _, talkers_deg, _ in queries)
-    return f"{found:.0%}, {np.percentile(errors, 90):.1f}°" + f", {wrong / len(queries):.0%} wrong" * bool(wrong), covered
+    blame = f", {wrong / len(queries):.0%} wrong" if wrong else ""
+    return f"{found:.0%}, {np.percentile(errors, 90):.1f}°{blame}", covered
 
 
 def row(folder: Path, body: dict[str, Any], sweep_deg: Numbers) -> list[str]:

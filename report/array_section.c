@@ -39,10 +39,11 @@ static void draw(struct page *page, const struct curves *curves)
         {MARK_LINE, COLOUR_BLUE, ARRAY_NODES, curves->azimuth_deg, curves->error_deg, .key = "clouds left out"},
         {MARK_LINE, COLOUR_INK, ARRAY_NODES, curves->azimuth_deg, curves->bias_deg, .key = "the calibration's own"},
     };
-    plot_draw(page, &(struct plot){"How sharply the device hears",
-                                   "The turn that changes what the channels hear by about its own size. Lower is "
-                                   "sharper. It follows from the device's shape, and more takes do not change it.",
-                                   .x = azimuth, .y = {"degrees", .kind = AXIS_LOG}, .series = &width, .series_count = 1});
+    plot_draw(page,
+              &(struct plot){"How sharply the device hears",
+                             "The turn that changes what the channels hear by about its own size. Lower is "
+                             "sharper. It follows from the device's shape, and more takes do not change it.",
+                             .x = azimuth, .y = {"degrees", .kind = AXIS_LOG}, .series = &width, .series_count = 1});
     plot_draw(page, &(struct plot){"How well each direction is known",
                                    "The root mean square error of nearby clouds when they were left out, and the "
                                    "uncertainty that the calibration adds to every sigma there.",

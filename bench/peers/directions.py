@@ -59,7 +59,8 @@ def main(method: str, radius_m: str, *paths: str) -> None:
     bearings_rad = 2 * np.pi * np.arange(channels) / channels
     capsules_m = float(radius_m) * np.array([np.cos(bearings_rad), np.sin(bearings_rad)])
     grid_rad = np.radians(np.arange(360 if channels > 2 else 181))
-    locate = srp_phat(capsules_m, grid_rad) if method == "SRP-PHAT" else by_pyroomacoustics(method, capsules_m, grid_rad)
+    own = method == "SRP-PHAT"
+    locate = srp_phat(capsules_m, grid_rad) if own else by_pyroomacoustics(method, capsules_m, grid_rad)
     start = time.process_time()
     azimuths_deg = [float(np.degrees(locate(spectra(path)))) for path in paths]
     print(json.dumps({"cpu_s": time.process_time() - start, "azimuths_deg": azimuths_deg}))

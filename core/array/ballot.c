@@ -2,7 +2,10 @@
 
 #include "core/array/odds.h"
 
-#define STEADY_WEIGHT 6.F /* beside a new source, for a vote that has hardly risen */
+/* For a vote that has hardly risen, a steady source is this much likelier than a new one. It also takes some of the
+ * vote's weight, which would otherwise count against every new source. */
+#define STEADY_WEIGHT 6.F
+#define STEADY_CLAIM 2.F
 
 bool ballot_create(struct pool *pool, const struct array_model *model, size_t most_votes, struct ballot *ballot,
                    struct error *err)
@@ -67,9 +70,11 @@ VECTORISED void ballot_odds(const struct ballot *ballot, struct direction direct
 void ballot_discount(struct ballot *ballot, struct direction direction, float *scratch)
 {
     ballot_odds(ballot, direction, scratch);
-    for (size_t seat = 0; seat < ballot_seats(ballot); seat++)
-        if (ballot->votes[seat])
-            ballot->background[seat] += STEADY_WEIGHT * ballot->votes[seat]->doubt * scratch[seat];
+    for (size_t seat = 0; seat < ballot_seats(ballot); seat++) {
+        const float odds = ballot->votes[seat] ? ballot->votes[seat]->doubt * scratch[seat] : 0;
+        ballot->weight[seat] *= ballot->background[seat] / (ballot->background[seat] + STEADY_CLAIM * odds);
+        ballot->background[seat] += STEADY_WEIGHT * odds;
+    }
 }
 
 static inline void flush(uint16_t *sums, float *tally)

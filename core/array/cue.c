@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 #define BRIEF_S 0.25
-#define MOST_SIGMA_DEG 15.0
 
 #define LEAST_EXPLAINED 0.5  /* for a source that is only borne out, and so has no votes of its own */
 #define RIVAL_SHARE 0.3      /* a reading with this much less support than the best is no rival */
@@ -110,7 +109,7 @@ static struct peak peak_of(const struct array_cue *array, const struct sources *
     peak.noise_deg = summit->sigma_deg;
     peak.bias_deg = summit_bias_deg(&array->model, summit, fmax(sources->explained, LEAST_EXPLAINED));
     peak.log_odds = reading->nats;
-    peak.most_sigma_deg = MOST_SIGMA_DEG;
+    peak.most_sigma_deg = summit_most_sigma_deg(&array->model, summit);
     peak.calibrated = summit_is_calibrated(&array->model, summit);
     peak.fit = fmin(sources->explained / USUAL_EXPLAINED, 1);
     peak.age_s = (double)(sources->ballot->end_hop - sources->ballot->first_hop) * ARRAY_HOP_S / 2;
@@ -173,7 +172,7 @@ static void look_near(struct array_cue *array, const struct peak *near, struct e
     struct sources *sources = near->component == COMPONENT_STEADY ? array->findings->steady : array->findings->changing;
     const struct reading reading = sources_try(sources, (struct direction){near->azimuth_deg, 1});
     evidence->peaks[0] = peak_of(array, sources, &reading);
-    evidence->count = evidence->peaks[0].calibrated && peak_sigma_deg(evidence->peaks) <= MOST_SIGMA_DEG;
+    evidence->count = evidence->peaks[0].calibrated && peak_sigma_deg(evidence->peaks) <= evidence->peaks[0].most_sigma_deg;
     evidence->rival_nats = 1;
 }
 

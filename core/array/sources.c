@@ -230,7 +230,7 @@ static double share_explained(const struct sources *sources)
     for (size_t seat = 0; seat < ballot_seats(sources->ballot); seat++) {
         const struct vote *vote = sources->ballot->votes[seat];
         left += vote ? vote->weight * vote->background / sources->rest[seat] : 0;
-        all += sources->ballot->weight[seat];
+        all += vote ? vote->weight : 0;
     }
     return 1 - left / all;
 }

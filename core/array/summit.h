@@ -16,6 +16,9 @@ struct summit {
 /* False for sound from overhead, and from outside what was calibrated. */
 bool summit_is_calibrated(const struct array_model *model, const struct summit *summit);
 
+/* The sigma past which an answer is better withheld. */
+double summit_most_sigma_deg(const struct array_model *model, const struct summit *summit);
+
 /* The deviation of those errors that more sound from the same place would not lessen. explained is the share of the
  * votes that belong to some source. */
 double summit_bias_deg(const struct array_model *model, const struct summit *summit, double explained);

@@ -1,4 +1,4 @@
-"""What a device of several capsules hears of real speech in a simulated room, and calibrations that are made from it."""
+"""What a device of several capsules hears of real speech in a simulated room, and calibrations made from it."""
 
 from collections.abc import Iterable, Sequence
 from pathlib import Path

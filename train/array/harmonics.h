@@ -18,7 +18,7 @@ struct array_site {
 
 struct harmonics {
     size_t channels;
-    double stray_s; /* the sites that miss by more are strays */
+    double stray_s;                                      /* the sites that miss by more are strays */
     double terms_s[ARRAY_MOST_CHANNELS][HARMONIC_TERMS]; /* the constant, then a cosine and a sine for each order */
 };
 

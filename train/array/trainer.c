@@ -13,7 +13,7 @@ enum { FEWEST_SITES = 3 };
 
 #define SAME_RING_DEG 10.0    /* of elevation, from the most level clouds */
 #define LEAST_APERTURE_S 1e-5 /* 3 mm */
-#define POOR_ERROR_DEG 8 /* the cue stays off if most clouds that are left out miss by this */
+#define POOR_ERROR_DEG 8      /* the cue stays off if most clouds that are left out miss by this */
 
 struct array_trainer {
     struct cue_trainer trainer;

@@ -116,7 +116,8 @@ static void describe_node(const struct array_site *sites, size_t count, const fl
 {
     double weights = 0, squares = 0, label_squares = 0;
     for (size_t i = 0; i < count; i++) {
-        const double weight = (errors_deg[i] > GROSS_DEG ? GROSS_WEIGHT : 1) * exp(-0.5 * pow(angle_turn(azimuth_deg, sites[i].azimuth_deg) / NEIGHBOURHOOD_DEG, 2));
+        const double weight = (errors_deg[i] > GROSS_DEG ? GROSS_WEIGHT : 1) *
+                              exp(-0.5 * pow(angle_turn(azimuth_deg, sites[i].azimuth_deg) / NEIGHBOURHOOD_DEG, 2));
         weights += weight;
         squares += weight * pow(fmin(errors_deg[i], GROSS_DEG), 2);
         label_squares += weight * pow(sites[i].sigma_deg, 2);

@@ -199,7 +199,7 @@ static bool refine(struct refinement *refinement, struct error *err)
     if (walk->line) {
         locate_clouds(refinement);
         choose_sides(refinement);
-        walk->sigma_deg = hypot(LINE_SIGMA_DEG, PIVOT_SIGMA_DEG);
+        walk->sigma_deg = LINE_SIGMA_DEG;
     } else if (!alternate(refinement, false, err) || !check_pivots(refinement, err) ||
                !alternate(refinement, true, err)) {
         return false;
