@@ -51,7 +51,7 @@ static void draw(struct page *page, const struct curves *curves)
                                    .series_count = COUNT_OF(errors)});
 }
 
-void array_section_write(struct page *page, const struct model *model)
+void array_report_section(struct page *page, const struct model *model)
 {
     const struct calibration_header *header = model->calibration.header;
     struct array_model array;

@@ -5,6 +5,6 @@
 #include "core/model/model.h"
 #include "report/page.h"
 
-void array_section_write(struct page *page, const struct model *model);
+void array_report_section(struct page *page, const struct model *model);
 
 #endif

@@ -16,7 +16,7 @@ enum { WEAKEST = 5 };
 static const struct section {
     const char *cue;
     void (*write)(struct page *page, const struct model *model);
-} SECTIONS[] = {{"array", array_section_write}, {"echo", echo_report_section}, {NULL, NULL}};
+} SECTIONS[] = {{"array", array_report_section}, {"echo", echo_report_section}, {NULL, NULL}};
 
 static void write_facts(struct page *page, const struct calibration_plots *plots, size_t takes)
 {

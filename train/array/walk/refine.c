@@ -9,7 +9,7 @@ enum { ROUNDS = 40 };
 #define PIVOT_SHARE 0.5 /* of the other clouds' weight, that all the pivots have in the end */
 #define PIVOT_SIGMA_DEG                                                                                                \
     3.5 /* at best, people find a named direction so well; an error that all share cannot be heard */
-#define ARC_SIGMA_DEG 5.0
+#define ARC_SIGMA_DEG 400.0
 #define WORST_PIVOT_DEG 20.0
 #define LINE_SIGMA_DEG 4.0 /* a body's detour and a talker's elevation cannot be heard on a line */
 #define STRAY_MISFIT 0.08  /* a cloud that misses the body by this much more than three times the median is left out */
@@ -178,7 +178,7 @@ static void choose_sides(struct refinement *refinement)
     }
 }
 
-/* On an arc, a body's detour can be mistaken for a stretch of it. */
+/* On an arc, the more one-sided it is, much of what does not fit a round body is mistaken for a stretch of the arc. */
 static double arc_sigma_deg(const struct refinement *refinement)
 {
     double x = 0, y = 0, count = 1e-9;
@@ -188,7 +188,7 @@ static double arc_sigma_deg(const struct refinement *refinement)
             y += sin(refinement->sightings[n].direction.azimuth_deg * RAD_PER_DEG);
             count++;
         }
-    return ARC_SIGMA_DEG * refinement->body.detour * hypot(x, y) / count;
+    return ARC_SIGMA_DEG * refinement->walk->misfit * hypot(x, y) / count;
 }
 
 static bool refine(struct refinement *refinement, struct error *err)
