@@ -172,7 +172,8 @@ static void look_near(struct array_cue *array, const struct peak *near, struct e
     struct sources *sources = near->component == COMPONENT_STEADY ? array->findings->steady : array->findings->changing;
     const struct reading reading = sources_try(sources, (struct direction){near->azimuth_deg, 1});
     evidence->peaks[0] = peak_of(array, sources, &reading);
-    evidence->count = evidence->peaks[0].calibrated && peak_sigma_deg(evidence->peaks) <= evidence->peaks[0].most_sigma_deg;
+    evidence->count =
+        evidence->peaks[0].calibrated && peak_sigma_deg(evidence->peaks) <= evidence->peaks[0].most_sigma_deg;
     evidence->rival_nats = 1;
 }
 

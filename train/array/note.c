@@ -47,8 +47,8 @@ void note_reach(struct model_cue *cue, struct channel_layout layout, const struc
              "It finds up to four sources at any distance and in any room, from channels %s, which span about %.0f cm.",
              channel_list_text(used, list), SOUND_CM_PER_S * model->header->aperture_s);
     if (model->header->line && model->header->aperture_s < SHORT_LINE_S)
-        note_add(cue,
-                 "So short a line cannot tell a sound from its echoes, and answers only within about 50 degrees of square to it.");
+        note_add(cue, "So short a line cannot tell a sound from its echoes, and answers only within about 50 degrees "
+                      "of square to it.");
     if (model->header->line)
         note_add(cue, has_both_sides(model)
                           ? "The capsules lie on a line, and cannot tell front from back; calibrate only the side "
