@@ -62,6 +62,12 @@ def test_a_table_that_runs_ahead_is_refused_though_the_takes_are_short(tmp_path,
     assert "labelled 28 and 30" in recordings.relabel(lambda n, label: azimuths_deg[n] - 6 * (n > 15)).refusal()
 
 
+def test_a_coarse_sweep_with_one_uneven_step_is_no_slip(tmp_path):
+    labels_deg = np.arange(0, 120, 4)
+    recordings = Recordings(tmp_path, labels_deg + 2.0 * (labels_deg == 60), seconds=1)
+    assert recordings.relabel(lambda n, label: labels_deg[n]).train()["verdict"] != "unreliable"
+
+
 CIRCLE_DEG = np.arange(0, 360, 15)
 
 

@@ -22,17 +22,24 @@ static const double SAME_PLACE_FACTOR = 6;   /* and only a place recorded twice 
 static const double SLIP_SIGMAS = 0.6;       /* the sigma for each degree of a slip, which then lies within two */
 static const double MOST_SLIP_SIGMA_DEG = 2; /* a wider one would leave no answer */
 
+/* Over a wider step, a loudspeaker that was set down a few centimetres out already sounds unlike its neighbour, unless
+ * neighbours have ample evidence. */
+static const double WIDEST_PROVING_STEP_M = 0.09, AMPLE_EVIDENCE = 50;
+
 static bool is_torn(struct pivot_row *row, long from)
 {
     const struct gap gap = row_gap(row, from, from + 1);
     const bool weak = gap.evidence < WEAK_SHARE * gap.usual_evidence;
-    if (row->metric->separations.to_scale && gap.usual_evidence >= LENGTH_EVIDENCE &&
+    const bool fine = row->metric->separations.to_scale &&
+                      (gap.usual_evidence >= AMPLE_EVIDENCE ||
+                       row->pivots.step_deg <= WIDEST_PROVING_STEP_M * row_usual_gap(row, 0).deg_per_m);
+    if (fine && gap.usual_evidence >= LENGTH_EVIDENCE &&
         gap.heard_deg >= TORN_FACTOR * fmax(gap.labelled_deg, row->pivots.step_deg) &&
         (weak || gap.heard_deg - gap.labelled_deg > 2 * gap.heard_sigma_deg))
         return true;
     if (gap.usual_evidence < SEPARATION_LEAST_EVIDENCE || !weak)
         return false;
-    if (row->metric->separations.to_scale && gap.usual_evidence >= PROVING_EVIDENCE)
+    if (fine && gap.usual_evidence >= PROVING_EVIDENCE)
         return gap.evidence < MISSING_SHARE / 2 * gap.usual_evidence;
     const double rivals = fmin(row_rival_evidence(row, from), row_rival_evidence(row, from + 1));
     return rivals >= fmax(gap.usual_evidence / 2, 2 * SEPARATION_LEAST_EVIDENCE) &&
