@@ -68,13 +68,13 @@ struct sound excitation_trim_impulse(struct sound response)
     return response;
 }
 
-struct band {
+struct sweep_band {
     double peak, sum;
     double weight, weighted_time; /* the weights are squared powers, so that noise and ringing count for little */
     bool led;                     /* it was the strongest band at its peak */
 };
 
-static void note_window(struct band bands[BANDS], size_t window, const float *power, size_t bins, double bin_hz)
+static void note_window(struct sweep_band bands[BANDS], size_t window, const float *power, size_t bins, double bin_hz)
 {
     double powers[BANDS] = {0}, strongest = 0;
     for (size_t band = 0, bin = 2; band < BANDS; band++) {
@@ -94,7 +94,7 @@ static void note_window(struct band bands[BANDS], size_t window, const float *po
 }
 
 /* In a sweep each band has its moment, in which it is far above its own mean and above all the others. */
-static bool is_sweep(const struct band bands[BANDS], size_t windows)
+static bool is_sweep(const struct sweep_band bands[BANDS], size_t windows)
 {
     size_t heard = 0, swept = 0;
     for (size_t band = 1; band < BANDS; band++) {
@@ -104,14 +104,14 @@ static bool is_sweep(const struct band bands[BANDS], size_t windows)
     return swept >= 4 && swept + 1 >= heard;
 }
 
-static double time_between(const struct band *low, const struct band *high)
+static double time_between(const struct sweep_band *low, const struct sweep_band *high)
 {
     return fabs(high->weighted_time / high->weight - low->weighted_time / low->weight);
 }
 
 /* An exponential sweep takes as long for a high octave as for one an octave and a half below; a linear one takes 2.8
  * times as long. */
-static enum excitation kind_of_sweep(const struct band bands[BANDS])
+static enum excitation kind_of_sweep(const struct sweep_band bands[BANDS])
 {
     const double ratio = time_between(&bands[4], &bands[6]) / time_between(&bands[1], &bands[3]);
     return ratio > sqrt(2.8) ? EXCITATION_LINEAR_SWEEP : EXCITATION_EXPONENTIAL_SWEEP;
@@ -136,7 +136,7 @@ bool excitation_of(struct sound sound, enum excitation *excitation, struct error
     struct pool pool = {0};
     float *mono = POOL_NEW(&pool, float, frames), *power = POOL_NEW(&pool, float, frames);
     struct stft *stft = pool_ok(&pool, err) ? stft_create(&(struct stft_config){frames, frames, STFT_HANN}, err) : NULL;
-    struct band bands[BANDS] = {0};
+    struct sweep_band bands[BANDS] = {0};
     size_t windows = 0;
     for (size_t first = 0; stft && first + frames <= sound.frames; first += frames / 2, windows++) {
         mix(sound, first, frames, mono);

@@ -12,7 +12,7 @@ struct fingerprint {
 
 /* The rows of one sweep. They are stored as they are read, which is undone and begun again if a row shows that the
  * takes need other channels, or belong to a sweep that the store has. */
-struct part {
+struct manifest_part {
     const struct manifest *manifest;
     const struct manifest_row *rows;
     size_t count;
@@ -38,7 +38,7 @@ static int by_checksum_and_row(const void *a, const void *b)
 }
 
 /* One recording cannot have been made in two places: a row was copied and not finished. */
-static bool check_repeats(struct part *part, struct error *err)
+static bool check_repeats(struct manifest_part *part, struct error *err)
 {
     const struct fingerprint *prints = part->fingerprints;
     qsort(part->fingerprints, part->attempt.rows_read, sizeof *prints, by_checksum_and_row);
@@ -52,14 +52,14 @@ static bool check_repeats(struct part *part, struct error *err)
     return true;
 }
 
-static bool add_sweep(struct part *part, struct error *err)
+static bool add_sweep(struct manifest_part *part, struct error *err)
 {
     const struct sweep sweep = {.imported = true, .plan = part->manifest->name};
     return sweeps_add(part->store, &sweep, &part->attempt.sweep_id, err) &&
            sweeps_finish(part->store, part->attempt.sweep_id, err);
 }
 
-static bool store_take(struct part *part, struct take *take, struct packed_sound packed, struct error *err)
+static bool store_take(struct manifest_part *part, struct take *take, struct packed_sound packed, struct error *err)
 {
     if (!takes_recognise(part->store, packed.checksum, take, err))
         return false;
@@ -78,7 +78,7 @@ static bool store_take(struct part *part, struct take *take, struct packed_sound
     return !part->attempt.must_repeat;
 }
 
-static bool store_row(struct part *part, const struct manifest_row *row, struct error *err)
+static bool store_row(struct manifest_part *part, const struct manifest_row *row, struct error *err)
 {
     struct row_sound got;
     if (!import_sounds_get(part->sounds, row, &got, &part->attempt.must_repeat, err))
@@ -109,7 +109,7 @@ static bool store_row(struct part *part, const struct manifest_row *row, struct 
     return true;
 }
 
-static bool store_rows(struct part *part, struct error *err)
+static bool store_rows(struct manifest_part *part, struct error *err)
 {
     memset(&part->attempt, 0, sizeof part->attempt);
     part->attempt.sweep_id = part->known_sweep_id;
@@ -123,7 +123,7 @@ static bool store_rows(struct part *part, struct error *err)
     return !part->attempt.must_repeat && check_repeats(part, err) && stored;
 }
 
-static bool store_part(struct part *part, const struct import_config *config, struct import_result *result,
+static bool store_part(struct manifest_part *part, const struct import_config *config, struct import_result *result,
                        struct error *err)
 {
     part->sounds = import_sounds_create(part->manifest, part->rows, part->count, config, err);
@@ -150,8 +150,9 @@ static bool store_parts(struct store *store, const struct manifest *manifest, co
     for (size_t first = 0, end = 0; stored && first < manifest->count; first = end) {
         while (end < manifest->count && manifest->rows[end].part == manifest->rows[first].part)
             end++;
-        struct part part = {manifest,          manifest->rows + first,      end - first, config->progress, store,
-                            .packer = &packer, .fingerprints = fingerprints};
+        struct manifest_part part = {
+            manifest,          manifest->rows + first,      end - first, config->progress, store,
+            .packer = &packer, .fingerprints = fingerprints};
         stored = store_part(&part, config, result, err);
     }
     free(fingerprints);

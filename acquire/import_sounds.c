@@ -12,7 +12,7 @@ struct import_sounds {
     const struct manifest_row *rows;
     size_t count;
     const struct import_config *config;
-    struct excerpts *excerpts;
+    struct file_excerpts *excerpts;
     struct renderer *renderer;
     enum excitation excitation;
     struct channel_census census;

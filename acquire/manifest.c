@@ -26,7 +26,7 @@ enum column {
 enum { MOST_TITLE_ROWS = 100 };
 static const size_t ABSENT = SIZE_MAX;
 
-struct reading {
+struct manifest_reading {
     struct manifest *manifest;
     const char *path;
     size_t places[OTHER_COLUMN]; /* of the columns in a row */
@@ -107,7 +107,7 @@ static bool is_header(const struct table_row *row)
 }
 
 /* A later header, as where two manifests were joined, holds from there on. */
-static bool read_header(struct reading *reading, const struct table_row *row, struct error *err)
+static bool read_header(struct manifest_reading *reading, const struct table_row *row, struct error *err)
 {
     char *ignored = reading->manifest->ignored_columns;
     const size_t room = sizeof reading->manifest->ignored_columns;
@@ -130,7 +130,7 @@ static bool read_header(struct reading *reading, const struct table_row *row, st
     return true;
 }
 
-static bool check_shape(const struct reading *reading, const struct table_row *row, struct error *err)
+static bool check_shape(const struct manifest_reading *reading, const struct table_row *row, struct error *err)
 {
     const size_t cloud_at = reading->places[CLOUD_COLUMN];
     for (size_t column = 0; column < OTHER_COLUMN && row->width > reading->header_width && row->separator == ',';
@@ -152,7 +152,7 @@ static bool check_shape(const struct reading *reading, const struct table_row *r
 }
 
 /* An empty cell leaves the number as it is. */
-static bool read_quantity(const struct reading *reading, const struct table_row *row, enum column column,
+static bool read_quantity(const struct manifest_reading *reading, const struct table_row *row, enum column column,
                           double *number, struct error *err)
 {
     const struct quantity *quantity = &quantities[column];
@@ -169,10 +169,10 @@ static bool read_quantity(const struct reading *reading, const struct table_row 
                      quantity->unit_name, quantity->lowest, quantity->highest);
 }
 
-static bool read_quantities(const struct reading *reading, const struct table_row *row, struct manifest_row *entry,
-                            struct error *err)
+static bool read_quantities(const struct manifest_reading *reading, const struct table_row *row,
+                            struct manifest_row *entry, struct error *err)
 {
-    struct excerpt *excerpt = &entry->excerpt;
+    struct file_excerpt *excerpt = &entry->excerpt;
     entry->azimuth_deg = entry->distance_m = entry->elevation_deg = NAN;
     excerpt->end_s = INFINITY;
     return read_quantity(reading, row, AZIMUTH_COLUMN, &entry->azimuth_deg, err) &&
@@ -193,7 +193,7 @@ static bool read_part(const char *cell, int *part, struct error *err)
     return true;
 }
 
-static bool read_file(struct reading *reading, const char *cell, struct manifest_row *entry, struct error *err)
+static bool read_file(struct manifest_reading *reading, const char *cell, struct manifest_row *entry, struct error *err)
 {
     if (!*cell)
         return error_set(err, "no file is named");
@@ -215,7 +215,8 @@ static bool read_file(struct reading *reading, const char *cell, struct manifest
     return true;
 }
 
-static bool read_cloud(struct reading *reading, const char *cell, struct manifest_row *entry, struct error *err)
+static bool read_cloud(struct manifest_reading *reading, const char *cell, struct manifest_row *entry,
+                       struct error *err)
 {
     char name[LIMIT_NAME_BYTES + 1];
     if (!name_normalise(table_read_text(cell), name, err))
@@ -248,7 +249,7 @@ static bool refuse_without_header(struct error *err)
 
 static bool on_row(void *context, const struct table_row *row, struct error *err)
 {
-    struct reading *reading = context;
+    struct manifest_reading *reading = context;
     if (is_header(row))
         return read_header(reading, row, err);
     if (!reading->header_width)
@@ -267,7 +268,7 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
 bool manifest_read(const char *path, struct manifest *manifest, struct error *err)
 {
     *manifest = (struct manifest){.name = table_name(path), .row_word = "line"};
-    struct reading reading = {.manifest = manifest, .path = path};
+    struct manifest_reading reading = {.manifest = manifest, .path = path};
     if (!table_read(path, on_row, &reading, err))
         return false;
     if (!reading.header_width && reading.title_rows)

@@ -11,7 +11,7 @@
 struct manifest_row {
     size_t line;
     const char *file;                              /* as in the manifest, with forward slashes */
-    struct excerpt excerpt;                        /* its path is from the working folder */
+    struct file_excerpt excerpt;                   /* its path is from the working folder */
     struct sound response;                         /* in place of the excerpt, in a row from a SOFA file */
     float *delay_frames;                           /* of each channel of that response */
     const char *cloud;                             /* NULL if not given */

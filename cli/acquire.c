@@ -29,7 +29,7 @@ static const struct option_spec train_option = {"train", OPTION_FLAG, .help = "T
 static const struct option_spec walk_option = {
     "walk", OPTION_FLAG, .help = "Calibrate several channels from a person who walks round talking, and train"};
 
-struct job {
+struct acquire_job {
     struct rig_config rig;
     struct plan plan; /* without angles for a loudspeaker that is carried about */
     char description[160];
@@ -37,7 +37,7 @@ struct job {
 };
 
 /* Names all that a resumed sweep must share with its start. */
-static void describe(struct job *job, enum turntable_kind kind)
+static void describe(struct acquire_job *job, enum turntable_kind kind)
 {
     const struct plan *plan = &job->plan;
     char angles[80] = "by hand", units[48] = "";
@@ -51,7 +51,7 @@ static void describe(struct job *job, enum turntable_kind kind)
 }
 
 /* The configuration file may describe a rig as well, but on the command line its options are a mistake. */
-static bool read_walk(const struct call *call, struct job *job, struct error *err)
+static bool read_walk(const struct call *call, struct acquire_job *job, struct error *err)
 {
     static const struct option_spec *const options[] = {&angles_option,    &passes_option,  &arm_option,
                                                         &trust_arm_option, &speaker_option, &turntable_option};
@@ -60,12 +60,12 @@ static bool read_walk(const struct call *call, struct job *job, struct error *er
     return !misplaced || error_set(err, "--%s is for a sweep, and does not go with --walk", misplaced->name);
 }
 
-static bool read_job(const struct call *call, struct job *job, struct error *err)
+static bool read_job(const struct call *call, struct acquire_job *job, struct error *err)
 {
     const char *angles = call_text(call, &angles_option);
-    *job = (struct job){.plan.passes = (size_t)call_number(call, &passes_option),
-                        .start_over = call_flag(call, &new_option),
-                        .walk = call_flag(call, &walk_option)};
+    *job = (struct acquire_job){.plan.passes = (size_t)call_number(call, &passes_option),
+                                .start_over = call_flag(call, &new_option),
+                                .walk = call_flag(call, &walk_option)};
     enum turntable_kind kind;
     if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
         return false;
@@ -82,7 +82,7 @@ static bool read_job(const struct call *call, struct job *job, struct error *err
     return angles || kind == TURNTABLE_MANUAL || error_set(err, "--angles is required, unless the turntable is manual");
 }
 
-static bool record(const struct job *job, struct rig *rig, struct session *session, struct error *err)
+static bool record(const struct acquire_job *job, struct rig *rig, struct session *session, struct error *err)
 {
     struct sweep_outcome outcome = {0};
     if (!(job->plan.angles ? sweep_run(rig, session, &job->plan, &outcome, err)
@@ -102,13 +102,13 @@ static bool record(const struct job *job, struct rig *rig, struct session *sessi
     return true;
 }
 
-static bool begin(const struct job *job, struct pcm *mic, struct session *session, struct error *err)
+static bool begin(const struct acquire_job *job, struct pcm *mic, struct session *session, struct error *err)
 {
     session->mic = pcm_info(mic);
     return session_begin(session, job->start_over, err);
 }
 
-static bool sweep(const struct job *job, struct session *session, struct error *err)
+static bool sweep(const struct acquire_job *job, struct session *session, struct error *err)
 {
     struct rig rig;
     const bool recorded = rig_open(&rig, &job->rig, err) && begin(job, rig.mic, session, err) &&
@@ -119,7 +119,7 @@ static bool sweep(const struct job *job, struct session *session, struct error *
 
 _Static_assert((int)WALK_SECTORS == WALK_COVERAGE_SECTORS, "the walk counts in the trainer's sectors");
 
-static bool walk(const struct job *job, struct session *session, struct error *err)
+static bool walk(const struct acquire_job *job, struct session *session, struct error *err)
 {
     const uint64_t channels = job->rig.recorder.channels;
     struct pcm *mic = walk_open_microphone(job->rig.mic, channels, err);
@@ -128,7 +128,7 @@ static bool walk(const struct job *job, struct session *session, struct error *e
     return recorded;
 }
 
-static bool acquire(const struct job *job, const char *db_path, struct session *session, struct error *err)
+static bool acquire(const struct acquire_job *job, const char *db_path, struct session *session, struct error *err)
 {
     *session = (struct session){store_open(db_path, STORE_CREATE, err), &terminal_attendant, job->description,
                                 .mic_name = job->rig.mic};
@@ -158,7 +158,7 @@ static enum status train_walk(const char *db_path, int64_t sweep_id)
 static enum status run(const struct call *call)
 {
     struct error err;
-    struct job job;
+    struct acquire_job job;
     struct session session = {0};
     const char *db_path = call_text(call, &db_option);
     if (!read_job(call, &job, &err))

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct reading {
+struct config_reading {
     struct call *call;
     FILE *file;
     int line;
@@ -72,7 +72,7 @@ static char *bare_value(char *value, struct error *err)
 
 static int on_key(void *context, const char *section, const char *key, const char *value)
 {
-    struct reading *reading = context;
+    struct config_reading *reading = context;
     char texts[3][LIMIT_CONFIG_LINE_BYTES + 1];
     snprintf(texts[0], sizeof texts[0], "%s", section);
     snprintf(texts[1], sizeof texts[1], "%s", key);
@@ -85,7 +85,7 @@ static int on_key(void *context, const char *section, const char *key, const cha
 /* In place of fgets, with which inih would silently split a long line, or stop at a NUL. */
 static char *read_line(char *line, int room, void *context)
 {
-    struct reading *reading = context;
+    struct config_reading *reading = context;
     reading->line++;
     int length = 0, letter;
     while ((letter = getc(reading->file)) > 0 && letter != '\n' && letter != '\r' && length < room - 1)
@@ -112,7 +112,7 @@ bool config_read(struct call *call, const char *path, struct error *err)
     path = path ? path : getenv("PINNA_CONFIG");
     const bool optional = !path || !*path;
     path = optional ? CONFIG_SYSTEM_PATH : path;
-    struct reading reading = {.call = call, .file = fopen(path, "re"), .err = err};
+    struct config_reading reading = {.call = call, .file = fopen(path, "re"), .err = err};
     if (!reading.file)
         return (optional && errno == ENOENT) || error_set_errno(err, "%s", path);
     /* Debian's inih takes its settings at run time. */

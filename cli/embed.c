@@ -57,7 +57,7 @@ enum filter { FILTER_NONE, FILTER_NONLOCAL, FILTER_DIFFUSION, FILTER_GRAPH };
 static const char *const FILTERS[] = {"none", "nonlocal", "diffusion", "graph"};
 static const char *const METRICS[] = {"euclidean", "mahalanobis", "pseudo-inverse", "local-pca"};
 
-struct job {
+struct embed_job {
     const struct call *call;
     struct pool pool;
     size_t filter, metric;
@@ -79,7 +79,7 @@ static bool choose(const struct call *call, const struct option_spec *spec, cons
                               names[2], names[3]);
 }
 
-static bool joins_clouds(const struct job *job)
+static bool joins_clouds(const struct embed_job *job)
 {
     return job->metric == METRIC_MAHALANOBIS || job->metric == METRIC_PSEUDO_INVERSE;
 }
@@ -94,7 +94,7 @@ static void tell_of_columns(const struct point_table *table)
                     table->counter);
 }
 
-static bool read_tables(struct job *job, struct error *err)
+static bool read_tables(struct embed_job *job, struct error *err)
 {
     const struct call *call = job->call;
     const char **ignored = POOL_NEW(&job->pool, const char *, call->setting_count + COUNT_OF(job->table.dropped) + 1);
@@ -119,12 +119,12 @@ static bool read_tables(struct job *job, struct error *err)
 }
 
 /* What a squared distance in the set stands for in the file. The Mahalanobis distance has no unit. */
-static double squared_unit(const struct job *job)
+static double squared_unit(const struct embed_job *job)
 {
     return joins_clouds(job) ? 1 : pow(job->table.unit, 2);
 }
 
-static bool build_graph(struct job *job, struct error *err)
+static bool build_graph(struct embed_job *job, struct error *err)
 {
     const struct call *call = job->call;
     const double alpha = call_number(call, &alpha_option);
@@ -153,7 +153,7 @@ static bool build_graph(struct job *job, struct error *err)
     return true;
 }
 
-static bool place_points(struct job *job, struct matrix *psi, struct error *err)
+static bool place_points(struct embed_job *job, struct matrix *psi, struct error *err)
 {
     struct embedding *embedding = &job->embedding;
     size_t strays;
@@ -172,7 +172,7 @@ static bool place_points(struct job *job, struct matrix *psi, struct error *err)
     return true;
 }
 
-static bool write_report(const struct job *job, struct matrix psi, struct error *err)
+static bool write_report(const struct embed_job *job, struct matrix psi, struct error *err)
 {
     const char *path = call_text(job->call, &report_option);
     const struct point_table *table = &job->table;
@@ -186,7 +186,7 @@ static bool write_report(const struct job *job, struct matrix psi, struct error 
     return !path || embedding_report_write(&report, path, err);
 }
 
-static bool print_result(struct job *job, struct error *err)
+static bool print_result(struct embed_job *job, struct error *err)
 {
     const struct embedding *embedding = &job->embedding;
     const struct matrix points = job->subject.set.points;
@@ -210,7 +210,7 @@ static bool print_result(struct job *job, struct error *err)
 
 static enum status run(const struct call *call)
 {
-    struct job job = {.call = call};
+    struct embed_job job = {.call = call};
     struct error err;
     if (!choose(call, &filter_option, FILTERS, &job.filter, &err) ||
         !choose(call, &metric_option, METRICS, &job.metric, &err))

@@ -49,7 +49,7 @@ static bool fetch_examples(const struct suppress_call *asked, struct job *job, s
     return done;
 }
 
-static void tell(const struct job *job, const struct tally *tally)
+static void tell(const struct job *job, const struct event_tally *tally)
 {
     const bool noise = !job->settings.transients_only;
     tell_of_speech(job, tally->spoken_examples_s);
@@ -81,7 +81,7 @@ static bool suppress(struct job job, const char *report_path, struct error *err)
     job.progress = &console_progress;
     job.portrait = report_path ? &portrait : NULL;
     attendant_catch_signals(endless);
-    struct tally tally;
+    struct event_tally tally;
     bool done = (!report_path || can_write(report_path, err)) && job_run(&job, &tally, err);
     if (done)
         tell(&job, &tally);

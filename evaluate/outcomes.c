@@ -6,10 +6,10 @@
 
 #include <stdlib.h>
 
-struct run {
+struct evaluation_run {
     struct pool *pool;
     struct recordings *recordings;
-    struct excerpts *excerpts;
+    struct file_excerpts *excerpts;
 };
 
 static int by_sound(const void *a, const void *b)
@@ -24,7 +24,7 @@ static int by_line(const void *a, const void *b)
     return (first->row->line > second->row->line) - (first->row->line < second->row->line);
 }
 
-static bool locate_row(const struct run *run, const struct manifest_row *row, struct estimate *estimate,
+static bool locate_row(const struct evaluation_run *run, const struct manifest_row *row, struct estimate *estimate,
                        struct error *err)
 {
     if (!manifest_row_is_slice(row))
@@ -56,7 +56,7 @@ static void assign(const struct sound_source *source, const char *cue, struct ou
         }
 }
 
-static void judge_sound(const struct run *run, struct outcome *labels, size_t count)
+static void judge_sound(const struct evaluation_run *run, struct outcome *labels, size_t count)
 {
     struct estimate estimate;
     struct error cause;
@@ -72,7 +72,8 @@ static void judge_sound(const struct run *run, struct outcome *labels, size_t co
         assign(&estimate.sources[i], estimate.cue, labels, count);
 }
 
-static void judge_all(const struct run *run, const struct outcomes *outcomes, const struct progress *progress)
+static void judge_all(const struct evaluation_run *run, const struct outcomes *outcomes,
+                      const struct progress *progress)
 {
     struct outcome *items = outcomes->items;
     qsort(items, outcomes->count, sizeof *items, by_sound);
@@ -96,7 +97,7 @@ bool outcomes_find(struct pool *pool, const struct model *model, const struct ma
             outcomes->items[outcomes->count++].row = row;
     if (!outcomes->count)
         return error_set(err, "%s gives no sound an azimuth, so there is nothing to compare with", manifest->name);
-    struct run run = {pool, recordings_create(model, channels, (struct frame){0}, err), NULL};
+    struct evaluation_run run = {pool, recordings_create(model, channels, (struct frame){0}, err), NULL};
     run.excerpts = run.recordings ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
     const bool ready = run.excerpts != NULL;
     if (ready)

@@ -13,7 +13,7 @@ struct dots {
     float *coordinate[SHOWN_COORDINATES];
 };
 
-struct view {
+struct embedding_view {
     const struct embedding_report *report;
     size_t dimensions;
     struct dots shown, behind;
@@ -21,7 +21,7 @@ struct view {
     const char **names;   /* NULL if they are too many */
 };
 
-static struct dots dots_of(struct pool *pool, const struct view *view, struct matrix psi)
+static struct dots dots_of(struct pool *pool, const struct embedding_view *view, struct matrix psi)
 {
     const struct embedding *embedding = view->report->embedding;
     struct dots dots = {psi.rows, {NULL}};
@@ -34,7 +34,7 @@ static struct dots dots_of(struct pool *pool, const struct view *view, struct ma
     return dots;
 }
 
-static bool prepare(struct pool *pool, struct view *view, struct error *err)
+static bool prepare(struct pool *pool, struct embedding_view *view, struct error *err)
 {
     const struct embedding_report *report = view->report;
     const struct point_set *set = report->points;
@@ -73,7 +73,7 @@ static void draw_facts(struct page *page, const struct embedding_report *report)
     page_fact(page, "Coordinates before the gap", "%zu", embedding->gap);
 }
 
-static void draw_pair(struct page *page, const struct view *view, size_t x, size_t y, const char *title,
+static void draw_pair(struct page *page, const struct embedding_view *view, size_t x, size_t y, const char *title,
                       const char *caption)
 {
     static const char *const labels[SHOWN_COORDINATES] = {"psi1", "psi2", "psi3", "psi4"};
@@ -94,7 +94,7 @@ static void draw_pair(struct page *page, const struct view *view, size_t x, size
                              .shade = {shade, .kind = AXIS_COUNT}, .series = series, .series_count = COUNT_OF(series)});
 }
 
-static void draw_order(struct page *page, const struct view *view)
+static void draw_order(struct page *page, const struct embedding_view *view)
 {
     const struct series series = {
         MARK_DOTS, COLOUR_BLUE, view->shown.count, view->rows, view->shown.coordinate[0], .names = view->names};
@@ -124,7 +124,7 @@ static void draw_spectrum(struct page *page, const struct embedding *embedding)
                         .series = series, .series_count = COUNT_OF(series)});
 }
 
-static bool write_page(const struct view *view, const char *path, struct error *err)
+static bool write_page(const struct embedding_view *view, const char *path, struct error *err)
 {
     struct page page;
     if (!page_begin(&page, path, "Diffusion map", view->report->table_name, err))
@@ -145,7 +145,7 @@ static bool write_page(const struct view *view, const char *path, struct error *
 bool embedding_report_write(const struct embedding_report *report, const char *path, struct error *err)
 {
     struct pool pool = {0};
-    struct view view = {.report = report};
+    struct embedding_view view = {.report = report};
     const bool written = prepare(&pool, &view, err) && write_page(&view, path, err);
     pool_release(&pool);
     return written;

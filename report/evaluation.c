@@ -12,7 +12,7 @@ static const float LEAST_SHOWN_DEG = 0.01F; /* on a logarithmic axis */
 enum { CURVE_POINTS = 101, MOST_UNANSWERED_ROWS = 20 };
 
 /* The sounds of one cue, or those without an answer. */
-struct columns {
+struct plot_series {
     const char *key;
     uint32_t colour;
     size_t count;
@@ -22,12 +22,12 @@ struct columns {
 };
 
 struct plots {
-    struct columns cues[MODEL_MOST_CUES], unanswered;
+    struct plot_series cues[MODEL_MOST_CUES], unanswered;
     size_t cue_count;
     float percent[CURVE_POINTS];
 };
 
-static bool fill_columns(struct pool *pool, struct outcomes outcomes, const char *cue, struct columns *columns,
+static bool fill_columns(struct pool *pool, struct outcomes outcomes, const char *cue, struct plot_series *columns,
                          struct error *err)
 {
     float **arrays[] = {&columns->label_deg, &columns->error_deg, &columns->size_deg, &columns->sigma_deg};
@@ -61,14 +61,14 @@ static bool prepare(struct pool *pool, const struct evaluation *evaluation, stru
         plots->percent[i] = 100.F * (float)i / (CURVE_POINTS - 1);
     for (size_t i = 0; i < plots->cue_count; i++) {
         plots->cues[i] =
-            (struct columns){.key = evaluation->cues[i].cue, .colour = CUE_COLOURS[i % COUNT_OF(CUE_COLOURS)]};
+            (struct plot_series){.key = evaluation->cues[i].cue, .colour = CUE_COLOURS[i % COUNT_OF(CUE_COLOURS)]};
         if (!fill_columns(pool, evaluation->outcomes, plots->cues[i].key, &plots->cues[i], err))
             return false;
     }
     return fill_columns(pool, evaluation->outcomes, NULL, &plots->unanswered, err);
 }
 
-static struct series marks_of(enum mark mark, const struct columns *columns, const float *x, const float *y)
+static struct series marks_of(enum mark mark, const struct plot_series *columns, const float *x, const float *y)
 {
     return (struct series){mark,
                            columns->colour,
@@ -81,7 +81,7 @@ static struct series marks_of(enum mark mark, const struct columns *columns, con
 
 static void draw_by_azimuth(struct page *page, const struct plots *plots)
 {
-    const struct columns *unanswered = &plots->unanswered;
+    const struct plot_series *unanswered = &plots->unanswered;
     struct series series[MODEL_MOST_CUES + 1] = {
         marks_of(MARK_RINGS, unanswered, unanswered->label_deg, unanswered->error_deg)};
     for (size_t i = 0; i < plots->cue_count; i++)
@@ -113,7 +113,7 @@ static void draw_sigma(struct page *page, const struct plots *plots)
     struct series series[MODEL_MOST_CUES + 1];
     float ends_deg[] = {INFINITY, 0};
     for (size_t i = 0; i < plots->cue_count; i++) {
-        const struct columns *cue = &plots->cues[i];
+        const struct plot_series *cue = &plots->cues[i];
         series[i] = marks_of(MARK_DOTS, cue, cue->sigma_deg, cue->size_deg);
         for (size_t k = 0; k < cue->count; k++) {
             ends_deg[0] = fminf(ends_deg[0], cue->sigma_deg[k] / 1.5F);

@@ -25,7 +25,7 @@ static float make_spectrogram(struct stft *stft, const float *samples, size_t wi
     return highest;
 }
 
-static void draw_verdict(struct page *page, const struct portrait *portrait, const struct tally *tally)
+static void draw_verdict(struct page *page, const struct portrait *portrait, const struct event_tally *tally)
 {
     page_verdict_begin(page, TONE_GOOD,
                        tally->transients ? "Transients were turned down" : "No transient was turned down");
@@ -73,7 +73,7 @@ static void draw_events(struct page *page, const struct portrait_events *events)
 }
 
 static bool write_page(struct pool *pool, const char *path, const char *input_name, const struct portrait *portrait,
-                       const struct tally *tally, struct error *err)
+                       const struct event_tally *tally, struct error *err)
 {
     const struct framing framing = framing_for(portrait->format.rate_hz);
     const size_t windows = portrait->frames / framing.hop + 1, columns = MIN(windows, MOST_COLUMNS);
@@ -97,7 +97,7 @@ static bool write_page(struct pool *pool, const char *path, const char *input_na
 }
 
 bool suppression_report(const char *path, const char *input_name, const struct portrait *portrait,
-                        const struct tally *tally, struct error *err)
+                        const struct event_tally *tally, struct error *err)
 {
     struct pool pool = {0};
     const bool written = write_page(&pool, path, input_name, portrait, tally, err);

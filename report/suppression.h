@@ -6,6 +6,6 @@
 #include "suppress/tally.h"
 
 bool suppression_report(const char *path, const char *input_name, const struct portrait *portrait,
-                        const struct tally *tally, struct error *err);
+                        const struct event_tally *tally, struct error *err);
 
 #endif

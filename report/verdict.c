@@ -15,18 +15,18 @@ enum { MOST_STRETCHES = 8, FEWEST_TO_JUDGE = 5 };
 static const double NARROWEST_OUTSIDE_DEG = 80;
 
 /* Runs of neighbouring directions, in words: "10, 34 to 40". */
-struct stretches {
+struct stretch_list {
     size_t count;
     char text[MOST_STRETCHES * 48 + 16];
     size_t length;
 };
 
 struct concerns {
-    struct stretches weak, unsure, holes, coarse, outside, astray;
+    struct stretch_list weak, unsure, holes, coarse, outside, astray;
     bool too_coarse, only_spots, poor;
 };
 
-static void add_stretch(struct stretches *list, struct stretch stretch)
+static void add_stretch(struct stretch_list *list, struct stretch stretch)
 {
     char *end = list->text + list->length;
     const size_t room = sizeof list->text - list->length;
@@ -100,7 +100,7 @@ static bool starts_coarse_gap(const struct model *model, size_t cloud)
 
 /* Each run ends at its last cloud, or so many beyond. */
 static void list_clouds(const struct model *model, bool (*belongs)(const struct model *, size_t), size_t beyond,
-                        struct stretches *list)
+                        struct stretch_list *list)
 {
     const struct calibration_cloud *clouds = model->calibration.clouds;
     const size_t count = model->calibration.header->sizes.clouds;

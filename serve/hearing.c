@@ -23,7 +23,7 @@ struct hearing {
 };
 
 /* From the opening of the source until its loss. */
-struct session {
+struct capture {
     const struct pcm_info *info;
     struct resampler *resampler;
     float *heard, *resampled, *picked;
@@ -59,7 +59,7 @@ static void add_likelihood(struct reading *reading, struct tracker *tracker)
         reading->likelihood_percent[i] = (uint8_t)lroundf(100 * relative[i]);
 }
 
-static bool locate_block(struct hearing *hearing, struct session *session, size_t frames, struct timespec time,
+static bool locate_block(struct hearing *hearing, struct capture *session, size_t frames, struct timespec time,
                          struct error *err)
 {
     size_t got;
@@ -82,7 +82,7 @@ static bool locate_block(struct hearing *hearing, struct session *session, size_
 }
 
 /* The source may have moved meanwhile, so the evidence goes. The log gets the 1st, 2nd, 4th, 8th... gap. */
-static void bridge_gap(struct hearing *hearing, const struct session *session, const struct error *cause)
+static void bridge_gap(struct hearing *hearing, const struct capture *session, const struct error *cause)
 {
     hearing->gaps++;
     if ((hearing->gaps & (hearing->gaps - 1)) == 0)
@@ -94,7 +94,7 @@ static void bridge_gap(struct hearing *hearing, const struct session *session, c
         rest_one_beat(hearing);
 }
 
-static bool hear_block(struct hearing *hearing, struct session *session, struct error *err)
+static bool hear_block(struct hearing *hearing, struct capture *session, struct error *err)
 {
     const double block_frames = session->info->rate_hz / hearing->config.readings_per_s;
     const double block = (double)session->blocks++;
@@ -108,7 +108,7 @@ static bool hear_block(struct hearing *hearing, struct session *session, struct 
     return result == PCM_GAP || (result == PCM_OK && locate_block(hearing, session, frames, time, err));
 }
 
-static bool equip(struct session *session, double readings_per_s, struct error *err)
+static bool equip(struct capture *session, double readings_per_s, struct error *err)
 {
     const size_t most_frames = (size_t)(session->info->rate_hz / readings_per_s) + 2;
     session->resampler = resampler_create(session->info->rate_hz, CUE_RATE_HZ, session->info->channels, err);
@@ -126,7 +126,7 @@ static bool equip(struct session *session, double readings_per_s, struct error *
 static bool hear_source(struct hearing *hearing, struct error *err)
 {
     struct source *source = hearing->config.source;
-    struct session session = {.info = source->open(source, err)};
+    struct capture session = {.info = source->open(source, err)};
     if (!session.info)
         return false;
     bool alive = equip(&session, hearing->config.readings_per_s, err);

@@ -10,7 +10,7 @@
 /* An end that was rounded up may lie this far past the file's. */
 static const double ROUNDING_S = 0.05;
 
-struct excerpts {
+struct file_excerpts {
     double most_seconds;
     struct sound_reader *reader;
     const char *path;
@@ -19,21 +19,21 @@ struct excerpts {
     size_t room;       /* in samples */
 };
 
-int excerpt_compare(struct excerpt a, struct excerpt b)
+int excerpt_compare(struct file_excerpt a, struct file_excerpt b)
 {
     const int by_path = strcmp(a.path, b.path), by_start = (a.start_s > b.start_s) - (a.start_s < b.start_s);
     return by_path ? by_path : by_start ? by_start : (a.end_s > b.end_s) - (a.end_s < b.end_s);
 }
 
-struct excerpts *excerpts_create(double most_seconds, struct error *err)
+struct file_excerpts *excerpts_create(double most_seconds, struct error *err)
 {
-    struct excerpts *excerpts = NEW(struct excerpts, 1, err);
+    struct file_excerpts *excerpts = NEW(struct file_excerpts, 1, err);
     if (excerpts)
         excerpts->most_seconds = most_seconds;
     return excerpts;
 }
 
-void excerpts_destroy(struct excerpts *excerpts)
+void excerpts_destroy(struct file_excerpts *excerpts)
 {
     if (!excerpts)
         return;
@@ -42,12 +42,12 @@ void excerpts_destroy(struct excerpts *excerpts)
     free(excerpts);
 }
 
-static size_t frames_in(const struct excerpts *excerpts, double seconds)
+static size_t frames_in(const struct file_excerpts *excerpts, double seconds)
 {
     return (size_t)fmin(round(seconds * excerpts->held.rate_hz), (double)(SIZE_MAX / 4));
 }
 
-static bool open_anew(struct excerpts *excerpts, const char *path, struct error *err)
+static bool open_anew(struct file_excerpts *excerpts, const char *path, struct error *err)
 {
     sound_reader_close(excerpts->reader);
     excerpts->reader = sound_reader_open(path, err);
@@ -60,7 +60,7 @@ static bool open_anew(struct excerpts *excerpts, const char *path, struct error 
     return true;
 }
 
-static bool move_to(struct excerpts *excerpts, size_t first, struct error *err)
+static bool move_to(struct file_excerpts *excerpts, size_t first, struct error *err)
 {
     struct sound *held = &excerpts->held;
     const size_t passed = first - excerpts->held_from, dropped = MIN(passed, held->frames);
@@ -73,7 +73,7 @@ static bool move_to(struct excerpts *excerpts, size_t first, struct error *err)
 }
 
 /* Reads on until that many frames are held, or the file ends. Memory grows with what is really there. */
-static bool fill(struct excerpts *excerpts, size_t frames, struct error *err)
+static bool fill(struct file_excerpts *excerpts, size_t frames, struct error *err)
 {
     struct sound *held = &excerpts->held;
     const size_t channels = (size_t)held->channels;
@@ -93,7 +93,8 @@ static bool fill(struct excerpts *excerpts, size_t frames, struct error *err)
     return true;
 }
 
-static bool read_stretch(struct excerpts *excerpts, struct excerpt excerpt, struct sound *sound, struct error *err)
+static bool read_stretch(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound,
+                         struct error *err)
 {
     const size_t first = frames_in(excerpts, excerpt.start_s), most = frames_in(excerpts, excerpts->most_seconds);
     const size_t wanted = frames_in(excerpts, excerpt.end_s - excerpt.start_s);
@@ -114,7 +115,7 @@ static bool read_stretch(struct excerpts *excerpts, struct excerpt excerpt, stru
            error_set(err, "%s ends at %.3f s, before end_s, which is %.10g", excerpt.path, reached_s, excerpt.end_s);
 }
 
-bool excerpts_read(struct excerpts *excerpts, struct excerpt excerpt, struct sound *sound, struct error *err)
+bool excerpts_read(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound, struct error *err)
 {
     const bool goes_on = excerpts->path && strcmp(excerpts->path, excerpt.path) == 0 &&
                          frames_in(excerpts, excerpt.start_s) >= excerpts->held_from;

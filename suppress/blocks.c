@@ -89,7 +89,7 @@ static bool clean_block(struct blocks *blocks, bool last, struct error *err)
 }
 
 /* The block moves on only by what there is, so that the last one is as long as the others. */
-static bool advance(struct blocks *blocks, struct source *source, bool *last, struct error *err)
+static bool advance(struct blocks *blocks, struct suppress_input *source, bool *last, struct error *err)
 {
     const size_t channels = blocks->channels,
                  wanted = blocks->capacity - OVERLAP_SECONDS * (size_t)blocks->framing.rate_hz;
@@ -105,7 +105,7 @@ static bool advance(struct blocks *blocks, struct source *source, bool *last, st
     return true;
 }
 
-static bool clean_all(struct blocks *blocks, struct source *source, struct error *err)
+static bool clean_all(struct blocks *blocks, struct suppress_input *source, struct error *err)
 {
     if (!source_read(source, blocks->original, blocks->capacity, &blocks->frames, err))
         return false;
@@ -120,8 +120,8 @@ static bool clean_all(struct blocks *blocks, struct source *source, struct error
     return false;
 }
 
-bool blocks_run(const struct job *job, const struct examples *examples, struct source *source, struct results *results,
-                struct error *err)
+bool blocks_run(const struct job *job, const struct examples *examples, struct suppress_input *source,
+                struct results *results, struct error *err)
 {
     const size_t channels = (size_t)source->format.channels, rate_hz = (size_t)source->format.rate_hz;
     struct blocks blocks = {job, examples, results, framing_for(source->format.rate_hz), .channels = channels};

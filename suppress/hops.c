@@ -7,7 +7,7 @@
 
 struct hops {
     const struct job *job;
-    struct source *source;
+    struct suppress_input *source;
     struct results *results;
     size_t hop, channels;
     struct stream *streams[LIMIT_CHANNELS];
@@ -84,8 +84,8 @@ static bool clean_all(struct hops *hops, struct error *err)
     return true;
 }
 
-bool hops_run(const struct job *job, const struct examples *examples, struct source *source, struct results *results,
-              struct error *err)
+bool hops_run(const struct job *job, const struct examples *examples, struct suppress_input *source,
+              struct results *results, struct error *err)
 {
     const size_t hop = framing_for(source->format.rate_hz).hop, channels = (size_t)source->format.channels;
     struct pool pool = {0};

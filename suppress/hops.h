@@ -5,7 +5,7 @@
 #include "suppress/job.h"
 
 /* examples may be NULL. */
-bool hops_run(const struct job *job, const struct examples *examples, struct source *source, struct results *results,
-              struct error *err);
+bool hops_run(const struct job *job, const struct examples *examples, struct suppress_input *source,
+              struct results *results, struct error *err);
 
 #endif

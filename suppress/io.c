@@ -15,7 +15,7 @@ const char *device_named(const char *name)
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
 }
 
-bool source_open(struct source *source, const char *name, int rate_hz, int channel, struct error *err)
+bool source_open(struct suppress_input *source, const char *name, int rate_hz, int channel, struct error *err)
 {
     if (device_named(name)) {
         source->pcm = pcm_open(&(struct pcm_config){device_named(name), PCM_CAPTURE, rate_hz, .channel = channel}, err);
@@ -33,7 +33,7 @@ bool source_open(struct source *source, const char *name, int rate_hz, int chann
     return true;
 }
 
-bool source_read(struct source *source, float *interleaved, size_t wanted, size_t *got, struct error *err)
+bool source_read(struct suppress_input *source, float *interleaved, size_t wanted, size_t *got, struct error *err)
 {
     if (source->reader)
         return sound_reader_read(source->reader, interleaved, wanted, got, err);
@@ -46,7 +46,7 @@ bool source_read(struct source *source, float *interleaved, size_t wanted, size_
     return result != PCM_LOST;
 }
 
-void source_close(struct source *source)
+void source_close(struct suppress_input *source)
 {
     sound_reader_close(source->reader);
     pcm_close(source->pcm);

@@ -9,7 +9,7 @@
 /* The device's name, or NULL if this names a file. */
 const char *device_named(const char *name);
 
-struct source {
+struct suppress_input {
     struct sound_format format;
     size_t frames; /* 0 if unknown */
     size_t gaps;   /* overruns */
@@ -18,11 +18,11 @@ struct source {
 };
 
 /* The rate and the channel are those to ask of a device, which gives one channel. */
-bool source_open(struct source *source, const char *name, int rate_hz, int channel, struct error *err);
+bool source_open(struct suppress_input *source, const char *name, int rate_hz, int channel, struct error *err);
 
 /* *got is less than wanted only at the end. */
-bool source_read(struct source *source, float *interleaved, size_t wanted, size_t *got, struct error *err);
-void source_close(struct source *source);
+bool source_read(struct suppress_input *source, float *interleaved, size_t wanted, size_t *got, struct error *err);
+void source_close(struct suppress_input *source);
 
 struct sink {
     struct sound_format format;

@@ -24,10 +24,10 @@ static bool check_size(const struct job *job, struct sound_format format, struct
                      format.channels, format.rate_hz, LIMIT_SAMPLES_PER_SECOND);
 }
 
-bool job_run(const struct job *job, struct tally *tally, struct error *err)
+bool job_run(const struct job *job, struct event_tally *tally, struct error *err)
 {
     openblas_set_num_threads(1); /* the products are too small to share, and waiting threads spin */
-    struct source source = {0};
+    struct suppress_input source = {0};
     struct results results = {.portrait = job->portrait};
     struct examples *examples = NULL;
     const bool done = source_open(&source, job->input, job->capture_rate_hz, job->capture_channel, err) &&

@@ -24,6 +24,6 @@ struct job {
 };
 
 /* Each file appears whole or not at all, and the cleaned sound last. */
-bool job_run(const struct job *job, struct tally *tally, struct error *err);
+bool job_run(const struct job *job, struct event_tally *tally, struct error *err);
 
 #endif

@@ -81,7 +81,7 @@ bool results_add_event(struct results *results, int channel, const struct event 
 
 static bool finish_events(struct results *results, struct error *err)
 {
-    const struct tally *tally = &results->tally;
+    const struct event_tally *tally = &results->tally;
     const struct field fields[] = {{"events", (double)tally->events}, {"clusters", (double)tally->kinds}};
     return write_line(&results->events, fields, COUNT_OF(fields), err) && whole_file_commit(&results->events, err);
 }

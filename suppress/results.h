@@ -18,7 +18,7 @@ struct results {
     struct sink cleaned, residual;
     struct whole_file events;
     struct portrait *portrait; /* borrowed; may be NULL */
-    struct tally tally;
+    struct event_tally tally;
     struct coincidences heard;
 };
 

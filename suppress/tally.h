@@ -6,7 +6,7 @@
 
 #include <stddef.h>
 
-struct tally {
+struct event_tally {
     size_t frames;
     size_t events, kinds;
     size_t transients;        /* fewer than the events, where several channels hear the same one */

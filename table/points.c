@@ -18,7 +18,7 @@ struct cloud_name {
     uint32_t index;
 };
 
-struct reading {
+struct points_reading {
     struct pool *pool;
     const struct column_choice *choice;
     const struct point_table *like;
@@ -52,7 +52,7 @@ static bool check_like(const struct columns *columns, const struct columns *like
     return true;
 }
 
-static bool begin_data(struct reading *reading, const struct table_row *row, struct error *err)
+static bool begin_data(struct points_reading *reading, const struct table_row *row, struct error *err)
 {
     struct columns *columns = &reading->table->columns;
     struct table_row header;
@@ -61,7 +61,7 @@ static bool begin_data(struct reading *reading, const struct table_row *row, str
            (!reading->like || check_like(columns, &reading->like->columns, err));
 }
 
-static bool make_room(struct reading *reading, struct error *err)
+static bool make_room(struct points_reading *reading, struct error *err)
 {
     const size_t count = reading->table->columns.count;
     if (reading->rows == LIMIT_POINTS || (reading->rows + 1) * count > LIMIT_NUMBERS)
@@ -81,7 +81,7 @@ static int by_text(const void *a, const void *b)
     return strcmp(((const struct cloud_name *)a)->text, ((const struct cloud_name *)b)->text);
 }
 
-static bool read_cloud(struct reading *reading, const char *written, struct error *err)
+static bool read_cloud(struct points_reading *reading, const char *written, struct error *err)
 {
     struct point_set *set = &reading->table->set;
     char cell[LIMIT_NAME_BYTES + 1];
@@ -107,7 +107,8 @@ static bool read_cloud(struct reading *reading, const char *written, struct erro
     return true;
 }
 
-static bool read_number(struct reading *reading, const char *cell, size_t column, double *number, struct error *err)
+static bool read_number(struct points_reading *reading, const char *cell, size_t column, double *number,
+                        struct error *err)
 {
     if (!*cell)
         return error_set(err, "column %zu is empty", column + 1);
@@ -128,7 +129,7 @@ static bool read_number(struct reading *reading, const char *cell, size_t column
 
 static bool on_row(void *context, const struct table_row *row, struct error *err)
 {
-    struct reading *reading = context;
+    struct points_reading *reading = context;
     const struct columns *columns = &reading->table->columns;
     if (reading->rows == 0) {
         const bool header = !reading->heading.count && (reading->choice->header || columns_are_numbered(row));
@@ -157,7 +158,7 @@ static bool on_row(void *context, const struct table_row *row, struct error *err
     return true;
 }
 
-static bool counts_rows(const struct reading *reading, size_t k)
+static bool counts_rows(const struct points_reading *reading, size_t k)
 {
     const size_t count = reading->table->columns.count;
     const double *numbers = reading->numbers + k;
@@ -167,7 +168,7 @@ static bool counts_rows(const struct reading *reading, size_t k)
     return counts;
 }
 
-static void drop_column(struct reading *reading, size_t k)
+static void drop_column(struct points_reading *reading, size_t k)
 {
     struct columns *columns = &reading->table->columns;
     for (size_t from = 0, to = 0; from < reading->rows * columns->count; from++)
@@ -176,7 +177,7 @@ static void drop_column(struct reading *reading, size_t k)
     memmove(columns->used + k, columns->used + k + 1, (--columns->count - k) * sizeof *columns->used);
 }
 
-static void find_counters(struct reading *reading)
+static void find_counters(struct points_reading *reading)
 {
     struct point_table *table = reading->table;
     const struct columns *columns = &table->columns;
@@ -194,7 +195,7 @@ static void find_counters(struct reading *reading)
 }
 
 /* The origin is the middle one of three rows, which one wild value cannot move. The unit is a power of two. */
-static void choose_frame(const struct reading *reading, struct point_table *table)
+static void choose_frame(const struct points_reading *reading, struct point_table *table)
 {
     const size_t count = table->columns.count;
     const double *a = reading->numbers, *b = a + reading->rows / 2 * count, *c = a + (reading->rows - 1) * count;
@@ -207,7 +208,7 @@ static void choose_frame(const struct reading *reading, struct point_table *tabl
     table->unit = ldexp(1, ilogb(extent));
 }
 
-static bool finish(struct reading *reading, const char *path, struct point_table *table, struct error *err)
+static bool finish(struct points_reading *reading, const char *path, struct point_table *table, struct error *err)
 {
     if (!reading->like)
         find_counters(reading);
@@ -242,7 +243,7 @@ bool points_read(struct pool *pool, const char *path, const struct column_choice
                  const struct point_table *like, struct point_table *table, struct error *err)
 {
     *table = (struct point_table){0};
-    struct reading reading = {.pool = pool, .choice = choice, .like = like, .table = table};
+    struct points_reading reading = {.pool = pool, .choice = choice, .like = like, .table = table};
     const bool ok = table_read(path, on_row, &reading, err) && finish(&reading, path, table, err);
     tdestroy(reading.cloud_names, leave_to_pool);
     pool_release(&reading.heading_pool);

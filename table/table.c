@@ -15,7 +15,7 @@ enum { CHUNK_BYTES = 1 << 18 };
 static const char SEPARATORS[] = {'\t', ';', ',', ' '};
 enum { SPACE = sizeof SEPARATORS - 1 };
 
-struct reading {
+struct table_reading {
     table_visitor *visit;
     void *context;
     struct error *err;
@@ -100,7 +100,7 @@ static bool refuse_long_line(struct error *err)
 
 static void on_cell(void *text, size_t length, void *context)
 {
-    struct reading *reading = context;
+    struct table_reading *reading = context;
     struct table_row *row = &reading->row;
     if (reading->failed || (!length && row->separator == ' '))
         return;
@@ -116,7 +116,7 @@ static void on_cell(void *text, size_t length, void *context)
 }
 
 /* Counts the line ends inside quoted cells. With a quotation mark among them, an open quote has swallowed rows. */
-static bool count_inner_lines(const struct reading *reading, size_t *lines)
+static bool count_inner_lines(const struct table_reading *reading, size_t *lines)
 {
     *lines = 0;
     if (!memchr(reading->row_text, '\n', reading->row_bytes))
@@ -127,7 +127,7 @@ static bool count_inner_lines(const struct reading *reading, size_t *lines)
            error_set(reading->err, "a quotation mark is not closed");
 }
 
-static bool visit_row(struct reading *reading)
+static bool visit_row(struct table_reading *reading)
 {
     struct table_row *row = &reading->row;
     for (size_t i = 0; i < row->count; i++)
@@ -140,7 +140,7 @@ static bool visit_row(struct reading *reading)
 
 static void on_row_end(int letter, void *context)
 {
-    struct reading *reading = context;
+    struct table_reading *reading = context;
     const bool same_end = letter == '\n' && reading->after_return && !reading->row.count;
     size_t inner_lines;
     reading->failed = reading->failed || !count_inner_lines(reading, &inner_lines) || !visit_row(reading);
@@ -151,7 +151,7 @@ static void on_row_end(int letter, void *context)
     reading->row.count = reading->row_bytes = 0;
 }
 
-static bool parse_chunk(struct reading *reading, struct csv_parser *parser, const char *text, size_t bytes)
+static bool parse_chunk(struct table_reading *reading, struct csv_parser *parser, const char *text, size_t bytes)
 {
     if (memchr(text, '\0', bytes))
         return error_set(reading->err, "this is not UTF-8 text; save the table as CSV UTF-8");
@@ -160,7 +160,7 @@ static bool parse_chunk(struct reading *reading, struct csv_parser *parser, cons
     return !reading->failed && (csv_get_buffer_size(parser) <= LIMIT_LINE_BYTES || refuse_long_line(reading->err));
 }
 
-static bool parse(struct reading *reading, struct csv_parser *parser, FILE *file)
+static bool parse(struct table_reading *reading, struct csv_parser *parser, FILE *file)
 {
     static const char mark[] = "\ufeff";
     size_t bytes = fread(reading->chunk, 1, CHUNK_BYTES, file);
@@ -195,7 +195,7 @@ bool table_read(const char *path, table_visitor *visit, void *context, struct er
     FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
     if (!file)
         return error_set_errno(err, "%s", path);
-    struct reading *reading = NEW(struct reading, 1, err);
+    struct table_reading *reading = NEW(struct table_reading, 1, err);
     bool read = false;
     if (reading) {
         reading->visit = visit;

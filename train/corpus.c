@@ -15,7 +15,7 @@ static const double SILENT_DBFS = -160; /* under the last bit of any recording *
 /* The mean of the blocks' powers over their geometric mean: 1.00 for noise, and 2 or more for most speech. */
 static const double STEADY_UNEVENNESS = 1.25;
 
-struct reading {
+struct corpus_reading {
     struct pool *pool;
     struct corpus *corpus;
     struct cue_trainers *trainers;
@@ -41,7 +41,7 @@ static double measure_level_dbfs(struct sound mono, bool *steady)
     return fmin(fmax(10 * log10(power), -200), 400);
 }
 
-static bool hear(struct reading *reading, const struct take *take, struct sound sound, struct error *err)
+static bool hear(struct corpus_reading *reading, const struct take *take, struct sound sound, struct error *err)
 {
     struct corpus *corpus = reading->corpus;
     float *room = sound.channels > 1 ? NEW(float, sound.frames, err) : NULL;
@@ -65,7 +65,7 @@ static bool hear(struct reading *reading, const struct take *take, struct sound 
 
 static bool add_take(void *context, const struct take *take, struct error *err)
 {
-    struct reading *reading = context;
+    struct corpus_reading *reading = context;
     struct corpus *corpus = reading->corpus;
     const bool new_cloud = !corpus->cloud_count || corpus->clouds[corpus->cloud_count - 1].id != take->cloud_id;
     if (corpus->take_count == corpus->set.takes || (new_cloud && corpus->cloud_count == corpus->set.clouds) ||
@@ -109,7 +109,7 @@ static bool check_enough(const struct training_set *set, struct error *err)
     return true;
 }
 
-static bool read_once(struct reading *reading, struct store *store, struct error *err)
+static bool read_once(struct corpus_reading *reading, struct store *store, struct error *err)
 {
     struct corpus *corpus = reading->corpus;
     const struct take_plan plan = {corpus->set.takes, corpus->set.clouds, corpus->channels};
@@ -122,7 +122,7 @@ static bool read_once(struct reading *reading, struct store *store, struct error
 }
 
 /* Only all the takes together show that the first channel is dead. That is rare, so they are then read again. */
-static bool read_takes(struct reading *reading, struct store *store, struct error *err)
+static bool read_takes(struct corpus_reading *reading, struct store *store, struct error *err)
 {
     struct corpus *corpus = reading->corpus;
     if (!sweeps_training_set(store, &corpus->set, err) || !check_enough(&corpus->set, err))
@@ -143,7 +143,7 @@ bool corpus_read(struct pool *pool, struct store *store, const struct progress *
                  struct corpus *corpus, struct error *err)
 {
     *corpus = (struct corpus){.bandwidth_hz = CUE_RATE_HZ};
-    struct reading reading = {pool, corpus, trainers, progress, 0};
+    struct corpus_reading reading = {pool, corpus, trainers, progress, 0};
     return store_begin_reading(store, err) && store_end(store, read_takes(&reading, store, err), err);
 }
 

@@ -71,12 +71,12 @@ bool gauge_is_steady(struct gauge *gauge, const float *samples, size_t frames)
     return true;
 }
 
-struct ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames)
+struct gauge_ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames)
 {
     average(gauge, samples, frames);
     for (size_t k = 0; k < GAUGE_BINS; k++)
         gauge->mean[k] = logf(gauge->mean[k]);
-    struct ripple ripple;
+    struct gauge_ripple ripple;
     for (size_t k = 0; k < GAUGE_BINS; k++) {
         const size_t reach = MIN(SMOOTHING_BINS, MIN(k, GAUGE_BINS - 1 - k)), count = 2 * reach + 1;
         ripple.values[k] = gauge->mean[k] - vector_sum(gauge->mean + k - reach, count) / (float)count;
@@ -85,7 +85,7 @@ struct ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t fra
     return ripple;
 }
 
-double ripple_likeness(const struct ripple *a, const struct ripple *b)
+double ripple_likeness(const struct gauge_ripple *a, const struct gauge_ripple *b)
 {
     return vector_dot(a->values, b->values, GAUGE_BINS);
 }

@@ -21,13 +21,13 @@ bool gauge_is_steady(struct gauge *gauge, const float *samples, size_t frames);
 
 /* The fine ripple of the log spectrum, scaled to length 1. It changes within a centimetre or two of the loudspeaker's
  * place, and not with the gain. */
-struct ripple {
+struct gauge_ripple {
     float values[GAUGE_BINS];
 };
-struct ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames);
+struct gauge_ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames);
 
 /* The correlation of two ripples. */
-double ripple_likeness(const struct ripple *a, const struct ripple *b);
+double ripple_likeness(const struct gauge_ripple *a, const struct gauge_ripple *b);
 
 void gauge_destroy(struct gauge *gauge);
 

@@ -9,7 +9,7 @@ static const double SKIRT_DEG = 1, HIGHEST_SKIRT = 0.85; /* of the peak */
 static const double SEARCH_STEP_DEG = 0.5, MARGIN_DEG = 3, CENTRED_DEG = 0.03, EXACT_DEG = 0.12;
 enum { CENTRING_ROUNDS = 3 };
 
-struct search {
+struct home_search {
     struct rig *rig;
     const struct landmarks *landmarks;
     double own_likeness;
@@ -18,7 +18,7 @@ struct search {
     const struct landmark *landmark;
 };
 
-static bool listen_at(struct rig *rig, double azimuth_deg, struct ripple *ripple, struct error *err)
+static bool listen_at(struct rig *rig, double azimuth_deg, struct gauge_ripple *ripple, struct error *err)
 {
     struct recording recording;
     if (!turntable_move(rig->table, azimuth_deg, err) || rig_take(rig, &recording, err) != TAKE_GOOD)
@@ -27,12 +27,13 @@ static bool listen_at(struct rig *rig, double azimuth_deg, struct ripple *ripple
     return true;
 }
 
-static double likeness_to(const struct search *search, const struct ripple *ripple, const struct landmark *landmark)
+static double likeness_to(const struct home_search *search, const struct gauge_ripple *ripple,
+                          const struct landmark *landmark)
 {
     return ripple_likeness(ripple, &landmark->ripple) / search->own_likeness;
 }
 
-static void compare(struct search *search, const struct ripple *ripple, double turn_deg)
+static void compare(struct home_search *search, const struct gauge_ripple *ripple, double turn_deg)
 {
     const struct landmark *both[] = {&search->landmarks->last, &search->landmarks->first};
     for (size_t i = 0; i < 2; i++) {
@@ -45,9 +46,9 @@ static void compare(struct search *search, const struct ripple *ripple, double t
     }
 }
 
-static bool try_turn(struct search *search, double turn_deg, struct error *err)
+static bool try_turn(struct home_search *search, double turn_deg, struct error *err)
 {
-    struct ripple ripple;
+    struct gauge_ripple ripple;
     if (!listen_at(search->rig, turn_deg, &ripple, err))
         return false;
     compare(search, &ripple, turn_deg);
@@ -56,9 +57,9 @@ static bool try_turn(struct search *search, double turn_deg, struct error *err)
 
 /* Two takes at one place show how alike takes can be, given their length and the background. The floor keeps chance
  * from passing for a match where there is no ripple. */
-static bool begin(struct search *search, double azimuth_deg, struct error *err)
+static bool begin(struct home_search *search, double azimuth_deg, struct error *err)
 {
-    struct ripple ripples[2];
+    struct gauge_ripple ripples[2];
     if (!listen_at(search->rig, azimuth_deg, &ripples[0], err) ||
         !listen_at(search->rig, azimuth_deg, &ripples[1], err))
         return false;
@@ -73,7 +74,7 @@ static double step_back_deg(const struct landmarks *landmarks)
 }
 
 /* First a whole step back, for an arm that had arrived at its next angle; then outwards from where it stood. */
-static bool look_around(struct search *search, struct error *err)
+static bool look_around(struct home_search *search, struct error *err)
 {
     const double back_deg = step_back_deg(search->landmarks);
     const double spacing_deg = copysign(SEARCH_STEP_DEG, back_deg);
@@ -89,10 +90,10 @@ static bool look_around(struct search *search, struct error *err)
 }
 
 /* The likeness so far before the best turn, and so far past it. */
-static bool listen_aside(struct search *search, double aside_deg, double likeness[2], struct error *err)
+static bool listen_aside(struct home_search *search, double aside_deg, double likeness[2], struct error *err)
 {
     for (int side = 0; side < 2; side++) {
-        struct ripple ripple;
+        struct gauge_ripple ripple;
         if (!listen_at(search->rig, search->turn_deg + (side ? aside_deg : -aside_deg), &ripple, err))
             return false;
         likeness[side] = likeness_to(search, &ripple, search->landmark);
@@ -101,11 +102,11 @@ static bool listen_aside(struct search *search, double aside_deg, double likenes
 }
 
 /* Moves the best turn to the top of a parabola through it and its flanks, which are steep where the peak is flat. */
-static bool centre(struct search *search, struct error *err)
+static bool centre(struct home_search *search, struct error *err)
 {
     for (int round = 0; round < CENTRING_ROUNDS; round++) {
         double flanks[2];
-        struct ripple ripple;
+        struct gauge_ripple ripple;
         if (!listen_aside(search, SEARCH_STEP_DEG, flanks, err))
             return false;
         const double rise = flanks[1] - flanks[0], bend = 2 * search->likeness - flanks[0] - flanks[1];
@@ -121,7 +122,7 @@ static bool centre(struct search *search, struct error *err)
 }
 
 /* Without reflections, neighbouring angles sound alike and a match says too little. */
-static bool pin_down(struct search *search, bool *found, struct error *err)
+static bool pin_down(struct home_search *search, bool *found, struct error *err)
 {
     double skirts[2];
     if (!centre(search, err) || !listen_aside(search, SKIRT_DEG, skirts, err))
@@ -131,14 +132,14 @@ static bool pin_down(struct search *search, bool *found, struct error *err)
 }
 
 /* An arm that is this close to an angle of the sweep stood on it: the rest is the error of the takes. */
-static double exact_turn_deg(const struct search *search)
+static double exact_turn_deg(const struct home_search *search)
 {
     const double back_deg = step_back_deg(search->landmarks), turn_deg = search->turn_deg;
     return fabs(turn_deg) < EXACT_DEG ? 0 : fabs(turn_deg - back_deg) < EXACT_DEG ? back_deg : turn_deg;
 }
 
 /* Where a circle's ends meet, an arm that needed searching for may have come from either side. */
-static bool check_winding(const struct search *search, struct error *err)
+static bool check_winding(const struct home_search *search, struct error *err)
 {
     const struct landmarks *landmarks = search->landmarks;
     const double gap_deg = 360 - fabs(landmarks->last.azimuth_deg - landmarks->first.azimuth_deg);
@@ -151,7 +152,7 @@ static bool check_winding(const struct search *search, struct error *err)
                      landmarks->first.azimuth_deg);
 }
 
-static bool seek(struct search *search, struct error *err)
+static bool seek(struct home_search *search, struct error *err)
 {
     bool found = false;
     if (!begin(search, 0, err) || !look_around(search, err) || !pin_down(search, &found, err))
@@ -164,7 +165,7 @@ static bool seek(struct search *search, struct error *err)
     return check_winding(search, err);
 }
 
-static bool find_unzeroed(struct search *search, struct error *err)
+static bool find_unzeroed(struct home_search *search, struct error *err)
 {
     struct turntable *table = search->rig->table;
     if (!seek(search, err)) {
@@ -182,7 +183,8 @@ static bool find_unzeroed(struct search *search, struct error *err)
 
 bool homing_find_arm(struct rig *rig, const struct landmarks *landmarks, struct error *err)
 {
-    struct search search = {.rig = rig, .landmarks = landmarks, .likeness = -INFINITY, .landmark = &landmarks->last};
+    struct home_search search = {
+        .rig = rig, .landmarks = landmarks, .likeness = -INFINITY, .landmark = &landmarks->last};
     const enum turntable_kind kind = turntable_kind(rig->table);
     if (kind == TURNTABLE_MANUAL)
         return true;

@@ -9,7 +9,7 @@
 
 struct landmark {
     double azimuth_deg;
-    struct ripple ripple;
+    struct gauge_ripple ripple;
 };
 
 struct landmarks {

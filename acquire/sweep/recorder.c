@@ -277,7 +277,7 @@ enum take_verdict recorder_take(struct recorder *recorder, struct random *random
     return TAKE_GOOD;
 }
 
-bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct ripple *ripple, struct error *err)
+bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct gauge_ripple *ripple, struct error *err)
 {
     struct sound converted;
     if (!resample(sound, PROBE_RATE_HZ, &converted, err))

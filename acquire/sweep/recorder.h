@@ -28,7 +28,7 @@ struct recording {
     struct sound sound; /* as the microphone gave it; the recorder's, and valid until its next call */
     struct channel_layout layout;
     struct channel_survey survey;
-    struct ripple ripple;                          /* this and the next line are of the survey's reference channel */
+    struct gauge_ripple ripple;                    /* this and the next line are of the survey's reference channel */
     double level_dbfs, background_dbfs, latency_s; /* NaN where a flaw kept them from being measured */
 };
 
@@ -49,7 +49,7 @@ enum take_verdict recorder_take(struct recorder *recorder, struct random *random
                                 struct error *err);
 
 /* The ripple of a stored take, to compare with a recording's. */
-bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct ripple *ripple, struct error *err);
+bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct gauge_ripple *ripple, struct error *err);
 
 void recorder_destroy(struct recorder *recorder);
 

@@ -16,7 +16,7 @@ enum {
     MOST_SKIPS_IN_A_ROW = 10, /* past that, the cause will not go away by itself */
 };
 
-struct run {
+struct sweep_run {
     struct session *session;
     const struct plan *plan;
     struct rig *rig;
@@ -47,7 +47,7 @@ bool sweep_check_disk(const char *path, double seconds, double samples_per_s, do
                                               path, *free_mb, needed_mb);
 }
 
-static bool take_stock(struct run *run, struct error *err)
+static bool take_stock(struct sweep_run *run, struct error *err)
 {
     size_t lacking = 0;
     for (size_t i = 0; i < plan_stops(run->plan); i++) {
@@ -62,7 +62,7 @@ static bool take_stock(struct run *run, struct error *err)
 }
 
 struct landmark_search {
-    const struct run *run;
+    const struct sweep_run *run;
     struct landmarks landmarks;
     bool has_first;
 };
@@ -89,7 +89,7 @@ static bool note_landmark(void *context, const struct take *take, struct error *
     return search->has_first = true;
 }
 
-static bool find_arm(const struct run *run, struct error *err)
+static bool find_arm(const struct sweep_run *run, struct error *err)
 {
     struct landmark_search search = {.run = run};
     if (run->session->sweep_id && !run->rig->config.trust_arm)
@@ -102,7 +102,7 @@ static bool find_arm(const struct run *run, struct error *err)
     return true;
 }
 
-static void tell_progress(const struct run *run, struct stop stop, const struct recording *recording)
+static void tell_progress(const struct sweep_run *run, struct stop stop, const struct recording *recording)
 {
     const size_t takes = run->session->takes, planned = plan_stops(run->plan);
     const double each_s = (clock_now_s() - run->started_s) / (double)run->stops_made;
@@ -113,7 +113,7 @@ static void tell_progress(const struct run *run, struct stop stop, const struct 
 }
 
 /* A sweep that cannot make its very first take stops there, so that the arm is still at the start for the next try. */
-static bool skip(struct run *run, struct stop stop, struct error *err)
+static bool skip(struct sweep_run *run, struct stop stop, struct error *err)
 {
     if (!run->session->takes)
         return error_prefix(err, "no first take");
@@ -123,7 +123,7 @@ static bool skip(struct run *run, struct stop stop, struct error *err)
     return true;
 }
 
-static bool make_stop(struct run *run, size_t index, struct error *err)
+static bool make_stop(struct sweep_run *run, size_t index, struct error *err)
 {
     const struct stop stop = plan_stop(run->plan, index);
     struct recording recording;
@@ -141,7 +141,7 @@ static bool make_stop(struct run *run, size_t index, struct error *err)
     return true;
 }
 
-static bool make_stops(struct run *run, struct error *err)
+static bool make_stops(struct sweep_run *run, struct error *err)
 {
     run->started_s = clock_now_s();
     for (int round = 0; round < ROUNDS; round++) {
@@ -153,13 +153,13 @@ static bool make_stops(struct run *run, struct error *err)
     return true;
 }
 
-static bool return_to_start(const struct run *run, struct error *err)
+static bool return_to_start(const struct sweep_run *run, struct error *err)
 {
     return turntable_kind(run->rig->table) == TURNTABLE_MANUAL ||
            turntable_move(run->rig->table, run->plan->first_deg, err);
 }
 
-static void list_missing(const struct run *run, struct sweep_outcome *outcome)
+static void list_missing(const struct sweep_run *run, struct sweep_outcome *outcome)
 {
     const struct plan *plan = run->plan;
     for (size_t angle = 0; angle < plan->angles; angle++) {
@@ -176,7 +176,7 @@ static void list_missing(const struct run *run, struct sweep_outcome *outcome)
     }
 }
 
-static bool sweep_and_return(struct run *run, struct sweep_outcome *outcome, struct error *err)
+static bool sweep_and_return(struct sweep_run *run, struct sweep_outcome *outcome, struct error *err)
 {
     if (!make_stops(run, err)) {
         struct error ignored; /* the first failure is the one to report */
@@ -191,7 +191,7 @@ bool sweep_run(struct rig *rig, struct session *session, const struct plan *plan
                struct error *err)
 {
     *outcome = (struct sweep_outcome){0};
-    struct run run = {.session = session, .plan = plan, .rig = rig, .stored = NEW(bool, plan_stops(plan), err)};
+    struct sweep_run run = {.session = session, .plan = plan, .rig = rig, .stored = NEW(bool, plan_stops(plan), err)};
     const bool swept =
         run.stored && take_stock(&run, err) && find_arm(&run, err) && sweep_and_return(&run, outcome, err);
     free(run.stored);

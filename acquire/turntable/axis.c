@@ -8,12 +8,12 @@
 
 enum { HOLD_FOR_EVER_MS = 255 };
 
-struct axis axis_unknown(void)
+struct motor_axis axis_unknown(void)
 {
-    return (struct axis){NAN, NAN, NAN, NAN, NAN, NAN};
+    return (struct motor_axis){NAN, NAN, NAN, NAN, NAN, NAN};
 }
 
-void axis_read_setting(struct axis *axis, const char *line)
+void axis_read_setting(struct motor_axis *axis, const char *line)
 {
     const struct {
         const char *name;
@@ -37,7 +37,7 @@ void axis_read_setting(struct axis *axis, const char *line)
     }
 }
 
-bool axis_check(const struct axis *axis, struct error *err)
+bool axis_check(const struct motor_axis *axis, struct error *err)
 {
     const bool lets_go = axis->hold_ms<HOLD_FOR_EVER_MS, limited = axis->soft_limits> 0;
     return !(lets_go || limited) ||
@@ -46,7 +46,7 @@ bool axis_check(const struct axis *axis, struct error *err)
                      limited ? "its soft limits raise an alarm at the first move past zero; set $20=0. " : "");
 }
 
-double axis_move_s(const struct axis *axis, double travel, double speed_per_s)
+double axis_move_s(const struct motor_axis *axis, double travel, double speed_per_s)
 {
     const double speed = axis->top_speed_per_s > 0 ? fmin(speed_per_s, axis->top_speed_per_s) : speed_per_s;
     const double acceleration = axis->acceleration_per_s2;

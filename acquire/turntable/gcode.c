@@ -33,7 +33,7 @@ struct gcode {
     char firmware[48];
     bool started; /* until then refusals pass: Marlin may lack an SD card, and any firmware its listing */
     double patience_s;
-    struct axis axis;
+    struct motor_axis axis;
     struct reply origin; /* GRBL may report machine coordinates, which G92 does not shift; nor does it Marlin's count */
     double x, tolerance;
 };
@@ -167,7 +167,7 @@ const char *gcode_firmware(const struct gcode *gcode)
     return gcode->firmware;
 }
 
-const struct axis *gcode_axis(const struct gcode *gcode)
+const struct motor_axis *gcode_axis(const struct gcode *gcode)
 {
     return &gcode->axis;
 }

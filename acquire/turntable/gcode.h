@@ -18,7 +18,7 @@ struct gcode *gcode_open(const char *port, int baud, double patience_s, const st
                          struct error *err);
 
 const char *gcode_firmware(const struct gcode *gcode);
-const struct axis *gcode_axis(const struct gcode *gcode);
+const struct motor_axis *gcode_axis(const struct gcode *gcode);
 
 /* Succeeds only when the controller reports that it stands at x. Otherwise it is told to stop. */
 bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err);

@@ -27,7 +27,7 @@ static const struct direction {
     const char *words;
 } DIRECTIONS[] = {{0, "in front of the microphone"}, {90, "to its left"}, {180, "behind it"}, {270, "to its right"}};
 
-struct walk {
+struct walk_dialogue {
     struct pcm *mic;
     bool keep_all;
     struct session *session;
@@ -49,7 +49,8 @@ struct pcm *walk_open_microphone(const char *name, uint64_t channels, struct err
     return NULL;
 }
 
-static bool settle_layout(const struct walk *walk, struct sound sound, struct channel_layout *layout, struct error *err)
+static bool settle_layout(const struct walk_dialogue *walk, struct sound sound, struct channel_layout *layout,
+                          struct error *err)
 {
     const struct channel_layout read = pcm_info(walk->mic)->layout;
     char text[CHANNEL_TEXT_BYTES];
@@ -67,7 +68,7 @@ static bool settle_layout(const struct walk *walk, struct sound sound, struct ch
 }
 
 /* Stores the next second with speech as the take. *stored is false if none came in time. */
-static bool store_speech(struct walk *walk, struct take take, int patience_s, bool *stored, struct error *err)
+static bool store_speech(struct walk_dialogue *walk, struct take take, int patience_s, bool *stored, struct error *err)
 {
     struct caught_second second = {0};
     for (int waited_s = 0; !second.has_speech && waited_s < patience_s; waited_s++)
@@ -87,7 +88,7 @@ static bool store_speech(struct walk *walk, struct take take, int patience_s, bo
 }
 
 /* What the microphone hears while a question is open is thrown away. */
-static bool ask(struct walk *walk, const char *question, bool *skipped, struct error *err)
+static bool ask(struct walk_dialogue *walk, const char *question, bool *skipped, struct error *err)
 {
     char answer[16] = "";
     pcm_stop(walk->mic);
@@ -97,7 +98,7 @@ static bool ask(struct walk *walk, const char *question, bool *skipped, struct e
     return answered;
 }
 
-static bool count_passes(const struct walk *walk, double azimuth_deg, int *passes, struct error *err)
+static bool count_passes(const struct walk_dialogue *walk, double azimuth_deg, int *passes, struct error *err)
 {
     *passes = 0;
     for (bool has = true; has; *passes += has)
@@ -106,7 +107,7 @@ static bool count_passes(const struct walk *walk, double azimuth_deg, int *passe
     return true;
 }
 
-static bool record_pivot(struct walk *walk, struct direction direction, int *passes, struct error *err)
+static bool record_pivot(struct walk_dialogue *walk, struct direction direction, int *passes, struct error *err)
 {
     const struct attendant *attendant = walk->session->attendant;
     char question[200];
@@ -128,7 +129,7 @@ static bool record_pivot(struct walk *walk, struct direction direction, int *pas
     return true;
 }
 
-static bool record_pivots(struct walk *walk, struct error *err)
+static bool record_pivots(struct walk_dialogue *walk, struct error *err)
 {
     int passes[COUNT_OF(DIRECTIONS)];
     for (size_t i = 0; i < COUNT_OF(DIRECTIONS); i++) {
@@ -152,20 +153,20 @@ static bool record_pivots(struct walk *walk, struct error *err)
 }
 
 /* Nobody is sent to where a spot had to be skipped. */
-static bool is_within_reach(const struct walk *walk, size_t sector)
+static bool is_within_reach(const struct walk_dialogue *walk, size_t sector)
 {
     const size_t per_quarter = WALK_SECTORS / COUNT_OF(DIRECTIONS);
     return walk->has_pivot[sector / per_quarter] &&
            walk->has_pivot[(sector + per_quarter - 1) / per_quarter % COUNT_OF(DIRECTIONS)];
 }
 
-static size_t walked_s(const struct walk *walk)
+static size_t walked_s(const struct walk_dialogue *walk)
 {
     return walk->session->takes - walk->pivot_takes;
 }
 
 /* Returns whether no direction is thin. */
-static bool tell_what_is_thin(const struct walk *walk, walk_counter *count)
+static bool tell_what_is_thin(const struct walk_dialogue *walk, walk_counter *count)
 {
     const struct attendant *attendant = walk->session->attendant;
     size_t seconds[WALK_SECTORS];
@@ -185,7 +186,7 @@ static bool tell_what_is_thin(const struct walk *walk, walk_counter *count)
     return !*thin;
 }
 
-static bool record_walk(struct walk *walk, walk_counter *count, struct error *err)
+static bool record_walk(struct walk_dialogue *walk, walk_counter *count, struct error *err)
 {
     bool skipped, talking = true, enough = false;
     if (!ask(walk,
@@ -208,11 +209,11 @@ static bool record_walk(struct walk *walk, walk_counter *count, struct error *er
 static bool note_time(void *context, const struct take *take, struct error *err)
 {
     (void)err;
-    ((struct walk *)context)->time_s = take->start_s;
+    ((struct walk_dialogue *)context)->time_s = take->start_s;
     return true;
 }
 
-static bool resume(struct walk *walk, struct error *err)
+static bool resume(struct walk_dialogue *walk, struct error *err)
 {
     const struct session *session = walk->session;
     const struct channel_layout read = pcm_info(walk->mic)->layout, stored = session->layout;
@@ -225,7 +226,8 @@ static bool resume(struct walk *walk, struct error *err)
 
 bool walk_run(struct pcm *mic, bool keep_all, struct session *session, walk_counter *count, struct error *err)
 {
-    struct walk walk = {mic, keep_all, session, .catcher = speech_catcher_create(mic, session->attendant, err)};
+    struct walk_dialogue walk = {mic, keep_all, session,
+                                 .catcher = speech_catcher_create(mic, session->attendant, err)};
     const bool walked = walk.catcher && (!session->layout.offered || resume(&walk, err)) && record_pivots(&walk, err) &&
                         record_walk(&walk, count, err);
     speech_catcher_destroy(walk.catcher);

@@ -7,26 +7,27 @@
 #define TINY 1e-30F
 
 /* A complex number for each bin. */
-struct row {
+struct complex_row {
     const float *re, *im;
 };
 
 static const float zeros[ARRAY_BINS];
 
-static inline struct row element(struct cross_spectra cross, size_t i, size_t j)
+static inline struct complex_row element(struct cross_spectra cross, size_t i, size_t j)
 {
-    return (struct row){cross_re(cross, i, j), i == j ? zeros : cross_im(cross, i, j)};
+    return (struct complex_row){cross_re(cross, i, j), i == j ? zeros : cross_im(cross, i, j)};
 }
 
-static inline struct row channel(const struct channel_spectra *x, size_t m)
+static inline struct complex_row channel(const struct channel_spectra *x, size_t m)
 {
-    return (struct row){x->re[m], x->im[m]};
+    return (struct complex_row){x->re[m], x->im[m]};
 }
 
 enum { PLAIN = 1, CONJUGATE = -1 };
 
 /* sum += scale a b, with b in the given form. */
-static inline void add_product(float *sum_re, float *sum_im, float scale, struct row a, struct row b, float b_form)
+static inline void add_product(float *sum_re, float *sum_im, float scale, struct complex_row a, struct complex_row b,
+                               float b_form)
 {
 #pragma omp simd
     for (size_t k = 0; k < ARRAY_BINS; k++) {
@@ -74,7 +75,7 @@ VECTORISED void cross_add(struct cross_spectra cross, const struct channel_spect
             diagonal[k] += re[k] * x->re[i][k] + im[k] * x->im[i][k];
         }
         for (size_t j = 0; j < i; j++)
-            add_product(cross_re(cross, i, j), cross_im(cross, i, j), 1, (struct row){re, im}, channel(x, j),
+            add_product(cross_re(cross, i, j), cross_im(cross, i, j), 1, (struct complex_row){re, im}, channel(x, j),
                         CONJUGATE);
     }
 }

@@ -101,7 +101,7 @@ static const char *complaint_of(struct array_cue *array)
     return array->complaint;
 }
 
-static struct peak peak_of(const struct array_cue *array, const struct sources *sources, const struct reading *reading)
+static struct peak peak_of(const struct array_cue *array, const struct sources *sources, const struct bearing *reading)
 {
     const struct summit *summit = &reading->summit;
     struct peak peak = peak_blank();
@@ -170,7 +170,7 @@ static const struct array_source *choose(const struct sources *sources, const st
 static void look_near(struct array_cue *array, const struct peak *near, struct evidence *evidence)
 {
     struct sources *sources = near->component == COMPONENT_STEADY ? array->findings->steady : array->findings->changing;
-    const struct reading reading = sources_try(sources, (struct direction){near->azimuth_deg, 1});
+    const struct bearing reading = sources_try(sources, (struct direction){near->azimuth_deg, 1});
     evidence->peaks[0] = peak_of(array, sources, &reading);
     evidence->count =
         evidence->peaks[0].calibrated && peak_sigma_deg(evidence->peaks) <= evidence->peaks[0].most_sigma_deg;

@@ -78,21 +78,21 @@ static size_t highest_new_place(const struct sources *sources, const float *tall
     return best;
 }
 
-static struct reading read_from(struct sources *sources, struct direction start, float *odds)
+static struct bearing read_from(struct sources *sources, struct direction start, float *odds)
 {
     const struct summit summit = climb(sources->ballot, sources->rest, start);
     ballot_odds(sources->ballot, summit.direction, odds);
-    return (struct reading){summit, support_weigh(&sources->support, odds)};
+    return (struct bearing){summit, support_weigh(&sources->support, odds)};
 }
 
-struct reading sources_try(struct sources *sources, struct direction start)
+struct bearing sources_try(struct sources *sources, struct direction start)
 {
     return read_from(sources, start, sources->scratch);
 }
 
 static void add_reading(struct sources *sources, struct array_source *source, struct direction start)
 {
-    const struct reading reading = sources_try(sources, start);
+    const struct bearing reading = sources_try(sources, start);
     const struct summit *first = &source->readings[0].summit;
     if (fabs(angle_turn(first->direction.azimuth_deg, reading.summit.direction.azimuth_deg)) > first->sigma_deg + 1)
         source->readings[source->reading_count++] = reading;
@@ -126,14 +126,14 @@ static void seek_alias(struct sources *sources, struct array_source *source)
 /* Puts the best reading first, and drops those from outside that a calibrated one prevails over. */
 static void rank_readings(const struct array_model *model, struct array_source *source)
 {
-    struct reading *readings = source->readings;
+    struct bearing *readings = source->readings;
     double calibrated_nats = 0;
     size_t kept = 0;
     for (size_t i = 0; i < source->reading_count; i++)
         if (summit_is_calibrated(model, &readings[i].summit))
             calibrated_nats = fmax(calibrated_nats, readings[i].nats);
     for (size_t i = 0; i < source->reading_count; i++) {
-        const struct reading reading = readings[i];
+        const struct bearing reading = readings[i];
         if (!summit_is_calibrated(model, &reading.summit) && calibrated_nats > CALIBRATED_PREVAILS * fabs(reading.nats))
             continue;
         size_t at = kept++;

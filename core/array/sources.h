@@ -8,13 +8,13 @@
 enum { SOURCE_READINGS = 3 };
 
 /* One way to explain a source's votes. */
-struct reading {
+struct bearing {
     struct summit summit;
     double nats;
 };
 
 struct array_source {
-    struct reading readings[SOURCE_READINGS]; /* the best first */
+    struct bearing readings[SOURCE_READINGS]; /* the best first */
     size_t reading_count;
     double least_nats;
     double power_share; /* of the power that the sources explain */
@@ -26,7 +26,7 @@ struct array_source {
 struct sources {
     const struct ballot *ballot;
     const struct grid *grid;
-    struct support support;
+    struct vote_support support;
     struct array_source list[CUE_MOST_SOURCES]; /* in the order in which they were found */
     size_t count;
     double explained; /* the share of the ballot's weight that belongs to the sources */
@@ -42,7 +42,7 @@ bool sources_create(struct pool *pool, const struct ballot *ballot, const struct
 void sources_find(struct sources *sources);
 
 /* What the votes that the sources leave say for one more, at the summit nearest to a direction. */
-struct reading sources_try(struct sources *sources, struct direction start);
+struct bearing sources_try(struct sources *sources, struct direction start);
 
 /* The share of a seat's vote that belongs to a source. */
 static inline float sources_allegiance(const struct sources *sources, const struct array_source *source, size_t seat)

@@ -22,7 +22,7 @@ struct terms {
     float least_of_first; /* the share of the first source's support that its echoes seldom reach */
 };
 
-static struct terms terms_of(const struct support *support)
+static struct terms terms_of(const struct vote_support *support)
 {
     static const struct terms steady = {
         .presence = 0.5F, .margin = 0.15F, .overlap = 2, .saturation = 0.5F, .worth = 0.23F, .least_of_first = 0.2F};
@@ -38,9 +38,9 @@ static struct terms terms_of(const struct support *support)
 }
 
 bool support_create(struct pool *pool, const struct ballot *ballot, size_t most_votes, enum component component,
-                    struct support *support, struct error *err)
+                    struct vote_support *support, struct error *err)
 {
-    *support = (struct support){
+    *support = (struct vote_support){
         .ballot = ballot,
         .component = component,
         .cell_of_seat = POOL_NEW(pool, uint32_t, ballot_most_seats(most_votes)),
@@ -52,14 +52,14 @@ bool support_create(struct pool *pool, const struct ballot *ballot, size_t most_
     return pool_ok(pool, err);
 }
 
-static void sum_by_cell(const struct support *support, const float *values, float *sums)
+static void sum_by_cell(const struct vote_support *support, const float *values, float *sums)
 {
     memset(sums, 0, support->cells * sizeof *sums);
     for (size_t seat = 0; seat < ballot_seats(support->ballot); seat++)
         sums[support->cell_of_seat[seat]] += values[seat];
 }
 
-void support_start(struct support *support)
+void support_start(struct vote_support *support)
 {
     const struct ballot *ballot = support->ballot;
     const uint64_t hops = ballot->end_hop - ballot->first_hop, cell_hops = MAX(CELL_HOPS, hops / MOST_CELLS + 1);
@@ -80,7 +80,7 @@ void support_start(struct support *support)
 }
 
 /* In a cell that a source leads, half the votes are its own. */
-VECTORISED static void find_gains(struct support *support, const float *odds)
+VECTORISED static void find_gains(struct vote_support *support, const float *odds)
 {
     const struct ballot *ballot = support->ballot;
     const size_t seats = ballot_seats(ballot);
@@ -90,7 +90,7 @@ VECTORISED static void find_gains(struct support *support, const float *odds)
     sum_by_cell(support, support->scratch, support->gain);
 }
 
-double support_weigh(struct support *support, const float *odds)
+double support_weigh(struct vote_support *support, const float *odds)
 {
     const struct terms terms = terms_of(support);
     double sum = 0;
@@ -103,7 +103,7 @@ double support_weigh(struct support *support, const float *odds)
     return terms.worth * sum;
 }
 
-void support_accept(struct support *support, const float *odds)
+void support_accept(struct vote_support *support, const float *odds)
 {
     const float echo = terms_of(support).echo;
     find_gains(support, odds);
@@ -112,7 +112,7 @@ void support_accept(struct support *support, const float *odds)
             larger(support->bar[cell], larger(support->gain[cell], cell ? echo * support->gain[cell - 1] : 0));
 }
 
-double support_least(const struct support *support, double first_nats)
+double support_least(const struct vote_support *support, double first_nats)
 {
     return LEAST_NATS + terms_of(support).least_of_first * first_nats;
 }

@@ -8,7 +8,7 @@
 
 #include "core/array/ballot.h"
 
-struct support {
+struct vote_support {
     const struct ballot *ballot;
     enum component component;
     size_t cells;
@@ -19,18 +19,18 @@ struct support {
 
 /* The ballot is borrowed. */
 bool support_create(struct pool *pool, const struct ballot *ballot, size_t most_votes, enum component component,
-                    struct support *support, struct error *err);
+                    struct vote_support *support, struct error *err);
 
 /* Begins anew with what the ballot now holds. */
-void support_start(struct support *support);
+void support_start(struct vote_support *support);
 
 /* In nats, for a source that has these odds at each seat. */
-double support_weigh(struct support *support, const float *odds);
+double support_weigh(struct vote_support *support, const float *odds);
 
 /* Makes a source one of the earlier ones. */
-void support_accept(struct support *support, const float *odds);
+void support_accept(struct vote_support *support, const float *odds);
 
 /* What a source must reach. first_nats is that of the first source, or 0 if this is the first. */
-double support_least(const struct support *support, double first_nats);
+double support_least(const struct vote_support *support, double first_nats);
 
 #endif

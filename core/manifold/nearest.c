@@ -16,7 +16,7 @@ struct side {
     float *norms, *bars;
 };
 
-struct search {
+struct nearest_search {
     struct leaves leaves;
     struct neighbours *found;
     bool mutual;              /* the queries are the points, so that each distance serves twice */
@@ -26,7 +26,8 @@ struct search {
     struct matrix products;
 };
 
-VECTORISED static void load_side(struct search *search, struct side *side, size_t index, size_t origin, bool asks)
+VECTORISED static void load_side(struct nearest_search *search, struct side *side, size_t index, size_t origin,
+                                 bool asks)
 {
     side->index = index;
     side->leaf = &search->leaves.list[index];
@@ -38,7 +39,7 @@ VECTORISED static void load_side(struct search *search, struct side *side, size_
     }
 }
 
-static void offer(struct search *search, struct side *asker, size_t at, uint32_t candidate, float squared)
+static void offer(struct nearest_search *search, struct side *asker, size_t at, uint32_t candidate, float squared)
 {
     const uint32_t row = asker->leaf->members[at].row;
     neighbours_offer(search->found, row, (struct neighbour){candidate, squared});
@@ -47,7 +48,7 @@ static void offer(struct search *search, struct side *asker, size_t at, uint32_t
 
 /* least is the product's estimate less all that rounding can have added. Where that is much of it, as in a leaf that
  * holds a far outlier, the distance is measured instead. */
-static void offer_pair(struct search *search, size_t at, struct side *far, size_t far_at, float least)
+static void offer_pair(struct nearest_search *search, size_t at, struct side *far, size_t far_at, float least)
 {
     struct side *near = &search->near;
     const uint32_t row = near->leaf->members[at].row, far_row = far->leaf->members[far_at].row;
@@ -63,7 +64,7 @@ static void offer_pair(struct search *search, size_t at, struct side *far, size_
 }
 
 /* Turns one member's products into squared distances, and offers those that beat a bar. Most runs hold none. */
-VECTORISED static void offer_row(struct search *search, struct side *far, size_t at, size_t count)
+VECTORISED static void offer_row(struct nearest_search *search, struct side *far, size_t at, size_t count)
 {
     enum { RUN = 32 };
     struct side *near = &search->near;
@@ -84,7 +85,7 @@ VECTORISED static void offer_row(struct search *search, struct side *far, size_t
     }
 }
 
-static void note_bar(struct search *search, const struct side *side)
+static void note_bar(struct nearest_search *search, const struct side *side)
 {
     float highest = 0;
     for (size_t i = 0; i < side->points.rows; i++)
@@ -92,7 +93,7 @@ static void note_bar(struct search *search, const struct side *side)
     search->leaf_bars[side->index] = highest;
 }
 
-static void meet(struct search *search, struct side *far)
+static void meet(struct nearest_search *search, struct side *far)
 {
     struct side *near = &search->near;
     const struct matrix products =
@@ -112,12 +113,12 @@ static int by_distance(const void *a, const void *b)
     return (one->index > other->index) - (one->index < other->index);
 }
 
-static bool may_matter(const struct search *search, size_t index, struct neighbour visit)
+static bool may_matter(const struct nearest_search *search, size_t index, struct neighbour visit)
 {
     return visit.squared_distance < larger(search->leaf_bars[index], search->leaf_bars[visit.index]);
 }
 
-static void visit_others(struct search *search, size_t index)
+static void visit_others(struct nearest_search *search, size_t index)
 {
     const struct leaves *leaves = &search->leaves;
     size_t count = 0;
@@ -142,7 +143,7 @@ static struct side side_new(struct pool *pool, const struct leaves *leaves)
                          .bars = POOL_NEW(pool, float, leaves->largest)};
 }
 
-static bool search_leaves(struct pool *scratch, struct search *search, struct error *err)
+static bool search_leaves(struct pool *scratch, struct nearest_search *search, struct error *err)
 {
     const struct leaves *leaves = &search->leaves;
     search->leaf_bars = POOL_NEW(scratch, float, leaves->count);
@@ -185,7 +186,7 @@ VECTORISED static void measure_and_sort(struct matrix queries, struct matrix poi
 static bool find(struct matrix queries, struct matrix points, bool mutual, struct neighbours *found, struct error *err)
 {
     struct pool scratch = {0};
-    struct search search = {.found = found, .mutual = mutual};
+    struct nearest_search search = {.found = found, .mutual = mutual};
     const bool ok = leaves_build(&scratch, queries, mutual ? (struct matrix){0} : points, &search.leaves, err) &&
                     search_leaves(&scratch, &search, err);
     pool_release(&scratch);

@@ -8,7 +8,7 @@
 enum { FEWEST_HOPS = 2, RING = HISTORY_HOPS + 1 };
 
 /* What has been worked out about some of the newest hops. */
-struct span {
+struct summed_hops {
     size_t hops; /* 0 once it is out of date */
     struct spectrum_sum sum;
     bool has_spectrum[EMPHASES];
@@ -19,7 +19,7 @@ struct history {
     struct analyser *analyser;
     struct spectrum_sum *ring; /* of hops, if live; the one after the newest is being filled */
     size_t filling, remembered;
-    struct span whole, part;
+    struct summed_hops whole, part;
 };
 
 struct history *history_create(bool live, struct error *err)
@@ -52,7 +52,7 @@ static const struct spectrum_sum *hop_of_age(const struct history *history, size
     return &history->ring[(history->filling + RING - age) % RING];
 }
 
-static void outdate(struct span *span)
+static void outdate(struct summed_hops *span)
 {
     span->hops = 0;
     span->has_spectrum[EMPHASIS_LOUD] = span->has_spectrum[EMPHASIS_QUIET] = false;
@@ -91,7 +91,7 @@ void history_finish(struct history *history)
 }
 
 /* NULL if too few hops have been heard. */
-static struct span *sum_up(struct history *history, double span_s)
+static struct summed_hops *sum_up(struct history *history, double span_s)
 {
     if (!history->ring)
         return &history->whole;
@@ -99,7 +99,7 @@ static struct span *sum_up(struct history *history, double span_s)
     const size_t hops = (size_t)fmin(fmax(wanted, FEWEST_HOPS), (double)history->remembered);
     if (hops < FEWEST_HOPS)
         return NULL;
-    struct span *span = hops == history->remembered ? &history->whole : &history->part;
+    struct summed_hops *span = hops == history->remembered ? &history->whole : &history->part;
     if (hops != span->hops) {
         outdate(span);
         span->sum = (struct spectrum_sum){0};
@@ -111,13 +111,13 @@ static struct span *sum_up(struct history *history, double span_s)
 
 const struct spectrum_sum *history_sum(struct history *history, double span_s)
 {
-    const struct span *span = sum_up(history, span_s);
+    const struct summed_hops *span = sum_up(history, span_s);
     return span && span->sum.windows ? &span->sum : NULL;
 }
 
 const struct spectrum *history_spectrum(struct history *history, double span_s, enum emphasis emphasis)
 {
-    struct span *span = sum_up(history, span_s);
+    struct summed_hops *span = sum_up(history, span_s);
     if (span && !span->has_spectrum[emphasis])
         span->has_spectrum[emphasis] = spectrum_from_sum(&span->sum, emphasis, &span->spectra[emphasis]);
     return span && span->has_spectrum[emphasis] ? &span->spectra[emphasis] : NULL;
@@ -125,7 +125,7 @@ const struct spectrum *history_spectrum(struct history *history, double span_s, 
 
 VECTORISED double history_age_s(struct history *history, double span_s, enum emphasis emphasis, const float *pattern)
 {
-    const struct span *span = sum_up(history, span_s);
+    const struct summed_hops *span = sum_up(history, span_s);
     float filter[SPECTRUM_BINS];
     for (size_t k = 0; k < SPECTRUM_BINS; k++)
         filter[k] = pattern[k] / span->sum.weight[emphasis][k];

@@ -13,14 +13,14 @@ struct block {
     struct pool *pool;
     const struct examples *examples;
     struct suppress_settings settings;
-    struct separation separation;
+    struct separated_sound separation;
     struct dictionary *dictionary;
     struct kinds kinds;
 };
 
 static bool sort_events(struct block *block, struct error *err)
 {
-    struct separation *separation = &block->separation;
+    struct separated_sound *separation = &block->separation;
     if (!kinds_find(block->pool, separation_patterns(separation), &block->kinds, err))
         return false;
     const struct matrix coordinates = block->kinds.coordinates;
@@ -46,7 +46,7 @@ static void blend(const struct shares *first, struct shares *second)
 /* The events tell of each other, and the network then hears what is left of them. */
 static bool refine(struct block *block, struct error *err)
 {
-    struct separation *separation = &block->separation;
+    struct separated_sound *separation = &block->separation;
     const enum template_filter filter =
         block->settings.method == SUPPRESS_ALL ? TEMPLATES_NONLOCAL : TEMPLATES_AS_HEARD;
     struct shares *first = POOL_NEW(block->pool, struct shares, separation->rows);
@@ -64,7 +64,7 @@ static bool refine(struct block *block, struct error *err)
 
 static bool separate(struct block *block, struct error *err)
 {
-    struct separation *separation = &block->separation;
+    struct separated_sound *separation = &block->separation;
     if (block->examples)
         *block->dictionary = block->examples->dictionary;
     block->dictionary->nearest_only = block->settings.method == SUPPRESS_WITHOUT_GRAPH;
@@ -80,7 +80,7 @@ static bool separate(struct block *block, struct error *err)
 
 static bool enhance(const struct block *block, struct sound sound, float *cleaned, struct error *err)
 {
-    const struct separation *separation = &block->separation;
+    const struct separated_sound *separation = &block->separation;
     float *sum = POOL_NEW(block->pool, float, separation->frames);
     struct enhancer *enhancer = pool_ok(block->pool, err) ? enhancer_create(sound.rate_hz, block->settings, err) : NULL;
     if (!enhancer)

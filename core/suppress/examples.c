@@ -15,7 +15,7 @@ static const float FAINTEST_SPEECH = 3e-3F; /* relative to the loudest row */
 static const size_t CONSONANT_ROWS = 30;    /* on each side of a syllable; under MARGIN_HOPS */
 static const size_t FEWEST_AMID_SPEECH = 3; /* events; fewer may well be the talker's own */
 
-static void measure_rows(const struct separation *separation, float *energies, float *speech_energies)
+static void measure_rows(const struct separated_sound *separation, float *energies, float *speech_energies)
 {
     struct bands bands;
     bands_init(&bands);
@@ -41,7 +41,7 @@ static bool is_syllable(const float *energies, const float *speech_energies, flo
  * unlike those that the network knows. */
 static bool leave_out_speech(struct examples *examples, struct error *err)
 {
-    struct separation *separation = &examples->separation;
+    struct separated_sound *separation = &examples->separation;
     const size_t rows = separation->rows;
     float *energies = POOL_NEW(&examples->pool, float, rows), *speech = POOL_NEW(&examples->pool, float, rows);
     if (!pool_ok(&examples->pool, err))
@@ -62,7 +62,7 @@ static bool leave_out_speech(struct examples *examples, struct error *err)
 
 static bool learn(struct examples *examples, struct sound sound, enum template_filter filter, struct error *err)
 {
-    struct separation *separation = &examples->separation;
+    struct separated_sound *separation = &examples->separation;
     if (!separation_start(&examples->pool, sound, MARGIN_STILL, separation, err) ||
         !separation_estimate(separation, &examples->dictionary, err) || !leave_out_speech(examples, err))
         return false;

@@ -8,7 +8,7 @@
 
 /* It does not change once it is learnt, so threads may share it. */
 struct examples {
-    struct separation separation;
+    struct separated_sound separation;
     struct dictionary dictionary; /* half full at most */
     struct catalogue catalogue;
     double spoken_s; /* that was left out */

@@ -123,7 +123,7 @@ static void learn(struct stream *stream)
 
 /* Sound that was cut into would look like a click. So nothing is judged before the first whole window, which is then
  * heard as if it had been going on for a while. */
-static void decide(struct stream *stream, struct features *features)
+static void decide(struct stream *stream, struct band_features *features)
 {
     const struct framing *framing = &stream->framing;
     const float *window = stream->samples + ROWS_AHEAD * framing->hop;
@@ -143,7 +143,7 @@ static void decide(struct stream *stream, struct features *features)
 
 static const struct event *separate(struct stream *stream)
 {
-    struct features features = {0};
+    struct band_features features = {0};
     if (stream->hops >= HOPS_PER_WINDOW)
         decide(stream, &features);
     struct event *ended = event_finder_hear(&stream->finder, features.power, &stream->shares);

@@ -19,7 +19,7 @@ static void pool_product(const struct bands *bands, const float complex *a, cons
 
 /* The sounds are at 16 kHz, and reach ROWS_AHEAD rows further. Only every stride-th row gets a truth. */
 bool rows_describe(const float *mixture, const float *wanted, const float *kept, int rows, int stride,
-                   struct features *features, struct truth *truths);
+                   struct band_features *features, struct truth *truths);
 
 /* Each row's power per band. */
 bool rows_measure(const float *sound, int rows, float (*powers)[BANDS]);
@@ -27,7 +27,7 @@ bool rows_measure(const float *sound, int rows, float (*powers)[BANDS]);
 void rows_widths(float *widths);
 
 bool rows_describe(const float *mixture, const float *wanted, const float *kept, int rows, int stride,
-                   struct features *features, struct truth *truths)
+                   struct band_features *features, struct truth *truths)
 {
     const struct framing framing = framing_for(16000);
     struct error err;

@@ -23,7 +23,7 @@ struct client {
     char unsent[LINE_ROOM_BYTES];
 };
 
-struct listener {
+struct socket_listener {
     struct output output;
     struct condition *condition;
     int fd;
@@ -61,14 +61,14 @@ static bool serve(struct client *client, const struct line *line)
     return sent >= 0;
 }
 
-static void dismiss(struct listener *listener, struct client *client)
+static void dismiss(struct socket_listener *listener, struct client *client)
 {
     close(client->fd);
     *client = listener->clients[--listener->client_count];
 }
 
 /* A client that has stopped reading, or whose machine has vanished, keeps its place only until another needs it. */
-static bool make_room(struct listener *listener, int newcomer_fd)
+static bool make_room(struct socket_listener *listener, int newcomer_fd)
 {
     if (listener->client_count < LIMIT_CLIENTS && !address_descriptors_run_low(newcomer_fd))
         return true;
@@ -82,7 +82,7 @@ static bool make_room(struct listener *listener, int newcomer_fd)
     return true;
 }
 
-static void report(struct listener *listener, bool refusing)
+static void report(struct socket_listener *listener, bool refusing)
 {
     listener->refusing_at = refusing ? listener->client_count + 1 : 0;
     if (refusing)
@@ -94,7 +94,7 @@ static void report(struct listener *listener, bool refusing)
         condition_report(listener->condition, true, "%s", listener->name);
 }
 
-static void admit(struct listener *listener, int fd)
+static void admit(struct socket_listener *listener, int fd)
 {
     if (!make_room(listener, fd)) {
         close(fd);
@@ -110,7 +110,7 @@ static void admit(struct listener *listener, int fd)
 
 /* Newcomers are let in when there is a line for them. They get it no later than if they had been awaited, and a flood
  * of connections cannot keep the event loop busy. */
-static void admit_newcomers(struct listener *listener)
+static void admit_newcomers(struct socket_listener *listener)
 {
     for (int tries = 0; tries < LIMIT_CLIENTS; tries++) {
         const int fd = accept4(listener->fd, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC);
@@ -124,7 +124,7 @@ static void admit_newcomers(struct listener *listener)
 static void publish(struct output *output, const struct reading *reading, const struct line *line)
 {
     (void)reading;
-    struct listener *listener = (struct listener *)output;
+    struct socket_listener *listener = (struct socket_listener *)output;
     admit_newcomers(listener);
     for (size_t i = listener->client_count; i-- > 0;)
         if (!serve(&listener->clients[i], line))
@@ -135,7 +135,7 @@ static void publish(struct output *output, const struct reading *reading, const 
 
 static void destroy(struct output *output)
 {
-    struct listener *listener = (struct listener *)output;
+    struct socket_listener *listener = (struct socket_listener *)output;
     while (listener->client_count)
         dismiss(listener, listener->clients);
     if (listener->path)
@@ -145,10 +145,10 @@ static void destroy(struct output *output)
     free(listener);
 }
 
-static struct listener *create(struct health *health, struct error *err)
+static struct socket_listener *create(struct health *health, struct error *err)
 {
     struct condition *condition = health_add(health, "listen", err);
-    struct listener *listener = condition ? NEW(struct listener, 1, err) : NULL;
+    struct socket_listener *listener = condition ? NEW(struct socket_listener, 1, err) : NULL;
     if (!listener)
         return NULL;
     listener->output = (struct output){.publish = publish, .destroy = destroy};
@@ -157,7 +157,7 @@ static struct listener *create(struct health *health, struct error *err)
     return listener;
 }
 
-static struct output *announce(struct listener *listener)
+static struct output *announce(struct socket_listener *listener)
 {
     if (listener->fd >= 0) {
         address_of_socket(listener->fd, listener->name);
@@ -168,7 +168,7 @@ static struct output *announce(struct listener *listener)
 
 struct output *listener_open(const char *address, struct health *health, struct error *err)
 {
-    struct listener *listener = create(health, err);
+    struct socket_listener *listener = create(health, err);
     if (!listener)
         return NULL;
     struct address parsed;
@@ -183,7 +183,7 @@ struct output *listener_open(const char *address, struct health *health, struct 
 
 struct output *listener_adopt(int fd, struct health *health, struct error *err)
 {
-    struct listener *listener = create(health, err);
+    struct socket_listener *listener = create(health, err);
     if (!listener)
         return NULL;
     if (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) > 0 && fcntl(fd, F_SETFL, O_NONBLOCK) == 0)

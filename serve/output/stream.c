@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-struct stream {
+struct stream_output {
     struct output output;
     struct condition *condition;
     int fd;
@@ -30,7 +30,7 @@ static bool write_whole(int fd, const struct line *line)
 static void publish(struct output *output, const struct reading *reading, const struct line *line)
 {
     (void)reading;
-    struct stream *stream = (struct stream *)output;
+    struct stream_output *stream = (struct stream_output *)output;
     struct pollfd room = {.fd = stream->fd, .events = POLLOUT};
     if (output->ended_by || poll(&room, 1, 0) <= 0 || write_whole(stream->fd, line))
         return;
@@ -46,9 +46,9 @@ static void destroy(struct output *output)
 
 struct output *stream_open(int fd, struct health *health, struct error *err)
 {
-    struct stream *stream = NEW(struct stream, 1, err);
+    struct stream_output *stream = NEW(struct stream_output, 1, err);
     if (!stream)
         return NULL;
-    *stream = (struct stream){{.publish = publish, .destroy = destroy}, health_add(health, "stdout", err), fd};
+    *stream = (struct stream_output){{.publish = publish, .destroy = destroy}, health_add(health, "stdout", err), fd};
     return output_if_ready(&stream->output, stream->condition);
 }

@@ -20,7 +20,7 @@ enum {
     TIMER_ACCURACY_US = 1000,
 };
 
-struct page {
+struct live_page {
     struct output output;
     struct address address;
     const char *name;
@@ -78,7 +78,7 @@ static enum MHD_Result respond_json(struct MHD_Connection *connection, bool avai
     return respond(connection, available ? MHD_HTTP_OK : MHD_HTTP_SERVICE_UNAVAILABLE, "application/json", response);
 }
 
-static enum MHD_Result route(struct page *page, struct MHD_Connection *connection, const char *path)
+static enum MHD_Result route(struct live_page *page, struct MHD_Connection *connection, const char *path)
 {
     const struct view *view = &page->view;
     if (strcmp(path, "/latest") == 0)
@@ -102,7 +102,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
                                   void **request_context)
 {
     (void)version, (void)upload, (void)upload_bytes, (void)request_context;
-    struct page *page = context;
+    struct live_page *page = context;
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
     if (!host_name_is_ours(host, page->address.host, page->name))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
@@ -113,7 +113,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 }
 
 /* The library must be run on activity, after a connection is resumed, and by the time that it then asks for. */
-static int run_daemon(struct page *page)
+static int run_daemon(struct live_page *page)
 {
     MHD_run(page->daemon);
     MHD_UNSIGNED_LONG_LONG timeout_ms;
@@ -133,7 +133,7 @@ static int on_activity(sd_event_source *source, int fd, uint32_t events, void *c
 static int on_arrival(sd_event_source *source, int fd, uint32_t events, void *context)
 {
     (void)source, (void)events;
-    struct page *page = context;
+    struct live_page *page = context;
     guests_admit(&page->guests, fd, page->daemon);
     return run_daemon(page);
 }
@@ -146,7 +146,7 @@ static int on_timer(sd_event_source *source, uint64_t time_us, void *context)
 
 static void publish(struct output *output, const struct reading *reading, const struct line *line)
 {
-    struct page *page = (struct page *)output;
+    struct live_page *page = (struct live_page *)output;
     view_update(&page->view, reading, line);
     if (page->viewers.count) {
         cJSON *event = view_event(&page->view);
@@ -162,7 +162,7 @@ static void publish(struct output *output, const struct reading *reading, const 
 
 static void destroy(struct output *output)
 {
-    struct page *page = (struct page *)output;
+    struct live_page *page = (struct live_page *)output;
     sd_event_source_disable_unref(page->arrivals);
     sd_event_source_disable_unref(page->activity);
     sd_event_source_disable_unref(page->timer);
@@ -174,7 +174,7 @@ static void destroy(struct output *output)
     free(page);
 }
 
-static bool start_daemon(struct page *page, struct condition *condition, struct error *err)
+static bool start_daemon(struct live_page *page, struct condition *condition, struct error *err)
 {
     const int fd = page->listening_fd = address_listen(&page->address, err), buffer_bytes = SEND_BUFFER_BYTES;
     if (fd < 0)
@@ -191,7 +191,7 @@ static bool start_daemon(struct page *page, struct condition *condition, struct 
     return true;
 }
 
-static bool join_loop(struct page *page, sd_event *loop, struct error *err)
+static bool join_loop(struct live_page *page, sd_event *loop, struct error *err)
 {
     const int fd = MHD_get_daemon_info(page->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
     int result = sd_event_add_io(loop, &page->activity, fd, EPOLLIN, on_activity, page);
@@ -205,7 +205,7 @@ static bool join_loop(struct page *page, sd_event *loop, struct error *err)
 struct output *page_open(const struct page_config *config, struct frame frame, sd_event *loop, struct health *health,
                          struct error *err)
 {
-    struct page *page = NEW(struct page, 1, err);
+    struct live_page *page = NEW(struct live_page, 1, err);
     if (!page)
         return NULL;
     page->output = (struct output){.publish = publish, .destroy = destroy};

@@ -141,7 +141,7 @@ int chunked_sample_format(const struct sound_origin *origin)
     return SF_FORMAT_RAW | (origin->info.format & SF_FORMAT_SUBMASK) | order;
 }
 
-static bool begin_samples(struct sound_origin *origin, struct span span, struct error *err)
+static bool begin_samples(struct sound_origin *origin, struct byte_span span, struct error *err)
 {
     SF_INFO info = origin->info;
     info.format = chunked_sample_format(origin);
@@ -153,7 +153,7 @@ static bool mend_lengths(struct sound_origin *origin, struct error *err)
     origin->tail_start = find_tail(origin);
     origin->lengths_mended = true;
     origin->wraps = is_plain_wav(origin);
-    if (!begin_samples(origin, (struct span){.start = origin->head_end, .end = origin->tail_start}, err))
+    if (!begin_samples(origin, (struct byte_span){.start = origin->head_end, .end = origin->tail_start}, err))
         return false;
     origin->frames = (size_t)origin->part.frames_left;
     return true;
@@ -201,7 +201,7 @@ static bool begin(struct sound_origin *origin, struct error *err)
 }
 
 /* What follows the samples on a pipe shows only now. */
-static bool go_on(struct sound_origin *origin, struct part ended, struct error *err)
+static bool go_on(struct sound_origin *origin, struct file_part ended, struct error *err)
 {
     if (origin_is_file(origin) || ended.span.piped)
         return true;
@@ -211,7 +211,7 @@ static bool go_on(struct sound_origin *origin, struct part ended, struct error *
                (double)origin->info.frames * sample >= MADE_UP_BYTES ||
                origin_refuse_as_truncated(origin, origin->frames_read, err);
     }
-    struct span rest = {.piped = true};
+    struct byte_span rest = {.piped = true};
     rest.held_bytes = read_fully(origin->descriptor, rest.held, sizeof rest.held);
     if (memcmp(rest.held, "RIFF", ID_BYTES) == 0 || memcmp(rest.held, "FORM", ID_BYTES) == 0)
         return origin_refuse_as_joined(origin, err);

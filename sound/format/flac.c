@@ -14,7 +14,7 @@ enum {
 };
 
 /* Whether another file's signature and first block header come after the sound that was read. */
-static bool go_on(struct sound_origin *origin, struct part ended, struct error *err)
+static bool go_on(struct sound_origin *origin, struct file_part ended, struct error *err)
 {
     char bytes[2 * READ_AHEAD_BYTES];
     const off_t stop = lseek(origin->descriptor, 0, SEEK_CUR), start = MAX(stop - READ_AHEAD_BYTES, 0);
@@ -59,14 +59,14 @@ static int on_eof(FLAC__IOHandle stream)
 
 static const FLAC__IOCallbacks STDIO = {on_read, on_write, on_seek, on_tell, on_eof, NULL};
 
-struct blocks {
+struct flac_blocks {
     FLAC__Metadata_Chain *chain;
     FLAC__Metadata_Iterator *at; /* starts at the block that describes the stream */
 };
 
-static bool blocks_read(struct blocks *blocks, FILE *stream)
+static bool blocks_read(struct flac_blocks *blocks, FILE *stream)
 {
-    *blocks = (struct blocks){FLAC__metadata_chain_new(), FLAC__metadata_iterator_new()};
+    *blocks = (struct flac_blocks){FLAC__metadata_chain_new(), FLAC__metadata_iterator_new()};
     if (!stream || !blocks->chain || !blocks->at ||
         !FLAC__metadata_chain_read_with_callbacks(blocks->chain, stream, STDIO))
         return false;
@@ -75,7 +75,7 @@ static bool blocks_read(struct blocks *blocks, FILE *stream)
 }
 
 /* Leaves the descriptor where the decoder had it. */
-static bool blocks_read_origin(struct blocks *blocks, const struct sound_origin *origin)
+static bool blocks_read_origin(struct flac_blocks *blocks, const struct sound_origin *origin)
 {
     const off_t position = lseek(origin->descriptor, 0, SEEK_CUR);
     FILE *stream = fdopen(fcntl(origin->descriptor, F_DUPFD_CLOEXEC, 0), "r");
@@ -85,7 +85,7 @@ static bool blocks_read_origin(struct blocks *blocks, const struct sound_origin 
     return lseek(origin->descriptor, position, SEEK_SET) == position && read;
 }
 
-static void blocks_release(struct blocks blocks)
+static void blocks_release(struct flac_blocks blocks)
 {
     if (blocks.at)
         FLAC__metadata_iterator_delete(blocks.at);
@@ -110,7 +110,7 @@ static void list_block(const FLAC__StreamMetadata *block, struct name_list *extr
 
 static void list_extras(const struct sound_origin *origin, struct name_list *extras)
 {
-    struct blocks blocks;
+    struct flac_blocks blocks;
     if (blocks_read_origin(&blocks, origin))
         while (FLAC__metadata_iterator_next(blocks.at))
             list_block(FLAC__metadata_iterator_get_block(blocks.at), extras);
@@ -118,7 +118,7 @@ static void list_extras(const struct sound_origin *origin, struct name_list *ext
 }
 
 /* A seek table would point into the old sound. */
-static bool replace_blocks(struct blocks from, struct blocks to)
+static bool replace_blocks(struct flac_blocks from, struct flac_blocks to)
 {
     while (FLAC__metadata_iterator_next(to.at))
         FLAC__metadata_iterator_delete_block(to.at, false);
@@ -165,7 +165,7 @@ static off_t id3_tail_start(const struct sound_origin *origin)
 
 static bool retag(const struct sound_origin *origin, FILE *encoded, FILE *output)
 {
-    struct blocks from, to = {0};
+    struct flac_blocks from, to = {0};
     const bool done = blocks_read_origin(&from, origin) && blocks_read(&to, encoded) && replace_blocks(from, to) &&
                       span_copy(origin->descriptor, 0, id3_head_end(origin), output) &&
                       write_blocks(to.chain, encoded, output) &&

@@ -13,7 +13,7 @@
 enum { BLOCK_BYTES = 1 << 14, PAGE_NUMBER_AT = 18 };
 
 /* A link's pages and packets in turn. */
-struct link {
+struct ogg_link {
     int descriptor;
     off_t read_to, page_start, page_end;
     ogg_sync_state sync;
@@ -21,18 +21,18 @@ struct link {
     ogg_page page;
 };
 
-static struct link link_at(int descriptor, off_t start)
+static struct ogg_link link_at(int descriptor, off_t start)
 {
-    return (struct link){descriptor, start, .page_end = start};
+    return (struct ogg_link){descriptor, start, .page_end = start};
 }
 
-static void link_release(struct link *link)
+static void link_release(struct ogg_link *link)
 {
     ogg_stream_clear(&link->stream);
     ogg_sync_clear(&link->sync);
 }
 
-static bool next_page(struct link *link)
+static bool next_page(struct ogg_link *link)
 {
     for (;;) {
         const long bytes = ogg_sync_pageseek(&link->sync, &link->page); /* negative for bytes passed over */
@@ -52,7 +52,7 @@ static bool next_page(struct link *link)
 }
 
 /* The packet lasts until the next call. */
-static bool next_packet(struct link *link, ogg_packet *packet)
+static bool next_packet(struct ogg_link *link, ogg_packet *packet)
 {
     while (ogg_stream_packetout(&link->stream, packet) != 1) {
         if (!next_page(link) ||
@@ -64,7 +64,7 @@ static bool next_packet(struct link *link, ogg_packet *packet)
 }
 
 /* In both codecs the tags are the second packet. */
-static bool read_tags(struct link *link, ogg_packet *tags)
+static bool read_tags(struct ogg_link *link, ogg_packet *tags)
 {
     const bool has_first = next_packet(link, tags);
     return has_first && next_packet(link, tags);
@@ -73,7 +73,7 @@ static bool read_tags(struct link *link, ogg_packet *tags)
 /* The first pages of all of a link's streams come together. */
 static off_t link_end(const struct sound_origin *origin, off_t start)
 {
-    struct link link = link_at(origin->descriptor, start);
+    struct ogg_link link = link_at(origin->descriptor, start);
     bool ended = false;
     for (bool opening = true; !ended && next_page(&link); opening &= ogg_page_bos(&link.page) != 0)
         ended = !opening && ogg_page_bos(&link.page);
@@ -83,7 +83,7 @@ static off_t link_end(const struct sound_origin *origin, off_t start)
 
 static bool have_same_tags(const struct sound_origin *origin, off_t later_start)
 {
-    struct link first = link_at(origin->descriptor, 0), later = link_at(origin->descriptor, later_start);
+    struct ogg_link first = link_at(origin->descriptor, 0), later = link_at(origin->descriptor, later_start);
     ogg_packet a, b;
     const bool same = read_tags(&first, &a) && read_tags(&later, &b) && a.bytes == b.bytes &&
                       memcmp(a.packet, b.packet, (size_t)a.bytes) == 0;
@@ -98,10 +98,10 @@ static bool begin(struct sound_origin *origin, struct error *err)
     if (end == origin->status.st_size)
         return true;
     origin->frames = 0;
-    return origin_begin_part(origin, (struct span){.end = end}, (SF_INFO){0}, err);
+    return origin_begin_part(origin, (struct byte_span){.end = end}, (SF_INFO){0}, err);
 }
 
-static bool go_on(struct sound_origin *origin, struct part ended, struct error *err)
+static bool go_on(struct sound_origin *origin, struct file_part ended, struct error *err)
 {
     if (!origin_is_file(origin))
         return origin_check_pipe_ended(origin, err);
@@ -109,7 +109,8 @@ static bool go_on(struct sound_origin *origin, struct part ended, struct error *
     if (!start || start == origin->status.st_size)
         return true;
     origin->tags_differ |= !have_same_tags(origin, start);
-    return origin_begin_part(origin, (struct span){.start = start, .end = link_end(origin, start)}, (SF_INFO){0}, err);
+    return origin_begin_part(origin, (struct byte_span){.start = start, .end = link_end(origin, start)}, (SF_INFO){0},
+                             err);
 }
 
 static bool is_opus(const struct sound_origin *origin)
@@ -129,7 +130,7 @@ static size_t take_length(const ogg_packet *packet, size_t *at)
 /* After its signature, the packet has the encoder's name and a count of KEY=value texts, each behind its length. */
 static void list_extras(const struct sound_origin *origin, struct name_list *extras)
 {
-    struct link link = link_at(origin->descriptor, 0);
+    struct ogg_link link = link_at(origin->descriptor, 0);
     ogg_packet tags;
     if (origin_is_file(origin) && read_tags(&link, &tags)) {
         size_t at = strlen(is_opus(origin) ? "OpusTags" : "\3vorbis"), length = take_length(&tags, &at);
@@ -153,7 +154,7 @@ static bool write_page(const ogg_page *page, FILE *output)
 /* Each header gets pages of its own. The sound's pages follow as they are, numbered on from those. */
 static bool retag(const struct sound_origin *origin, FILE *encoded, FILE *output)
 {
-    struct link from = link_at(origin->descriptor, 0), to = link_at(fileno(encoded), 0);
+    struct ogg_link from = link_at(origin->descriptor, 0), to = link_at(fileno(encoded), 0);
     ogg_stream_state headers = {0};
     ogg_packet tags, packet;
     bool ok = read_tags(&from, &tags);

@@ -122,7 +122,7 @@ bool origin_open(struct sound_origin *origin, const char *path, struct error *er
         return false;
     const sf_count_t frames = origin->info.frames;
     origin->family = family_of(origin->info.format);
-    origin->part = (struct part){origin->header, .frames_left = frames, .length_is_known = is_a_length(frames)};
+    origin->part = (struct file_part){origin->header, .frames_left = frames, .length_is_known = is_a_length(frames)};
     origin->frames = origin_is_file(origin) && is_a_length(frames) ? (size_t)frames : 0;
     return !origin->family->begin || origin->family->begin(origin, err);
 }
@@ -155,10 +155,10 @@ bool origin_check_part(const struct sound_origin *origin, long rate_hz, int chan
     return origin_advise_conversion(origin, "", err);
 }
 
-bool origin_begin_part(struct sound_origin *origin, struct span span, SF_INFO info, struct error *err)
+bool origin_begin_part(struct sound_origin *origin, struct byte_span span, SF_INFO info, struct error *err)
 {
     end_part(origin);
-    struct part *part = &origin->part;
+    struct file_part *part = &origin->part;
     part->span = span;
     part->span.descriptor = origin->descriptor;
     part->file = span_open(&part->span, &info);
@@ -184,7 +184,7 @@ bool origin_check_pipe_ended(const struct sound_origin *origin, struct error *er
 /* Asks for no more than the part holds, since libsndfile would take the excess from a pipe and drop it. */
 static bool read_part(struct sound_origin *origin, float *interleaved, size_t wanted, size_t *got, struct error *err)
 {
-    struct part *part = &origin->part;
+    struct file_part *part = &origin->part;
     const sf_count_t asked = MIN((sf_count_t)wanted, part->frames_left);
     const sf_count_t frames = sf_readf_float(part->file, interleaved, asked);
     if (part->span.failure || sf_error(part->file) != SF_ERR_NO_ERROR)
@@ -197,7 +197,7 @@ static bool read_part(struct sound_origin *origin, float *interleaved, size_t wa
         return true;
     if (part->frames_left && part->length_is_known)
         return origin_refuse_as_truncated(origin, origin->frames_read, err);
-    const struct part ended = *part;
+    const struct file_part ended = *part;
     end_part(origin);
     return !origin->family->go_on || origin->family->go_on(origin, ended, err);
 }

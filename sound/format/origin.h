@@ -11,9 +11,9 @@
 #include <sys/stat.h>
 
 /* A stretch of sound that one header describes. */
-struct part {
+struct file_part {
     SNDFILE *file; /* NULL after the last */
-    struct span span;
+    struct byte_span span;
     sf_count_t frames_left;
     bool length_is_known;
 };
@@ -27,7 +27,7 @@ struct sound_origin {
     SF_INFO info;
     size_t frames; /* of the whole sound; 0 if that shows only at its end */
     size_t frames_read;
-    struct part part;
+    struct file_part part;
     void *decoder; /* the family's own, if it has one */
 
     /* The bytes before head_end and from tail_start on can be put round new sound of the same length and encoding. */
@@ -44,7 +44,7 @@ struct family {
     bool (*begin)(struct sound_origin *origin, struct error *err);
 
     /* At the end of a part: begins the next one, or refuses if there is sound that cannot be read. */
-    bool (*go_on)(struct sound_origin *origin, struct part ended, struct error *err);
+    bool (*go_on)(struct sound_origin *origin, struct file_part ended, struct error *err);
 
     /* In place of libsndfile's. */
     bool (*read)(struct sound_origin *origin, float *interleaved, size_t wanted, size_t *got, struct error *err);
@@ -73,7 +73,7 @@ bool origin_seek(struct sound_origin *origin, size_t frame);
 /* The rest is for the families. */
 
 /* Makes the span the current part. info is as for sf_open. */
-bool origin_begin_part(struct sound_origin *origin, struct span span, SF_INFO info, struct error *err);
+bool origin_begin_part(struct sound_origin *origin, struct byte_span span, SF_INFO info, struct error *err);
 
 /* Whether a part of this rate and channel count may follow. */
 bool origin_check_part(const struct sound_origin *origin, long rate_hz, int channels, struct error *err);

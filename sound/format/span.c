@@ -16,24 +16,24 @@ size_t read_fully(int descriptor, void *bytes, size_t count)
 
 static sf_count_t on_length(void *context)
 {
-    const struct span *span = context;
+    const struct byte_span *span = context;
     return span->piped ? SF_COUNT_MAX / 2 : span->end - span->start;
 }
 
 static sf_count_t on_tell(void *context)
 {
-    return ((const struct span *)context)->position;
+    return ((const struct byte_span *)context)->position;
 }
 
 static sf_count_t on_seek(sf_count_t offset, int whence, void *context)
 {
-    struct span *span = context;
+    struct byte_span *span = context;
     if (!span->piped)
         span->position = offset + (whence == SEEK_CUR ? span->position : whence == SEEK_END ? on_length(span) : 0);
     return span->position;
 }
 
-static size_t read_pipe(struct span *span, char *bytes, size_t count)
+static size_t read_pipe(struct byte_span *span, char *bytes, size_t count)
 {
     const size_t given = MIN((size_t)span->position, span->held_bytes), held = MIN(count, span->held_bytes - given);
     memcpy(bytes, span->held + given, held);
@@ -42,7 +42,7 @@ static size_t read_pipe(struct span *span, char *bytes, size_t count)
 
 static sf_count_t on_read(void *bytes, sf_count_t count, void *context)
 {
-    struct span *span = context;
+    struct byte_span *span = context;
     const size_t wanted = (size_t)MAX(MIN(count, on_length(span) - span->position), 0);
     const ssize_t got = span->piped ? (ssize_t)read_pipe(span, bytes, wanted)
                                     : pread(span->descriptor, bytes, wanted, span->start + span->position);
@@ -54,7 +54,7 @@ static sf_count_t on_read(void *bytes, sf_count_t count, void *context)
     return got;
 }
 
-SNDFILE *span_open(struct span *span, SF_INFO *info)
+SNDFILE *span_open(struct byte_span *span, SF_INFO *info)
 {
     SF_VIRTUAL_IO io = {.get_filelen = on_length, .seek = on_seek, .read = on_read, .tell = on_tell};
     span->position = 0;

@@ -8,7 +8,7 @@
 
 enum { SPAN_HELD_BYTES = 9 };
 
-struct span {
+struct byte_span {
     int descriptor;
     off_t start, end; /* in a regular file */
     off_t position;   /* from start */
@@ -19,7 +19,7 @@ struct span {
 };
 
 /* As sf_open_fd, to read. The span must outlive the result. */
-SNDFILE *span_open(struct span *span, SF_INFO *info);
+SNDFILE *span_open(struct byte_span *span, SF_INFO *info);
 
 /* Reads until it has them all, the descriptor ends, or it fails. Returns the count. */
 size_t read_fully(int descriptor, void *bytes, size_t count);

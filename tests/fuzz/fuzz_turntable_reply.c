@@ -15,7 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct serial serial = {.descriptor = open(fuzz_file(data, size), O_RDONLY | O_CLOEXEC),
                             .attendant = &(struct attendant){.stop = &never}};
     struct error err;
-    struct axis axis = axis_unknown();
+    struct motor_axis axis = axis_unknown();
     while (serial_read(&serial, INFINITY, &err) == SERIAL_LINE) {
         const struct reply reply = reply_parse(serial.line);
         axis_read_setting(&axis, serial.line);

@@ -53,7 +53,7 @@ static size_t remove_outputs(void)
 
 static size_t count_allocations(const struct job *job)
 {
-    struct tally tally;
+    struct event_tally tally;
     struct error err;
     allocations = failing_allocation = 0;
     assert_ok(job_run(job, &tally, &err), &err);
@@ -64,7 +64,7 @@ static size_t count_allocations(const struct job *job)
 static void fail_each_allocation(struct job job)
 {
     for (size_t count = count_allocations(&job), i = 1; i <= count; i++) {
-        struct tally tally;
+        struct event_tally tally;
         struct error err;
         allocations = 0;
         failing_allocation = i;

@@ -12,7 +12,7 @@ static const float DOUBT_FACTOR = 0.7F;   /* on an edge's place in the queue */
 static const double LONGEST_DETOUR = 2.5; /* of the way through the forest, over an edge's own length */
 static const uint32_t NONE = UINT32_MAX;
 
-struct candidate {
+struct candidate_edge {
     uint32_t from, to;
     float evidence, priority;
 };
@@ -64,7 +64,7 @@ static struct standing standing_of(struct forest *forest, uint32_t node)
 }
 
 /* Whether the edge leaves a strand, with no branch. */
-static bool may_join(struct forest *forest, struct candidate edge)
+static bool may_join(struct forest *forest, struct candidate_edge edge)
 {
     const struct standing from = standing_of(forest, edge.from), to = standing_of(forest, edge.to);
     if (edge.evidence < SEPARATION_LEAST_EVIDENCE)
@@ -82,13 +82,13 @@ static void add_arc(struct forest *forest, uint32_t from, uint32_t to)
     forest->first_arc[from] = (uint32_t)forest->arcs++;
 }
 
-static void grow(struct forest *forest, const struct candidate *candidates, size_t count)
+static void grow(struct forest *forest, const struct candidate_edge *candidates, size_t count)
 {
     for (uint32_t node = 0; node < forest->separations->clouds; node++) {
         forest->first_arc[node] = NONE;
         forest->tree[node] = node;
     }
-    for (const struct candidate *edge = candidates; edge < candidates + count; edge++) {
+    for (const struct candidate_edge *edge = candidates; edge < candidates + count; edge++) {
         if (forest->tree[edge->from] == forest->tree[edge->to] || !may_join(forest, *edge))
             continue;
         for (size_t i = 0, reached = walk(forest, edge->to); i < reached; i++)
@@ -108,12 +108,12 @@ static void remoteness(const void *context, size_t from, float *squared_distance
 
 static int strongest_first(const void *a, const void *b)
 {
-    const struct candidate *one = a, *other = b;
+    const struct candidate_edge *one = a, *other = b;
     return (one->priority < other->priority) - (one->priority > other->priority);
 }
 
 static size_t list_candidates(const struct separations *separations, const uint8_t *doubts,
-                              const struct neighbours *near, struct candidate *list)
+                              const struct neighbours *near, struct candidate_edge *list)
 {
     size_t count = 0;
     for (uint32_t from = 0; from < near->rows; from++)
@@ -121,7 +121,7 @@ static size_t list_candidates(const struct separations *separations, const uint8
             const uint32_t to = neighbours_row(near, from)[k].index;
             const struct separation pair = separation_between(separations, from, to);
             const float doubt = doubts ? (float)doubts[from * separations->clouds + to] : 0;
-            list[count] = (struct candidate){from, to, pair.evidence, pair.evidence * powf(DOUBT_FACTOR, doubt)};
+            list[count] = (struct candidate_edge){from, to, pair.evidence, pair.evidence * powf(DOUBT_FACTOR, doubt)};
             count += list[count].evidence >= EDGES_LEAST_END_EVIDENCE;
         }
     qsort(list, count, sizeof *list, strongest_first);
@@ -158,7 +158,7 @@ bool edges_choose(struct pool *pool, const struct separations *separations, cons
                             .came_from = POOL_NEW(pool, uint32_t, nodes),
                             .hops = POOL_NEW(pool, uint32_t, nodes),
                             .walked_m = POOL_NEW(pool, float, nodes)};
-    struct candidate *candidates = POOL_NEW(pool, struct candidate, nodes * NEIGHBOURS);
+    struct candidate_edge *candidates = POOL_NEW(pool, struct candidate_edge, nodes * NEIGHBOURS);
     struct edge *edges = POOL_NEW(pool, struct edge, nodes * NEIGHBOURS);
     struct neighbours near;
     if (!pool_ok(pool, err) || !neighbours_by_metric(pool, nodes, remoteness, separations, NEIGHBOURS, &near, err))

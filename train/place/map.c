@@ -14,7 +14,7 @@ enum { NEIGHBOURS_EACH_WAY = 4, WIDEST_TANGLE = 8 };
 static const double LONGEST_LINK = 2;
 
 /* The sites in the order that sound gives them. */
-struct row {
+struct site_order {
     size_t count;
     size_t *sites;
     struct heard_link {
@@ -29,7 +29,7 @@ static int rising(const void *a, const void *b)
 }
 
 /* The sites of a run take the places in the row that they hold between them, in the run's order. */
-static void follow_run(const struct row *row, const size_t *run, size_t count, size_t *places)
+static void follow_run(const struct site_order *row, const size_t *run, size_t count, size_t *places)
 {
     memcpy(places, run, count * sizeof *run);
     qsort(places, count, sizeof *places, rising);
@@ -39,7 +39,7 @@ static void follow_run(const struct row *row, const size_t *run, size_t count, s
 
 /* Splits the chain into runs where it leaps across the labels' order, which it does to a mirror image or at the seam of
  * a circle. scratch has room for two numbers per site. */
-static void follow_chain(const struct row *row, const struct chain *chain, const size_t *site_of, bool *seen,
+static void follow_chain(const struct site_order *row, const struct chain *chain, const size_t *site_of, bool *seen,
                          size_t *scratch)
 {
     const size_t tangle = MIN(MAX(row->count / 12, 1), WIDEST_TANGLE);
@@ -69,7 +69,7 @@ static void follow_chain(const struct row *row, const struct chain *chain, const
 }
 
 /* NaN unless sound links the site at this place of the row to the next. */
-static double heard_length_m(const struct row *row, size_t place)
+static double heard_length_m(const struct site_order *row, size_t place)
 {
     const size_t one = row->sites[place], other = row->sites[(place + 1) % row->count];
     return row->next[one].to == other   ? row->next[one].length_m
@@ -78,7 +78,7 @@ static double heard_length_m(const struct row *row, size_t place)
 }
 
 /* In usual lengths, from each place of the row to the next. Returns how many came from the labels. */
-static size_t measure_links(const struct row *row, const struct sites *sites, double *lengths)
+static size_t measure_links(const struct site_order *row, const struct sites *sites, double *lengths)
 {
     size_t heard = 0;
     for (size_t place = 0; place < row->count; place++)
@@ -115,7 +115,7 @@ bool map_from_chains(struct pool *pool, const struct chains *chains, const size_
                      struct map *map, struct error *err)
 {
     const size_t count = sites->count;
-    const struct row row = {count, POOL_NEW(pool, size_t, count), POOL_NEW(pool, struct heard_link, count)};
+    const struct site_order row = {count, POOL_NEW(pool, size_t, count), POOL_NEW(pool, struct heard_link, count)};
     size_t *scratch = POOL_NEW(pool, size_t, 2 * count), edge_count = 0;
     bool *seen = POOL_NEW(pool, bool, count);
     double *lengths = POOL_NEW(pool, double, count + 1);

@@ -168,8 +168,8 @@ static bool check_spans(const struct naming *naming, const struct chain *chain, 
     return true;
 }
 
-bool pivots_calibrate(struct pool *pool, const struct circle *circle, struct chains *heard, struct site *sites,
-                      struct error *err)
+bool pivots_calibrate(struct pool *pool, const struct circle_of_clouds *circle, struct chains *heard,
+                      struct site *sites, struct error *err)
 {
     const size_t count = circle->separations.clouds;
     struct naming naming = {circle->clouds, {&circle->separations, .label_deg = circle->label_deg}, sites};

@@ -7,7 +7,7 @@
 #include "train/place/sites.h"
 
 /* Clouds at one distance and elevation. */
-struct circle {
+struct circle_of_clouds {
     const struct corpus_cloud *clouds;
     struct separations separations;
     double *label_deg; /* NaN unless the cloud is a pivot whose label is believed */
@@ -15,7 +15,7 @@ struct circle {
 
 /* Fills the azimuth and sigma of a site for each cloud; the azimuth is NaN if the cloud cannot be placed for certain.
  * A label that the sound contradicts becomes NaN. heard gets the chains that the sound alone gives. */
-bool pivots_calibrate(struct pool *pool, const struct circle *circle, struct chains *heard, struct site *sites,
-                      struct error *err);
+bool pivots_calibrate(struct pool *pool, const struct circle_of_clouds *circle, struct chains *heard,
+                      struct site *sites, struct error *err);
 
 #endif

@@ -73,7 +73,7 @@ static bool check_labels(struct placing *placing, double *scratch, struct error 
 
 /* The circle's clouds, numbered among themselves. members gets their numbers in the corpus. */
 static bool gather_circle(struct pool *pool, const struct placing *placing, size_t which, size_t *members,
-                          struct circle *circle, struct error *err)
+                          struct circle_of_clouds *circle, struct error *err)
 {
     const struct separations *all = &placing->metric->separations;
     size_t count = 0;
@@ -82,7 +82,7 @@ static bool gather_circle(struct pool *pool, const struct placing *placing, size
             members[count++] = n;
     struct corpus_cloud *clouds = POOL_NEW(pool, struct corpus_cloud, count);
     struct separation *pairs = count == all->clouds ? all->pairs : POOL_NEW(pool, struct separation, count * count);
-    *circle = (struct circle){clouds, {count, pairs, all->to_scale}, POOL_NEW(pool, double, count)};
+    *circle = (struct circle_of_clouds){clouds, {count, pairs, all->to_scale}, POOL_NEW(pool, double, count)};
     if (!pool_ok(pool, err))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -99,7 +99,7 @@ static bool place_circle(struct placing *placing, size_t which, struct chains *h
 {
     struct pool *pool = placing->pool;
     size_t *members = POOL_NEW(pool, size_t, placing->corpus->cloud_count);
-    struct circle circle;
+    struct circle_of_clouds circle;
     if (!pool_ok(pool, err) || !gather_circle(pool, placing, which, members, &circle, err))
         return false;
     struct site *found = POOL_NEW(pool, struct site, circle.separations.clouds);

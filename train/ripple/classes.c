@@ -14,7 +14,7 @@ static const double CLEAN_SHARE = 0.5; /* even odds */
 /* In steps: how far into a hole, or past an arc's end, a direction still counts as calibrated. */
 static const double OVERREACH = 0.3;
 
-struct grid {
+struct class_grid {
     double first_deg, spacing_deg;
     size_t count;
 };
@@ -32,7 +32,7 @@ static double narrowest_coherence_deg(const struct ripple_field *field)
 
 /* Fine enough for the narrowest coherence. On an arc it goes on past the ends, so that a sound from out there is drawn
  * to a class that is known to be uncalibrated. */
-static struct grid plan_grid(const struct ripple_field *field)
+static struct class_grid plan_grid(const struct ripple_field *field)
 {
     const struct sites *sites = field->warp.sites;
     const double narrowest_deg = narrowest_coherence_deg(field);
@@ -45,8 +45,8 @@ static struct grid plan_grid(const struct ripple_field *field)
     const double margin_deg = fmin(fmin(MARGIN_STEPS * sites->step_deg, MOST_MARGIN_DEG), (360 - arc_deg) / 2);
     const double length_deg = sites->closed ? 360 : arc_deg + 2 * margin_deg;
     const size_t gaps = (size_t)fmin(ceil(length_deg / wanted_deg), RIPPLE_MOST_CLASSES / 2.);
-    return (struct grid){sites->closed ? first_deg : first_deg - margin_deg, length_deg / (double)gaps,
-                         gaps + !sites->closed};
+    return (struct class_grid){sites->closed ? first_deg : first_deg - margin_deg, length_deg / (double)gaps,
+                               gaps + !sites->closed};
 }
 
 static inline void store_mean(const float *mean, size_t width, int16_t *restrict stored)
@@ -125,7 +125,7 @@ bool classes_build(struct pool *pool, const struct ripple_field *field, const st
                    struct ripple_model *model, struct error *err)
 {
     const struct clouds *clouds = field->clouds;
-    const struct grid grid = plan_grid(field);
+    const struct class_grid grid = plan_grid(field);
     const struct ripple_sizes sizes = {(uint32_t)clouds->cell_count, .classes = (uint32_t)grid.count,
                                        .closed = field->warp.sites->closed};
     if (!ripple_model_create(pool, sizes, clouds->cells, model, err))

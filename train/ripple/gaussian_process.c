@@ -27,7 +27,7 @@ static const double SHORTEST_ARM_M = 0.25, LONGEST_ARM_M = 10;
 
 /* The covariances of each part, and of the data, for one run of sites. Rows past its count are those of the identity.
  */
-struct block {
+struct window_covariance {
     float parts[GP_PARTS][N * N];
     double noise[N], data[N][N];
     size_t count;
@@ -82,7 +82,8 @@ VECTORISED static void shape_parts(const struct gaussian_process *gp, const floa
             parts[1 + p][i] = matern(apart_deg[i] * (float)(1 / gp->slow_deg[p]));
 }
 
-static void lay_out_block(const struct gaussian_process *gp, const struct site *run, size_t count, struct block *block)
+static void lay_out_block(const struct gaussian_process *gp, const struct site *run, size_t count,
+                          struct window_covariance *block)
 {
     block->count = count;
     for (size_t i = 0; i < N; i++) {
@@ -96,7 +97,7 @@ static void lay_out_block(const struct gaussian_process *gp, const struct site *
     shape_parts(gp, block->apart_deg, N * N, block->parts);
 }
 
-VECTORISED static double invert_covariance(const struct gaussian_process *gp, const struct block *block,
+VECTORISED static double invert_covariance(const struct gaussian_process *gp, const struct window_covariance *block,
                                            double inverse[N][N])
 {
     float sum[N * N] = {0};
@@ -109,7 +110,7 @@ VECTORISED static double invert_covariance(const struct gaussian_process *gp, co
     return invert(inverse);
 }
 
-static void observe(const struct gaussian_process *gp, const struct site *run, struct block *block)
+static void observe(const struct gaussian_process *gp, const struct site *run, struct window_covariance *block)
 {
     const struct cell cell = gp->cell;
     memset(block->data, 0, sizeof block->data);
@@ -120,7 +121,7 @@ static void observe(const struct gaussian_process *gp, const struct site *run, s
 }
 
 /* Evenly spread runs of sites. Returns their number. */
-static size_t gather(const struct gaussian_process *gp, const struct sites *sites, struct block *blocks)
+static size_t gather(const struct gaussian_process *gp, const struct sites *sites, struct window_covariance *blocks)
 {
     const size_t runs =
         MIN((sites->count + N - 1) / N, MIN(MAX(RUN_FEATURES / gp->cell.width, FEWEST_RUNS), MOST_RUNS));
@@ -142,10 +143,10 @@ static void set_arm(struct gaussian_process *gp, double arm_m, double step_deg)
 }
 
 /* Twice the negative log likelihood, less a constant. */
-static double misfit(const struct gaussian_process *gp, const struct block *blocks, size_t runs)
+static double misfit(const struct gaussian_process *gp, const struct window_covariance *blocks, size_t runs)
 {
     double sum = 0, inverse[N][N];
-    for (const struct block *block = blocks; block < blocks + runs; block++) {
+    for (const struct window_covariance *block = blocks; block < blocks + runs; block++) {
         sum += invert_covariance(gp, block, inverse);
 #pragma omp simd reduction(+ : sum)
         for (size_t i = 0; i < N * N; i++)
@@ -155,7 +156,8 @@ static double misfit(const struct gaussian_process *gp, const struct block *bloc
 }
 
 /* The arm's length, as the ripple has it: the one number that sets every band's coherence. */
-static double fit_arm_m(struct gaussian_process *gps, size_t count, const struct sites *sites, struct block *blocks)
+static double fit_arm_m(struct gaussian_process *gps, size_t count, const struct sites *sites,
+                        struct window_covariance *blocks)
 {
     enum { TRIED = 20 };
     const double ratio = pow(LONGEST_ARM_M / SHORTEST_ARM_M, 1. / (TRIED - 1));
@@ -166,7 +168,7 @@ static double fit_arm_m(struct gaussian_process *gps, size_t count, const struct
         const size_t runs = gather(gp, sites, blocks);
         for (size_t t = 0; t < TRIED; t++) {
             set_arm(gp, SHORTEST_ARM_M * pow(ratio, (double)t), sites->step_deg);
-            for (struct block *block = blocks; block < blocks + runs; block++)
+            for (struct window_covariance *block = blocks; block < blocks + runs; block++)
                 shape_parts(gp, block->apart_deg, N * N, block->parts);
             misfits[t] += misfit(gp, blocks, runs);
         }
@@ -192,10 +194,11 @@ static inline void multiply(double a[N][N], const double *b, double product[rest
 
 /* The likelihood is stationary where tr(K^-1 data K^-1 part) = tr(K^-1 part) for each part. Multiplying its variance by
  * their ratio climbs there, and keeps it positive. */
-VECTORISED static void improve_variances(struct gaussian_process *gp, const struct block *blocks, size_t runs)
+VECTORISED static void improve_variances(struct gaussian_process *gp, const struct window_covariance *blocks,
+                                         size_t runs)
 {
     double seen[GP_PARTS] = {0}, foreseen[GP_PARTS] = {0};
-    for (const struct block *block = blocks; block < blocks + runs; block++) {
+    for (const struct window_covariance *block = blocks; block < blocks + runs; block++) {
         double inverse[N][N], half[N][N], whole[N][N];
         invert_covariance(gp, block, inverse);
         multiply(inverse, (const double *)block->data, half);
@@ -217,7 +220,7 @@ VECTORISED static void improve_variances(struct gaussian_process *gp, const stru
 
 double gaussian_processes_start(const struct clouds *clouds, const struct sites *sites, struct gaussian_process *gps)
 {
-    struct block blocks[MOST_RUNS];
+    struct window_covariance blocks[MOST_RUNS];
     for (size_t c = 0; c < clouds->cell_count; c++) {
         gps[c] = (struct gaussian_process){features_cell(clouds->cells[c].index), .noise = clouds->cells[c].noise};
         set_arm(&gps[c], SHORTEST_ARM_M, sites->step_deg);
@@ -232,7 +235,7 @@ double gaussian_processes_start(const struct clouds *clouds, const struct sites 
 
 void gaussian_processes_fit(const struct clouds *clouds, const struct sites *sites, struct gaussian_process *gps)
 {
-    struct block blocks[MOST_RUNS];
+    struct window_covariance blocks[MOST_RUNS];
     const double arm_m = gaussian_processes_start(clouds, sites, gps);
     for (struct gaussian_process *gp = gps; gp < gps + clouds->cell_count; gp++) {
         const size_t runs = gather(gp, sites, blocks);
@@ -253,7 +256,7 @@ double gaussian_process_signal(const struct gaussian_process *gp)
 
 /* The outline is far rougher in some directions than in others, such as in a head's shadow. Scales the variances to
  * what one run shows. */
-static void adapt(struct gaussian_process *gp, const struct block *block)
+static void adapt(struct gaussian_process *gp, const struct window_covariance *block)
 {
     const struct gaussian_process overall = *gp;
     double least = INFINITY;
@@ -271,7 +274,7 @@ static void adapt(struct gaussian_process *gp, const struct block *block)
 
 void kriging_prepare(const struct gaussian_process *gp, const struct sites *sites, long before, struct kriging *run)
 {
-    struct block block;
+    struct window_covariance block;
     run->count = run_of_sites(sites, before + 1 - (long)MIN(N, sites->count) / 2, run->sites);
     lay_out_block(gp, run->sites, run->count, &block);
     run->local = *gp;

@@ -13,7 +13,7 @@ static const float UNRELATED = 0.1F;
 static const double LEAST_NATS = 30; /* rooms give the best of all runs up to about 18 */
 
 /* Three stretches of neighbouring sites in a row, and the sum of the means in each. */
-struct run {
+struct cloud_run {
     size_t first, third;
     float sums[3][FEATURES];
 };
@@ -24,7 +24,7 @@ struct products {
     float width;
 };
 
-static void add_products(const struct run *run, struct cell cell, struct products *products)
+static void add_products(const struct cloud_run *run, struct cell cell, struct products *products)
 {
     for (size_t i = 0; i < 3; i++) {
         const float *one = run->sums[i] + cell.first;
@@ -47,7 +47,7 @@ static double excess_nats(struct products products, float of_room)
 
 /* Tones fill a few of the late cells. A fan is faint in all of them, and shows when those that the room leaves
  * unrelated are taken together, where each of the three pairs is a witness. */
-static double evidence(const struct sites *sites, const struct run *run, const struct gaussian_process *gps,
+static double evidence(const struct sites *sites, const struct cloud_run *run, const struct gaussian_process *gps,
                        size_t cells)
 {
     const struct site *inner = sites->sites + run->first + run->third;
@@ -67,7 +67,7 @@ static double evidence(const struct sites *sites, const struct run *run, const s
     return fmax(of_tones, 3 * excess_nats(unrelated, UNRELATED / 2));
 }
 
-static void add_site(const struct sites *sites, struct run *run, size_t offset, float sign)
+static void add_site(const struct sites *sites, struct cloud_run *run, size_t offset, float sign)
 {
     for (size_t i = 0; i < 3; i++)
         vector_add(run->sums[i], sign, sites->sites[run->first + i * run->third + offset].mean, FEATURES);
@@ -75,11 +75,11 @@ static void add_site(const struct sites *sites, struct run *run, size_t offset, 
 
 /* Returns false if the room explains every run. */
 VECTORISED static bool find_run(const struct sites *sites, const struct gaussian_process *gps, size_t cells,
-                                struct run *best)
+                                struct cloud_run *best)
 {
     double most_nats = 0;
     for (size_t third = 1; 3 * third <= sites->count; third += (third + 1) / 2) {
-        struct run run = {.third = third};
+        struct cloud_run run = {.third = third};
         for (size_t offset = 0; offset + 1 < third; offset++)
             add_site(sites, &run, offset, 1);
         for (; run.first + 3 * third <= sites->count; run.first++) {
@@ -96,7 +96,7 @@ VECTORISED static bool find_run(const struct sites *sites, const struct gaussian
 }
 
 /* Brings every excerpt to as much of the run's pattern as the median site has. scratch has a number per site. */
-static void take_out(struct excerpts *excerpts, const struct sites *sites, const struct run *run, double *scratch)
+static void take_out(struct excerpts *excerpts, const struct sites *sites, const struct cloud_run *run, double *scratch)
 {
     float pattern[FEATURES] = {0};
     for (size_t i = 0; i < 3; i++)
@@ -120,7 +120,7 @@ struct hum hum_remove(struct excerpts *excerpts, struct clouds *clouds, struct s
     struct hum plainest = {0};
     for (size_t round = 0; round < MOST_HUMS && clouds->differ; round++) {
         struct gaussian_process gps[CELLS];
-        struct run run = {0};
+        struct cloud_run run = {0};
         gaussian_processes_start(clouds, sites, gps);
         if (!find_run(sites, gps, clouds->cell_count, &run))
             break;

@@ -18,7 +18,7 @@ static const float NOISY_CELL_COST = 1, NOISY_PAIR_COST = 10;
 /* For two clouds a and b that correlate by r in a cell of n features, each of variance T, the log odds against
  * independence are  -n/2 ln(1 - r^2) + (r a.b - r^2 (a.a + b.b) / 2) / (T (1 - r^2)),  which is linear in the products.
  */
-struct odds {
+struct length_odds {
     struct matrix of_product; /* LENGTHS x cells */
     struct matrix of_cloud;   /* LENGTHS x clouds: the terms in a.a, and half of the constant */
     struct matrix products;   /* cells x (BATCH clouds) */
@@ -30,7 +30,7 @@ static double length_at(double step)
     return SHORTEST_M * pow(LONGEST_M / SHORTEST_M, step / (LENGTHS - 1));
 }
 
-static void tabulate(const struct clouds *clouds, struct odds *odds)
+static void tabulate(const struct clouds *clouds, struct length_odds *odds)
 {
     /* Where there are echoes the outline adds little, and any fan or turn of a knob upsets it. */
     const double outline_trust = clouds_are_reverberant(clouds) ? 0 : EARLY_TRUST;
@@ -70,7 +70,7 @@ static struct separation summarise(const float *evidence)
     return (struct separation){(float)length_m, (float)(step_m * step_m / bend), .evidence = evidence[best]};
 }
 
-static void measure_rows(const struct clouds *clouds, const struct odds *odds, size_t first, size_t rows,
+static void measure_rows(const struct clouds *clouds, const struct length_odds *odds, size_t first, size_t rows,
                          struct separations *separations)
 {
     const size_t later = separations->clouds - first;
@@ -102,8 +102,9 @@ bool separations_measure(struct pool *pool, const struct clouds *clouds, struct 
     const size_t count = clouds->means.rows;
     *separations =
         (struct separations){count, POOL_NEW(pool, struct separation, count * count), clouds_are_reverberant(clouds)};
-    struct odds odds = {matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
-                        matrix_new(pool, clouds->cell_count, BATCH * count), matrix_new(pool, LENGTHS, BATCH * count)};
+    struct length_odds odds = {matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
+                               matrix_new(pool, clouds->cell_count, BATCH * count),
+                               matrix_new(pool, LENGTHS, BATCH * count)};
     if (!pool_ok(pool, err))
         return false;
     tabulate(clouds, &odds);

@@ -12,7 +12,7 @@ static const float LEAST_EVIDENCE = 20;
 /* Deviations of the logarithm of a gap's length per degree: of all gaps, and of one from those beside it. */
 static const double PRIOR_DEVIATION = 0.3, OWN_DEVIATION = 0.1;
 
-struct gap {
+struct gap_length {
     double log_m_per_deg, weight;
 };
 
@@ -21,24 +21,24 @@ static size_t gap_count(const struct sites *sites)
     return sites->count - !sites->closed;
 }
 
-static struct gap measure_gap(const struct sites *sites, const struct separations *separations, long index)
+static struct gap_length measure_gap(const struct sites *sites, const struct separations *separations, long index)
 {
     const struct separation found =
         separation_between(separations, sites_at(sites, index).cloud, sites_at(sites, index + 1).cloud);
     if (!separations->to_scale || found.evidence < LEAST_EVIDENCE || !(sites_gap_deg(sites, index) > 0))
-        return (struct gap){0};
-    return (struct gap){log(found.length_m / sites_gap_deg(sites, index)),
-                        1 / (found.variance_m2 / pow(found.length_m, 2) + pow(OWN_DEVIATION, 2))};
+        return (struct gap_length){0};
+    return (struct gap_length){log(found.length_m / sites_gap_deg(sites, index)),
+                               1 / (found.variance_m2 / pow(found.length_m, 2) + pow(OWN_DEVIATION, 2))};
 }
 
-static double smooth_slope(const struct sites *sites, const struct gap *gaps, double usual, long index)
+static double smooth_slope(const struct sites *sites, const struct gap_length *gaps, double usual, long index)
 {
     const long count = (long)gap_count(sites);
     double sum = 0, weights = pow(PRIOR_DEVIATION, -2);
     for (long at = index - REACH; at <= index + REACH; at++) {
         if (!sites->closed && (at < 0 || at >= count))
             continue;
-        const struct gap gap = gaps[(at + REACH * count) % count];
+        const struct gap_length gap = gaps[(at + REACH * count) % count];
         const double weight = exp2(-fabs((double)(at - index))) * gap.weight;
         sum += weight * (gap.log_m_per_deg - usual);
         weights += weight;
@@ -55,7 +55,7 @@ bool warp_fit(struct pool *pool, const struct sites *sites, const struct separat
     const size_t count = gap_count(sites);
     *warp = (struct warp){sites, *sites};
     struct site *even = warp->even.sites = POOL_NEW(pool, struct site, sites->count);
-    struct gap *gaps = POOL_NEW(pool, struct gap, count);
+    struct gap_length *gaps = POOL_NEW(pool, struct gap_length, count);
     double *values = POOL_NEW(pool, double, count);
     if (!pool_ok(pool, err))
         return false;

@@ -12,13 +12,13 @@ static const float FLOOR_SMOOTHING_ROWS = 6;
 static const float FLOOR_RISE = 0.008F; /* 4 dB a second */
 static const float LOG_RANGE = 14;      /* 60 dB under the level, all is silence */
 
-bool features_are_silent(const struct features *features)
+bool features_are_silent(const struct band_features *features)
 {
     return vector_sum(features->power, BANDS) < LEAST_POWER &&
            vector_sum(features->rise, BANDS) < loudness_of(LEAST_POWER);
 }
 
-float features_steadiness(const struct features *features)
+float features_steadiness(const struct band_features *features)
 {
     return vector_dot(features->power, features->values[FEATURES - 1], BANDS) /
            (vector_sum(features->power, BANDS) + LEAST_POWER);
@@ -133,7 +133,7 @@ static inline void widen(const float *values, float *wide)
         vector_add(wide, 1.F / (2 * REACH + 1), padded + first, BANDS);
 }
 
-VECTORISED static void describe(struct feature_meter *meter, struct features *features)
+VECTORISED static void describe(struct feature_meter *meter, struct band_features *features)
 {
     const struct heard_row *row = heard(meter, 0);
     const float *now = row->log_power;
@@ -171,7 +171,7 @@ VECTORISED static void describe(struct feature_meter *meter, struct features *fe
 }
 
 void feature_meter_hear(struct feature_meter *meter, const float complex *spectrum, size_t bins, bool muted,
-                        struct features *features)
+                        struct band_features *features)
 {
     meter->rows_heard++;
     struct heard_row *newest = heard(meter, ROWS_AHEAD);

@@ -19,7 +19,7 @@ enum {
 /* A power far under any recording's noise, which keeps ratios finite in digital silence. */
 #define LEAST_POWER 1e-15F
 
-struct features {
+struct band_features {
     float power[BANDS];
     float rise[BANDS]; /* the loudness of what the next row adds to the sound of 32 ms before it */
     float values[FEATURES][BANDS];
@@ -54,16 +54,16 @@ static inline float squashed(float difference)
 
 /* Whether there is nothing to hear in the row or the next. The network passes over such rows, and so comes out of a
  * mute as it went in. */
-bool features_are_silent(const struct features *features);
+bool features_are_silent(const struct band_features *features);
 
 /* Near 1 if the row's power lies in held partials, and near 0 for noise. */
-float features_steadiness(const struct features *features);
+float features_steadiness(const struct band_features *features);
 
 void feature_meter_init(struct feature_meter *meter);
 
 /* Takes the next row's spectrum, which may have fewer or more than BAND_BINS bins, and describes the row ROWS_AHEAD
  * before it. A row that is muted, wholly or in part, leaves the level and the noise floor as they were. */
 void feature_meter_hear(struct feature_meter *meter, const float complex *spectrum, size_t bins, bool muted,
-                        struct features *features);
+                        struct band_features *features);
 
 #endif

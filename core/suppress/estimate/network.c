@@ -128,7 +128,7 @@ VECTORISED static void remember(struct layer input, struct layer memory, const f
     }
 }
 
-void network_summarise(const struct features *features, const struct dictionary *dictionary, float *summary)
+void network_summarise(const struct band_features *features, const struct dictionary *dictionary, float *summary)
 {
     float inputs[INPUT_SIZE];
     memcpy(inputs, features->values, LEADING_FEATURES * sizeof *features->values);
@@ -141,7 +141,7 @@ void network_foresee(const float *summary, float *future)
     remember(VIEW(future_input), VIEW(future_memory), summary, future);
 }
 
-VECTORISED void network_decide(struct network_state *state, const struct features *features,
+VECTORISED void network_decide(struct network_state *state, const struct band_features *features,
                                const struct dictionary *dictionary, struct shares *shares)
 {
     float known[sizeof *state / sizeof(float)], context[CONTEXT_SIZE], hints[HINTS * BANDS], guess[BANDS];

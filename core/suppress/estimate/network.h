@@ -26,9 +26,9 @@ struct shares {
 
 /* The steps for each row, in this order. The second goes through the rows from last to first, and a stream leaves it
  * out. The memories are updated in place. */
-void network_summarise(const struct features *features, const struct dictionary *dictionary, float *summary);
+void network_summarise(const struct band_features *features, const struct dictionary *dictionary, float *summary);
 void network_foresee(const float *summary, float *future);
-void network_decide(struct network_state *state, const struct features *features, const struct dictionary *dictionary,
-                    struct shares *shares);
+void network_decide(struct network_state *state, const struct band_features *features,
+                    const struct dictionary *dictionary, struct shares *shares);
 
 #endif

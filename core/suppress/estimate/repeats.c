@@ -18,13 +18,13 @@ static const float UNREPEATED = 0.3F;   /* the share of a transient that counts 
 static const float OTHER_MARGIN = 1.5F; /* the sound under a transient tends to be thought too faint */
 static const float LEAST_OTHER = 0.01F; /* as a share */
 
-struct match {
+struct repeat {
     const float *samples; /* aligned with the event's onset */
     float correlation;
 };
 
 struct canceller {
-    struct separation *separation;
+    struct separated_sound *separation;
     struct bands bands;
     struct stft *stft, *correlator;
     float complex *spectrum;         /* with nothing in the treble */
@@ -59,7 +59,7 @@ static void row_powers(const struct canceller *c, size_t row, float *other, floa
 
 static void estimate_transients(struct canceller *c)
 {
-    const struct separation *separation = c->separation;
+    const struct separated_sound *separation = c->separation;
     for (size_t row = 0, start = 0; row < separation->rows; row++, start += separation->framing.hop) {
         float share[BAND_BINS];
         bands_spread(&c->bands, separation->shares[row].transient, share);
@@ -76,7 +76,8 @@ static const float complex *attack_spectrum(struct canceller *c, const float *on
     return stft_forward(c->stft, onset - c->separation->framing.hop);
 }
 
-static void add_sources(struct canceller *c, size_t first, const float *samples, const struct separation *separation)
+static void add_sources(struct canceller *c, size_t first, const float *samples,
+                        const struct separated_sound *separation)
 {
     const struct event *events = separation->events;
     for (size_t i = 0; i < separation->event_count; i++) {
@@ -88,7 +89,7 @@ static void add_sources(struct canceller *c, size_t first, const float *samples,
 }
 
 /* The lag at which a source best matches the whitened attack. weights is the whitening filter's power. */
-static struct match align(struct canceller *c, const float complex *attack, const float *weights, size_t source)
+static struct repeat align(struct canceller *c, const float complex *attack, const float *weights, size_t source)
 {
     const size_t bins = c->other.cols, frames = 2 * (bins - 1), most_lag = MOST_LAG * frames / MODEL_WINDOW;
     const float complex *other = complex_row(c->attacks, source);
@@ -107,11 +108,11 @@ static struct match align(struct canceller *c, const float complex *attack, cons
         best = larger(size, best);
     }
     const long shift = lround((double)best_lag * (double)c->separation->framing.window / (double)frames);
-    return (struct match){c->sources[source] - shift, best / sqrtf(energy)};
+    return (struct repeat){c->sources[source] - shift, best / sqrtf(energy)};
 }
 
 /* The best matches, best first, among the neighbours that do not overlap the event. Returns how many. */
-static size_t find_matches(struct canceller *c, size_t event, const struct neighbours *nearest, struct match *matches)
+static size_t find_matches(struct canceller *c, size_t event, const struct neighbours *nearest, struct repeat *matches)
 {
     const struct event *events = c->separation->events;
     const size_t count = c->separation->event_count;
@@ -130,7 +131,7 @@ static size_t find_matches(struct canceller *c, size_t event, const struct neigh
         const size_t source = neighbours_row(nearest, event)[n].index;
         if (source < count && events[source].frame + apart > frame && events[source].frame < frame + apart)
             continue;
-        const struct match match = align(c, attack, weights, source);
+        const struct repeat match = align(c, attack, weights, source);
         size_t place = found;
         for (; place > 0 && matches[place - 1].correlation < match.correlation; place--)
             matches[place] = matches[place - 1];
@@ -141,7 +142,7 @@ static size_t find_matches(struct canceller *c, size_t event, const struct neigh
 }
 
 /* matches[0] is the event itself, and those found follow it. */
-static void predict_rows(struct canceller *c, const struct match *matches, size_t found, size_t frame, size_t rows)
+static void predict_rows(struct canceller *c, const struct repeat *matches, size_t found, size_t frame, size_t rows)
 {
     const struct framing *framing = &c->separation->framing;
     const size_t bins = framing->model_bins, first = framing_row(framing, frame) - 1;
@@ -173,13 +174,13 @@ static void predict_event(struct canceller *c, size_t event, const struct neighb
         event + 1 < count ? MIN(EVENT_ROWS, framing_row(framing, events[event + 1].frame) - 1 - first) : EVENT_ROWS;
     for (size_t row = 0; row < MAX(rows, ATTACK_ROWS); row++)
         row_powers(c, first + row, matrix_row(c->other, row), matrix_row(c->transient, row));
-    struct match matches[MOST_PREDICTORS + 2] = {{.samples = c->separation->samples + frame}};
+    struct repeat matches[MOST_PREDICTORS + 2] = {{.samples = c->separation->samples + frame}};
     const size_t found = find_matches(c, event, nearest, matches + 1);
     if (found)
         predict_rows(c, matches, found, frame, rows);
 }
 
-static bool cancel(struct canceller *c, struct pool *pool, const struct separation *examples, struct error *err)
+static bool cancel(struct canceller *c, struct pool *pool, const struct separated_sound *examples, struct error *err)
 {
     const size_t count = c->separation->event_count;
     estimate_transients(c);
@@ -195,7 +196,7 @@ static bool cancel(struct canceller *c, struct pool *pool, const struct separati
     return true;
 }
 
-bool repeats_cancel(struct separation *separation, const struct separation *examples, struct error *err)
+bool repeats_cancel(struct separated_sound *separation, const struct separated_sound *examples, struct error *err)
 {
     const size_t bins = separation->framing.model_bins;
     const size_t sources = separation->event_count + (examples ? examples->event_count : 0);

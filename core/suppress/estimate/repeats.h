@@ -10,6 +10,6 @@
 
 /* Subtracts from the samples what can be predicted of their events, from each other and from the examples' events.
  * examples may be NULL. The powers and the shares are left as they were. */
-bool repeats_cancel(struct separation *separation, const struct separation *examples, struct error *err);
+bool repeats_cancel(struct separated_sound *separation, const struct separated_sound *examples, struct error *err);
 
 #endif

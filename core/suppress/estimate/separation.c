@@ -18,14 +18,14 @@ static size_t source_frame(enum margin kind, ptrdiff_t frame, size_t frames)
     return (size_t)(last - labs(last - folded));
 }
 
-bool separation_start(struct pool *pool, struct sound sound, enum margin kind, struct separation *separation,
+bool separation_start(struct pool *pool, struct sound sound, enum margin kind, struct separated_sound *separation,
                       struct error *err)
 {
     const struct framing framing = framing_for(sound.rate_hz);
     const size_t hops = (sound.frames + framing.hop - 1) / framing.hop + 2 * (size_t)MARGIN_HOPS;
     const size_t frames = hops * framing.hop, margin = MARGIN_HOPS * framing.hop;
     const size_t rows = hops + 1 - HOPS_PER_WINDOW - ROWS_AHEAD;
-    *separation = (struct separation){framing, POOL_NEW(pool, float, frames), frames, margin, .rows = rows};
+    *separation = (struct separated_sound){framing, POOL_NEW(pool, float, frames), frames, margin, .rows = rows};
     separation->power = matrix_new(pool, rows, BANDS);
     separation->shares = POOL_NEW(pool, struct shares, rows);
     separation->events = POOL_NEW(pool, struct event, rows / 2); /* each needs a peak */
@@ -36,8 +36,8 @@ bool separation_start(struct pool *pool, struct sound sound, enum margin kind, s
     return true;
 }
 
-static void hear(const struct separation *separation, struct stft *stft, size_t row, struct feature_meter *meter,
-                 struct features *features)
+static void hear(const struct separated_sound *separation, struct stft *stft, size_t row, struct feature_meter *meter,
+                 struct band_features *features)
 {
     const struct framing *framing = &separation->framing;
     const float *window = separation->samples + row * framing->hop;
@@ -45,7 +45,7 @@ static void hear(const struct separation *separation, struct stft *stft, size_t 
 }
 
 /* The first seconds are heard backwards beforehand, so that the level and the noise are known from the start. */
-static void describe(const struct separation *separation, struct stft *stft, struct features *features)
+static void describe(const struct separated_sound *separation, struct stft *stft, struct band_features *features)
 {
     struct feature_meter meter;
     feature_meter_init(&meter);
@@ -55,8 +55,8 @@ static void describe(const struct separation *separation, struct stft *stft, str
         hear(separation, stft, row, &meter, &features[row - MIN(row, ROWS_AHEAD)]);
 }
 
-static void decide(struct separation *separation, const struct features *features, const struct dictionary *dictionary,
-                   struct network_state *states)
+static void decide(struct separated_sound *separation, const struct band_features *features,
+                   const struct dictionary *dictionary, struct network_state *states)
 {
     float future[FUTURE_SIZE] = {0}, past[PAST_SIZE] = {0};
     for (size_t row = separation->rows; row-- > 0;) {
@@ -76,10 +76,10 @@ static void decide(struct separation *separation, const struct features *feature
     }
 }
 
-bool separation_estimate(struct separation *separation, const struct dictionary *dictionary, struct error *err)
+bool separation_estimate(struct separated_sound *separation, const struct dictionary *dictionary, struct error *err)
 {
     struct pool pool = {0};
-    struct features *features = POOL_NEW(&pool, struct features, separation->rows);
+    struct band_features *features = POOL_NEW(&pool, struct band_features, separation->rows);
     struct network_state *states = POOL_NEW(&pool, struct network_state, separation->rows);
     struct stft *stft = pool_ok(&pool, err) ? framing_stft(separation->framing.window, err) : NULL;
     const bool ok = stft;
@@ -93,7 +93,7 @@ bool separation_estimate(struct separation *separation, const struct dictionary 
 }
 
 /* The guard hears the rows twice, so that it knows from the start whether transients are about. */
-void separation_spare_consonants(struct separation *separation)
+void separation_spare_consonants(struct separated_sound *separation)
 {
     struct consonant_guard guard;
     consonant_guard_init(&guard, false);
@@ -108,7 +108,7 @@ void separation_spare_consonants(struct separation *separation)
         consonant_guard_apply(&guard, matrix_row(separation->power, row), &separation->shares[row]);
 }
 
-void separation_find_events(struct separation *separation)
+void separation_find_events(struct separated_sound *separation)
 {
     const size_t margin = separation->margin_frames, hop = separation->framing.hop;
     struct event_finder finder;
@@ -125,7 +125,7 @@ void separation_find_events(struct separation *separation)
     }
 }
 
-struct matrix separation_patterns(const struct separation *separation)
+struct matrix separation_patterns(const struct separated_sound *separation)
 {
     return (struct matrix){separation->events->pattern, separation->event_count, PATTERN_SIZE,
                            sizeof(struct event) / sizeof(float)};

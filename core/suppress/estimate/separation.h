@@ -14,7 +14,7 @@ enum margin {
     MARGIN_MIRRORED, /* it was going on before */
 };
 
-struct separation {
+struct separated_sound {
     struct framing framing;
     float *samples; /* with the margins, from which all frames and rows count */
     size_t frames, margin_frames, rows;
@@ -25,19 +25,19 @@ struct separation {
 };
 
 /* Copies one channel of one or more frames. The pool owns the arrays. */
-bool separation_start(struct pool *pool, struct sound sound, enum margin kind, struct separation *separation,
+bool separation_start(struct pool *pool, struct sound sound, enum margin kind, struct separated_sound *separation,
                       struct error *err);
 
 /* Sets the powers and the shares from the samples as they are now. */
-bool separation_estimate(struct separation *separation, const struct dictionary *dictionary, struct error *err);
+bool separation_estimate(struct separated_sound *separation, const struct dictionary *dictionary, struct error *err);
 
 /* See consonants.h. */
-void separation_spare_consonants(struct separation *separation);
+void separation_spare_consonants(struct separated_sound *separation);
 
 /* Sets the events from the powers and the shares. */
-void separation_find_events(struct separation *separation);
+void separation_find_events(struct separated_sound *separation);
 
 /* A view with a row per event. */
-struct matrix separation_patterns(const struct separation *separation);
+struct matrix separation_patterns(const struct separated_sound *separation);
 
 #endif

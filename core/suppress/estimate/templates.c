@@ -7,7 +7,7 @@ enum { LEAD_ROWS = 1, TEMPLATE_ROWS = 16, TEMPLATE_SIZE = TEMPLATE_ROWS * BANDS 
 static const float LEAST_ENERGY = 0.003F; /* of a row to learn from, relative to its event's peak */
 
 /* The transient's amplitudes up to the event's end, scaled to a peak row of length 1. */
-static void cut(const struct separation *separation, const struct event *event, float *template)
+static void cut(const struct separated_sound *separation, const struct event *event, float *template)
 {
     const size_t first = event->peak_row - LEAD_ROWS;
     const size_t last = framing_row(&separation->framing, event->frame + event->frames) + 1;
@@ -43,7 +43,7 @@ static void add_rows(struct matrix amplitudes, struct dictionary *dictionary)
 
 /* The non-local filter takes the mean of a cell over the events in which speech leaves it in view. Each event keeps its
  * own value as far as it has it in view itself. */
-static bool fill_in(struct pool *pool, const struct separation *separation, const struct kinds *kinds,
+static bool fill_in(struct pool *pool, const struct separated_sound *separation, const struct kinds *kinds,
                     struct matrix templates, struct error *err)
 {
     const struct matrix views = matrix_new(pool, templates.rows, TEMPLATE_SIZE);
@@ -70,7 +70,7 @@ static bool fill_in(struct pool *pool, const struct separation *separation, cons
     return true;
 }
 
-bool templates_learn(const struct separation *separation, const struct kinds *kinds, enum template_filter filter,
+bool templates_learn(const struct separated_sound *separation, const struct kinds *kinds, enum template_filter filter,
                      struct dictionary *dictionary, struct error *err)
 {
     struct pool pool = {0};

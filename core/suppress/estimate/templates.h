@@ -13,7 +13,7 @@ enum template_filter {
 };
 
 /* Fills up to half of the dictionary from one or more events. */
-bool templates_learn(const struct separation *separation, const struct kinds *kinds, enum template_filter filter,
+bool templates_learn(const struct separated_sound *separation, const struct kinds *kinds, enum template_filter filter,
                      struct dictionary *dictionary, struct error *err);
 
 #endif

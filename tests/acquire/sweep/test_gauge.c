@@ -37,7 +37,7 @@ static void noise_is_steady_and_a_burst_in_it_is_not(void **state)
     }
 }
 
-static struct ripple with_echo(struct gauge *gauge, uint64_t seed, float level, size_t delay)
+static struct gauge_ripple with_echo(struct gauge *gauge, uint64_t seed, float level, size_t delay)
 {
     random_noise(&(struct random){seed}, level, sound, LENGTH);
     for (size_t n = LENGTH - 1; n >= delay; n--)
@@ -47,8 +47,8 @@ static struct ripple with_echo(struct gauge *gauge, uint64_t seed, float level, 
 
 static void the_ripple_follows_the_echo_and_not_the_gain(void **state)
 {
-    const struct ripple first = with_echo(*state, 1, 0.1F, 100), same = with_echo(*state, 2, 0.001F, 100),
-                        other = with_echo(*state, 3, 0.1F, 104);
+    const struct gauge_ripple first = with_echo(*state, 1, 0.1F, 100), same = with_echo(*state, 2, 0.001F, 100),
+                              other = with_echo(*state, 3, 0.1F, 104);
     assert_near(ripple_likeness(&first, &first), 1, 1e-5);
     assert_true(ripple_likeness(&first, &same) > 0.9);
     assert_near(ripple_likeness(&first, &other), 0, 0.2); /* combs of other periods are orthogonal */

@@ -60,7 +60,7 @@ static void gated_step(const struct layer pair[2], const double *inputs, double 
 }
 
 /* With an empty dictionary. known is the summary, the past and the future. */
-static void decide_slowly(const struct features *features, double *known, double shares[BANDS][2])
+static void decide_slowly(const struct band_features *features, double *known, double shares[BANDS][2])
 {
     double inputs[MOST] = {0}, context[MOST] = {0}, hints[MOST] = {0}, first[MOST] = {0}, second[MOST] = {0};
     for (size_t i = 0; i < LEADING_FEATURES * BANDS; i++)
@@ -88,7 +88,7 @@ static void the_shares_are_those_of_the_plain_sums(void **state)
     double known[MOST] = {0}, logits[BANDS][2] = {0};
     read_layers();
     for (size_t row = 0; row < 6; row++) {
-        struct features features = {0};
+        struct band_features features = {0};
         struct shares shares;
         for (size_t i = 0; i < FEATURES; i++)
             random_noise(&random, 0.4F, features.values[i], BANDS);

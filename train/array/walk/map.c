@@ -17,22 +17,22 @@ enum { FEWEST_NEIGHBOURS = 48, MOST_NEIGHBOURS = 200, COMPANY = 2 };
 
 #define SHRINKAGE 0.01 /* of the delays' whole variance, under which a direction is not magnified further */
 
-struct space {
+struct walk_space {
     struct matrix points; /* the delays, scaled */
     struct mahalanobis metric;
 };
 
 static void distances_from(const void *context, size_t from, float *squared_distance)
 {
-    const struct space *space = context;
+    const struct walk_space *space = context;
     for (size_t n = 0; n < space->points.rows; n++)
         squared_distance[n] =
             mahalanobis_squared(&space->metric, matrix_row(space->points, from), matrix_row(space->points, n));
 }
 
 /* Sound from the opposite side has about the opposite delays, so half a circle gives the same metric as a whole. */
-static bool fit_metric(struct pool *pool, const struct walk_clouds *walk, enum walk_metric kind, struct space *space,
-                       struct error *err)
+static bool fit_metric(struct pool *pool, const struct walk_clouds *walk, enum walk_metric kind,
+                       struct walk_space *space, struct error *err)
 {
     struct matrix both = matrix_new(pool, 2 * walk->count, walk->channels);
     space->points = matrix_new(pool, walk->count, walk->channels);
@@ -56,7 +56,7 @@ static bool fit_metric(struct pool *pool, const struct walk_clouds *walk, enum w
 
 /* A talker above the plane has shorter delays in the same proportions, so only the proportions are kept. On a line
  * there is nothing else to go by. */
-static void project_on_ring(struct walk_clouds *walk, struct space *space)
+static void project_on_ring(struct walk_clouds *walk, struct walk_space *space)
 {
     static const float origin[ARRAY_MOST_CHANNELS];
     double squares = 1e-9, count = 0;
@@ -76,7 +76,7 @@ static void project_on_ring(struct walk_clouds *walk, struct space *space)
 
 /* The graph has a node for every cloud. Those that are not clear are moved onto the nearest that is, where they can
  * neither break off nor make a short cut. */
-static void shelter_strays(struct walk_clouds *walk, struct space *space, float *squared_distance)
+static void shelter_strays(struct walk_clouds *walk, struct walk_space *space, float *squared_distance)
 {
     for (size_t n = 0; n < walk->count; n++) {
         size_t company = 0;
@@ -100,7 +100,7 @@ bool walk_map(struct pool *pool, struct walk_clouds *walk, enum walk_metric metr
               struct error *err)
 {
     float *scratch = POOL_NEW(pool, float, walk->count);
-    struct space space;
+    struct walk_space space;
     struct neighbours neighbours;
     struct diffusion_map map;
     if (!fit_metric(pool, walk, metric, &space, err))
