@@ -71,19 +71,18 @@ static void draw_reach(struct page *page, const struct echo_room *room, const st
         {MARK_LINE, COLOUR_RED, WALL_POINTS, outline->walls_x, outline->walls_y, .key = "walls"},
         {MARK_LINE, COLOUR_INK, CIRCLE_POINTS, outline->circle_x, outline->circle_y, .key = "the sweep"},
     };
-    plot_draw(page,
-              &(struct plot){
-                  .title = "Where a talker can be found",
-                  .caption = "From above, with the microphone in the middle. The lighter a place, the plainer the "
-                             "walls' echoes from it. Above about 7, a few seconds of speech are usually enough.",
-                  .same_scale = true,
-                  .x = {.label = "metres towards 0°", .low = -HALF_WIDTH_M, .high = HALF_WIDTH_M},
-                  .y = {.label = "metres towards 90°", .low = -HALF_HEIGHT_M, .high = HALF_HEIGHT_M},
-                  .shade = {.label = "standard deviations", .low = 0, .high = 14},
-                  .heat = matrix_view((float *)heat, COLUMNS_ACROSS, ROWS_UP),
-                  .series = series,
-                  .series_count = COUNT_OF(series),
-              });
+    plot_draw(page, &(struct plot){
+                        .title = "Where a talker can be found",
+                        .caption = "From above, with the microphone in the middle. The lighter a place, the plainer "
+                                   "the walls' echoes from it.",
+                        .same_scale = true,
+                        .x = {.label = "metres towards 0°", .low = -HALF_WIDTH_M, .high = HALF_WIDTH_M},
+                        .y = {.label = "metres towards 90°", .low = -HALF_HEIGHT_M, .high = HALF_HEIGHT_M},
+                        .shade = {.label = "standard deviations", .low = 0, .high = 14},
+                        .heat = matrix_view((float *)heat, COLUMNS_ACROSS, ROWS_UP),
+                        .series = series,
+                        .series_count = COUNT_OF(series),
+                    });
 }
 
 static void draw_mirrors(struct page *page, const struct echo_room *room, const struct outline *outline)
@@ -95,16 +94,18 @@ static void draw_mirrors(struct page *page, const struct echo_room *room, const 
         {MARK_LINE, COLOUR_RED, WALL_POINTS, outline->walls_x, outline->walls_y, .key = "walls"},
         {MARK_DOTS, COLOUR_BLUE, room->mirror_count, x, y, .key = "mirrors"},
     };
-    plot_draw(page, &(struct plot){
-                        .title = "The microphone's mirror images",
-                        .caption = "Each echo arrives as if at a microphone that stood here. Floor and ceiling stack "
-                                   "several at each dot.",
-                        .same_scale = true,
-                        .x = {.label = "metres towards 0°"},
-                        .y = {.label = "metres towards 90°"},
-                        .series = series,
-                        .series_count = COUNT_OF(series),
-                    });
+    plot_draw(
+        page,
+        &(struct plot){
+            .title = "The microphone's mirror images",
+            .caption =
+                "Each echo arrives as if at a microphone that stood here. Floor and ceiling stack several at each dot.",
+            .same_scale = true,
+            .x = {.label = "metres towards 0°"},
+            .y = {.label = "metres towards 90°"},
+            .series = series,
+            .series_count = COUNT_OF(series),
+        });
 }
 
 static void list_walls(struct page *page, const struct echo_room *room)
@@ -133,8 +134,8 @@ void echo_report_section(struct page *page, const struct model *model)
     trace(room, &outline);
     page_heading(page, "The room that pinna heard");
     page_paragraph(page,
-                   "These surfaces were found from the sweep's echoes alone, and the loudspeaker's circle proved "
-                   "to have a radius of %.2f m. If the walls are not where yours are, sweep again in smaller steps.",
+                   "These surfaces were found from the sweep's echoes alone, and the loudspeaker's circle proved to "
+                   "have a radius of %.2f m. If the walls are not where yours are, sweep again in smaller steps.",
                    room->circle.radius_m);
     draw_reach(page, room, &outline);
     draw_mirrors(page, room, &outline);

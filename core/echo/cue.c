@@ -119,9 +119,13 @@ static struct peak peak_of(const struct echo_state *state, const struct find *fi
     return peak;
 }
 
+/* A place that is explained better by a microphone that has been moved is not believed. */
 static struct peak peak_among(const struct echo_state *state, const struct finds *finds, const struct find *find)
 {
-    return peak_of(state, find, echo_search_confidence(state->search, finds, find));
+    const float confidence = echo_search_confidence(state->search, finds, find);
+    const float moved =
+        confidence < state->room->least_confidence ? 0 : echo_search_moved_log_odds(state->search, find);
+    return peak_of(state, find, moved > 1 ? -moved : confidence);
 }
 
 /* A peak without a distance is another cue's, and so on the circle. */

@@ -1,6 +1,8 @@
 #include "core/echo/search.h"
 
 #include "core/angle.h"
+#include "core/echo/constants.h"
+#include "core/echo/moved.h"
 #include "core/memory.h"
 
 #include <stdlib.h>
@@ -338,6 +340,11 @@ struct find echo_search_follow(struct echo_search *search, const struct spot *ea
     return (struct find){best, circle_azimuth_deg(&search->room->circle, best.place_m)};
 }
 
+float echo_search_moved_log_odds(const struct echo_search *search, const struct find *find)
+{
+    return moved_log_odds(&search->odds, search->room, &find->spot);
+}
+
 double echo_search_sigma_deg(const struct echo_search *search, const struct find *find)
 {
     return odds_azimuth_sigma_deg(&search->odds, search->mirrors, &find->spot);
@@ -356,10 +363,23 @@ float finds_best(const struct finds *finds, double azimuth_deg, bool there)
     return LEAST_LOG_ODDS;
 }
 
+struct confidence_terms echo_search_terms(const struct echo_search *search, const struct finds *finds,
+                                          const struct find *find)
+{
+    const float unexplained = odds_unexplained(&search->odds.lags, search->mirrors, &find->spot);
+    return (struct confidence_terms){find->spot.log_odds,
+                                     find->spot.log_odds - finds_best(finds, find->azimuth_deg, false),
+                                     larger(unexplained - search->room->usual_unexplained, -3)};
+}
+
 float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find)
 {
-    const float log_odds = find->spot.log_odds, lead = log_odds - finds_best(finds, find->azimuth_deg, false);
-    const float unexplained =
-        odds_unexplained(&search->odds.lags, search->mirrors, &find->spot) - search->room->usual_unexplained;
-    return smaller(1 + 0.4F * log_odds + 0.25F * lead - 0.3F * larger(unexplained, -3), lead - 1);
+    const struct confidence_terms terms = echo_search_terms(search, finds, find);
+    /* The weights are for a search of the room. On the circle alone a find must be about as likely as no source, and
+     * some thirty times as likely as any rival. */
+    if (search->on_circle)
+        return smaller(terms.log_odds + 2, terms.lead - 3);
+    const float confidence = CONFIDENCE_AT_ZERO + CONFIDENCE_PER_LOG_ODDS * terms.log_odds +
+                             CONFIDENCE_PER_LEAD * terms.lead + CONFIDENCE_PER_UNEXPLAINED * terms.unexplained;
+    return smaller(confidence, terms.lead - 1); /* no evidence makes up for a rival that is as good */
 }

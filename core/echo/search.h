@@ -45,6 +45,9 @@ void echo_search_near(struct echo_search *search, const struct spot *earlier, st
  * one in another direction or none. */
 struct find echo_search_follow(struct echo_search *search, const struct spot *earlier);
 
+/* See moved.h. */
+float echo_search_moved_log_odds(const struct echo_search *search, const struct find *find);
+
 double echo_search_sigma_deg(const struct echo_search *search, const struct find *find);
 
 /* Whether a find is near enough to an azimuth to count as the same answer. */
@@ -53,8 +56,18 @@ bool find_is_at(const struct find *find, double azimuth_deg);
 /* The log odds of the best find at an azimuth or, if not there, at any other. */
 float finds_best(const struct finds *finds, double azimuth_deg, bool there);
 
-/* The log odds that a find's azimuth is right. A wrong place can match floor, ceiling and a wall, and so have good odds
- * against silence. But then others do too, and tall peaks are left over; so this weighs all three. */
+/* A wrong place can match floor, ceiling and a wall, and so have good odds against silence. But then others do too, and
+ * tall peaks are left over. */
+struct confidence_terms {
+    float log_odds;
+    float lead;        /* over the best find at any other azimuth */
+    float unexplained; /* beyond what is usual in this room: see odds.h */
+};
+
+struct confidence_terms echo_search_terms(const struct echo_search *search, const struct finds *finds,
+                                          const struct find *find);
+
+/* The log odds that a find's azimuth is right, from those three. */
 float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find);
 
 #endif

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 import soundfile as sf
@@ -37,7 +38,9 @@ class Surface:
             return starts + share * (ends - starts), inside
 
 
-def prism(corners, floor_m=-1.15, ceiling_m=1.6, floor=0.7, ceiling=0.7):
+def prism(
+    corners: Any, floor_m: float = -1.15, ceiling_m: float = 1.6, floor: float = 0.7, ceiling: float = 0.7
+) -> Any:
     walls = [
         Surface((*a, floor_m), (*np.subtract(b, a), 0), (0, 0, ceiling_m - floor_m))
         for a, b in zip(corners, corners[1:] + corners[:1])
@@ -57,7 +60,7 @@ ROOMS = {
 }
 
 
-def paths(surfaces, sources, most_bounces):
+def paths(surfaces: Any, sources: Any, most_bounces: int) -> Any:
     """For each way to the microphone: its last image, and its gain from each source, which is 0 where it is hidden."""
     for bounces in range(most_bounces + 1):
         for order in product([s for s in surfaces if s.reflection], repeat=bounces):
@@ -78,7 +81,7 @@ def paths(surfaces, sources, most_bounces):
                 yield images[-1], heard * np.prod([surface.reflection for surface in order])
 
 
-def responses(surfaces, sources, rng, most_bounces=3):
+def responses(surfaces: Any, sources: Any, rng: np.random.Generator, most_bounces: int = 3) -> Any:
     """Sources x taps. The sources face the microphone and send 10 dB less backwards."""
     fine = np.zeros((len(sources), TAPS * FINE), np.float32)
     outwards = sources / np.linalg.norm(sources, axis=1, keepdims=True)
@@ -96,12 +99,12 @@ def responses(surfaces, sources, rng, most_bounces=3):
     return fft.irfft(fft.rfft(fine)[:, : TAPS // 2 + 1])
 
 
-def places(azimuths_deg, distances_m, heights_m=0.0):
+def places(azimuths_deg: Any, distances_m: Any, heights_m: Any = 0.0) -> Any:
     angles = np.radians(azimuths_deg)
     return np.stack(np.broadcast_arrays(distances_m * np.cos(angles), distances_m * np.sin(angles), heights_m), axis=1)
 
 
-def hear(response, rng, seconds=1):
+def hear(response: Any, rng: np.random.Generator, seconds: float = 1) -> Any:
     sound = signal.fftconvolve(rng.standard_normal(int(seconds * RATE_HZ) + TAPS, np.float32), response, "valid")
     return 0.02 * (sound / sound.std() + 0.03 * rng.standard_normal(len(sound), np.float32))
 

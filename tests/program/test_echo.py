@@ -9,7 +9,7 @@ import soundfile as sf
 from odd_rooms import ROOMS, hear, places, prism, responses, write
 from program import json_lines, pinna
 from simulated import RATE_HZ, Talker, scene
-from sounds import errors_deg
+from sounds import errors_deg, heard
 
 
 def talkers_anywhere(count, sound):
@@ -50,6 +50,13 @@ def test_a_source_in_another_room_is_unknown(circle, tmp_path):
     assert {line["status"] for line in lines} == {"unknown"}
 
 
+def test_a_moved_microphone_gives_no_mirror_images(circle, tmp_path):
+    azimuths_deg = np.arange(5, 360, 15)
+    files = write(tmp_path / "moved", heard("white", azimuths_deg, mic_x_m=0.1))
+    errors = errors_deg(json_lines("locate", "--db", circle, *files), azimuths_deg)
+    assert (errors[np.isfinite(errors)] < 10).all()
+
+
 def test_a_conversation_is_followed_without_stale_answers(circle, tmp_path):
     talkers = talkers_anywhere(3, "voice")
     turns = [sf.read(scene(tmp_path / "turn.wav", [one], 3, noise_seed=i))[0] for i, one in enumerate(talkers)]
@@ -71,8 +78,8 @@ def train_in(folder, surfaces, azimuths_deg, circles, with_distance=True):
     """Sweeps each circle, which is a radius and a height, twice. Returns the store and what train printed."""
     rng = np.random.default_rng(1)
     stops = [(azimuth_deg, *circle) for circle in circles for azimuth_deg in azimuths_deg]
-    heard = responses(surfaces, places(*np.transpose(stops)), rng)
-    files = write(folder / "takes", [hear(response, rng, 0.7) for _ in range(2) for response in heard])
+    impulses = responses(surfaces, places(*np.transpose(stops)), rng)
+    files = write(folder / "takes", [hear(response, rng, 0.7) for _ in range(2) for response in impulses])
     rows = [
         f"{file},{a}" + (f",{np.hypot(r, z)},{np.degrees(np.arctan2(z, r))}" if with_distance else ",,")
         for file, (a, r, z) in zip(files, 2 * stops)

@@ -179,7 +179,9 @@ static void advise(const struct echo_room *room, struct model_cue *result)
 
 static bool is_supported(const struct echo_room *room, const struct echo_validation *validation)
 {
-    const bool finds = 5 * validation->found > validation->asked && 4 * validation->wrong < validation->found;
+    /* Walls must earn their wider search. Loose mirrors cost nothing, and a short sweep can ill spare its stretches. */
+    const size_t share = echo_room_has_walls(room) ? 5 : 10;
+    const bool finds = share * validation->found > validation->asked && 2 * validation->wrong < validation->found;
     return (finds || echo_room_is_symmetric(room)) && echo_room_is_sound(room);
 }
 

@@ -11,7 +11,7 @@
 enum { MOST_TRIALS = 30, FEW_ROWS = 60 };
 
 static const double STRETCH_DEG = 30;
-static const float LEAST_CONFIDENCE = 1.5F; /* which one stranger in some hundreds reaches, in simulated rooms */
+static const float LEAST_CONFIDENCE = 0.5F; /* which one stranger in some hundreds reaches, in simulated rooms */
 
 /* What the search made of a take, and of a stranger. */
 struct trial {
@@ -72,8 +72,7 @@ static void try_take(struct examiner *examiner, const struct lags *take, double 
     trial->stranger_confidence = echo_search_confidence(examiner->search, &finds, finds.items);
 }
 
-/* At the places of the sweep's own takes. */
-static float usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes, const struct echo_room *room)
+float echo_usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes, const struct echo_room *room)
 {
     double values[MOST_TRIALS];
     const size_t count = MIN(sweep->count, MOST_TRIALS);
@@ -125,7 +124,7 @@ static float least_confidence(const struct examiner *examiner)
     }
     const double median = quantile(strangers, examiner->count, 0.5), high = quantile(strangers, examiner->count, 0.85);
     const double usual = quantile(own, examiner->count, 0.5);
-    return (float)fmax(fmax(median + 2 * (high - median), usual / 10), LEAST_CONFIDENCE);
+    return (float)fmax(fmax(median + 2 * (high - median), usual / 7), LEAST_CONFIDENCE);
 }
 
 static void conclude(const struct examiner *examiner, struct echo_room *room, struct echo_validation *validation)
@@ -161,7 +160,7 @@ bool echo_validate(const struct echo_sweep *sweep, const struct lags *takes, str
     struct examiner *examiner = NEW(struct examiner, 1, err);
     if (!examiner)
         return false;
-    examiner->usual_unexplained = room->usual_unexplained = usual_unexplained(sweep, takes, room);
+    examiner->usual_unexplained = room->usual_unexplained = echo_usual_unexplained(sweep, takes, room);
     examiner->with_walls = echo_room_has_walls(room);
     bool ok = (examiner->search = echo_search_create(err));
     for (size_t fold = 0; ok && fold < fold_count(sweep); fold++)

@@ -15,4 +15,7 @@ struct echo_validation {
 bool echo_validate(const struct echo_sweep *sweep, const struct lags *takes, struct echo_room *room,
                    struct echo_validation *validation, struct error *err);
 
+/* The median of odds_unexplained, at the places of the sweep's own takes. */
+float echo_usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes, const struct echo_room *room);
+
 #endif
