@@ -30,8 +30,8 @@ class Surface:
 
     def cut(self, starts, ends):
         """Where lines meet the plane, and whether that is within the surface and between their ends."""
-        start, end = (starts - self.corner) @ self.to_own, (ends - self.corner) @ self.to_own
-        with np.errstate(all="ignore"):
+        with np.errstate(all="ignore"):  # a line may be parallel to the plane
+            start, end = (starts - self.corner) @ self.to_own, (ends - self.corner) @ self.to_own
             share = start[..., 2:] / (start[..., 2:] - end[..., 2:])
             own = (start + share * (end - start))[..., :2]
             inside = ((own >= 0) & (own <= 1) & (share > 1e-6) & (share < 1 - 1e-6)).all(axis=-1)
