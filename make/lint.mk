@@ -5,8 +5,8 @@ PYTHON_FILES = $(filter %.py,$(FILES))
 TYPED_FILES  = $(filter-out tests/%,$(PYTHON_FILES))
 SHELL_FILES  = $(shell grep -lIE '^\#!/bin/(ba)?sh|^\# shellcheck shell' $(FILES) /dev/null)
 
-.PHONY: lint lint-format lint-scripts lint-layers
-lint: lint-format lint-scripts lint-layers $(patsubst %,%.tidy,$(filter %.c,$(FILES)))
+.PHONY: lint lint-format lint-scripts lint-layers lint-names
+lint: lint-format lint-scripts lint-layers lint-names $(patsubst %,%.tidy,$(filter %.c,$(FILES)))
 
 lint-format:
 	@$(if $(C_FILES),clang-format --dry-run --Werror $(C_FILES))
@@ -33,6 +33,10 @@ lint-layers:
 	@$(call may_include,plugin,core)
 	@$(call may_include,suppress,sound|file|core)
 	@$(call may_include,report,evaluate|locate|suppress|file|core)
+
+# One word names one thing: no two structs of the program share a name.
+lint-names:
+	@! grep -rhoE --include='*.[ch]' '^struct \w+ \{' $(LAYERS) cli | sort | uniq -d | sed 's/ {/ is defined twice/' | grep .
 
 %.c.tidy: %.c
 	@$(CC) $(BASE_FLAGS) -Werror -fsyntax-only $<

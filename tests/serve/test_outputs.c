@@ -176,12 +176,16 @@ static void a_full_pipe_loses_whole_lines_and_a_closed_one_ends_quietly(void **s
 static void the_longest_line_fits_and_has_the_time_in_utc(void **state)
 {
     struct reading reading = {
-        (1ULL << 49), {1000000060, 7999999}, estimate_blank(ESTIMATE_AMBIGUOUS, INT32_MAX), true, {0}};
-    for (; reading.estimate.candidate_count < CUE_MOST_PEAKS; reading.estimate.candidate_count++)
-        reading.estimate.candidates[reading.estimate.candidate_count] = (struct candidate){-179.1234, 111.1111, 0.1234};
+        (1ULL << 49), {1000000060, 7999999}, estimate_blank(ESTIMATE_OK, INT32_MAX), .other_mic = true};
+    struct estimate *estimate = &reading.estimate;
+    while (estimate->source_count < CUE_MOST_SOURCES)
+        estimate->sources[estimate->source_count++] =
+            (struct sound_source){-179.1234, 111.1111, 11.11, -111.1, KIND_TRANSIENT, UINT32_MAX};
+    estimate->cue = "ripple";
+    memset(estimate->message, 'x', sizeof estimate->message - 1);
     struct line line;
     assert_true(reading_to_line(&reading, (struct frame){0}, &line));
-    assert_true(line.bytes < 700);
+    assert_true(line.bytes < 1350);
     assert_non_null(strstr(line.text, "\"time\":\"2001-09-09T01:47:40.007Z\"")); /* date -ud @1000000060 */
 }
 
