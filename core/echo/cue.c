@@ -129,7 +129,7 @@ static struct peak peak_among(const struct echo_state *state, const struct finds
 }
 
 /* A peak without a distance is another cue's, and so on the circle. */
-static struct spot spot_of(const struct echo_state *state, const struct peak *peak)
+static struct echo_spot spot_of(const struct echo_state *state, const struct peak *peak)
 {
     struct circle circle = state->room->circle;
     if (isfinite(peak->distance_m + peak->height_m)) {
@@ -139,7 +139,7 @@ static struct spot spot_of(const struct echo_state *state, const struct peak *pe
         circle.radius_m = (float)(sqrt(fmax(peak->distance_m * peak->distance_m - aside_m * aside_m, 0)) - along_m);
         circle.centre_m[2] = (float)peak->height_m;
     }
-    struct spot spot = {.stretch = isfinite(peak->stretch) ? (float)peak->stretch : state->stretch};
+    struct echo_spot spot = {.stretch = isfinite(peak->stretch) ? (float)peak->stretch : state->stretch};
     circle_place(&circle, peak->azimuth_deg, spot.place_m);
     return spot;
 }
@@ -148,7 +148,7 @@ static struct spot spot_of(const struct echo_state *state, const struct peak *pe
  * the place counts for less than its evidence for it. */
 static void follow(struct echo_state *state, const struct peak *near, struct evidence *evidence)
 {
-    const struct spot earlier = spot_of(state, near);
+    const struct echo_spot earlier = spot_of(state, near);
     const struct find find = echo_search_follow(state->search, &earlier);
     struct peak peak = peak_of(state, &find, find.spot.log_odds * (find.spot.log_odds < 0 ? 0.7F : 1));
     peak.noise_deg = fmin(peak.noise_deg, 2 * near->noise_deg);
@@ -158,7 +158,7 @@ static void follow(struct echo_state *state, const struct peak *near, struct evi
 
 static void weigh_near(struct echo_state *state, const struct peak *near, struct evidence *evidence)
 {
-    const struct spot earlier = spot_of(state, near);
+    const struct echo_spot earlier = spot_of(state, near);
     struct finds finds;
     echo_search_near(state->search, &earlier, &finds);
     for (const struct find *find = finds.items; find < finds.items + finds.count && !evidence->count; find++)
@@ -203,7 +203,7 @@ static bool was_swept(const struct calibration *calibration, double azimuth_deg)
     return false;
 }
 
-static float log_odds_near(struct echo_state *state, const struct spot *spot)
+static float log_odds_near(struct echo_state *state, const struct echo_spot *spot)
 {
     struct finds finds;
     echo_search_near(state->search, spot, &finds);
@@ -212,13 +212,13 @@ static float log_odds_near(struct echo_state *state, const struct spot *spot)
 
 /* A cue that knows only the swept places cannot tell one of them from its mirror image in a centre line, if that image
  * was not swept. Then the echoes must show that the source is on this side. */
-static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct spot *spot)
+static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct echo_spot *spot)
 {
     const struct echo_room *room = state->room;
     const struct find here = {.azimuth_deg = circle_azimuth_deg(&room->circle, spot->place_m)};
     for (size_t w = 0; w < room->wall_count; w++) {
         const float off_m = echo_room_off_centre_m(room, w);
-        struct spot image = *spot;
+        struct echo_spot image = *spot;
         wall_reflect_at_microphone(room->walls_m[w], image.place_m);
         const double image_deg = circle_azimuth_deg(&room->circle, image.place_m);
         if (off_m > ECHO_CENTRE_LINE_M || find_is_at(&here, image_deg) || was_swept(state->calibration, image_deg))
@@ -243,7 +243,7 @@ static bool is_beside(const struct finds *near, double azimuth_deg)
 
 /* So can a source off the circle, at any azimuth. But one that the echoes place elsewhere may be a second source: a
  * steady fan rules them even under a louder talker. So only a steady sound is judged, by far better evidence. */
-static bool is_off_circle(struct echo_state *state, const struct finds *near, const struct spot *spot,
+static bool is_off_circle(struct echo_state *state, const struct finds *near, const struct echo_spot *spot,
                           double azimuth_deg)
 {
     struct finds finds;
@@ -263,7 +263,7 @@ static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
     struct echo_state *state = (struct echo_state *)cue;
     if (!echo_room_has_walls(state->room))
         return false;
-    const struct spot spot = spot_of(state, peak);
+    const struct echo_spot spot = spot_of(state, peak);
     if (may_be_mirror_image(state, span_s, &spot))
         return true;
     if (!(peak->fit < DOUBTFUL_FIT) || !recall(state, span_s))

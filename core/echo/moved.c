@@ -31,7 +31,7 @@ static void find_crossing(const struct echo_room *room, const float wall_m[3], s
     }
 }
 
-static float odds_if_moved(const struct odds *odds, const struct crossing *crossing, struct spot spot, int steps,
+static float odds_if_moved(const struct odds *odds, const struct crossing *crossing, struct echo_spot spot, int steps,
                            bool roughly)
 {
     struct mirror moved[MOST_MIRRORS];
@@ -47,7 +47,8 @@ static float odds_if_moved(const struct odds *odds, const struct crossing *cross
     return spot.log_odds;
 }
 
-static float odds_after_best_move(const struct odds *odds, const struct crossing *crossing, const struct spot *spot)
+static float odds_after_best_move(const struct odds *odds, const struct crossing *crossing,
+                                  const struct echo_spot *spot)
 {
     float best = -INFINITY;
     int best_steps = 0;
@@ -59,7 +60,7 @@ static float odds_after_best_move(const struct odds *odds, const struct crossing
     return odds_if_moved(odds, crossing, *spot, best_steps, false);
 }
 
-float moved_log_odds(const struct odds *odds, const struct echo_room *room, const struct spot *spot)
+float moved_log_odds(const struct odds *odds, const struct echo_room *room, const struct echo_spot *spot)
 {
     float best = -INFINITY;
     for (size_t w = 0; w < room->wall_count; w++) {
@@ -67,7 +68,7 @@ float moved_log_odds(const struct odds *odds, const struct echo_room *room, cons
             continue;
         struct crossing crossing = {.count = 0};
         find_crossing(room, room->walls_m[w], &crossing);
-        struct spot image = *spot;
+        struct echo_spot image = *spot;
         wall_reflect_at_microphone(room->walls_m[w], image.place_m);
         const float moved =
             larger(odds_after_best_move(odds, &crossing, spot), odds_after_best_move(odds, &crossing, &image));

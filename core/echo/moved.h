@@ -9,6 +9,6 @@
 
 /* The log odds that the microphone has moved by 4 to 60 cm across an upright wall, against its being where it was,
  * for a source that seems to be at spot. */
-float moved_log_odds(const struct odds *odds, const struct echo_room *room, const struct spot *spot);
+float moved_log_odds(const struct odds *odds, const struct echo_room *room, const struct echo_spot *spot);
 
 #endif

@@ -50,8 +50,8 @@ void odds_prepare(struct odds *odds)
         prepare_class(odds, class);
 }
 
-VECTORISED static void add_for_batch(const struct odds *odds, struct mirrors mirrors, size_t blur, struct spot *spots,
-                                     size_t count)
+VECTORISED static void add_for_batch(const struct odds *odds, struct mirrors mirrors, size_t blur,
+                                     struct echo_spot *spots, size_t count)
 {
     float x[ODDS_BATCH], y[ODDS_BATCH], z[ODDS_BATCH], range_m[ODDS_BATCH], slowness[ODDS_BATCH], sum[ODDS_BATCH];
     int32_t at[ODDS_BATCH];
@@ -79,7 +79,8 @@ VECTORISED static void add_for_batch(const struct odds *odds, struct mirrors mir
         spots[i].log_odds += sum[i];
 }
 
-void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t blur, struct spot *spots, size_t count)
+void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t blur, struct echo_spot *spots,
+                        size_t count)
 {
     for (size_t first = 0; first < count; first += ODDS_BATCH)
         add_for_batch(odds, mirrors, blur, spots + first, MIN(count - first, ODDS_BATCH));
@@ -110,7 +111,7 @@ static inline float mirror_odds(const struct mirror *mirror, const float *height
     return sum;
 }
 
-float odds_at(const struct odds *odds, struct mirrors mirrors, const struct spot *spot)
+float odds_at(const struct odds *odds, struct mirrors mirrors, const struct echo_spot *spot)
 {
     struct lags left = odds->lags;
     float sum = 0;
@@ -133,7 +134,7 @@ float odds_at(const struct odds *odds, struct mirrors mirrors, const struct spot
     return sum;
 }
 
-float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct spot *spot)
+float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct echo_spot *spot)
 {
     struct lags left = *lags;
     for (size_t m = 0; m < mirrors.count; m++) {
@@ -148,7 +149,7 @@ float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const st
     return sum;
 }
 
-double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, const struct spot *spot)
+double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, const struct echo_spot *spot)
 {
     /* The information about x, y, z and the stretch, from priors of a metre and 1%. */
     double information[4][4] = {{1}, {0, 1}, {0, 0, 1}, {0, 0, 0, 1e4}};

@@ -23,7 +23,7 @@ struct odds {
 void odds_prepare(struct odds *odds);
 
 /* A source's place, and the speed of sound over the calibration's, less 1. */
-struct spot {
+struct echo_spot {
     float place_m[3], stretch;
     float log_odds;
 };
@@ -35,15 +35,16 @@ struct mirrors {
 
 /* Adds to each spot's log odds those for a source somewhere in a cube about it, taking the mirrors one by one.
  * blur suits the cube: 2^blur lags are about twice its side. */
-void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t blur, struct spot *spots, size_t count);
+void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t blur, struct echo_spot *spots,
+                        size_t count);
 
 /* The log odds for a source exactly here. Two mirrors cannot claim the same peak. */
-float odds_at(const struct odds *odds, struct mirrors mirrors, const struct spot *spot);
+float odds_at(const struct odds *odds, struct mirrors mirrors, const struct echo_spot *spot);
 
 /* The log odds that the tall peaks which a spot leaves unclaimed are echoes too, and not noise. */
-float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct spot *spot);
+float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct echo_spot *spot);
 
 /* The deviation of a spot's azimuth about the microphone, from the sharpness of the peaks that it claims. */
-double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, const struct spot *spot);
+double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, const struct echo_spot *spot);
 
 #endif

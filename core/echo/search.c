@@ -24,7 +24,7 @@ struct echo_search {
     bool on_circle; /* the only place that loose mirrors reach */
     float expected_stretch;
     struct odds odds;
-    struct spot spots[MOST_SPOTS];
+    struct echo_spot spots[MOST_SPOTS];
     size_t count;
 };
 
@@ -105,7 +105,7 @@ static void weigh_cubes(struct echo_search *search, size_t level, size_t first)
                        search->spots + first, search->count - first);
 }
 
-static float prior(const struct echo_search *search, const struct spot *spot)
+static float prior(const struct echo_search *search, const struct echo_spot *spot)
 {
     return stretch_prior(search, spot->stretch) +
            (search->on_circle ? CIRCLE_PRIOR : place_prior(search, spot->place_m));
@@ -121,10 +121,10 @@ static void add_cubes(struct echo_search *search, const float low_m[3], const fl
     for (size_t x = 0; x < steps[0]; x++)
         for (size_t y = 0; y < steps[1]; y++)
             for (size_t z = 0; z < steps[2] && search->count < MOST_SPOTS; z++) {
-                struct spot spot = {{low_m[0] + (float)x * FIRST_SIDE_M, low_m[1] + (float)y * FIRST_SIDE_M,
-                                     low_m[2] + (float)z * FIRST_SIDE_M},
-                                    stretch,
-                                    0};
+                struct echo_spot spot = {{low_m[0] + (float)x * FIRST_SIDE_M, low_m[1] + (float)y * FIRST_SIDE_M,
+                                          low_m[2] + (float)z * FIRST_SIDE_M},
+                                         stretch,
+                                         0};
                 const float across_m = hypotf(spot.place_m[0], spot.place_m[1]);
                 if (across_m < ECHO_NEAREST_M || across_m > ECHO_FARTHEST_M)
                     break;
@@ -138,10 +138,10 @@ static void split_cubes(struct echo_search *search, size_t level)
 {
     const float offset_m = FIRST_SIDE_M / (float)(2 << level);
     for (size_t i = search->count; i-- > 0;) {
-        struct spot parent = search->spots[i];
+        struct echo_spot parent = search->spots[i];
         parent.log_odds = prior(search, &parent);
         for (size_t corner = 0; corner < 8; corner++) {
-            struct spot *child = &search->spots[8 * i + corner];
+            struct echo_spot *child = &search->spots[8 * i + corner];
             *child = parent;
             for (size_t axis = 0; axis < 3; axis++)
                 child->place_m[axis] += corner >> axis & 1 ? offset_m : -offset_m;
@@ -152,12 +152,12 @@ static void split_cubes(struct echo_search *search, size_t level)
 }
 
 /* Moves a spot uphill in place and stretch. A change of stretch scales the place too, which leaves it least to undo. */
-static void climb(const struct echo_search *search, struct mirrors mirrors, struct spot *spot)
+static void climb(const struct echo_search *search, struct mirrors mirrors, struct echo_spot *spot)
 {
     enum { TRIALS = 16 };
     float step_m = 0.008F;
     for (int round = 0; round < 6 && step_m > 0.0015F; round++) {
-        struct spot trials[TRIALS];
+        struct echo_spot trials[TRIALS];
         for (size_t t = 0; t < TRIALS; t++) {
             trials[t] = *spot;
             const float step = t & 1 ? step_m : -step_m;
@@ -181,7 +181,7 @@ static void climb(const struct echo_search *search, struct mirrors mirrors, stru
 
 static int by_falling_odds(const void *a, const void *b)
 {
-    const float first = ((const struct spot *)a)->log_odds, second = ((const struct spot *)b)->log_odds;
+    const float first = ((const struct echo_spot *)a)->log_odds, second = ((const struct echo_spot *)b)->log_odds;
     return (first < second) - (first > second);
 }
 
@@ -189,10 +189,10 @@ static int by_falling_odds(const void *a, const void *b)
 static void add_finds(struct echo_search *search, size_t most, struct finds *finds)
 {
     const struct mirrors mirrors = search->mirrors;
-    qsort(search->spots, search->count, sizeof(struct spot), by_falling_odds);
+    qsort(search->spots, search->count, sizeof(struct echo_spot), by_falling_odds);
     const size_t first = finds->count;
     for (size_t i = 0; i < search->count && finds->count < MIN(first + most, SEARCH_MOST_FINDS); i++) {
-        struct spot spot = search->spots[i];
+        struct echo_spot spot = search->spots[i];
         size_t f = first;
         while (f < finds->count &&
                vector_squared_distance(finds->items[f].spot.place_m, spot.place_m, 3) > 0.04F * 0.04F)
@@ -222,8 +222,8 @@ static void add_circle(struct echo_search *search, const struct circle *circle, 
     const double step_deg = 0.008 / circle->radius_m / RAD_PER_DEG;
     const size_t first = search->count;
     for (size_t i = 0; (double)i * step_deg < 360 && search->count < MOST_SPOTS; i++) {
-        struct spot *spot = &search->spots[search->count++];
-        *spot = (struct spot){.stretch = stretch, .log_odds = stretch_prior(search, stretch)};
+        struct echo_spot *spot = &search->spots[search->count++];
+        *spot = (struct echo_spot){.stretch = stretch, .log_odds = stretch_prior(search, stretch)};
         circle_place(circle, (double)i * step_deg, spot->place_m);
     }
     odds_add_for_cubes(&search->odds, strongest(search->mirrors, 48), 2, search->spots + first, search->count - first);
@@ -280,7 +280,7 @@ static struct circle circle_through(const float place_m[3])
     return (struct circle){{0, 0, place_m[2]}, larger(hypotf(place_m[0], place_m[1]), ECHO_NEAREST_M)};
 }
 
-void echo_search_near(struct echo_search *search, const struct spot *earlier, struct finds *finds)
+void echo_search_near(struct echo_search *search, const struct echo_spot *earlier, struct finds *finds)
 {
     if (search->on_circle) {
         echo_search_everywhere(search, (struct stretches){earlier->stretch, 0}, finds);
@@ -294,7 +294,7 @@ void echo_search_near(struct echo_search *search, const struct spot *earlier, st
     narrow_down(search, 12, 4, finds);
     if (!finds->count)
         return;
-    const struct spot best = finds->items[0].spot;
+    const struct echo_spot best = finds->items[0].spot;
     const struct circle around = circle_through(best.place_m);
     search->count = 0;
     add_circle(search, &around, best.stretch);
@@ -303,7 +303,7 @@ void echo_search_near(struct echo_search *search, const struct spot *earlier, st
 }
 
 /* The log of the spots' mean odds. */
-static float mean_log_odds(const struct spot *spots, size_t count)
+static float mean_log_odds(const struct echo_spot *spots, size_t count)
 {
     double sum = 0;
     for (size_t i = 0; i < count; i++)
@@ -311,11 +311,11 @@ static float mean_log_odds(const struct spot *spots, size_t count)
     return (float)log(sum / (double)count);
 }
 
-struct find echo_search_follow(struct echo_search *search, const struct spot *earlier)
+struct find echo_search_follow(struct echo_search *search, const struct echo_spot *earlier)
 {
     enum { ACROSS = 5, SWAYS = ACROSS * ACROSS * 3 };
     const struct mirrors mirrors = search->mirrors;
-    struct spot sways[SWAYS], best = {.log_odds = -INFINITY};
+    struct echo_spot sways[SWAYS], best = {.log_odds = -INFINITY};
     for (int i = 0; i < SWAYS; i++) {
         const int steps[3] = {i % ACROSS - ACROSS / 2, i / ACROSS % ACROSS - ACROSS / 2, i / (ACROSS * ACROSS) - 1};
         sways[i] = *earlier;

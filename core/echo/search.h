@@ -10,7 +10,7 @@
 enum { SEARCH_MOST_FINDS = 24 };
 
 struct find {
-    struct spot spot; /* its log odds are against no source in this room, and include the prior */
+    struct echo_spot spot; /* its log odds are against no source in this room, and include the prior */
     double azimuth_deg;
 };
 
@@ -39,11 +39,11 @@ struct stretches {
 void echo_search_everywhere(struct echo_search *search, struct stretches stretches, struct finds *finds);
 
 /* Within a quarter of a metre of an earlier place, and its likeliest rivals, at a small part of the room's cost. */
-void echo_search_near(struct echo_search *search, const struct spot *earlier, struct finds *finds);
+void echo_search_near(struct echo_search *search, const struct echo_spot *earlier, struct finds *finds);
 
 /* Within a swaying head's reach of an earlier place. Its log odds have no prior: they are for a source here, against
  * one in another direction or none. */
-struct find echo_search_follow(struct echo_search *search, const struct spot *earlier);
+struct find echo_search_follow(struct echo_search *search, const struct echo_spot *earlier);
 
 /* See moved.h. */
 float echo_search_moved_log_odds(const struct echo_search *search, const struct find *find);

@@ -60,7 +60,7 @@ void lattice_grow(struct echo_sweep *sweep, struct echo_room *room, size_t most_
         const size_t end = room->mirror_count;
         share_with_twins(sweep, room->mirrors + first, end - first);
         for (size_t m = first; m < end; m++) {
-            struct track track;
+            struct echo_track track;
             sweep_predict(sweep, room->mirrors[m].place_m, &track);
             sweep_claim(sweep, &track, CLAIM_PEAK);
         }
@@ -124,7 +124,7 @@ static void add_mirror(struct adjustment *adjustment, const struct echo_sweep *s
         vector_add(moves[u], -1, mirror->place_m, 3);
         vector_scale(moves[u], 1 / step_m, 3);
     }
-    struct track track;
+    struct echo_track track;
     sweep_predict(sweep, mirror->place_m, &track);
     sweep_snap(sweep, reach_m, &track);
     const struct matrix slopes = matrix_view(adjustment->slopes, sweep->count, count + 1);

@@ -20,7 +20,7 @@ static float most_radius_m(float recorded_m)
 }
 
 /* On the first circle alone. */
-static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct tracks *tracks, struct echo_room *room,
+static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct echo_tracks *tracks, struct echo_room *room,
                        struct error *err)
 {
     const float recorded_m = sweep->circles[0].radius_m;
@@ -35,7 +35,7 @@ static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct tracks 
 }
 
 /* Without walls, the tracks still hold on the first circle. */
-static void take_loose_mirrors(struct echo_sweep *sweep, const struct tracks *tracks, struct echo_room *room)
+static void take_loose_mirrors(struct echo_sweep *sweep, const struct echo_tracks *tracks, struct echo_room *room)
 {
     memset(room, 0, sizeof *room);
     sweep_unclaim(sweep);
@@ -49,7 +49,7 @@ static void take_loose_mirrors(struct echo_sweep *sweep, const struct tracks *tr
             continue;
         mirror.strength_m = support.strength_m;
         room->mirrors[room->mirror_count++] = mirror;
-        struct track track;
+        struct echo_track track;
         sweep_predict(sweep, mirror.place_m, &track);
         sweep_claim(sweep, &track, CLAIM_PEAK_AND_FLANKS);
     }
@@ -109,7 +109,7 @@ static bool complete_lattice(struct echo_sweep *sweep, size_t total, size_t circ
     return true;
 }
 
-static bool survey(struct echo_sweep *sweep, bool with_walls, struct tracks *tracks, struct echo_room *room,
+static bool survey(struct echo_sweep *sweep, bool with_walls, struct echo_tracks *tracks, struct echo_room *room,
                    struct error *err)
 {
     const size_t total = sweep->count, circles = sweep->circle_count;
@@ -131,7 +131,7 @@ static bool survey(struct echo_sweep *sweep, bool with_walls, struct tracks *tra
 bool survey_room(struct echo_sweep *sweep, bool with_walls, struct echo_room *room, struct error *err)
 {
     memset(room, 0, sizeof *room);
-    struct tracks *tracks = NEW(struct tracks, 1, err);
+    struct echo_tracks *tracks = NEW(struct echo_tracks, 1, err);
     const bool ok = tracks && survey(sweep, with_walls, tracks, room, err);
     free(tracks);
     return ok;

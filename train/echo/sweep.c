@@ -18,7 +18,7 @@ void sweep_unclaim(struct echo_sweep *sweep)
         *sweep->rows[r].left = *sweep->rows[r].lags;
 }
 
-void sweep_claim(struct echo_sweep *sweep, const struct track *track, enum claim claim)
+void sweep_claim(struct echo_sweep *sweep, const struct echo_track *track, enum claim claim)
 {
     for (size_t r = 0; r < sweep->count; r++) {
         const int lag = lag_of(track->delay_m[r]);
@@ -27,7 +27,7 @@ void sweep_claim(struct echo_sweep *sweep, const struct track *track, enum claim
     }
 }
 
-void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], struct track *track)
+void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], struct echo_track *track)
 {
     for (size_t r = 0; r < sweep->count; r++) {
         track->delay_m[r] = echo_at(mirror_m, sweep->rows[r].place_m).delay_m;
@@ -35,7 +35,7 @@ void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], stru
     }
 }
 
-void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct track *track)
+void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct echo_track *track)
 {
     const float reach_lags = reach_m * ECHO_LAGS_PER_M;
     const int reach = (int)(2 * reach_lags) + 1;
@@ -134,7 +134,7 @@ static bool normal_solve(const struct normal *normal, double solution[3])
     return determinant > 1e-12 * m[0][0] * m[1][1] * m[2][2];
 }
 
-void sweep_fit_mirror(const struct echo_sweep *sweep, const struct track *track, const float give_m[3],
+void sweep_fit_mirror(const struct echo_sweep *sweep, const struct echo_track *track, const float give_m[3],
                       float mirror_m[3])
 {
     const float start_m[3] = {mirror_m[0], mirror_m[1], mirror_m[2]};
@@ -160,7 +160,7 @@ void sweep_fit_mirror(const struct echo_sweep *sweep, const struct track *track,
     }
 }
 
-bool sweep_fit_terms(const struct echo_sweep *sweep, const struct track *track, double terms[3])
+bool sweep_fit_terms(const struct echo_sweep *sweep, const struct echo_track *track, double terms[3])
 {
     const struct circle *circle = &sweep->circles[0];
     struct normal normal = {0};

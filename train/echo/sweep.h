@@ -27,7 +27,7 @@ struct echo_sweep {
 };
 
 /* One echo through the sweep. */
-struct track {
+struct echo_track {
     float delay_m[ECHO_MOST_ROWS];
     float weight[ECHO_MOST_ROWS]; /* how surely it was heard at that delay, from 0 to about 1 */
 };
@@ -45,13 +45,13 @@ void sweep_place_rows(struct echo_sweep *sweep);
 void sweep_unclaim(struct echo_sweep *sweep);
 
 enum claim { CLAIM_PEAK = 5, CLAIM_PEAK_AND_FLANKS = 7 }; /* lags on either side */
-void sweep_claim(struct echo_sweep *sweep, const struct track *track, enum claim claim);
+void sweep_claim(struct echo_sweep *sweep, const struct echo_track *track, enum claim claim);
 
 /* The delays of a mirror's echo, at full weight. */
-void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], struct track *track);
+void sweep_predict(const struct echo_sweep *sweep, const float mirror_m[3], struct echo_track *track);
 
 /* Moves each delay to the best unclaimed peak within about reach_m, and weighs it by that peak's height. */
-void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct track *track);
+void sweep_snap(const struct echo_sweep *sweep, float reach_m, struct echo_track *track);
 
 /* From the unclaimed peaks. The whole track may be up to slack_lags early or late. */
 struct support sweep_support(const struct echo_sweep *sweep, const float mirror_m[3], int slack_lags);
@@ -60,12 +60,12 @@ struct support sweep_support(const struct echo_sweep *sweep, const float mirror_
 void sweep_shape_mirror(const struct echo_sweep *sweep, struct mirror *mirror);
 
 /* Moves a mirror so that its echo follows a track, against springs that hold each coordinate to within give_m. */
-void sweep_fit_mirror(const struct echo_sweep *sweep, const struct track *track, const float give_m[3],
+void sweep_fit_mirror(const struct echo_sweep *sweep, const struct echo_track *track, const float give_m[3],
                       float mirror_m[3]);
 
 /* The square of an echo's path from a circle is terms[0] + terms[1] cos(azimuth) + terms[2] sin(azimuth). These are
  * the least squares terms of a track of one circle. False if too few of its rows have weight. */
-bool sweep_fit_terms(const struct echo_sweep *sweep, const struct track *track, double terms[3]);
+bool sweep_fit_terms(const struct echo_sweep *sweep, const struct echo_track *track, double terms[3]);
 
 /* Of a peak whose weight is 1. */
 #define TRACK_SIGMA_M 0.005

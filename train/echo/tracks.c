@@ -106,7 +106,7 @@ static void propose(struct finder *finder, struct proposal *best)
 }
 
 /* An echo by way of the floor or the ceiling may be plainer than that of the wall alone, whose mirror is level. */
-static void propose_parent(const struct finder *finder, const struct track *child, struct proposal *parent)
+static void propose_parent(const struct finder *finder, const struct echo_track *child, struct proposal *parent)
 {
     double *terms = parent->terms;
     const double square_m2 = finder->direct_m * finder->direct_m;
@@ -116,7 +116,7 @@ static void propose_parent(const struct finder *finder, const struct track *chil
         *parent = (struct proposal){0};
 }
 
-static void trace(const struct finder *finder, const double terms[3], float reach_m, struct track *track)
+static void trace(const struct finder *finder, const double terms[3], float reach_m, struct echo_track *track)
 {
     for (size_t r = 0; r < finder->sweep->count; r++)
         track->delay_m[r] = delay_in_row(finder, terms, r);
@@ -137,7 +137,7 @@ static void refine(const struct finder *finder, struct proposal *proposal)
     struct proposal tried = *proposal;
     score(finder, proposal);
     for (size_t i = 0; i < COUNT_OF(reaches_m); i++) {
-        struct track track;
+        struct echo_track track;
         trace(finder, tried.terms, reaches_m[i], &track);
         if (!sweep_fit_terms(finder->sweep, &track, tried.terms))
             return;
@@ -148,7 +148,7 @@ static void refine(const struct finder *finder, struct proposal *proposal)
 }
 
 /* Takes the shortlist's tracks, the plainest first, each from the peaks that those before it leave. */
-static void accept(struct finder *finder, struct tracks *tracks)
+static void accept(struct finder *finder, struct echo_tracks *tracks)
 {
     const float rows = (float)finder->sweep->count, least = 6 * sqrtf(rows); /* the best of millions by chance */
     while (tracks->count < ECHO_MOST_TRACKS) {
@@ -160,7 +160,7 @@ static void accept(struct finder *finder, struct tracks *tracks)
         }
         if (best->score < least)
             return;
-        struct track claimed;
+        struct echo_track claimed;
         trace(finder, best->terms, 0.01F, &tracks->items[tracks->count]);
         tracks->heights[tracks->count++] = best->score / rows;
         trace(finder, best->terms, 0, &claimed);
@@ -168,7 +168,7 @@ static void accept(struct finder *finder, struct tracks *tracks)
     }
 }
 
-bool tracks_find(struct echo_sweep *sweep, struct tracks *tracks, struct error *err)
+bool tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks, struct error *err)
 {
     struct finder *finder = NEW(struct finder, 1, err);
     if (!finder)

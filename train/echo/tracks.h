@@ -9,13 +9,13 @@
 
 enum { ECHO_MOST_TRACKS = 64 };
 
-struct tracks {
-    struct track items[ECHO_MOST_TRACKS]; /* roughly the plainest first */
-    float heights[ECHO_MOST_TRACKS];      /* the mean of each */
+struct echo_tracks {
+    struct echo_track items[ECHO_MOST_TRACKS]; /* roughly the plainest first */
+    float heights[ECHO_MOST_TRACKS];           /* the mean of each */
     size_t count;
 };
 
 /* The circle need only be right to within some tenths of a metre. Claims the peaks of what it finds. */
-bool tracks_find(struct echo_sweep *sweep, struct tracks *tracks, struct error *err);
+bool tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks, struct error *err);
 
 #endif

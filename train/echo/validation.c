@@ -14,7 +14,7 @@ static const double STRETCH_DEG = 30;
 static const float LEAST_CONFIDENCE = 0.5F; /* which one stranger in some hundreds reaches, in simulated rooms */
 
 /* What the search made of a take, and of a stranger. */
-struct trial {
+struct echo_trial {
     size_t row;
     float confidence, stranger_confidence;
     double error_deg;
@@ -27,7 +27,7 @@ struct examiner {
     struct echo_room room;
     struct echo_search *search;
     struct lags stranger;
-    struct trial trials[MOST_TRIALS];
+    struct echo_trial trials[MOST_TRIALS];
     size_t count;
 };
 
@@ -61,7 +61,7 @@ static void search_for(struct examiner *examiner, const struct lags *lags, struc
     echo_search_everywhere(examiner->search, (struct stretches){0}, finds);
 }
 
-static void try_take(struct examiner *examiner, const struct lags *take, double azimuth_deg, struct trial *trial)
+static void try_take(struct examiner *examiner, const struct lags *take, double azimuth_deg, struct echo_trial *trial)
 {
     struct finds finds;
     search_for(examiner, take, &finds);
@@ -78,7 +78,7 @@ float echo_usual_unexplained(const struct echo_sweep *sweep, const struct lags *
     const size_t count = MIN(sweep->count, MOST_TRIALS);
     for (size_t t = 0; t < count; t++) {
         const size_t row = t * sweep->count / count;
-        struct spot spot = {.stretch = 0};
+        struct echo_spot spot = {.stretch = 0};
         memcpy(spot.place_m, sweep->rows[row].place_m, sizeof spot.place_m);
         values[t] = odds_unexplained(&takes[row], (struct mirrors){room->mirrors, room->mirror_count}, &spot);
     }
@@ -105,8 +105,8 @@ static bool try_fold(struct examiner *examiner, const struct echo_sweep *sweep, 
         const size_t row = (2 * t + 1) * sweep->count / (2 * trials);
         if (fold_of(sweep, row) != fold)
             continue;
-        struct trial *trial = &examiner->trials[examiner->count++];
-        *trial = (struct trial){row, -INFINITY, -INFINITY, 180};
+        struct echo_trial *trial = &examiner->trials[examiner->count++];
+        *trial = (struct echo_trial){row, -INFINITY, -INFINITY, 180};
         if (examiner->with_walls == echo_room_has_walls(&examiner->room)) /* or else the walls were not borne out */
             try_take(examiner, &takes[row], sweep->rows[row].azimuth_deg, trial);
     }
@@ -132,7 +132,7 @@ static void conclude(const struct examiner *examiner, struct echo_room *room, st
     room->least_confidence = least_confidence(examiner);
     double errors_deg[MOST_TRIALS], confidences[MOST_TRIALS];
     for (size_t t = 0; t < examiner->count; t++) {
-        const struct trial *trial = &examiner->trials[t];
+        const struct echo_trial *trial = &examiner->trials[t];
         const bool answered = trial->confidence >= room->least_confidence;
         validation->errors_deg[trial->row] = answered ? (float)trial->error_deg : INFINITY;
         if (answered && trial->error_deg > 10) {

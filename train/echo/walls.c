@@ -8,12 +8,12 @@ enum { SUSPECTED_TRACKS = 10 }; /* the plainest, among which most walls' own ech
 static const float LEAST_KINSHIP = 4.5F;
 
 /* The walls that some tracks would be. */
-struct suspects {
+struct proposed_walls {
     float walls_m[2 * ECHO_MOST_TRACKS][3];
     size_t count;
 };
 
-bool walls_mirror_of(const struct echo_sweep *sweep, const struct track *track, float mirror_m[3])
+bool walls_mirror_of(const struct echo_sweep *sweep, const struct echo_track *track, float mirror_m[3])
 {
     const struct circle *circle = &sweep->circles[0];
     double terms[3];
@@ -32,7 +32,8 @@ bool walls_mirror_of(const struct echo_sweep *sweep, const struct track *track, 
 
 /* A circle barely shows the height of a mirror that is nearly level with it, so such a wall is stood upright. Any
  * other may be below the circle or above it. */
-static void add_suspects(const struct echo_sweep *sweep, const struct track *track, struct suspects *suspects)
+static void add_suspects(const struct echo_sweep *sweep, const struct echo_track *track,
+                         struct proposed_walls *suspects)
 {
     float *wall_m = suspects->walls_m[suspects->count];
     if (!walls_mirror_of(sweep, track, wall_m))
@@ -49,7 +50,8 @@ static void add_suspects(const struct echo_sweep *sweep, const struct track *tra
     }
 }
 
-static void suspect_plainest(const struct echo_sweep *sweep, const struct tracks *tracks, struct suspects *suspects)
+static void suspect_plainest(const struct echo_sweep *sweep, const struct echo_tracks *tracks,
+                             struct proposed_walls *suspects)
 {
     suspects->count = 0;
     for (size_t t = 0; t < MIN(tracks->count, SUSPECTED_TRACKS); t++)
@@ -66,9 +68,9 @@ static float kinship(const struct echo_sweep *sweep, const float first_m[3], con
     return sweep_support(sweep, image_m, slack_lags).significance;
 }
 
-static float circle_score(const struct echo_sweep *sweep, const struct tracks *tracks)
+static float circle_score(const struct echo_sweep *sweep, const struct echo_tracks *tracks)
 {
-    struct suspects suspects;
+    struct proposed_walls suspects;
     suspect_plainest(sweep, tracks, &suspects);
     float score = 0;
     for (size_t a = 0; a < suspects.count; a++) {
@@ -80,8 +82,8 @@ static float circle_score(const struct echo_sweep *sweep, const struct tracks *t
 }
 
 /* Leaves one of the circle's lengths at the best of some steps. Each metre from usual_m costs a share of the score. */
-static void scan(struct echo_sweep *sweep, const struct tracks *tracks, float *length_m, float usual_m, float reach_m,
-                 float step_m, float cost_per_m)
+static void scan(struct echo_sweep *sweep, const struct echo_tracks *tracks, float *length_m, float usual_m,
+                 float reach_m, float step_m, float cost_per_m)
 {
     float best = -1, best_m = usual_m;
     for (int step = (int)(-reach_m / step_m); step <= (int)(reach_m / step_m); step++) {
@@ -95,7 +97,7 @@ static void scan(struct echo_sweep *sweep, const struct tracks *tracks, float *l
     sweep_place_rows(sweep);
 }
 
-void walls_find_circle(struct echo_sweep *sweep, const struct tracks *tracks, float least_m, float most_m)
+void walls_find_circle(struct echo_sweep *sweep, const struct echo_tracks *tracks, float least_m, float most_m)
 {
     struct circle *circle = &sweep->circles[0];
     sweep_unclaim(sweep);
@@ -107,7 +109,7 @@ void walls_find_circle(struct echo_sweep *sweep, const struct tracks *tracks, fl
 }
 
 /* The mean distance between two tracks where both were heard. */
-static float apart_m(const struct echo_sweep *sweep, const struct track *a, const struct track *b)
+static float apart_m(const struct echo_sweep *sweep, const struct echo_track *a, const struct echo_track *b)
 {
     float sum_m = 1, weight = 1e-3F;
     for (size_t r = 0; r < sweep->count; r++) {
@@ -118,7 +120,7 @@ static float apart_m(const struct echo_sweep *sweep, const struct track *a, cons
 }
 
 /* A tall peak rings, and so has faint tracks beside it. */
-static bool is_ringing(const struct echo_sweep *sweep, const struct tracks *tracks, size_t t)
+static bool is_ringing(const struct echo_sweep *sweep, const struct echo_tracks *tracks, size_t t)
 {
     for (size_t other = 0; other < tracks->count; other++)
         if (tracks->heights[other] > 1.5F * tracks->heights[t] &&
@@ -127,7 +129,7 @@ static bool is_ringing(const struct echo_sweep *sweep, const struct tracks *trac
     return false;
 }
 
-static bool is_claimed(const struct echo_sweep *sweep, const struct track *track)
+static bool is_claimed(const struct echo_sweep *sweep, const struct echo_track *track)
 {
     float claimed = 0;
     for (size_t r = 0; r < sweep->count; r++)
@@ -160,10 +162,10 @@ static void add_wall(struct echo_room *room, const float wall_m[3])
 }
 
 /* Adds the wall whose echo this track is, if it is one. Half way between floor and ceiling, one track is both. */
-static void try_track(const struct echo_sweep *sweep, const struct track *track, struct suspects *plainest,
+static void try_track(const struct echo_sweep *sweep, const struct echo_track *track, struct proposed_walls *plainest,
                       struct echo_room *room)
 {
-    struct suspects own = {.count = 0};
+    struct proposed_walls own = {.count = 0};
     add_suspects(sweep, track, &own);
     if (!own.count)
         return;
@@ -214,7 +216,7 @@ static void put_nearest_level_below(struct echo_sweep *sweep, struct echo_room *
     sweep_place_rows(sweep);
 }
 
-bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct echo_room *room, struct error *err)
+bool walls_find(struct echo_sweep *sweep, const struct echo_tracks *tracks, struct echo_room *room, struct error *err)
 {
     /* A wall's own image is nearer than any image that it helps to make, so the nearest are tried first. */
     float nearness_m[ECHO_MOST_TRACKS];
@@ -223,7 +225,7 @@ bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct ec
         const bool usable = !is_ringing(sweep, tracks, t) && walls_mirror_of(sweep, &tracks->items[t], mirror_m);
         nearness_m[t] = usable ? -length_of(mirror_m) : -INFINITY;
     }
-    struct suspects plainest;
+    struct proposed_walls plainest;
     suspect_plainest(sweep, tracks, &plainest);
     sweep_unclaim(sweep);
     for (size_t tried = 0; tried < tracks->count; tried++) {

@@ -8,13 +8,13 @@
 #include "train/echo/tracks.h"
 
 /* Moves the sweep's one circle to where most such echoes are heard, with a radius between the two given. */
-void walls_find_circle(struct echo_sweep *sweep, const struct tracks *tracks, float least_m, float most_m);
+void walls_find_circle(struct echo_sweep *sweep, const struct echo_tracks *tracks, float least_m, float most_m);
 
 /* Gives an empty room its walls, and their mirrors of few bounces. A level circle cannot tell up from down, so the
  * nearest level surface is taken to be below. */
-bool walls_find(struct echo_sweep *sweep, const struct tracks *tracks, struct echo_room *room, struct error *err);
+bool walls_find(struct echo_sweep *sweep, const struct echo_tracks *tracks, struct echo_room *room, struct error *err);
 
 /* The mirror that has a track, taken to be below the circle. False if the track is too short. */
-bool walls_mirror_of(const struct echo_sweep *sweep, const struct track *track, float mirror_m[3]);
+bool walls_mirror_of(const struct echo_sweep *sweep, const struct echo_track *track, float mirror_m[3]);
 
 #endif
