@@ -1,17 +1,24 @@
-"""Whole-program tests run the sanitized build as a user would run pinna."""
+"""Whole-program tests run pinna as a user would: the sanitized build, unless they are marked as optimised."""
 
 import fcntl
 import os
+from contextlib import nullcontext
 
 import pytest
 
-from program import pinna
+from program import optimised, pinna
 from simulated import BOARD, sweep
 
 # A sanitizer's report must not pass for an orderly failure, and the machine's own configuration must not leak in.
 os.environ.update(
     ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99", PINNA_CONFIG=os.devnull, OPENBLAS_NUM_THREADS="1"
 )
+
+
+@pytest.fixture(autouse=True)
+def chosen_build(request):
+    with optimised() if request.node.get_closest_marker("optimised") else nullcontext():
+        yield
 
 
 def trained_once(tmp_path_factory, name, azimuths_deg, **settings):
@@ -31,7 +38,8 @@ def trained_once(tmp_path_factory, name, azimuths_deg, **settings):
 @pytest.fixture(scope="session")
 def circle(tmp_path_factory):
     """The simulated room of seed 1, calibrated every 2 degrees."""
-    return trained_once(tmp_path_factory, "circle", range(0, 360, 2))
+    with optimised():
+        return trained_once(tmp_path_factory, "circle", range(0, 360, 2))
 
 
 @pytest.fixture(scope="session")

@@ -3,11 +3,23 @@
 import json
 import os
 import subprocess
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("PINNA_BUILD", ROOT / "build"))
 PINNA = BUILD / "check" / "pinna"
+
+
+@contextmanager
+def optimised():
+    """Runs pinna without the sanitizers, ten times as fast: for accuracy, on paths that other tests cover with them."""
+    global PINNA
+    sanitized, PINNA = PINNA, BUILD / "pinna"
+    try:
+        yield
+    finally:
+        PINNA = sanitized
 
 
 def pinna(*arguments, status=0, **options):

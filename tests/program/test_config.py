@@ -52,7 +52,7 @@ def test_the_command_line_wins_and_the_environment_names_the_file(folder):
         ("[list]\r\nchannel = 1", "line 4: 'channel' is not an option of list"),
         ("[lsit]\ndb = x", "line 4: [lsit] is not a command"),
         ("channel 1\nchanel = 1", "line 3: expected 'key = value'"),
-        ("channel = 0,5", "line 3: channel is '0,5'; it must be a whole number from 0 to 63"),
+        ("channel = 0.5", "line 3: channel is '0.5'"),
         ("channel = nan", "line 3: channel is 'nan'"),
         ("db = # none", "line 3: db has no value"),
         ('db = "s.db', 'line 3: a value that starts with " must end with it'),

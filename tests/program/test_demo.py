@@ -8,6 +8,7 @@ from service import SCHEMA
 ROW = re.compile(r"^ +([\d.]+) +([\d.]+) m +([\d.]+) .* (ripple|echo|array) +(\S+)$", re.MULTILINE)
 
 
+@pytest.mark.optimised
 def test_the_demo_finds_its_sources_and_leaves_files_to_try(tmp_path):
     (tmp_path / "pinna-demo").mkdir()
     rows = ROW.findall(pinna("demo", cwd=tmp_path).stdout)
@@ -22,6 +23,7 @@ def test_the_demo_finds_its_sources_and_leaves_files_to_try(tmp_path):
     assert all("<svg" in (tmp_path / "pinna-demo-2" / page).read_text() for page in ("report.html", "board.html"))
 
 
+@pytest.mark.optimised
 def test_the_live_demo_has_two_talkers(tmp_path):
     lines = json_lines("demo", tmp_path / "demo", "--live", "--count", 20)
     for line in lines:

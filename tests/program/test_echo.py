@@ -102,12 +102,14 @@ def assert_found_in(db, folder, surfaces):
     assert_placed(locate_in(db, folder, surfaces, sources), talkers, least=5)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("room", [name for name in ROOMS if name != "box"])
 def test_no_shape_of_room_is_assumed_and_the_arm_is_heard(tmp_path, room):
     db, _ = train_in(tmp_path, ROOMS[room], range(0, 360, 5), [(1.5, 0)], with_distance=False)
     assert_found_in(db, tmp_path, ROOMS[room])
 
 
+@pytest.mark.optimised
 def test_circles_of_several_radii_and_heights_train_together(tmp_path):
     db, _ = train_in(tmp_path, ROOMS["box"], range(0, 360, 10), [(1, 0), (1.5, 0.4), (2, 0)])
     assert_found_in(db, tmp_path, ROOMS["box"])
@@ -118,6 +120,7 @@ def test_a_room_without_walls_leaves_the_cue_off_and_says_why(tmp_path):
     assert re.search("Too few echoes|too faint", printed)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("off_centre_m", [0, 0.02])
 def test_a_source_behind_half_a_sweep_is_not_taken_for_its_mirror_image(tmp_path, off_centre_m):
     south_m, north_m = -2.9 - off_centre_m, 2.9 - off_centre_m

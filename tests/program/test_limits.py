@@ -60,6 +60,7 @@ def test_a_table_of_points(words, chunks):
     assert_refused(words, "embed", "-", chunks=chunks)
 
 
+@pytest.mark.optimised
 def test_the_numbers_in_a_table_and_in_its_graph():
     rows = without_end("", "1," * 9999 + "1\n")
     assert_refused("line 5001: the table is past the limit", "embed", "-", chunks=rows, most_mb=1000, most_cpu_s=60)

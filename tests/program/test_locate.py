@@ -53,6 +53,7 @@ def test_gain_and_an_offset_change_nothing(circle, tmp_path):
     assert [line["level_dbfs"] for line in lines] == pytest.approx(levels_dbfs, abs=0.15)
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("condition", ["white", "speech"])
 def test_another_room_is_unknown(circle, tmp_path, condition):
     lines = locate(circle, tmp_path, heard(condition, AZIMUTHS_DEG, seed=2))

@@ -200,6 +200,7 @@ def test_the_lines_of_locate_keep_to_the_schema_too(arc, tmp_path):
     assert not any(SCHEMA.is_valid(lines[0] | flaw) for flaw in ({"status": "silent"}, {"sigma_deg": None}))
 
 
+@pytest.mark.optimised
 def test_the_live_demo_follows_its_wandering_source(tmp_path):
     """The source rests at 30 degrees for 2 s, and then turns at 5 degrees a second."""
     assert "--http needs --live" in pinna("demo", tmp_path / "demo", "--http", 0, status=2).stderr

@@ -69,6 +69,7 @@ def test_a_sector_that_is_none_is_named(circle, sector):
     assert f"'{sector}'" in pinna("locate", "--db", circle, f"--ignore={sector}", "x.wav", status=2).stderr
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("deg_per_s", [20, -40, 60])
 def test_a_talker_who_walks_along_the_circle_has_an_honest_sigma_or_no_answer(circle, tmp_path, deg_per_s):
     talker = Talker(40, distance_m=2, height_m=0, turn_deg_s=deg_per_s, sound=speech(tmp_path))

@@ -13,6 +13,7 @@ def hits(found, starts):
     return [[event for event in found if abs(event["time_s"] - start / RATE) < 0.01] for start in starts]
 
 
+@pytest.mark.optimised
 def test_blind_reaches_the_papers_gain_for_a_metronome(tmp_path):
     """Table II: 9.58 dB, against 0.03 for OM-LSA alone."""
     gains = []
@@ -24,6 +25,7 @@ def test_blind_reaches_the_papers_gain_for_a_metronome(tmp_path):
     assert abs(case.transient_gain_db(suppressed(tmp_path, "--stationary-only"))) < 0.5
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("kind, least_db", [("knock", (10.5, 8, 12, 8)), ("keyboard", (9, 9.5, 8.5, 9))])
 def test_transients_go_and_the_speech_between_them_gains(tmp_path, kind, least_db):
     case = mixture(kind, seed=1)
@@ -34,6 +36,7 @@ def test_transients_go_and_the_speech_between_them_gains(tmp_path, kind, least_d
     assert min(map(case.free_gain_db, outputs)) > 0
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("kind, noise_db, least_db", [("keyboard", -20, 0.1), ("several", -10, -0.3)])
 def test_what_the_graph_earns(tmp_path, kind, noise_db, least_db):
     """It keeps typing's templates free of speech. With several kinds in noise it earns nothing, and must cost nothing.
