@@ -9,7 +9,7 @@ BUILD      ?= build
 PYTHON     ?= /usr/bin/python3
 PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O3 -g
-VERSION    := 0.1.0
+VERSION    := 0.2.0
 
 LIBRARIES := alsa fftw3f openblas lapacke arpack sqlite3 libcjson sndfile soxr inih libsystemd libmosquitto libmicrohttpd \
              libxxhash libpng libmysofa libutf8proc flac libmpg123 ogg
