@@ -22,6 +22,7 @@ static const double MOVING_BIASES = 2;
 static const double LEAST_CREDIT = 2.5;
 
 static const double MOST_SIGMA_DEG = 8; /* past which a prediction is of no use */
+static const double GOOD_FIT = 0.75;
 
 static struct fix fix_of(const struct detection *detection, double now_s)
 {
@@ -114,7 +115,11 @@ static bool bring_up_to_now(struct track *track, const struct detection *lasting
     detection->id = track->id;
     detection->kind = tally_kind(track->tally, track->component);
     detection->candidates[0] = (struct candidate){now.azimuth_deg, hypot(now.sigma_deg, detection->peak.bias_deg), 1};
-    return now.sigma_deg <= MOST_SIGMA_DEG && track->credit >= LEAST_CREDIT;
+    /* A new track's sigma is wide only because its speed is not yet known, which must not make it flicker. A source
+     * that raced would have been smeared, and would fit poorly. */
+    const bool is_new =
+        now_s - track->motion.first_s < 1.5 * detection->cue->brief_s && detection->peak.fit >= GOOD_FIT;
+    return (is_new || now.sigma_deg <= MOST_SIGMA_DEG) && track->credit >= LEAST_CREDIT;
 }
 
 void tracks_update(struct tracks *tracks, double now_s, struct scene *brief, struct scene *lasting)

@@ -104,7 +104,7 @@ static void draw_spread(struct page *page, const struct plots *plots)
     plot_draw(page,
               &(struct plot){"How large the errors are", "The share of a cue's answers that are within a given error.",
                              .x = {"error in degrees", .kind = AXIS_LOG},
-                             .y = {"percent of the answers", AXIS_LINEAR, 0, 100}, .series = series,
+                             .y = {"percent of the answers", AXIS_LINEAR, .high = 100}, .series = series,
                              .series_count = plots->cue_count});
 }
 

@@ -76,9 +76,10 @@ static double cloud_error_deg(const struct model *model, size_t index)
 {
     const struct calibration_cloud *cloud = &model->calibration.clouds[index];
     const double axis_deg = line_axis_deg(model);
-    return isnan(axis_deg) || isinf(cloud->cloud_error_deg)
-               ? cloud->cloud_error_deg
-               : cloud->cloud_error_deg * fabs(sin((cloud->azimuth_deg - axis_deg) * RAD_PER_DEG));
+    if (isnan(axis_deg) || !isfinite(cloud->cloud_error_deg))
+        return cloud->cloud_error_deg;
+    const double angle = (cloud->azimuth_deg - axis_deg) * RAD_PER_DEG, error = cloud->cloud_error_deg * RAD_PER_DEG;
+    return fmin(fabs(cos(angle + error) - cos(angle)), fabs(cos(angle - error) - cos(angle))) / RAD_PER_DEG;
 }
 
 /* The ripple may take a left-out cloud for its mirror image. Another cue puts it far off only if its label is. */

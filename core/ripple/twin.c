@@ -35,7 +35,7 @@ VECTORISED bool twin_find(const struct observation *sound, const struct observat
                           size_t *twin)
 {
     const struct ripple_model *model = rest->model;
-    float weights[CELLS], most = 0;
+    float weights[CELLS] = {0}, most = 0;
     for (size_t c = 0; c < rest->ripple_end; c++)
         weights[c] = model->shapes[c].top_hz > LOWEST_HZ ? observation_depth(rest, c) / rest->variances[c] : 0;
     const double nearest_deg = scan_reach_deg(model, class_index);

@@ -11,6 +11,8 @@ from program import json_lines, pinna
 from simulated import BOARD, HEAD, LEVEL, RATE_HZ
 from sounds import at_level, errors_deg, sigmas_deg, write_all
 
+pytestmark = pytest.mark.optimised
+
 LINE = {"capsules": 4, "body_m": 0.04, "line": 1}
 AZIMUTHS_DEG = np.array([20, 100, 170, 230, 310])
 

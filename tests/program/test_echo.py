@@ -50,6 +50,7 @@ def test_a_source_in_another_room_is_unknown(circle, tmp_path):
     assert {line["status"] for line in lines} == {"unknown"}
 
 
+@pytest.mark.optimised
 def test_a_moved_microphone_gives_no_mirror_images(circle, tmp_path):
     azimuths_deg = np.arange(5, 360, 15)
     files = write(tmp_path / "moved", heard("white", azimuths_deg, mic_x_m=0.1))

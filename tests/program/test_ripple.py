@@ -10,6 +10,8 @@ from program import json_lines, pinna
 from simulated import RATE_HZ, responses
 from sounds import at_level, errors_deg, heard, sigmas_deg, speech, through, write_all
 
+pytestmark = pytest.mark.optimised
+
 
 def trained(folder, labels_deg, rooms, record, passes=3):
     """A store from an impulse response for each label, and what training said of the ripple cue."""

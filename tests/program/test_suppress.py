@@ -65,6 +65,7 @@ def test_clicks_in_pauses_fall_by_35_db_from_the_first_on(tmp_path, mode):
         assert decibels(noisy[pause], output[pause]) > 35
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("mode", [EXAMPLES + STREAM, STREAM], ids=["examples", "blind"])
 def test_a_stream_is_right_at_once_after_a_mute_and_in_mid_speech(tmp_path, mode):
     case = mixture("keyboard", 5, seed=2)
@@ -82,6 +83,7 @@ def test_it_says_so_if_it_finds_nothing(tmp_path):
     assert "Found no clear transient" in pinna("suppress", "noisy.wav", "out.wav", cwd=tmp_path).stderr
 
 
+@pytest.mark.optimised
 @pytest.mark.parametrize("mode", [EXAMPLES + STREAM, STREAM], ids=["examples", "blind"])
 @pytest.mark.parametrize("rate", [16000, 44100])
 def test_a_stream_is_causal(tmp_path, mode, rate):

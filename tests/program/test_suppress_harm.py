@@ -10,6 +10,8 @@ from program import pinna
 from scipy.signal import butter, resample_poly, sosfiltfilt
 from suppression import ALL_MODES, BLIND_MODES, EXAMPLES, events, suppressed
 
+pytestmark = pytest.mark.optimised
+
 VOICES = sorted(Path("/usr/share/sounds/alsa").glob("[FRS]*.wav"))  # at 48 kHz
 
 

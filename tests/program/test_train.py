@@ -37,6 +37,7 @@ def test_the_map_orders_and_spaces_an_arc_from_its_two_ends(tmp_path):
     assert np.all(errors_deg(lines, [3, 20, 31]) < 3 * sigmas) and sigmas[1] > sigmas[0]
 
 
+@pytest.mark.optimised
 def test_a_hand_made_circle_closes_with_few_pivots(tmp_path):
     azimuths_deg = by_hand(360, 150)
     recordings = Recordings(tmp_path, azimuths_deg, 2).relabel(lambda n, label: label if n % 25 == 7 else "")
@@ -156,6 +157,7 @@ def test_long_takes_serve_for_short_sounds(tmp_path):
     assert errors_deg(json_lines("locate", "--db", recordings.db, *paths), [3, 5.2, 8.7]).max() < 0.6
 
 
+@pytest.mark.optimised
 def test_mirror_images_outside_the_arc_of_a_short_arm_are_unknown(tmp_path):
     recordings = Recordings(tmp_path, range(0, 121, 6), 4, seconds=1, radius_m=0.5)
     recordings.train()

@@ -12,6 +12,8 @@ from recordings import ARC_DEG, Recordings
 from simulated import BOARD, HEAD, Talker, queries, scene, sweep
 from stores import listed
 
+pytestmark = pytest.mark.optimised
+
 
 def without(circle, folder, azimuths_deg):
     """A copy of the store that has lost the clouds at these azimuths."""

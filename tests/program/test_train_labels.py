@@ -10,6 +10,8 @@ from recordings import ARC_DEG, Recordings, placed_deg
 from simulated import BOARD, sweep
 from sounds import errors_deg, sigmas_deg
 
+pytestmark = pytest.mark.optimised
+
 
 @pytest.mark.parametrize("count, step_deg", [(12, 2), (21, 2), (30, 5)])
 def test_shuffled_labels_are_refused(tmp_path, count, step_deg):

@@ -6,7 +6,7 @@
 
 #include <glob.h>
 
-enum { RATE_HZ = 4000, FRAMES = RATE_HZ };
+enum { RATE_HZ = 8000, FRAMES = RATE_HZ };
 
 static size_t allocations, failing_allocation;
 
@@ -28,8 +28,8 @@ static struct job make_job(bool examples, bool stream)
     struct random random = {1};
     struct error err;
     random_noise(&random, 0.001F, clicks, FRAMES);
-    for (size_t start = 300; start < FRAMES; start += 800)
-        random_noise(&random, 0.2F, clicks + start, 16);
+    for (size_t start = 600; start < FRAMES; start += 1600)
+        random_noise(&random, 0.2F, clicks + start, 32);
     const struct sound sound = {clicks, FRAMES, RATE_HZ, 1};
     assert_ok(sound_file_write("in.wav", sound, REPLACE_SOUND, &err), &err);
     return (struct job){"in.wav",
