@@ -208,6 +208,11 @@ enum source_kind tally_kind(struct tally tally, enum component component)
     return rises || (changes && tally.sudden >= SUDDEN_SHARE * tally.changing) ? KIND_TRANSIENT : KIND_STEADY;
 }
 
+bool tally_is_clatter(struct tally tally)
+{
+    return tally_kind(tally, COMPONENT_WHOLE) == KIND_TRANSIENT && tally.voiced < VOICED_SHARE / 4 * tally.changing;
+}
+
 const char *source_kind_name(enum source_kind kind)
 {
     static const char *const names[] = {"speech", "transient", "steady"};

@@ -42,6 +42,9 @@ void tally_add(struct tally *tally, double keep, struct tally more);
 /* What a cue heard rising above the floor is not steady. */
 enum source_kind tally_kind(struct tally tally, enum component component);
 
+/* Whether it is transient, and could not be speech whose pitch is hard to hear. */
+bool tally_is_clatter(struct tally tally);
+
 /* "speech", "transient" or "steady". */
 const char *source_kind_name(enum source_kind kind);
 

@@ -5,7 +5,7 @@ import pytest
 import soundfile as sf
 
 from following import speech
-from mixtures import keystroke
+from mixtures import keystroke, strike
 from program import json_lines, pinna
 from service import SCHEMA
 from simulated import RATE_HZ, Talker, responses, scene
@@ -86,3 +86,11 @@ def test_a_source_keeps_its_id_through_a_pause(circle, tmp_path):
     sf.write(tmp_path / "s.wav", np.r_[here, hush, there, hush, here], RATE_HZ)
     lines = valid(json_lines("locate", "--db", circle, "--every=0.5", tmp_path / "s.wav"))
     assert [source["id"] for line in lines for source in line["sources"]] == [1, 1, 2, 2, 1, 1]
+
+
+def test_clatter_off_the_circle_does_not_take_the_place_of_the_source_that_it_hides(circle, tmp_path):
+    rng, (corner,) = np.random.default_rng(4), responses([200], radius_m=2.3, height_m=0.3)
+    blows = [at_level(np.convolve(strike("keyboard", 0, rng), corner)[:RATE_HZ], 35) for _ in range(4)]
+    sounds = [sound + np.pad(blow, (0, RATE_HZ - len(blow))) for sound, blow in zip(heard("white", [77] * 4), blows)]
+    lines = json_lines("locate", "--db", circle, *write_all(tmp_path, [sound / 100 for sound in sounds]))
+    assert all(line["status"] != "ok" or abs(line["azimuth_deg"] - 77) < 1 for line in lines)
