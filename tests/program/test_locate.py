@@ -28,8 +28,6 @@ def statuses(lines):
 @pytest.mark.parametrize("condition", CONDITIONS)
 def test_each_condition_is_located_with_an_honest_sigma(circle, tmp_path, condition):
     lines = locate(circle, tmp_path, heard(condition, AZIMUTHS_DEG))
-    if condition == "clatter":  # which is a source too, and may be listed first
-        lines = [line | source for line in lines for source in line["sources"][-1:] or [{}]]
     errors, sigmas = errors_deg(lines, AZIMUTHS_DEG), sigmas_deg(lines)
     answered = np.isfinite(errors)
     assert np.sum(errors < 0.4) >= 18 and errors[answered].max() < 1  # the calibrated angles are 2 degrees apart

@@ -5,7 +5,7 @@ import pytest
 import soundfile as sf
 
 from following import speech
-from mixtures import keystroke, strike
+from mixtures import keystroke
 from program import json_lines, pinna
 from service import SCHEMA
 from simulated import RATE_HZ, Talker, responses, scene
@@ -90,7 +90,8 @@ def test_a_source_keeps_its_id_through_a_pause(circle, tmp_path):
 
 def test_clatter_off_the_circle_does_not_take_the_place_of_the_source_that_it_hides(circle, tmp_path):
     rng, (corner,) = np.random.default_rng(4), responses([200], radius_m=2.3, height_m=0.3)
-    blows = [at_level(np.convolve(strike("keyboard", 0, rng), corner)[:RATE_HZ], 35) for _ in range(4)]
-    sounds = [sound + np.pad(blow, (0, RATE_HZ - len(blow))) for sound, blow in zip(heard("white", [77] * 4), blows)]
-    lines = json_lines("locate", "--db", circle, *write_all(tmp_path, [sound / 100 for sound in sounds]))
-    assert all(line["status"] != "ok" or abs(line["azimuth_deg"] - 77) < 1 for line in lines)
+    blows = [rng.standard_normal(400) * np.exp(-np.arange(400) / 80) for _ in range(4)]
+    blows = [np.pad(at_level(np.convolve(blow, corner), 35), (2000, RATE_HZ))[:RATE_HZ] for blow in blows]
+    sounds = [(hidden + blow) / 100 for hidden, blow in zip(heard("white", [77] * 4, seed=2), blows)]
+    lines = json_lines("locate", "--db", circle, *write_all(tmp_path, sounds))
+    assert {line["status"] for line in lines} == {"unknown"}
