@@ -30,6 +30,7 @@ static const float PITCH_CORRELATION = 0.6F, BEGUN = 0.12F, HELD = 0.55F, GONE =
 
 /* The least shares that make a sound changing, that speech, and otherwise transient. */
 static const double CHANGING_SHARE = 0.1, VOICED_SHARE = 0.07, SUDDEN_SHARE = 0.25;
+static const double VOICED_PER_SUDDEN = 0.45; /* more than a second blow on a ringing plate gives */
 
 struct moment {
     float power;       /* without DC */
@@ -211,6 +212,11 @@ enum source_kind tally_kind(struct tally tally, enum component component)
 bool tally_is_clatter(struct tally tally)
 {
     return tally_kind(tally, COMPONENT_WHOLE) == KIND_TRANSIENT && tally.voiced < VOICED_SHARE / 4 * tally.changing;
+}
+
+bool tally_is_plain_speech(struct tally tally)
+{
+    return tally_kind(tally, COMPONENT_WHOLE) == KIND_SPEECH && tally.voiced >= VOICED_PER_SUDDEN * tally.sudden;
 }
 
 const char *source_kind_name(enum source_kind kind)

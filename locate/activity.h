@@ -45,6 +45,9 @@ enum source_kind tally_kind(struct tally tally, enum component component);
 /* Whether it is transient, and could not be speech whose pitch is hard to hear. */
 bool tally_is_clatter(struct tally tally);
 
+/* Whether it is speech, and could not be blows that ring. */
+bool tally_is_plain_speech(struct tally tally);
+
 /* "speech", "transient" or "steady". */
 const char *source_kind_name(enum source_kind kind);
 

@@ -189,12 +189,17 @@ static void find_again(struct locator *locator, struct cue *cue, const struct in
     }
 }
 
+/* A costly cue finds one source only, and clatter must not take the place of the one that it hides or is beside. */
+static bool could_be_clatter(const struct scene *scene, struct tally tally)
+{
+    const bool beside_steady = scene->count && scene->detections[0].kind == KIND_STEADY && scene->kind == KIND_SPEECH;
+    return beside_steady ? !tally_is_plain_speech(tally) : tally_is_clatter(tally);
+}
+
 void locator_detect(struct locator *locator, const struct inquiry *inquiry, struct scene *scene)
 {
     const double span_s = locator->listening[0] ? span_of(locator->listening[0], inquiry->span_s) : inquiry->span_s;
     const struct tally tally = activity_tally(locator->activity, span_s, NULL);
-    /* A costly cue finds one source only, and clatter would take the place of the one that it hides. */
-    const bool with_costly_cues = inquiry->with_costly_cues && !tally_is_clatter(tally);
     *scene = (struct scene){.level_dbfs = activity_level_dbfs(locator->activity, span_s),
                             .kind = tally_kind(tally, COMPONENT_WHOLE),
                             .fit = NAN};
@@ -205,7 +210,7 @@ void locator_detect(struct locator *locator, const struct inquiry *inquiry, stru
     for (struct cue **cue = locator->listening; *cue; cue++) {
         if (!(*cue)->kind->costly)
             sharpen(*cue, inquiry->span_s, scene);
-        else if (!with_costly_cues)
+        else if (!inquiry->with_costly_cues || could_be_clatter(scene, tally))
             continue;
         else if (!scene_is_explained(scene))
             find_again(locator, *cue, inquiry, scene);
