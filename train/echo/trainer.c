@@ -212,7 +212,7 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
     if (sites->count < LEAST_CLOUDS ||
         sites->sites[sites->count - 1].azimuth_deg - sites->sites[0].azimuth_deg < LEAST_ARC_DEG)
         return stay_off(result, "Following the walls' echoes takes a sweep of at least 18 stops over 90 degrees.");
-    progress_report(placement->progress, "finding the walls", 0, 0);
+    progress_report(placement->progress, "Finding the walls", 0, 0);
     size_t *members = POOL_NEW(pool, size_t, trainer->cloud_count);
     struct part part;
     if (!part_new(pool, sizeof(struct echo_room), &part, err))
