@@ -100,7 +100,7 @@ struct cue_kind {
     void (*restart)(struct cue *cue, double bandwidth_hz);
     /* Samples at CUE_RATE_HZ, in blocks of any size. */
     void (*feed)(struct cue *cue, const float *samples, size_t frames);
-    /* The sound has ended, and what is left of it should count. Never called on a live cue. */
+    /* Optional. The sound has ended, and what is left of it should count. Never called on a live cue. */
     void (*finish)(struct cue *cue);
     void (*weigh)(struct cue *cue, const struct question *question, struct evidence *evidence);
 

@@ -87,7 +87,8 @@ void locator_feed(struct locator *locator, const float *samples, size_t frames)
 void locator_finish(struct locator *locator)
 {
     for (struct cue **cue = locator->listening; *cue; cue++)
-        (*cue)->kind->finish(*cue);
+        if ((*cue)->kind->finish)
+            (*cue)->kind->finish(*cue);
 }
 
 static double span_of(const struct cue *cue, double span_s)

@@ -82,20 +82,21 @@ static void assign(struct tracks *tracks, const struct scene *scene, double now_
 }
 
 /* In a free place, or that of the track that has been silent longest. */
-static struct track *start_track(struct tracks *tracks, struct fix fix, double now_s)
+static struct track *start_track(struct tracks *tracks, const struct detection *detection, double now_s)
 {
     struct track *place = tracks->each;
     for (struct track *track = tracks->each; place->id && track < tracks->each + TRACKS_MOST; track++)
         if (!track->id || track->heard_s < place->heard_s)
             place = track;
-    *place = (struct track){now_s, .motion = motion_start(fix), .id = ++tracks->last_id};
+    *place = (struct track){now_s, .motion = motion_start(fix_of(detection, now_s)), .tally = detection->tally,
+                            .id = ++tracks->last_id};
     return place;
 }
 
 static void continue_track(struct track *track, const struct detection *detection, double now_s)
 {
     motion_update(&track->motion, fix_of(detection, now_s));
-    tally_add(&track->tally, exp(-fmin(now_s - track->heard_s, SOUNDING_S) / KIND_MEMORY_S), (struct tally){0});
+    tally_add(&track->tally, exp(-fmin(now_s - track->heard_s, SOUNDING_S) / KIND_MEMORY_S), detection->tally);
     track->heard_s = now_s;
 }
 
@@ -111,7 +112,6 @@ static bool bring_up_to_now(struct track *track, const struct detection *lasting
             detection->peak = lasting->peak;
     }
     const struct fix now = motion_predict(&track->motion, now_s);
-    tally_add(&track->tally, 1, detection->tally);
     detection->id = track->id;
     detection->kind = tally_kind(track->tally, track->component);
     detection->candidates[0] = (struct candidate){now.azimuth_deg, hypot(now.sigma_deg, detection->peak.bias_deg), 1};
@@ -136,7 +136,7 @@ void tracks_update(struct tracks *tracks, double now_s, struct scene *brief, str
         if (!owners[d] && repeats[d])
             continue;
         if (!owners[d] && !detection_is_ambiguous(&detection))
-            owners[d] = start_track(tracks, fix_of(&detection, now_s), now_s);
+            owners[d] = start_track(tracks, &detection, now_s);
         if (!owners[d] || bring_up_to_now(owners[d], scene_find(lasting, &detection.peak), now_s, &detection))
             brief->detections[kept++] = detection;
     }

@@ -81,12 +81,6 @@ static void feed(struct cue *cue, const float *samples, size_t frames)
     listener_feed(((struct array_cue *)cue)->listener, samples, frames);
 }
 
-/* Less than a hop is left over. */
-static void finish(struct cue *cue)
-{
-    (void)cue;
-}
-
 static const char *complaint_of(struct array_cue *array)
 {
     const int deaf = array->findings->deaf_channel;
@@ -257,7 +251,7 @@ const struct cue_kind array_cue = {
     .destroy = destroy,
     .restart = restart,
     .feed = feed,
-    .finish = finish,
+    .finish = NULL, /* Less than a hop is left over. */
     .weigh = weigh,
     .attribute = attribute,
     .contradicts = contradicts,

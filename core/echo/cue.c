@@ -74,12 +74,6 @@ static void feed(struct cue *cue, const float *samples, size_t frames)
     state->heard_span_s = NAN;
 }
 
-/* The last tenth of a second is not worth a window that the sound's end would cut. */
-static void finish(struct cue *cue)
-{
-    (void)cue;
-}
-
 /* Peaks grow with the root of a sound's length, until the room's own scattering limits them. */
 static float clarity_of(const struct recollection *heard)
 {
@@ -284,7 +278,7 @@ const struct cue_kind echo_cue = {
     .destroy = destroy,
     .restart = restart,
     .feed = feed,
-    .finish = finish,
+    .finish = NULL, /* The last tenth of a second is not worth a window that the sound's end would cut. */
     .weigh = weigh,
     .contradicts = contradicts,
 };

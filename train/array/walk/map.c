@@ -121,11 +121,6 @@ bool walk_map(struct pool *pool, struct walk_clouds *walk, enum walk_metric metr
     return true;
 }
 
-static bool is_pivot(const struct walk_cloud *cloud)
-{
-    return cloud->clear && !isnan(cloud->label_deg);
-}
-
 /* The nearest pivot in one sense round the map, and how far it is. One at the very place counts only backwards. */
 static const struct walk_cloud *next_pivot(const struct walk_clouds *walk, double phase_deg, double sense,
                                            double *away_deg)
@@ -134,7 +129,7 @@ static const struct walk_cloud *next_pivot(const struct walk_clouds *walk, doubl
     *away_deg = INFINITY;
     for (const struct walk_cloud *cloud = walk->each; cloud < walk->each + walk->count; cloud++) {
         const double turn_deg = angle_from(sense > 0 ? 1e-9 : 0, sense * (cloud->phase_deg - phase_deg));
-        if (is_pivot(cloud) && turn_deg < *away_deg) {
+        if (walk_cloud_is_pivot(cloud) && turn_deg < *away_deg) {
             *away_deg = turn_deg;
             next = cloud;
         }
@@ -153,7 +148,7 @@ static long count_turns(const struct walk_clouds *walk, double sense)
 {
     double sum_deg = 0, away_deg;
     for (const struct walk_cloud *cloud = walk->each; cloud < walk->each + walk->count; cloud++)
-        if (is_pivot(cloud))
+        if (walk_cloud_is_pivot(cloud))
             sum_deg += label_turn_deg(cloud, next_pivot(walk, cloud->phase_deg, 1, &away_deg), sense);
     return lround(sense * sum_deg / 360);
 }

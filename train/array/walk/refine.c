@@ -22,11 +22,6 @@ struct refinement {
     size_t pivots, others;
 };
 
-static bool is_pivot(const struct walk_cloud *cloud)
-{
-    return cloud->clear && !isnan(cloud->label_deg);
-}
-
 /* Where a cloud has not been named, the best of eight starts will do. */
 static struct direction find_start(const struct refinement *refinement, const struct walk_cloud *cloud)
 {
@@ -49,11 +44,11 @@ static bool start(struct refinement *refinement, struct error *err)
     const struct walk_clouds *walk = refinement->walk;
     for (size_t n = 0; n < walk->count; n++) {
         const struct walk_cloud *cloud = &walk->each[n];
-        const double start_deg = is_pivot(cloud) ? cloud->label_deg : cloud->named_deg;
+        const double start_deg = walk_cloud_is_pivot(cloud) ? cloud->label_deg : cloud->named_deg;
         refinement->sightings[n] =
             (struct sighting){cloud->delays.delay_s, {isnan(start_deg) ? 0 : start_deg, 1}, !isnan(start_deg)};
-        refinement->pivots += is_pivot(cloud);
-        refinement->others += cloud->clear && !is_pivot(cloud);
+        refinement->pivots += walk_cloud_is_pivot(cloud);
+        refinement->others += cloud->clear && !walk_cloud_is_pivot(cloud);
     }
     if (!round_body_fit(&refinement->body, refinement->sightings, walk->count, false, err))
         return false;
@@ -91,7 +86,7 @@ static void turn_to_pivots(struct refinement *refinement)
     const struct walk_clouds *walk = refinement->walk;
     size_t count = 0;
     for (size_t n = 0; n < walk->count; n++)
-        if (is_pivot(&walk->each[n]))
+        if (walk_cloud_is_pivot(&walk->each[n]))
             refinement->scratch[count++] = pivot_miss_deg(refinement, n);
     const double turn_deg =
         (quantile(refinement->scratch, count, 0.49) + quantile(refinement->scratch, count, 0.51)) / 2;
@@ -111,7 +106,7 @@ static bool alternate(struct refinement *refinement, bool with_labels, struct er
             const struct walk_cloud *cloud = &walk->each[n];
             struct sighting *sighting = &refinement->sightings[n];
             sighting->direction.spread = 1;
-            if (with_labels && is_pivot(cloud)) {
+            if (with_labels && walk_cloud_is_pivot(cloud)) {
                 sighting->direction = (struct direction){
                     cloud->label_deg, round_body_spread(&refinement->body, sighting->delays_s, cloud->label_deg)};
                 sighting->weight = fmax(PIVOT_SHARE * (double)refinement->others / (double)refinement->pivots, 1);
@@ -132,7 +127,7 @@ static bool check_pivots(const struct refinement *refinement, struct error *err)
     struct walk_clouds *walk = refinement->walk;
     double squares = 0, worst_deg = 0, worst_label_deg = 0;
     for (size_t n = 0; n < walk->count; n++) {
-        const double miss_deg = is_pivot(&walk->each[n]) ? pivot_miss_deg(refinement, n) : 0;
+        const double miss_deg = walk_cloud_is_pivot(&walk->each[n]) ? pivot_miss_deg(refinement, n) : 0;
         squares += miss_deg * miss_deg;
         worst_label_deg = fabs(miss_deg) > worst_deg ? walk->each[n].label_deg : worst_label_deg;
         worst_deg = fmax(fabs(miss_deg), worst_deg);
@@ -152,7 +147,7 @@ static double from_pivots_deg(const struct walk_clouds *walk, double azimuth_deg
 {
     double nearest_deg = 180;
     for (const struct walk_cloud *cloud = walk->each; cloud < walk->each + walk->count; cloud++)
-        if (is_pivot(cloud))
+        if (walk_cloud_is_pivot(cloud))
             nearest_deg = fmin(nearest_deg, fabs(angle_turn(cloud->label_deg, azimuth_deg)));
     return nearest_deg;
 }
@@ -172,7 +167,7 @@ static void choose_sides(struct refinement *refinement)
     for (size_t n = 0; n < walk->count; n++) {
         double *azimuth_deg = &refinement->sightings[n].direction.azimuth_deg;
         bool left = fmax(left_deg, right_deg) < 60 ? n % 2 : left_deg < right_deg;
-        if (is_pivot(&walk->each[n]))
+        if (walk_cloud_is_pivot(&walk->each[n]))
             left = angle_turn(axis_deg, walk->each[n].label_deg) > 0;
         *azimuth_deg = axis_deg + (left ? 1 : -1) * fabs(angle_turn(axis_deg, *azimuth_deg));
     }
@@ -207,7 +202,7 @@ static bool refine(struct refinement *refinement, struct error *err)
     walk->sigma_deg = hypot(walk->sigma_deg, arc_sigma_deg(refinement));
     for (size_t n = 0; n < walk->count; n++) {
         const struct sighting *sighting = &refinement->sightings[n];
-        const bool placed = sighting->weight > 0 || is_pivot(&walk->each[n]);
+        const bool placed = sighting->weight > 0 || walk_cloud_is_pivot(&walk->each[n]);
         walk->each[n].azimuth_deg = placed ? angle_from(0, sighting->direction.azimuth_deg) : NAN;
     }
     return true;

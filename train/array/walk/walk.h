@@ -8,6 +8,8 @@
 #include "core/array/delays.h"
 #include "core/manifold/graph.h"
 
+#include <math.h>
+
 struct walk_cloud {
     struct cloud_delays delays;
     double label_deg; /* NaN unless a pivot */
@@ -17,6 +19,11 @@ struct walk_cloud {
     double named_deg;   /* as the map and the pivots have it; NaN if they do not say */
     double azimuth_deg; /* refined; NaN if it is left out */
 };
+
+static inline bool walk_cloud_is_pivot(const struct walk_cloud *cloud)
+{
+    return cloud->clear && !isnan(cloud->label_deg);
+}
 
 struct walk_clouds {
     struct walk_cloud *each;
