@@ -218,9 +218,3 @@ bool tally_is_plain_speech(struct tally tally)
 {
     return tally_kind(tally, COMPONENT_WHOLE) == KIND_SPEECH && tally.voiced >= VOICED_PER_SUDDEN * tally.sudden;
 }
-
-const char *source_kind_name(enum source_kind kind)
-{
-    static const char *const names[] = {"speech", "transient", "steady"};
-    return names[kind];
-}

@@ -4,8 +4,7 @@
 #define LOCATE_ACTIVITY_H
 
 #include "core/cue.h"
-
-enum source_kind { KIND_SPEECH, KIND_TRANSIENT, KIND_STEADY };
+#include "core/kind.h"
 
 enum { ACTIVITY_MOMENTS = 1024 }; /* 16 s are remembered */
 
@@ -47,8 +46,5 @@ bool tally_is_clatter(struct tally tally);
 
 /* Whether it is speech, and could not be blows that ring. */
 bool tally_is_plain_speech(struct tally tally);
-
-/* "speech", "transient" or "steady". */
-const char *source_kind_name(enum source_kind kind);
 
 #endif
