@@ -12,6 +12,7 @@ enum { BURST_FRAMES = 4096 };
 struct resampler {
     soxr_t soxr;
     double ratio; /* frames out per frame in */
+    double to_hz;
 };
 
 struct resampler *resampler_create(double from_hz, double to_hz, int channels, struct error *err)
@@ -23,6 +24,7 @@ struct resampler *resampler_create(double from_hz, double to_hz, int channels, s
     const soxr_runtime_spec_t one_thread = soxr_runtime_spec(1);
     soxr_error_t failure;
     resampler->ratio = to_hz / from_hz;
+    resampler->to_hz = to_hz;
     resampler->soxr = soxr_create(from_hz, to_hz, (unsigned)channels, &failure, NULL, &quality, &one_thread);
     if (resampler->soxr)
         return resampler;
@@ -48,6 +50,11 @@ bool resampler_process(struct resampler *resampler, const float *input, size_t f
 {
     const soxr_error_t failure = soxr_process(resampler->soxr, input, frames, NULL, output, room, got);
     return !failure || error_set(err, "cannot resample: %s", failure);
+}
+
+double resampler_delay_s(const struct resampler *resampler)
+{
+    return soxr_delay(resampler->soxr) / resampler->to_hz;
 }
 
 /* In blocks, which stay in the cache and keep soxr's queues short. */

@@ -18,6 +18,9 @@ size_t resampler_room(const struct resampler *resampler, size_t input_frames);
 bool resampler_process(struct resampler *resampler, const float *input, size_t frames, float *output, size_t room,
                        size_t *got, struct error *err);
 
+/* How far the output so far lags the input so far: the sound that is still held, in seconds. Does not allocate. */
+double resampler_delay_s(const struct resampler *resampler);
+
 /* A whole sound at another rate. The caller frees result->samples. */
 bool resample(struct sound sound, int to_hz, struct sound *result, struct error *err);
 

@@ -50,9 +50,28 @@ static void blocks_give_what_the_whole_gives(void **state)
     free(whole.samples);
 }
 
+static void the_delay_is_what_went_in_less_what_came_out(void **state)
+{
+    const int rates_hz[] = {8000, 16000, 44100, 48000};
+    for (size_t i = 0; i < COUNT_OF(rates_hz); i++) {
+        const struct sound sound = second_of_tone(rates_hz[i], 440);
+        struct error err;
+        struct resampler *resampler = resampler_create(sound.rate_hz, 16000, 1, &err);
+        assert_ok(resampler, &err);
+        static float output[16000];
+        for (size_t taken = 400, given = 0, got; taken <= sound.frames; taken += 400) {
+            assert_ok(resampler_process(resampler, sound.samples, 400, output, COUNT_OF(output), &got, &err), &err);
+            given += got;
+            assert_near(resampler_delay_s(resampler), (double)taken / sound.rate_hz - (double)given / 16000, 1e-9);
+        }
+        resampler_destroy(resampler);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(tones_keep_their_phase_or_vanish_above_the_band),
-                                       cmocka_unit_test(blocks_give_what_the_whole_gives)};
+                                       cmocka_unit_test(blocks_give_what_the_whole_gives),
+                                       cmocka_unit_test(the_delay_is_what_went_in_less_what_came_out)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
