@@ -20,13 +20,12 @@ enum { BLOCK_SAMPLES = 4096 };
 enum keeping {
     KEEP_COMMON_TAGS, /* through libsndfile, and nothing else */
     KEEP_BY_WRAPPING, /* the new sound goes between the origin's own head and tail */
-    KEEP_BY_RETAGGING /* the new sound goes to a scratch file, which the origin's family copies */
+    KEEP_BY_RETAGGING /* the new sound goes to a scratch file, which is copied with the FLAC origin's blocks */
 };
 
 struct sound_writer {
     struct whole_file output;
     struct sound_format format;
-    bool in_place;
     enum keeping keeping;
     FILE *stream; /* what libsndfile writes to: the output, or the scratch file */
     off_t start;  /* of libsndfile's bytes in it */
@@ -88,13 +87,6 @@ static bool check(const struct sound_writer *writer, bool succeeded, struct erro
                      writer->failure ? strerror(writer->failure) : sf_strerror(writer->file));
 }
 
-static bool check_losses(const struct sound_writer *writer, struct error *err)
-{
-    return !writer->in_place || !*writer->lost.text ||
-           error_set(err, "%s cannot be rewritten in place without losing %s; write to another file",
-                     writer->format.origin->name, writer->lost.text);
-}
-
 static bool holds_floats(int format)
 {
     const int encoding = format & SF_FORMAT_SUBMASK;
@@ -104,14 +96,14 @@ static bool holds_floats(int format)
 static void note_foreseen_losses(struct sound_writer *writer)
 {
     const struct sound_origin *origin = writer->format.origin;
-    if (writer->keeping == KEEP_COMMON_TAGS)
+    if (origin->family->extras)
+        name_list_add(&writer->lost, "%s", origin->header ? origin->family->extras : "any tag, from a pipe");
+    else if (writer->keeping == KEEP_COMMON_TAGS)
         origin->family->list_extras(origin, &writer->lost);
     if (writer->info.samplerate != writer->format.rate_hz)
         name_list_add(&writer->lost, "the rate, which is now %d Hz", writer->info.samplerate);
     if ((writer->info.format & SF_FORMAT_SUBMASK) == SF_FORMAT_PCM_24 && sample_bytes(writer->format.encoding) > 3)
         name_list_add(&writer->lost, "the precision beyond 24 bits");
-    if (writer->in_place && origin->family == &mpeg_family && !origin->wraps)
-        name_list_add(&writer->lost, "its encoding");
 }
 
 /* Beside the output, where there is room for it. */
@@ -129,11 +121,10 @@ static bool prepare_keeping(struct sound_writer *writer, struct error *err)
     if (format_matches(origin, &writer->info) && origin->wraps) {
         writer->keeping = KEEP_BY_WRAPPING;
         writer->start = origin->head_end;
-        if (origin->family == &chunked_family)
-            writer->info.format = chunked_sample_format(origin);
+        writer->info.format = chunked_sample_format(origin);
         if (!span_copy(origin->descriptor, 0, origin->head_end, writer->stream))
             writer->failure = errno;
-    } else if (format_matches(origin, &writer->info) && origin->family->retag) {
+    } else if (format_matches(origin, &writer->info)) {
         writer->keeping = KEEP_BY_RETAGGING;
         writer->stream = open_scratch(&writer->output);
         writer->failure = writer->stream ? 0 : errno;
@@ -142,7 +133,7 @@ static bool prepare_keeping(struct sound_writer *writer, struct error *err)
         writer->start = ftello(writer->stream);
     }
     note_foreseen_losses(writer);
-    return check(writer, true, err) && check_losses(writer, err);
+    return check(writer, true, err);
 }
 
 static bool is_sound(int descriptor)
@@ -155,15 +146,20 @@ static bool open_output(struct sound_writer *writer, const char *path, enum soun
 {
     const struct sound_origin *origin = writer->format.origin;
     struct stat former;
-    writer->in_place = replaces == REPLACE_ORIGIN_TOO && origin && origin_is_file(origin) && stat(path, &former) == 0 &&
-                       file_is_same(&former, &origin->status);
+    const bool in_place = replaces == REPLACE_ORIGIN_TOO && origin && origin_is_file(origin) &&
+                          stat(path, &former) == 0 && file_is_same(&former, &origin->status);
+    if (in_place && !origin_is_rewritable(origin))
+        return error_set(err,
+                         "%s cannot be rewritten in place without loss, as only plain WAV, its relatives and FLAC "
+                         "can; write to another file",
+                         path);
     static const struct file_kind new_kind = {.batched = true};
-    const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = writer->in_place};
+    const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = in_place};
     if (!whole_file_begin(&writer->output, path, replaces == REPLACE_NOTHING ? &new_kind : &sound_kind, err))
         return false;
     writer->stream = writer->output.stream;
     if (!is_streamed(writer))
-        return format_for_file(path, writer->format, writer->in_place, &writer->info, err);
+        return format_for_file(path, writer->format, in_place, &writer->info, err);
     writer->info = format_for_pipe(writer->format, writer->stream);
     return true;
 }
@@ -277,17 +273,12 @@ static bool finish_keeping(struct sound_writer *writer, struct error *err)
     errno = EIO;
     bool kept = fflush(writer->stream) == 0;
     if (writer->keeping == KEEP_BY_RETAGGING)
-        kept = kept && origin->family->retag(origin, writer->stream, output);
+        kept = kept && flac_copy_with_metadata(origin, writer->stream, output);
     else if (writer->keeping == KEEP_COMMON_TAGS)
         note_lost_tags(writer);
-    else if (origin->family == &chunked_family)
-        kept = kept && fseeko(output, 0, SEEK_END) == 0 && chunked_finish_wrapping(origin, output);
     else
-        kept = kept && fseeko(output, 0, SEEK_END) == 0 &&
-               span_copy(origin->descriptor, origin->tail_start, origin->status.st_size, output);
-    if (origin->tags_differ)
-        name_list_add(&writer->lost, "the tags of its later parts");
-    return (kept || error_set_errno(err, "cannot write %s", writer->output.path)) && check_losses(writer, err);
+        kept = kept && fseeko(output, 0, SEEK_END) == 0 && chunked_finish_wrapping(origin, output);
+    return kept || error_set_errno(err, "cannot write %s", writer->output.path);
 }
 
 bool sound_writer_finish(struct sound_writer *writer, struct error *err)

@@ -13,7 +13,7 @@ enum sound_replaces { REPLACE_NOTHING, REPLACE_SOUND, REPLACE_ORIGIN_TOO };
  * encoding or the rate, or the encoding is 0, the writer takes the nearest that it can hold.
  *
  * With format.origin, the output must get as many frames as the origin gives. It then keeps the origin's tags and other
- * metadata: all of them if it is of the same kind. In place, the writer fails rather than lose any. */
+ * metadata: all of them if both are WAV, one of its relatives or FLAC. Only those may be rewritten in place. */
 struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
                                          struct error *err);
 

@@ -15,14 +15,6 @@ static const struct {
                {".rf64", SF_FORMAT_RF64}, {".w64", SF_FORMAT_W64},   {".ogg", SF_FORMAT_OGG},
                {".oga", SF_FORMAT_OGG},   {".mp3", SF_FORMAT_MPEG},  {".opus", SF_FORMAT_OGG | SF_FORMAT_OPUS}};
 
-static bool is_written(int kind)
-{
-    bool written = kind == SF_FORMAT_WAVEX;
-    for (size_t i = 0; i < COUNT_OF(FORMATS); i++)
-        written |= FORMATS[i].format == kind;
-    return written;
-}
-
 /* 0 for an extension that is not known. */
 static int format_named(const char *path)
 {
@@ -65,7 +57,7 @@ static bool is_wav(int kind)
 bool format_for_file(const char *path, struct sound_format format, bool in_place, SF_INFO *info, struct error *err)
 {
     const int origin_kind = format.origin ? format.origin->info.format & SF_FORMAT_TYPEMASK : 0;
-    const int named = in_place && is_written(origin_kind) ? origin_kind : format_named(path);
+    const int named = in_place ? origin_kind : format_named(path);
     if (!named)
         return error_set(
             err, "%s: the name must end in .wav, .flac, .mp3, .opus, .ogg, .aiff, .au, .caf, .rf64 or .w64", path);
@@ -78,6 +70,9 @@ bool format_for_file(const char *path, struct sound_format format, bool in_place
                        : choose_encoding(*info, kind, format.encoding);
     info->format = kind | encoding;
     info->samplerate = choose_rate(encoding, format.rate_hz);
+    if (kind == SF_FORMAT_OGG && ogg_is_surround(format.channels))
+        return error_set(err, "%s would code %d channels as surround sound, in another order; write .flac or .wav",
+                         path, format.channels);
     const int most_channels = kind == SF_FORMAT_MPEG ? 2 : kind == SF_FORMAT_FLAC ? 8 : format.channels;
     return format.channels <= most_channels ||
            error_set(err, "%s can hold %d channels, not %d; write .wav", path, most_channels, format.channels);
@@ -101,7 +96,7 @@ SF_INFO format_for_pipe(struct sound_format format, FILE *pipe)
 bool format_matches(const struct sound_origin *origin, const SF_INFO *info)
 {
     const int compared = origin->family == &flac_family ? SF_FORMAT_TYPEMASK : SF_FORMAT_TYPEMASK | SF_FORMAT_SUBMASK;
-    return origin_is_file(origin) && (origin->info.format & compared) == (info->format & compared);
+    return origin_is_rewritable(origin) && (origin->info.format & compared) == (info->format & compared);
 }
 
 /* Above what speech is usually published at, so that encoding it once more is not heard. */

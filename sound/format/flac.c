@@ -163,7 +163,7 @@ static off_t id3_tail_start(const struct sound_origin *origin)
     return tagged ? start : origin->status.st_size;
 }
 
-static bool retag(const struct sound_origin *origin, FILE *encoded, FILE *output)
+bool flac_copy_with_metadata(const struct sound_origin *origin, FILE *encoded, FILE *output)
 {
     struct flac_blocks from, to = {0};
     const bool done = blocks_read_origin(&from, origin) && blocks_read(&to, encoded) && replace_blocks(from, to) &&
@@ -175,4 +175,4 @@ static bool retag(const struct sound_origin *origin, FILE *encoded, FILE *output
     return done;
 }
 
-const struct family flac_family = {.go_on = go_on, .list_extras = list_extras, .retag = retag};
+const struct family flac_family = {.go_on = go_on, .list_extras = list_extras};

@@ -7,7 +7,10 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <strings.h>
 #include <unistd.h>
+
+#define BARE_FORM "-f s16le -ar 16000 -ac 1" /* for ffmpeg, of samples without a header */
 
 bool origin_refuse_as_truncated(const struct sound_origin *origin, size_t frames, struct error *err)
 {
@@ -44,23 +47,30 @@ bool origin_advise_conversion(const struct sound_origin *origin, const char *opt
         quote(origin->name, "", message);
         quote(origin->name, ".wav", message);
     } else {
-        fprintf(message, ". To convert it, pipe it through: ffmpeg %s-i - -f wav -", options);
+        fprintf(message, ". To convert it, feed the pipe from: ffmpeg %s-i SOURCE -f wav -", options);
     }
     fclose(message);
     return false;
 }
 
-static bool refuse_as_unreadable(const struct sound_origin *origin, struct error *err)
+static bool is_named_as_bare(const char *name)
 {
-    const char *cause = sf_strerror(NULL);
+    const char *extension = strrchr(name, '.');
+    return extension && (strcasecmp(extension, ".raw") == 0 || strcasecmp(extension, ".pcm") == 0);
+}
+
+bool origin_refuse_as_unreadable(const struct sound_origin *origin, const char *cause, struct error *err)
+{
+    if (is_named_as_bare(origin->name)) {
+        error_set(err, "%s has no header, so give ffmpeg its own encoding, rate and channels in place of those here",
+                  origin->name);
+        return origin_advise_conversion(origin, BARE_FORM " ", err);
+    }
     const size_t length = strlen(cause);
-    if (!origin_is_file(origin))
-        error_set(err, "%s is empty, or is not sound that can be read from a pipe, as WAV can", origin->name);
-    else if (chunked_is_joined(origin->descriptor))
-        return origin_refuse_as_joined(origin, err);
-    else
-        error_set(err, "%s is not a sound file that can be read (%.*s)", origin->name,
-                  (int)length - (length && cause[length - 1] == '.'), cause);
+    error_set(err,
+              "%s is not a sound file that can be read (%.*s). If it is samples without a header, give ffmpeg "
+              "their form before -i, as in " BARE_FORM,
+              origin->name, (int)length - (length && cause[length - 1] == '.'), cause);
     return origin_advise_conversion(origin, "", err);
 }
 
@@ -83,7 +93,12 @@ static bool read_header(struct sound_origin *origin, struct error *err)
     if (copy < 0)
         return error_set_errno(err, "%s", origin->name);
     origin->header = sf_open_fd(copy, SFM_READ, &origin->info, SF_TRUE);
-    return origin->header || refuse_as_unreadable(origin, err);
+    if (origin->header)
+        return true;
+    if (!origin_is_file(origin))
+        return origin_refuse_as_unreadable(origin, "it is empty, or not of a format that a pipe can carry", err);
+    return chunked_is_joined(origin->descriptor) ? origin_refuse_as_joined(origin, err)
+                                                 : origin_refuse_as_unreadable(origin, sf_strerror(NULL), err);
 }
 
 static bool check_header(const struct sound_origin *origin, struct error *err)

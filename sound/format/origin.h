@@ -34,8 +34,6 @@ struct sound_origin {
     bool wraps;
     off_t head_end, tail_start;
     bool lengths_mended; /* the header's were wrong */
-    bool tags_differ;    /* between the parts */
-    uint64_t first_tags_hash;
 };
 
 /* Any of these may be NULL. */
@@ -53,12 +51,16 @@ struct family {
 
     /* Names all that the file holds besides its sound and the common tags. */
     void (*list_extras)(const struct sound_origin *origin, struct name_list *extras);
-
-    /* Copies a newly encoded file of the same format to the output, with all of the origin's tags for its own. */
-    bool (*retag)(const struct sound_origin *origin, FILE *encoded, FILE *output);
+    const char *extras; /* or, for formats that are not searched, what they may hold */
 };
 
 extern const struct family chunked_family, flac_family, mpeg_family, ogg_family;
+
+/* Whether Vorbis and Opus give that many channels the order and the roles of loudspeakers, unlike WAV's. */
+bool ogg_is_surround(int channels);
+
+/* Copies a newly encoded FLAC file to the output, with all of the origin's metadata for its own. */
+bool flac_copy_with_metadata(const struct sound_origin *origin, FILE *encoded, FILE *output);
 
 /* Start from {0}, and close also after a failure. The path is borrowed; "-" is standard input. */
 bool origin_open(struct sound_origin *origin, const char *path, struct error *err);
@@ -82,6 +84,7 @@ bool origin_check_part(const struct sound_origin *origin, long rate_hz, int chan
 bool origin_check_pipe_ended(const struct sound_origin *origin, struct error *err);
 
 bool origin_refuse_as_truncated(const struct sound_origin *origin, size_t frames, struct error *err);
+bool origin_refuse_as_unreadable(const struct sound_origin *origin, const char *cause, struct error *err);
 bool origin_refuse_as_joined(const struct sound_origin *origin, struct error *err);
 
 /* Adds to the message the command that turns the file into WAV, with these options for ffmpeg's input. */
@@ -90,6 +93,12 @@ bool origin_advise_conversion(const struct sound_origin *origin, const char *opt
 static inline bool origin_is_file(const struct sound_origin *origin)
 {
     return S_ISREG(origin->status.st_mode);
+}
+
+/* Whether new sound can be given the file's own format and all its metadata, with no lossy coding. */
+static inline bool origin_is_rewritable(const struct sound_origin *origin)
+{
+    return origin->wraps || (origin->family == &flac_family && origin_is_file(origin));
 }
 
 #endif

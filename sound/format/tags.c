@@ -11,12 +11,12 @@
 
 static const struct {
     int type;
-    const char *name, *id3, *other_keys;
+    const char *name, *id3, *keys;
 } COMMON[] = {
     {SF_STR_TITLE, "title", "TIT2", ",TITLE,INAM,"},
     {SF_STR_ARTIST, "artist", "TPE1", ",ARTIST,IART,"},
     {SF_STR_ALBUM, "album", "TALB", ",ALBUM,IPRD,"},
-    {SF_STR_DATE, "date", "TDRC", ",DATE,TYER,ICRD,"},
+    {SF_STR_DATE, "date", "TDRC", ",DATE,ICRD,"},
     {SF_STR_GENRE, "genre", "TCON", ",GENRE,IGNR,"},
     {SF_STR_TRACKNUMBER, "track number", "TRCK", ",TRACKNUMBER,ITRK,"},
     {SF_STR_COMMENT, "comment", "COMM", ",COMMENT,ICMT,"},
@@ -124,11 +124,9 @@ void tags_note_uncommon(const char *key, size_t key_bytes, struct name_list *unc
     char needle[40];
     const int shown = (int)MIN(key_bytes, sizeof needle - 3);
     snprintf(needle, sizeof needle, ",%.*s,", shown, key);
-    bool common = strcasestr(",ENCODER,ENCODER_OPTIONS,SOFTWARE,TSSE,TLEN,ISFT,", needle);
+    bool common = strcasestr(",ENCODER,ENCODER_OPTIONS,SOFTWARE,ISFT,", needle);
     for (size_t i = 0; i < COUNT_OF(COMMON); i++)
-        common |= strcasestr(COMMON[i].other_keys, needle) || (COMMON[i].id3 && strstr(needle, COMMON[i].id3));
-    if (strcasecmp(needle, ",METADATA_BLOCK_PICTURE,") == 0)
-        name_list_add(uncommon, "the picture");
-    else if (!common)
+        common |= strcasestr(COMMON[i].keys, needle) != NULL;
+    if (!common)
         name_list_add(uncommon, "the tag %.*s", shown, key);
 }

@@ -24,7 +24,7 @@ void tags_write_id3(SNDFILE *from, FILE *stream);
 /* Names the tags that the copy, which may be NULL, lacks or has garbled. */
 void tags_note_lost(SNDFILE *original, SNDFILE *copy, struct name_list *lost);
 
-/* Names a tag by its key in a Vorbis comment, ID3 or RIFF, unless it is a common one or names the encoder. */
+/* Names a tag by its key in FLAC or WAV, unless it is a common one or names the encoder. */
 void tags_note_uncommon(const char *key, size_t key_bytes, struct name_list *uncommon);
 
 #endif

@@ -102,16 +102,68 @@ def test_what_cannot_be_read_whole_is_refused_with_its_cause():
                            (Path("adpcm.wav").read_bytes() + SAMPLES, "ffmpeg -ignore_length 1 -i"),
                            (wav()[:-1000], "truncated")]:
         Path("in").write_bytes(content)
-        assert words in suppress("in", "in", status=1) and Path("in").read_bytes() == content
+        assert words in suppress("in", "out.wav", status=1) and not Path("out.wav").exists()
     assert b"from a pipe" in suppress("-", "out.wav", input=2 * ogg, text=False, status=1)
+
+
+def follow_advice(name):
+    """The sound that comes of the command which the refusal offers."""
+    command = suppress("--", name, "out.wav", status=1).split("To convert it: ")[1]
+    subprocess.run(command, shell=True, check=True, capture_output=True, stdin=subprocess.DEVNULL)
+    suppress("--", f"{name}.wav", "out.wav")
+    return sf.read(f"{name}.wav")[0]
 
 
 def test_an_unreadable_format_gets_a_command_that_works():
     name = "-it's $(here): a.m4a"
     Path(name).write_bytes(encoded("a.m4a"))
-    command = suppress("--", name, "out.wav", status=1).split("To convert it: ")[1]
-    subprocess.run(command, shell=True, check=True, capture_output=True, stdin=subprocess.DEVNULL)
-    suppress("--", f"{name}.wav", "out.wav")
+    assert len(follow_advice(name)) >= len(SOUND)
+
+
+@pytest.mark.parametrize("start", [b"\0\0\0\0", b"\xff\xff\x14\0", b"I\0\0\0"], ids=["plain", "as MP3", "as ID3"])
+def test_samples_without_a_header_get_a_command_that_works(start):
+    bare = start + SAMPLES[4:]
+    Path("a.RAW").write_bytes(bare)
+    assert np.array_equal(follow_advice("a.RAW") * 32768, np.frombuffer(bare, "<i2"))
+    Path("a.bin").write_bytes(bare)
+    for name in "a.bin", "-":
+        assert b"before -i, as in -f s16le" in suppress(name, "out.wav", input=bare, text=False, status=1)
+
+
+def tones(channels):
+    """Each channel has its own pitch."""
+    hertz = 500 + 200 * np.arange(channels)
+    sf.write("tones.wav", 0.1 * np.sin(2 * np.pi * np.outer(np.arange(RATE) / RATE, hertz)), RATE)
+    return list(hertz)
+
+
+def pitches_hz(name):
+    sound, rate = sf.read(name)
+    return list(abs(np.fft.rfft(sound, rate, axis=0)).argmax(axis=0))
+
+
+@pytest.mark.parametrize("name, codec", [("a.opus", "libopus"), ("a.ogg", "libvorbis")])
+@pytest.mark.parametrize("channels", [3, 4, 6, 9])
+def test_ogg_keeps_the_order_of_the_channels_or_is_refused(name, codec, channels):
+    hertz, surround = tones(channels), channels in (3, 6)
+    assert ("surround" in suppress("--depth=0", "tones.wav", name, status=int(surround))) == surround
+    if surround:
+        assert not Path(name).exists()
+        ffmpeg(f"-i tones.wav -c:a {codec} {'-af channelmap=channel_layout=3.0' * (channels == 3)} {name}")
+        assert b"surround" in suppress("-", "out.wav", input=Path(name).read_bytes(), text=False, status=1)
+        follow_advice(name)
+        assert pitches_hz(f"{name}.wav")[:3] == hertz[:3]
+    else:
+        ffmpeg(f"-i {name} theirs.wav")
+        suppress("--depth=0", name, "ours.wav")
+        assert pitches_hz("theirs.wav") == pitches_hz("ours.wav") == hertz
+
+
+def test_opus_that_declares_no_surround_order_is_read():
+    hertz = tones(6)
+    ffmpeg("-i tones.wav -mapping_family 255 a.opus")
+    suppress("--depth=0", "a.opus", "out.wav")
+    assert pitches_hz("out.wav") == hertz
 
 
 @pytest.mark.parametrize("stated", [len(SAMPLES), 2000])
@@ -143,22 +195,20 @@ def tags(name):
     return type(file), dict(file.tags), [picture.data for picture in getattr(file, "pictures", [])]
 
 
-@pytest.mark.parametrize("name", ["a.flac", "a.mp3", "a.ogg", "a.opus"])
-def test_compressed_files_keep_their_codec_length_and_tags(name):
-    tagged(name)
-    before, ending = tags(name), Path(name).read_bytes()[-128:]
-    assert "could not keep" not in suppress(name, name)
-    assert tags(name) == before and (name != "a.mp3" or Path(name).read_bytes().endswith(ending))
-    assert len(ffmpeg(f"-xerror -i {name} -ar {RATE} -f s16le -")) == len(SAMPLES)
+def test_flac_keeps_its_length_and_tags():
+    tagged("a.flac")
+    before = tags("a.flac")
+    assert "could not keep" not in suppress("a.flac", "a.flac")
+    assert tags("a.flac") == before and len(ffmpeg("-xerror -i a.flac -f s16le -")) == len(SAMPLES)
 
 
 @pytest.mark.parametrize("source, target", [
-    ("a.flac", "b.mp3"), ("a.mp3", "b.opus"), ("a.opus", "b.wav"), ("a.ogg", "b.flac"),
+    ("a.flac", "b.mp3"), ("a.mp3", "b.opus"), ("a.opus", "b.wav"), ("a.ogg", "b.flac"), ("a.mp3", "b.mp3"),
 ])
-def test_another_format_gets_the_common_tags_and_the_rest_is_named(source, target):
+def test_other_outputs_get_the_common_tags_and_the_rest_is_named(source, target):
     tagged(source)
     message = suppress(source, target).lower()
-    assert "mood" in message and "the picture" in message and "title" not in message
+    assert ("mood" if source == "a.flac" else "rare tag") in message and "picture" in message and "title" not in message
     shown = subprocess.run(["ffprobe", target], capture_output=True, text=True, errors="replace").stderr
     assert "Ann" in shown and "Grüße" in shown
 
@@ -172,13 +222,16 @@ def test_what_another_format_cannot_keep_of_a_wav_is_named():
     assert "the title" in suppress("in.wav", "out.au") and b"timecode" in suppress("in.wav", "-", text=False)
 
 
-def test_in_place_nothing_is_lost():
-    sf.write("adpcm.wav", SOUND, RATE, "IMA_ADPCM")
-    for content, words in [(encoded("-metadata title=1 a.ogg") + encoded("-metadata title=2 a.ogg"), "later parts"),
-                           (encoded("-metadata title=1 a.mp3") + encoded("-metadata title=2 a.mp3"), "later parts"),
-                           (Path("adpcm.wav").read_bytes() + NOTES, "iXML")]:
-        Path("in").write_bytes(content)
-        assert words in suppress("in", "in", status=1) and Path("in").read_bytes() == content
+@pytest.mark.parametrize("options", [
+    "a.mp3", "a.ogg", "-i plain.wav -map 0 -map 1 a.opus", "-c:a mp3 a.wav", "-c:a adpcm_ima_wav a.wav", "-f voc a.wav",
+])
+def test_in_place_is_refused_where_something_would_be_lost(options):
+    content, name = encoded(options), options.split()[-1]
+    Path("link").symlink_to(name)
+    with open(name) as same:
+        for source, stdin in (name, None), ("link", None), ("-", same):
+            assert "write to another file" in suppress(source, name, stdin=stdin, status=1)
+    assert Path(name).read_bytes() == content
 
 
 def test_id3_tags_round_a_flac_file_stay():
@@ -206,11 +259,11 @@ def test_floats_are_not_clipped():
     (44100, "o.opus", 48000), (44100, "o.mp3", 44100), (96000, "o.mp3", 48000),
 ])
 def test_mp3_and_opus_hold_the_sound(rate, name, written_rate):
-    def tones(rate):
+    def chord(rate):
         time_s = np.arange(rate // 2) / rate
         return 0.3 * np.sin(2 * np.pi * np.outer(time_s, [440, 700])) * np.sin(2 * np.pi * time_s).reshape(-1, 1) ** 8
 
-    sf.write("in.wav", tones(rate), rate)
+    sf.write("in.wav", chord(rate), rate)
     assert ("the rate" in suppress("in.wav", name)) == (rate != written_rate)
-    output, expected = np.frombuffer(ffmpeg(f"-i {name} -f f32le -"), "<f4").reshape(-1, 2), tones(written_rate)
+    output, expected = np.frombuffer(ffmpeg(f"-i {name} -f f32le -"), "<f4").reshape(-1, 2), chord(written_rate)
     assert output.shape == expected.shape and np.sum((output - expected) ** 2) < 0.01 * np.sum(expected**2)
