@@ -2,6 +2,7 @@
 
 import fcntl
 import os
+import signal
 from contextlib import nullcontext
 
 import pytest
@@ -13,6 +14,8 @@ from simulated import BOARD, sweep
 os.environ.update(
     ASAN_OPTIONS="exitcode=99", UBSAN_OPTIONS="exitcode=99", PINNA_CONFIG=os.devnull, OPENBLAS_NUM_THREADS="1"
 )
+# A background job ignores Ctrl-C, and pinna would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)
