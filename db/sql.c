@@ -22,11 +22,24 @@ bool sql_check_unchanged(const struct store *store, struct error *err)
            error_set(err, "another program changed %s while it was being read; try again", store->path);
 }
 
+/* sqlite3_system_errno does not learn of a failure while a transaction is committed, but its files remember it. */
+static int io_errno(const struct store *store)
+{
+    sqlite3_file *log = NULL;
+    int cause = 0;
+    if (sqlite3_file_control(store->db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log) == SQLITE_OK && log &&
+        log->pMethods)
+        log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &cause);
+    if (!cause)
+        sqlite3_file_control(store->db, "main", SQLITE_FCNTL_LAST_ERRNO, &cause);
+    return cause ? cause : sqlite3_system_errno(store->db);
+}
+
 bool sql_fail(const struct store *store, int result, struct error *err)
 {
     if (!sql_check_unchanged(store, err))
         return false;
-    const int system_cause = sqlite3_system_errno(store->db);
+    const int system_cause = (result & 0xff) == SQLITE_IOERR ? io_errno(store) : sqlite3_system_errno(store->db);
     switch ((result & 0xff) == SQLITE_IOERR && system_cause == ENOSPC ? SQLITE_FULL : result & 0xff) {
     case SQLITE_NOMEM:
         return error_set(err, "out of memory");

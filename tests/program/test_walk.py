@@ -1,8 +1,10 @@
 """pinna acquire --walk, with a simulated talker who does as they are told."""
 
 import re
+import resource
 import signal
 import subprocess
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,12 +15,12 @@ from simulated import BOARD, Talker, scene
 from stores import sql
 
 
-def walk(card, db, walker, skipping=(), interrupt_at=None, status=0):
+def walk(card, db, walker, skipping=(), interrupt_at=None, status=0, **options):
     """What pinna said. walker is who talks during the walk itself."""
     command = [PINNA, "acquire", "--db", db, "--mic", "mic", "--walk"]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL}
     said = ""
-    with subprocess.Popen(command, env=card.env, text=True, bufsize=1, **pipes) as run:
+    with subprocess.Popen(command, env=card.env, text=True, bufsize=1, **pipes, **options) as run:
         for line in run.stderr:
             said += line
             if spot := re.search(r"the spot .* \((\d+) degrees\)", line):
@@ -62,6 +64,13 @@ def test_a_fan_is_not_stored_and_silence_ends_the_walk(tmp_path):
     said = walk(card, db, Talker(0, gain=0), skipping=[180], status=1)
     assert "The walk has ended" in said and [azimuth for azimuth, _ in takes(db)][:9] == [*np.repeat([0, 90, 270], 3)]
     assert len(takes(db)) <= 10  # the room rings on into the walk's first second
+
+
+@pytest.mark.parametrize("kilobytes", [300, 1000])
+def test_a_limit_on_file_size_is_named(tmp_path, kilobytes):
+    limit = partial(resource.setrlimit, resource.RLIMIT_FSIZE, (1000 * kilobytes,) * 2)
+    card = Card(BUILD, tmp_path, **BOARD)
+    assert "File too large" in walk(card, tmp_path / "s.db", Talker(0), status=1, preexec_fn=limit)
 
 
 def test_too_few_spots_are_refused(tmp_path):
