@@ -1,5 +1,6 @@
 #include "acquire/excitation.h"
 
+#include "core/limits.h"
 #include "core/memory.h"
 #include "core/signal/stft.h"
 
@@ -8,6 +9,10 @@
 /* An impulse response has one millisecond that stands out tenfold in power: from a quarter of the rest, from all that
  * comes more than RISE_MS before it, and from all that comes more than DECAY_MS after it. */
 enum { RISE_MS = 30, DECAY_MS = 100, PROMINENCE = 10 };
+
+/* So has a recording with a click in it. But a response goes on ringing after the click has ended, at several times the
+ * power of its last quarter; or, from a room without echoes, its peak is 45 dB above that. */
+enum { CLICK_MS = 10, RINGING = 4, PEAK_OVER_FLOOR = 30000 };
 
 /* What is kept around that millisecond. A room that rings for 3 s has fallen by 30 dB at the end. */
 enum { KEPT_BEFORE_MS = 100, KEPT_AFTER_MS = 1500 };
@@ -45,9 +50,8 @@ static size_t loudest_ms(struct sound sound)
     return loudest;
 }
 
-static bool is_impulse(struct sound sound)
+static bool stands_out(struct sound sound, size_t peak_ms)
 {
-    const size_t peak_ms = loudest_ms(sound);
     const float bound = energy_at_ms(sound, peak_ms) / PROMINENCE;
     size_t ms = 0, faint = 0;
     for (; frames_in_ms(sound, ms) < sound.frames; ms++) {
@@ -57,6 +61,24 @@ static bool is_impulse(struct sound sound)
         faint += is_faint;
     }
     return 4 * faint > ms;
+}
+
+static float mean_energy(struct sound sound, size_t first_ms, size_t end_ms)
+{
+    float sum = 0;
+    for (size_t ms = first_ms; ms < end_ms; ms++)
+        sum += energy_at_ms(sound, ms);
+    return sum / (float)(end_ms - first_ms);
+}
+
+static bool is_click_in_steady_sound(struct sound sound, size_t peak_ms)
+{
+    const size_t length_ms = sound.frames / frames_in_ms(sound, 1);
+    if (length_ms < LIMIT_SHORTEST_MS)
+        return false;
+    const float floor = mean_energy(sound, length_ms - length_ms / 4, length_ms);
+    return mean_energy(sound, peak_ms + CLICK_MS, peak_ms + DECAY_MS) < RINGING * floor &&
+           energy_at_ms(sound, peak_ms) < PEAK_OVER_FLOOR * floor;
 }
 
 struct sound excitation_trim_impulse(struct sound response)
@@ -130,7 +152,8 @@ static void mix(struct sound sound, size_t first, size_t frames, float *mono)
 bool excitation_of(struct sound sound, enum excitation *excitation, struct error *err)
 {
     *excitation = EXCITATION_IMPULSE;
-    if (is_impulse(sound))
+    const size_t peak_ms = loudest_ms(sound);
+    if (stands_out(sound, peak_ms) && !is_click_in_steady_sound(sound, peak_ms))
         return true;
     const size_t frames = frames_in_ms(sound, WINDOW_MS);
     struct pool pool = {0};

@@ -63,6 +63,19 @@ def test_speech_and_what_the_user_says_are_no_responses(tmp_path):
     assert listed(tmp_path / "s.db", "takes", "kind") == [("whole",)] * 8
 
 
+@pytest.mark.parametrize("seconds, noise, click_s", [(1, 0.04, 0), (0.2, 0.04, 0.002), (1, 0.002, 0), (3, 0.01, 2.99)])
+def test_noise_with_one_click_is_no_response(tmp_path, seconds, noise, click_s):
+    sounds = np.random.default_rng(0).normal(0, noise, (5, int(seconds * RATE), 3))
+    sounds[:, int(click_s * RATE)] = 0.9
+    pinna("import", "--db", tmp_path / "s.db", write_manifest(tmp_path, dict(enumerate(sounds))))
+    assert listed(tmp_path / "s.db", "takes", "kind") == [("whole",)] * 5
+
+
+def test_a_response_without_echoes_may_lie_in_noise(tmp_path):
+    manifest = write_manifest(tmp_path, {seed: late_and_noisy([0.5, -0.2], seed) for seed in range(5)})
+    assert "impulse responses" in pinna("import", "--db", tmp_path / "s.db", manifest).stdout
+
+
 def test_a_silent_or_copied_response_is_named(tmp_path):
     for second, cause in (np.zeros(100), "line 3: 2.wav: the response is silent"), (response(0), "the same sound as 0"):
         manifest = write_manifest(tmp_path, {0: response(0), 2: second})
