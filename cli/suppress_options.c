@@ -118,8 +118,15 @@ bool suppress_call_read(const struct call *call, struct suppress_call *asked, st
         return error_set(err, "--transients needs --db, the store");
     if (call_flag(call, &stationary_option) && call_flag(call, &transients_only_option))
         return error_set(err, "--stationary-only and --transients-only leave nothing to remove");
-    if (call_channels(call) & (call_channels(call) - 1))
+    const bool from_microphone = call->operand_count && device_named(call->operands[0]);
+    if (from_microphone && call_channels(call) & (call_channels(call) - 1))
         return error_set(err, "--channel names several channels; suppress takes one from a microphone");
+    static const struct option_spec *const for_microphone[] = {&channel_option, &rate_option, &duration_option};
+    const struct option_spec *misplaced = call_first_typed(call, for_microphone, COUNT_OF(for_microphone));
+    if (misplaced && !from_microphone)
+        return error_set(
+            err, "--%s is for a microphone, such as alsa:default; a file is cleaned whole, with all its channels",
+            misplaced->name);
     if (call->operand_count == 2)
         asked->job = read_job(call);
     else if (call->operand_count || !asked->examples_path || !asked->transients_name)

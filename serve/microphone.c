@@ -1,9 +1,6 @@
 #include "serve/microphone.h"
 
-#include "core/clock.h"
 #include "core/cue.h"
-
-static const double CONFIRM_EVERY_S = 3;
 
 static const struct pcm_info *open_card(struct source *source, struct error *err)
 {
@@ -18,10 +15,7 @@ static enum pcm_result read_card(struct source *source, float *samples, size_t f
     struct microphone *microphone = (struct microphone *)source;
     const enum pcm_result result = pcm_read(microphone->pcm, samples, frames, err);
     *time = pcm_capture_time(microphone->pcm);
-    if (result != PCM_OK || clock_now_s() - microphone->confirmed_s < CONFIRM_EVERY_S)
-        return result;
-    microphone->confirmed_s = clock_now_s();
-    return pcm_confirm_source(microphone->pcm, err) ? PCM_OK : PCM_LOST;
+    return result;
 }
 
 static void close_card(struct source *source)

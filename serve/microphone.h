@@ -8,7 +8,6 @@ struct microphone {
     struct source source;
     struct pcm_config config;
     struct pcm *pcm;
-    double confirmed_s;
 };
 
 /* Opens nothing yet. Borrows the name. channels is a mask, or 0 for all. */

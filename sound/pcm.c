@@ -16,6 +16,7 @@ struct pcm {
     struct pcm_info info;
     char title[160]; /* for messages */
     bool capture;
+    struct server_watch *watch; /* behind a sound server */
     uint64_t kept;
     struct channel_levels levels; /* no channels unless the live one is being sought */
     bool heard_any;
@@ -37,7 +38,8 @@ struct pcm *pcm_open(const struct pcm_config *config, struct error *err)
         pcm->levels.channels = !config->several && config->channel == CHANNEL_LIVE ? pcm->info.layout.offered : 0;
         pcm->interleaved = POOL_NEW(&pcm->pool, float, samples);
         pcm->bytes = POOL_NEW(&pcm->pool, unsigned char, samples *PCM_MOST_SAMPLE_BYTES);
-        if (pool_ok(&pcm->pool, err))
+        const bool watched = pcm->info.server && pcm->info.server_source >= 0;
+        if (pool_ok(&pcm->pool, err) && (!watched || (pcm->watch = server_watch_start(pcm->info.server_source, err))))
             return pcm;
     }
     error_prefix(err, "%s", pcm->title);
@@ -103,8 +105,18 @@ static bool follow_live_channel(struct pcm *pcm, size_t frames)
     return first || pcm->kept == before;
 }
 
+static bool report_source_left(const struct pcm *pcm, struct error *err)
+{
+    return error_set(err, "%s: %s no longer records '%s'; it may have been unplugged", pcm->title, pcm->info.server,
+                     pcm->info.card);
+}
+
 enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct error *err)
 {
+    if (pcm->watch && server_watch_has_left(pcm->watch)) {
+        report_source_left(pcm, err);
+        return PCM_LOST;
+    }
     for (size_t done = 0, count; done < frames; done += count) {
         count = MIN(frames - done, BLOCK_FRAMES);
         const enum pcm_result result = transfer(pcm, count, err);
@@ -137,11 +149,7 @@ enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, 
 
 bool pcm_confirm_source(const struct pcm *pcm, struct error *err)
 {
-    const struct pcm_info *info = &pcm->info;
-    const int source = info->server ? sound_server_source_index() : -1;
-    return source < 0 || source == info->server_source ||
-           error_set(err, "%s: %s no longer records '%s'; it may have been unplugged", pcm->title, info->server,
-                     info->card);
+    return !pcm->watch || !sound_server_has_left(pcm->info.server_source) || report_source_left(pcm, err);
 }
 
 size_t pcm_ready_frames(struct pcm *pcm)
@@ -170,6 +178,7 @@ void pcm_close(struct pcm *pcm)
 {
     if (!pcm)
         return;
+    server_watch_stop(pcm->watch);
     if (pcm->handle)
         snd_pcm_close(pcm->handle);
     pool_release(&pcm->pool);

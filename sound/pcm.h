@@ -1,5 +1,5 @@
 /* Floats from or to an ALSA device, in whatever format, rate and channel count the device has.
- * Use an object from one thread at a time. Only pcm_open allocates. */
+ * Use an object from one thread at a time. Reading and writing do not allocate. */
 #ifndef SOUND_PCM_H
 #define SOUND_PCM_H
 
@@ -50,8 +50,8 @@ const struct pcm_info *pcm_info(const struct pcm *pcm);
 enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct error *err);
 enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, struct error *err);
 
-/* When its microphone goes, a sound server records something else without notice. This fails if it has. With a server
- * it allocates and takes some milliseconds. */
+/* When its microphone goes, a sound server records something else without notice. pcm_read learns of that within a few
+ * seconds. This asks now, for sound that is to be stored, and so allocates and may take seconds. */
 bool pcm_confirm_source(const struct pcm *pcm, struct error *err);
 
 /* How many frames can be read or written without waiting. After a fault it is 1, so that the next call reports it. */

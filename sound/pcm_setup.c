@@ -3,7 +3,7 @@
 #include "core/memory.h"
 #include "sound/sound_server.h"
 
-enum { CONVERTER_CHANNELS = 32 };
+enum { CONVERTER_CHANNELS = 32, PLUGINS_TEXT_BYTES = 1 << 14 };
 static const double USUAL_BUFFER_S = 0.5, LONGEST_PERIOD_S = 0.02;
 
 static void say_nothing(const char *file, int line, const char *function, int code, const char *format, ...)
@@ -14,6 +14,39 @@ static void say_nothing(const char *file, int line, const char *function, int co
 void pcm_setup_silence(void)
 {
     snd_lib_error_set_handler(say_nothing);
+}
+
+/* ALSA's description of the plugins that the sound passes through, cut to fit. */
+static void describe_plugins(snd_pcm_t *handle, char text[PLUGINS_TEXT_BYTES])
+{
+    snd_output_t *output;
+    *text = '\0';
+    if (snd_output_buffer_open(&output) < 0)
+        return;
+    snd_pcm_dump(handle, output);
+    char *dump;
+    const size_t bytes = snd_output_buffer_string(output, &dump);
+    if (bytes)
+        snprintf(text, PLUGINS_TEXT_BYTES, "%.*s", (int)bytes, dump);
+    snd_output_close(output);
+}
+
+static const char *server_behind(snd_pcm_t *handle)
+{
+    char plugins[PLUGINS_TEXT_BYTES];
+    describe_plugins(handle, plugins);
+    return strstr(plugins, "PipeWire") ? "PipeWire" : strstr(plugins, "PulseAudio") ? "PulseAudio" : NULL;
+}
+
+/* Names such as "file:talk.wav" and "plug:tee:mic,talk.wav" overwrite that file once the format is agreed. A file that
+ * ALSA's configuration names is no slip, and a name without a colon takes no file. */
+static bool check_names_no_file(snd_pcm_t *handle, const char *name, struct error *err)
+{
+    char plugins[PLUGINS_TEXT_BYTES];
+    describe_plugins(handle, plugins);
+    return !strchr(name, ':') || !strstr(plugins, "File PCM") ||
+           error_set(err, "is not a device, but has ALSA overwrite a file. 'pinna locate' and 'pinna suppress' take "
+                          "a recording by its plain name, and 'pinna doctor' names the devices");
 }
 
 bool pcm_setup_open(const char *name, enum pcm_direction direction, snd_pcm_t **handle, struct error *err)
@@ -142,7 +175,8 @@ static bool negotiate(const struct pcm_config *config, unsigned own_channels, sn
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
-    if (!pcm_setup_open(config->name, config->direction, handle, err))
+    if (!pcm_setup_open(config->name, config->direction, handle, err) ||
+        !check_names_no_file(*handle, config->name, err))
         return false;
     const bool has_format = choose_format(*handle, offer, format, err) ||
                             (reopen_through_card_default(config, handle) && choose_format(*handle, offer, format, err));
@@ -179,6 +213,6 @@ bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_form
 {
     if (!negotiate(config, 0, handle, format, info, err))
         return false;
-    info->server = config->several ? sound_server_behind(*handle) : NULL;
+    info->server = config->several ? server_behind(*handle) : NULL;
     return !info->server || look_behind_server(config, handle, format, info, err);
 }

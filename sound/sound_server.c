@@ -1,32 +1,33 @@
 #include "sound/sound_server.h"
 
+#include "core/clock.h"
 #include "core/memory.h"
 
 #include <cjson/cJSON.h>
+#include <errno.h>
 #include <limits.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 /* PipeWire links a recording to its source a moment after it is prepared. */
 enum { LINKING_TRIES = 5, LINKING_PAUSE_NS = 100000000 };
+enum { WATCH_EVERY_S = 3 };
 
-const char *sound_server_behind(snd_pcm_t *handle)
-{
-    static const char *const servers[] = {"PulseAudio", "PipeWire"};
-    snd_output_t *output;
-    if (snd_output_buffer_open(&output) < 0)
-        return NULL;
-    snd_pcm_dump(handle, output);
-    char *chain;
-    const size_t bytes = snd_output_buffer_string(output, &chain);
-    const char *found = NULL;
-    for (size_t i = 0; i < COUNT_OF(servers); i++)
-        if (bytes && memmem(chain, bytes, servers[i], strlen(servers[i])))
-            found = servers[i];
-    snd_output_close(output);
-    return found;
-}
+struct server_watch {
+    int source_index;
+    atomic_bool left;
+    sem_t stop;
+    pthread_t thread;
+};
 
-/* In other locales pactl writes decimal commas into its JSON. */
-#define LISTING(things) "LC_ALL=C timeout 2 pactl --format=json list " things " 2>/dev/null"
+/* In other locales pactl writes decimal commas into its JSON. It inherits its thread's mask, which may block SIGTERM.
+ */
+#define LISTING(things) "LC_ALL=C timeout --foreground --signal=KILL 2 pactl --format=json list " things " 2>/dev/null"
 
 static cJSON *ask(const char *command)
 {
@@ -67,7 +68,7 @@ static const cJSON *find_index(const cJSON *list, long index)
 }
 
 /* PulseAudio names the process in the recording, and PipeWire only in the recording's client. */
-int sound_server_source_index(void)
+static int source_index(void)
 {
     cJSON *recordings = ask(LISTING("source-outputs")), *clients = NULL;
     int index = -1;
@@ -97,14 +98,65 @@ static struct server_source describe(const cJSON *item)
 
 struct server_source sound_server_source(void)
 {
-    int index = sound_server_source_index();
+    int index = source_index();
     for (int tries = 0; index < 0 && tries < LINKING_TRIES; tries++) {
         nanosleep(&(struct timespec){.tv_nsec = LINKING_PAUSE_NS}, NULL);
-        index = sound_server_source_index();
+        index = source_index();
     }
     cJSON *sources = index < 0 ? NULL : ask(LISTING("sources"));
     const cJSON *item = find_index(sources, index);
     const struct server_source source = item ? describe(item) : (struct server_source){.index = -1};
     cJSON_Delete(sources);
     return source;
+}
+
+bool sound_server_has_left(int index)
+{
+    const int now = source_index();
+    return now >= 0 && now != index;
+}
+
+static bool rest(struct server_watch *watch)
+{
+    struct timespec until = clock_date();
+    until.tv_sec += WATCH_EVERY_S;
+    return sem_timedwait(&watch->stop, &until) != 0;
+}
+
+static void *keep_watch(void *context)
+{
+    struct server_watch *watch = context;
+    pthread_setname_np(pthread_self(), "pinna-pactl");
+    while (!watch->left && rest(watch))
+        watch->left = sound_server_has_left(watch->source_index);
+    return NULL;
+}
+
+struct server_watch *server_watch_start(int index, struct error *err)
+{
+    struct server_watch *watch = NEW(struct server_watch, 1, err);
+    if (!watch)
+        return NULL;
+    watch->source_index = index;
+    sem_init(&watch->stop, 0, 0);
+    errno = pthread_create(&watch->thread, NULL, keep_watch, watch);
+    if (!errno)
+        return watch;
+    error_set_errno(err, "cannot start a thread");
+    free(watch);
+    return NULL;
+}
+
+bool server_watch_has_left(const struct server_watch *watch)
+{
+    return watch->left;
+}
+
+void server_watch_stop(struct server_watch *watch)
+{
+    if (!watch)
+        return;
+    sem_post(&watch->stop);
+    pthread_join(watch->thread, NULL);
+    free(watch);
 }

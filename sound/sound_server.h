@@ -3,8 +3,7 @@
 #ifndef SOUND_SOUND_SERVER_H
 #define SOUND_SOUND_SERVER_H
 
-#include <alsa/asoundlib.h>
-#include <stdbool.h>
+#include "core/error.h"
 
 struct server_source {
     int index; /* the server's number for it; -1 if pactl cannot tell */
@@ -13,11 +12,14 @@ struct server_source {
     bool is_monitor; /* of an output: what a server records when it has no microphone */
 };
 
-/* "PulseAudio" or "PipeWire" if the device leads there, and otherwise NULL. */
-const char *sound_server_behind(snd_pcm_t *handle);
-
-/* The source of this process's one recording, which has been prepared. Each takes some milliseconds, and allocates. */
+/* The source of this process's one recording, which has been prepared; and whether that has left the source of this
+ * index for another. Both allocate, and may take seconds. */
 struct server_source sound_server_source(void);
-int sound_server_source_index(void);
+bool sound_server_has_left(int index);
+
+/* A thread that asks the latter every few seconds. Its last answer is had without waiting or allocating. */
+struct server_watch *server_watch_start(int index, struct error *err);
+bool server_watch_has_left(const struct server_watch *watch);
+void server_watch_stop(struct server_watch *watch);
 
 #endif

@@ -169,6 +169,12 @@ def contents(folder):
 @pytest.mark.parametrize("arguments, status, words", [
     ("noisy.wav", 2, "needs IN and OUT"),
     ("--transients=x noisy.wav out.wav", 2, "needs --db"),
+    ("--channel=1 noisy.wav out.wav", 2, "--channel is for a microphone"),
+    ("--duration=1 - out.wav", 2, "--duration is for a microphone"),
+    ("--capture-rate=8000 noisy.wav out.wav", 2, "--capture-rate is for a microphone"),
+    ("alsa:file:noisy.wav out.wav", 1, "has ALSA overwrite a file"),
+    ("alsa:plug:file:noisy.wav out.wav", 1, "has ALSA overwrite a file"),
+    ("noisy.wav alsa:tee:null,examples.wav", 1, "has ALSA overwrite a file"),
     ("--residual=./noisy.wav noisy.wav out.wav", 2, "IN and --residual are both"),
     ("--examples=examples.wav noisy.wav examples.wav", 2, "OUT and --examples are both"),
     ("--events=- noisy.wav -", 2, "OUT and --events are both"),

@@ -1,6 +1,7 @@
 """A microphone behind a real PulseAudio, which has no card: its inputs and outputs are all null devices."""
 
 import os
+import shutil
 import subprocess
 
 import pytest
@@ -42,3 +43,18 @@ def test_serve_names_the_microphone_and_notices_when_the_monitor_takes_its_place
         assert " 2ch " in pactl("list", "short", "source-outputs")
         pactl("unload-module", module)
         service.logged("no longer records 'Ear'.*\n(.*\n)*mic: .*PulseAudio has no microphone")
+
+
+def test_lines_go_on_while_pactl_is_slow(env, arc, tmp_path):
+    """This pactl gives no answer until more lines have come."""
+    subprocess.check_output(["pactl", "load-module", "module-null-source", "source_name=ear"], env=env)
+    subprocess.check_output(["pactl", "set-default-source", "ear"], env=env)
+    lines = "$(wc -l <stdout)"
+    waiting = f'before={lines}; while [ {lines} -lt $((before + 3)) ]; do sleep 0.05; done; touch waited'
+    (tmp_path / "pactl").write_text(f'#!/bin/sh\nif [ -e slow ]; then {waiting}; fi\nexec {shutil.which("pactl")} "$@"\n')
+    (tmp_path / "pactl").chmod(0o755)
+    env |= {"PATH": f"{tmp_path}:{env['PATH']}"}
+    with Running(tmp_path, SERVE, "serve", "--db", arc, env=env, cwd=tmp_path) as service:
+        service.logged("^mic: Null Input")
+        (tmp_path / "slow").touch()
+        service.while_alive((tmp_path / "waited").exists)
