@@ -58,7 +58,7 @@ static const struct quantity {
     double lowest, highest;
 } quantities[OTHER_COLUMN] = {
     [AZIMUTH_COLUMN] = {"azimuth", "degrees", DEGREES, -720, 720},
-    [DISTANCE_COLUMN] = {"distance", "metres", METRES, 0.01, 100},
+    [DISTANCE_COLUMN] = {"distance", "metres", METRES, MANIFEST_NEAREST_M, MANIFEST_FARTHEST_M},
     [ELEVATION_COLUMN] = {"elevation", "degrees", DEGREES, -90, 90},
     [START_COLUMN] = {"start", "seconds", SECONDS, 0, 1e6},
     [END_COLUMN] = {"end", "seconds", SECONDS, 0, 1e6},

@@ -8,6 +8,10 @@
 
 #include <stdio.h>
 
+/* Of a source from the microphone. */
+#define MANIFEST_NEAREST_M 0.01
+#define MANIFEST_FARTHEST_M 100.
+
 struct manifest_row {
     size_t line;
     const char *file;                              /* as in the manifest, with forward slashes */

@@ -1,4 +1,4 @@
-/* One level ring of impulse responses from a SOFA file (AES69), read by libmysofa. */
+/* One level ring of impulse responses from a SOFA file (AES69). */
 #ifndef ACQUIRE_SOFA_H
 #define ACQUIRE_SOFA_H
 

@@ -10,7 +10,8 @@ enum {
     LIMIT_TAKES = 50000,
     LIMIT_CLOUDS = 2000,
     LIMIT_TAKE_SECONDS = 60,
-    LIMIT_SHORTEST_MS = 200, /* of a take or a recording to locate */
+    LIMIT_RING_SAMPLES = 500000000, /* of the responses that are taken from a SOFA file */
+    LIMIT_SHORTEST_MS = 200,        /* of a take or a recording to locate */
     LIMIT_LOWEST_RATE_HZ = 4000,
     LIMIT_HIGHEST_RATE_HZ = 384000,
     LIMIT_CHANNELS = 64,

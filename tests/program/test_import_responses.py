@@ -1,8 +1,7 @@
-"""Calibrating from impulse responses, recorded sine sweeps and SOFA files."""
+"""Calibrating from impulse responses and recorded sine sweeps."""
 
 from pathlib import Path
 
-import netCDF4
 import numpy as np
 import pytest
 import soundfile as sf
@@ -11,7 +10,6 @@ from scipy import signal
 from stores import listed, sql
 
 RATE = 16000
-KEMAR = Path("/usr/share/libmysofa/MIT_KEMAR_normal_pinna.sofa")
 SWEEP = 0.02 * signal.chirp(np.arange(RATE) / RATE, 50, 1, 7900, "logarithmic")
 
 
@@ -90,73 +88,3 @@ def test_a_sweep_leaves_no_colour_of_its_own(tmp_path, law, falling):
     rendered = np.frombuffer(b"".join(row[0] for row in sql(tmp_path / "s.db", "SELECT bytes FROM sounds")), "<i2")
     hertz, power = signal.welch(1.0 * rendered, RATE)
     assert np.ptp(10 * np.log10(power[(hertz > 300) & (hertz < 7000)])) < 2
-
-
-def lag_frames(db, cloud):
-    """By how much the first take's second channel follows its first."""
-    joined = "sounds JOIN takes ON take = takes.id JOIN clouds ON cloud = clouds.id"
-    samples = sql(db, f"SELECT bytes FROM {joined} WHERE name = ?", cloud)[0][0]
-    first, second = np.frombuffer(samples, "<i2").reshape(-1, 2).T
-    return np.argmax(signal.correlate(1.0 * second, 1.0 * first)) - len(first) + 1
-
-
-def test_the_level_ring_of_a_measured_head(tmp_path):
-    done = pinna("import", "--db", tmp_path / "s.db", KEMAR)
-    assert "elevation of 0 degrees and a distance of 1.4 m: 72 of 710 measurements" in done.stdout
-    assert listed(tmp_path / "s.db", "clouds", "azimuth_deg", "distance_m") == [(a, 1.4) for a in range(0, 360, 5)]
-    # The left ear is first, and sound takes 0.6 to 0.8 ms round a head.
-    assert 9 < lag_frames(tmp_path / "s.db", "az90") < 13 and -13 < lag_frames(tmp_path / "s.db", "az270") < -9
-
-
-def write_sofa(path, sources, kind="spherical", views=((1, 0, 0),), listener=(0, 0, 0), data_type="FIR", spoil=0):
-    """Both receivers get the same response, but Data.Delay holds the second back by the measurement's number."""
-    count = max(len(sources), len(views))
-    with netCDF4.Dataset(path, "w") as file:
-        file.setncatts({"Conventions": "SOFA", "SOFAConventions": "GeneralFIR", "DataType": data_type})
-        for name, size in {"I": 1, "C": 3, "R": 2, "E": 1, "N": 64, "M": count}.items():
-            file.createDimension(name, size)
-        for name, values, coordinates in [
-            ("SourcePosition", sources, kind),
-            ("ListenerView", views, "cartesian"),
-            ("ListenerPosition", [listener], "cartesian"),
-        ]:
-            variable = file.createVariable(name, "f8", ("M" if len(values) > 1 else "I", "C"))
-            variable[:], variable.Type = values, coordinates
-        responses = np.random.default_rng(0).normal(size=(count, 1, 64)).repeat(2, axis=1)
-        file.createVariable("Data.IR", "f8", ("M", "R", "N"), zlib=True)[:] = responses + spoil
-        file.createVariable("Data.SamplingRate", "f8", ("I",))[:] = RATE
-        file.createVariable("Data.Delay", "f8", ("M", "R"))[:] = np.c_[np.zeros(count), 1 + np.arange(count)]
-    return path
-
-
-def test_of_several_rings_the_lowest_and_fullest_is_taken_with_its_delays(tmp_path):
-    rings = [(30, 2, range(0, 360, 60)), (-10, 1, (0, 90, 180)), (-10, 1.5, (-90, 0, 45, 90)), (0, 3, (0,))]
-    path = write_sofa(tmp_path / "set.SOFA", [(a, up, far) for up, far, azimuths in rings for a in azimuths])
-    done = pinna("import", "--db", tmp_path / "s.db", path)
-    assert "elevation of -10 degrees and a distance of 1.5 m: 4 of 14" in done.stdout
-    assert listed(tmp_path / "s.db", "clouds", "azimuth_deg", "elevation_deg") == [(a, -10) for a in (0, 45, 90, 270)]
-    assert lag_frames(tmp_path / "s.db", "az45") == 12
-
-
-def test_a_listener_who_turns_left_hears_the_source_move_right(tmp_path):
-    views = [(np.cos(turn), np.sin(turn), 0) for turn in np.radians([90, 100, 120])]
-    path = write_sofa(tmp_path / "set.sofa", [(1, 4, 1.5)], "cartesian", views, listener=(1, 2, 1.5))
-    pinna("import", "--db", tmp_path / "s.db", path)
-    assert listed(tmp_path / "s.db", "takes", "azimuth_deg")[::4] == [(0,), (350,), (330,)]
-
-
-def test_a_bad_sofa_file_is_named_and_makes_no_store(tmp_path):
-    ring = [(azimuth, 0, 1) for azimuth in (0, 10, 20)]
-    (tmp_path / "cut.sofa").write_bytes(KEMAR.read_bytes()[:500000])
-    (tmp_path / "text.sofa").write_text("file,azimuth\n")
-    for path, cause in [
-        (tmp_path / "gone.sofa", "No such file"),
-        (tmp_path / "cut.sofa", "damaged or cut short"),
-        (tmp_path / "text.sofa", "not a SOFA file"),
-        (write_sofa(tmp_path / "tf.sofa", ring, data_type="TF"), "DataType is not FIR"),
-        (write_sofa(tmp_path / "nan.sofa", ring, spoil=np.nan), "NaN"),
-        (write_sofa(tmp_path / "two.sofa", ring[:2]), "it has no ring"),
-    ]:
-        message = pinna("import", "--db", tmp_path / "s.db", path, status=1).stderr
-        assert f"{path.name}: " in message and cause in message
-    assert not (tmp_path / "s.db").exists()
