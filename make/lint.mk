@@ -38,9 +38,6 @@ lint-layers:
 lint-names:
 	@! grep -rhoE --include='*.[ch]' '^struct \w+ \{' $(LAYERS) cli | sort | uniq -d | sed 's/ {/ is defined twice/' | grep .
 
-# The budget of the analyzer's shallow mode, which keeps all checks and halves their time.
-ANALYZER_BUDGET := -Xclang -analyzer-config -Xclang max-nodes=75000
-
 %.c.tidy: %.c
 	@$(CC) $(BASE_FLAGS) -Werror -fsyntax-only $<
-	@out=$$(clang-tidy --quiet $< -- $(BASE_FLAGS) $(ANALYZER_BUDGET) 2>&1) || { echo "$$out"; exit 1; }
+	@out=$$(clang-tidy --quiet $< -- $(BASE_FLAGS) 2>&1) || { echo "$$out"; exit 1; }

@@ -13,9 +13,9 @@ PINNA = BUILD / "check" / "pinna"
 
 @contextmanager
 def optimised():
-    """Runs pinna without the sanitizers, ten times as fast: for accuracy, on paths that other tests cover with them."""
+    """Runs pinna without the sanitizers, ten times as fast, for tests of accuracy. PINNA_SANITIZE_ALL keeps them."""
     global PINNA
-    sanitized, PINNA = PINNA, BUILD / "pinna"
+    sanitized, PINNA = PINNA, PINNA if os.environ.get("PINNA_SANITIZE_ALL") else BUILD / "pinna"
     try:
         yield
     finally:
