@@ -14,13 +14,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define EACH_FUNCTION(DO)                                                                                              \
-    DO(nc_open)                                                                                                        \
-    DO(nc_close)                                                                                                       \
-    DO(nc_strerror)                                                                                                    \
-    DO(nc_inq_varid)                                                                                                   \
-    DO(nc_inq_var) DO(nc_inq_varnatts) DO(nc_inq_dimlen) DO(nc_inq_att) DO(nc_get_att) DO(nc_free_string)              \
-        DO(nc_get_var_double) DO(nc_get_vara_float)
+/* clang-format off */
+#define EACH_FUNCTION(DO) \
+    DO(nc_open) DO(nc_close) DO(nc_strerror) DO(nc_inq_varid) DO(nc_inq_var) DO(nc_inq_varnatts) DO(nc_inq_dimlen) \
+    DO(nc_inq_att) DO(nc_get_att) DO(nc_free_string) DO(nc_get_var_double) DO(nc_get_vara_float)
+/* clang-format on */
 #define DECLARE(function) __typeof__(function) *function; /* NOLINT(bugprone-macro-parentheses) */
 #define LOOK_UP(function) found = found && (*(void **)&file->function = dlsym(library, #function));
 

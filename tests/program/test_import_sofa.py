@@ -89,7 +89,8 @@ def test_a_fine_grid_gives_only_one_of_its_rings():
 
 def test_a_listener_who_turns_left_hears_the_source_move_right():
     views = [(turn, 0, 1) for turn in (90, 100, 120)], SPHERICAL
-    imported(write_sofa([(1, 4, 1.5)], {}, 3, ListenerView=views, ListenerUp=[(0, 0, 1)], ListenerPosition=[(1, 2, 1.5)]))
+    listener = {"ListenerView": views, "ListenerUp": [(0, 0, 1)], "ListenerPosition": [(1, 2, 1.5)]}
+    imported(write_sofa([(1, 4, 1.5)], {}, 3, **listener))
     assert azimuths_deg() == [0, 350, 330]
 
 
@@ -117,7 +118,9 @@ def test_units_are_read():
     assert "1.5 m" in imported(path) and azimuths_deg() == [0, 10, 20]
 
 
-@pytest.mark.parametrize("data_type, shape", [("FIR-E", (3, 2, 64, 1)), ("FIRE", (3, 2, 1, 64)), ("FIR", (3, 2, 200000))])
+@pytest.mark.parametrize("data_type, shape", [
+    ("FIR-E", (3, 2, 64, 1)), ("FIRE", (3, 2, 1, 64)), ("FIR", (3, 2, 200000)),
+])
 def test_responses_of_one_emitter_and_long_ones(data_type, shape):
     responses = np.zeros((3, 2, max(shape)))
     responses[:, 0, 5] = responses[range(3), 1, [6, 9, 12]] = 1

@@ -51,7 +51,8 @@ def test_lines_go_on_while_pactl_is_slow(env, arc, tmp_path):
     subprocess.check_output(["pactl", "set-default-source", "ear"], env=env)
     lines = "$(wc -l <stdout)"
     waiting = f'before={lines}; while [ {lines} -lt $((before + 3)) ]; do sleep 0.05; done; touch waited'
-    (tmp_path / "pactl").write_text(f'#!/bin/sh\nif [ -e slow ]; then {waiting}; fi\nexec {shutil.which("pactl")} "$@"\n')
+    script = f'#!/bin/sh\nif [ -e slow ]; then {waiting}; fi\nexec {shutil.which("pactl")} "$@"\n'
+    (tmp_path / "pactl").write_text(script)
     (tmp_path / "pactl").chmod(0o755)
     env |= {"PATH": f"{tmp_path}:{env['PATH']}"}
     with Running(tmp_path, SERVE, "serve", "--db", arc, env=env, cwd=tmp_path) as service:
