@@ -2,8 +2,8 @@
 #ifndef ACQUIRE_IMPORT_H
 #define ACQUIRE_IMPORT_H
 
-#include "acquire/excitation.h"
 #include "acquire/manifest.h"
+#include "acquire/response.h"
 #include "core/progress.h"
 #include "db/sweeps.h"
 

@@ -1,6 +1,6 @@
 #include "acquire/import_sounds.h"
 
-#include "acquire/renderer.h"
+#include "acquire/response.h"
 #include "sound/channel.h"
 
 #include <stdlib.h>

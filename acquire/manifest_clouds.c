@@ -1,4 +1,4 @@
-#include "acquire/manifest_clouds.h"
+#include "acquire/manifest.h"
 
 #include <math.h>
 #include <stdlib.h>

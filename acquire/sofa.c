@@ -1,6 +1,6 @@
 #include "acquire/sofa.h"
 
-#include "acquire/manifest_clouds.h"
+#include "acquire/manifest.h"
 #include "core/angle.h"
 #include "core/limits.h"
 #include "core/quantile.h"

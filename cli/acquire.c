@@ -1,4 +1,3 @@
-#include "acquire/sweep/by_hand.h"
 #include "acquire/sweep/sweep.h"
 #include "acquire/walk/walk.h"
 #include "cli/attendant.h"

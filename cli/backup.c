@@ -1,7 +1,7 @@
-#include "db/backup.h"
 #include "cli/commands.h"
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
+#include "db/upkeep.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,6 @@
 #include "core/angle.h"
 #include "core/random.h"
 #include "locate/recording.h"
-#include "sim/simulated_scene.h"
 #include "sim/simulated_sweep.h"
 
 #include <limits.h>

@@ -1,4 +1,4 @@
-#include "acquire/manifest_clouds.h"
+#include "acquire/manifest.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/print_table.h"

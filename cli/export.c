@@ -1,5 +1,4 @@
 #include "acquire/export.h"
-#include "acquire/export_map.h"
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"

@@ -1,5 +1,5 @@
 #include "acquire/import.h"
-#include "acquire/manifest_clouds.h"
+#include "acquire/manifest.h"
 #include "acquire/sofa.h"
 #include "cli/commands.h"
 #include "cli/console.h"

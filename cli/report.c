@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"
-#include "db/model_origin.h"
+#include "db/models.h"
 #include "locate/current_model.h"
 #include "report/calibration.h"
 

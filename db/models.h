@@ -2,7 +2,14 @@
 #ifndef DB_MODELS_H
 #define DB_MODELS_H
 
+#include "db/sql.h"
+#include "db/store.h"
 #include "db/sweeps.h"
+
+#include <stddef.h>
+
+/* Stores every model in today's form. A damaged one stays as it is, to be named when it is used. */
+bool models_upgrade_all(struct store *store, struct error *err);
 
 /* Stores a model and makes it current, in one transaction. error_deg is its cross-validated error, or NaN. */
 bool models_add(struct store *store, const void *bytes, size_t size, const struct training_set *set, double error_deg,
@@ -25,5 +32,15 @@ bool models_use(struct store *store, int64_t id, struct error *err);
 
 /* Fails on the first model that does not match its checksum. */
 bool models_check_all(struct store *store, struct error *err);
+
+/* When and from what a model was trained, and whether the store still holds the same takes. */
+struct model_origin {
+    char trained[32];     /* the date and time, in UTC */
+    char microphone[256]; /* "" if not known */
+    size_t takes;
+    bool outdated; /* training would now use other takes */
+};
+
+bool model_origin_read(struct store *store, int64_t model_id, struct model_origin *origin, struct error *err);
 
 #endif

@@ -1,9 +1,10 @@
-#include "db/schema.h"
+/* The store's tables, and the steps from each version to the next. */
+#include "db/sql.h"
 
 #include "core/channel_layout.h"
 #include "core/memory.h"
 #include "core/name.h"
-#include "db/model_bytes.h"
+#include "db/models.h"
 
 #include <stdio.h>
 
@@ -166,7 +167,7 @@ bool schema_migrate(struct store *store, struct error *err)
     const bool has_old_models = migrated && version == 1;
     for (; migrated && version < VERSION; version++)
         migrated = sql_script(store, migrations[version], err);
-    return migrated && (!has_old_models || model_bytes_upgrade_all(store, err)) && sql_script(store, stamp, err);
+    return migrated && (!has_old_models || models_upgrade_all(store, err)) && sql_script(store, stamp, err);
 }
 
 bool schema_present_as_current(struct store *store, struct error *err)

@@ -1,7 +1,6 @@
 #include "db/store.h"
 
 #include "core/memory.h"
-#include "db/schema.h"
 #include "db/sql.h"
 
 #include <errno.h>

@@ -11,7 +11,26 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* More than writing a label as text and reading it back can change it. */
+static const double ROUNDING = 1e-6;
+
 static const char *const KIND_NAMES[] = {[TAKE_WHOLE] = "whole", [TAKE_SLICE] = "slice", [TAKE_RENDERED] = "rendered"};
+
+#define TAKES_OF(cloud_id, clouds)                                                                                     \
+    "SELECT " cloud_id ", takes.id, sweep, name, azimuth_deg, pass, origin, rate_hz, bits, checksum, "                 \
+    "ifnull(distance_m, 0), elevation_deg, channels_offered, channels_kept, kind, ifnull(start_s, 0) FROM " clouds     \
+    " AS clouds JOIN takes ON cloud = clouds.id "
+
+struct label_conflict cloud_labels_conflict(struct cloud_labels first, struct cloud_labels second)
+{
+    if (fabs(remainder(first.azimuth_deg - second.azimuth_deg, 360)) > ROUNDING)
+        return (struct label_conflict){"azimuths", first.azimuth_deg, second.azimuth_deg};
+    if (first.distance_m > 0 && second.distance_m > 0 && fabs(first.distance_m - second.distance_m) > ROUNDING)
+        return (struct label_conflict){"distances", first.distance_m, second.distance_m};
+    if (fabs(first.elevation_deg - second.elevation_deg) > ROUNDING)
+        return (struct label_conflict){"elevations", first.elevation_deg, second.elevation_deg};
+    return (struct label_conflict){0};
+}
 
 const char *takes_name_for(double azimuth_deg, char room[TAKES_NAME_BYTES])
 {
@@ -238,11 +257,6 @@ static bool visit_row(struct query *query, take_visitor *visit, void *context, s
     free(take.sound.samples);
     return visited;
 }
-
-#define TAKES_OF(cloud_id, clouds)                                                                                     \
-    "SELECT " cloud_id ", takes.id, sweep, name, azimuth_deg, pass, origin, rate_hz, bits, checksum, "                 \
-    "ifnull(distance_m, 0), elevation_deg, channels_offered, channels_kept, kind, ifnull(start_s, 0) FROM " clouds     \
-    " AS clouds JOIN takes ON cloud = clouds.id "
 
 static bool visit_all(struct store *store, const char *sql, const struct sql_value *values, take_visitor *visit,
                       void *context, struct error *err)

@@ -4,9 +4,22 @@
 
 #include "core/channel_layout.h"
 #include "core/sound.h"
-#include "db/cloud_labels.h"
 #include "db/packed_sound.h"
 #include "db/store.h"
+
+/* Where a cloud was recorded, as far as its labels say. NaN stands for a label that is not known, and so does a
+ * distance of 0. */
+struct cloud_labels {
+    double azimuth_deg, distance_m, elevation_deg;
+};
+
+struct label_conflict {
+    const char *what; /* "azimuths", "distances" or "elevations"; NULL if there is no conflict */
+    double first, second;
+};
+
+/* The first label that both have, and in which they differ. */
+struct label_conflict cloud_labels_conflict(struct cloud_labels first, struct cloud_labels second);
 
 enum take_kind {
     TAKE_WHOLE,    /* a recording of its own */

@@ -1,4 +1,4 @@
-/* Looking into a store, and taking things out of it. */
+/* Looking into a store, taking things out of it, and copying it while it may be in use. */
 #ifndef DB_UPKEEP_H
 #define DB_UPKEEP_H
 
@@ -31,5 +31,10 @@ bool upkeep_drop(struct store *store, enum stored_kind kind, int64_t id, struct 
 
 /* Gives the room of what was dropped back to the disk. */
 bool upkeep_shrink(struct store *store, struct error *err);
+
+/* The copy is one file, and appears whole or not at all. A damaged store is refused. With replace, it may
+ * take the place of another store, but of no other file. An older store that cannot be written is copied as it is, and
+ * must then be closed. */
+bool backup_write(struct store *store, const char *path, bool replace, struct error *err);
 
 #endif

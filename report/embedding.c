@@ -1,6 +1,6 @@
 #include "report/embedding.h"
 
-#include "core/embed/distinct.h"
+#include "core/embed/space.h"
 #include "report/plot.h"
 
 #include <math.h>

@@ -1,10 +1,12 @@
-/* Recordings from the simulated rig, as a 16-bit microphone would make them. The rig must run at 16 kHz. */
+/* Recordings from the simulated rig, which must run at 16 kHz: sweeps of noise, as a 16-bit microphone would make them,
+ * and scenes of talkers. */
 #ifndef SIM_SIMULATED_SWEEP_H
 #define SIM_SIMULATED_SWEEP_H
 
 #include "core/progress.h"
 #include "db/store.h"
 #include "sim/simulated_rig.h"
+#include "sim/talker.h"
 
 enum { SIMULATED_SWEEP_RATE_HZ = 16000 };
 
@@ -19,5 +21,9 @@ bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simu
 
 /* Writes a second of fresh white noise from exactly that azimuth. */
 bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err);
+
+/* Writes a new file, with a channel for each capsule. Nothing of the rig's earlier sounds is in it. */
+bool simulated_scene_write(struct simulated_rig *rig, struct talker *talkers, size_t count, double seconds,
+                           const char *path, struct error *err);
 
 #endif

@@ -6,7 +6,8 @@
 
 struct sound_writer;
 
-/* What may be at the path already; file/guard.h has the rule. Files that replace nothing are written as a batch. */
+/* What may be at the path already; file/whole_file.h has the rule. Files that replace nothing are written as a batch.
+ */
 enum sound_replaces { REPLACE_NOTHING, REPLACE_SOUND, REPLACE_ORIGIN_TOO };
 
 /* The path's extension gives the kind of file: WAV if there is none, and on a pipe. Where that kind cannot hold the

@@ -2,10 +2,29 @@
 #ifndef TABLE_POINTS_H
 #define TABLE_POINTS_H
 
-#include "core/embed/local_models.h"
-#include "table/columns.h"
+#include "core/embed/space.h"
+#include "core/memory.h"
+#include "table/table.h"
 
 #include <stdio.h>
+
+/* A column is named by its header, in any letter case, or by its number from 1. */
+struct column_choice {
+    const char *cloud; /* NULL for the one headed "cloud", if there is one */
+    const char *const *ignored;
+    size_t ignored_count;
+    bool header;  /* the first row is the header, even if it holds numbers */
+    bool lenient; /* a column that is named but absent is no error */
+};
+
+struct columns {
+    size_t width;
+    const char **names;   /* of all; NULL without a header */
+    bool header_is_short; /* by one cell, as R writes it over rows that start with a label */
+    size_t cloud;         /* width if there is none */
+    size_t *used;         /* those that hold coordinates */
+    size_t count;         /* of those */
+};
 
 /* A number in the file is origin[column] + unit * that in the set. So single precision serves for time stamps and for
  * wavelengths in metres alike. */

@@ -4,7 +4,7 @@
 
 #include "acquire/attendant.h"
 #include "acquire/sweep/channel_survey.h"
-#include "acquire/sweep/gauge.h"
+#include "acquire/sweep/probe.h"
 #include "core/random.h"
 #include "core/sound.h"
 #include "sound/pcm.h"

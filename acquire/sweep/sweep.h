@@ -1,4 +1,4 @@
-/* The unattended sweep: every angle of a plan, pass after pass. */
+/* A sweep: unattended, with every angle of a plan pass after pass, or by hand. */
 #ifndef ACQUIRE_SWEEP_SWEEP_H
 #define ACQUIRE_SWEEP_SWEEP_H
 
@@ -18,5 +18,9 @@ bool sweep_run(struct rig *rig, struct session *session, const struct plan *plan
 
 /* Whether the disk that holds path, a file that need not exist, has room for so many seconds of takes. */
 bool sweep_check_disk(const char *path, double seconds, double samples_per_s, double *free_mb, struct error *err);
+
+/* Without a plan: someone carries the loudspeaker from place to place, and types the angle of a few. Records a cloud of
+ * so many takes at each place, until the attendant answers "done". */
+bool by_hand_run(struct rig *rig, struct session *session, size_t takes_per_place, struct error *err);
 
 #endif

@@ -3,7 +3,7 @@
 #define ACQUIRE_TURNTABLE_GCODE_H
 
 #include "acquire/attendant.h"
-#include "acquire/turntable/axis.h"
+#include "acquire/turntable/reply.h"
 
 struct gcode;
 

@@ -1,4 +1,5 @@
-/* From a graph's distances to its weights, and the random walk on them (the review, "Building a graph"). */
+/* From a graph's distances to its weights, and the random walk on them (the review, "Building a graph"). The kernel's
+ * scale comes from the log-sum curve (the NL paper, V-D). */
 #ifndef CORE_MANIFOLD_KERNEL_H
 #define CORE_MANIFOLD_KERNEL_H
 
@@ -6,6 +7,23 @@
 #include "core/matrix.h"
 
 #include <math.h>
+
+enum { SCALE_CURVE_POINTS = 64 };
+
+/* The sum of all weights rises from the number of nodes to the number of edges as the scale grows. Between the two it
+ * goes as scale^(dimension / 2) (eq. 40), and the scale is taken where it is steepest. */
+struct scale_curve {
+    float log_scale[SCALE_CURVE_POINTS], log_sum[SCALE_CURVE_POINTS]; /* natural logarithms */
+    double scale;                                                     /* for kernel_apply; always positive */
+    double dimension;                                                 /* twice the slope there */
+};
+
+/* local is what kernel_apply will be given. */
+void scale_choose(const struct graph *graph, const float *local, struct scale_curve *curve);
+
+/* A scale for each row: the squared distance to its rank-th neighbour, counted from 1, or to its last. A row that has
+ * so many copies that this is 0 gets the least scale of the others. */
+void scale_local(const struct neighbours *neighbours, size_t rank, float *local);
 
 /* An edge's squared distance in units of its ends' own scales, which are squared distances too. local may be NULL. */
 static inline float kernel_relative(const struct graph *graph, const float *local, size_t node, size_t edge)

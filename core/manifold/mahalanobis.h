@@ -1,8 +1,26 @@
-/* A cloud as a Gaussian: its Mahalanobis distance (the review, eq. 4). */
+/* A cloud as a Gaussian: its mean and principal directions, the local PCA model that they make (the review, eqs. 6, 7),
+ * and its Mahalanobis distance (eq. 4). */
 #ifndef CORE_MANIFOLD_MAHALANOBIS_H
 #define CORE_MANIFOLD_MAHALANOBIS_H
 
 #include "core/matrix.h"
+
+/* The sample covariance is sum_j variances[j] v_j v_j', with v_j the rows of directions. */
+struct cloud {
+    float *mean;
+    struct matrix directions; /* orthonormal, largest variance first */
+    float *variances;
+};
+
+/* From one or more points, a row each. Keeps at most most_directions, and none whose variance is mere rounding.
+ * The work goes with the square of the number of points or of dimensions, whichever is less. */
+bool cloud_fit(struct pool *pool, struct matrix points, size_t most_directions, struct cloud *cloud, struct error *err);
+
+/* Eq. 6. projected must not overlap point. */
+void cloud_project(const struct cloud *cloud, const float *point, float *projected);
+
+/* Eq. 7, squared: the distance between two points' projections. */
+float cloud_squared_distance(const struct cloud *cloud, const float *point, const float *other);
 
 /* The inverse covariance is diag(precision) - axes' axes if regularised, and otherwise axes' axes. */
 struct mahalanobis {

@@ -3,7 +3,7 @@
 #define CORE_MODEL_CALIBRATION_H
 
 #include "core/channel_layout.h"
-#include "core/manifold/scale.h"
+#include "core/manifold/kernel.h"
 #include "core/model/part.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Whatever manifest is accepted must be written and read back unchanged. */
-#include "acquire/manifest_clouds.h"
+#include "acquire/manifest.h"
 #include "core/limits.h"
 #include "core/text.h"
 #include "tests/fuzz/fuzz.h"

@@ -1,5 +1,4 @@
 /* Bytes from a controller, through the line reader and the parser. */
-#include "acquire/turntable/axis.h"
 #include "acquire/turntable/reply.h"
 #include "acquire/turntable/serial.h"
 #include "core/text.h"

@@ -3,7 +3,6 @@
 #include "core/manifold/filter.h"
 #include "core/manifold/kernel.h"
 #include "core/manifold/nearest.h"
-#include "core/manifold/scale.h"
 #include "core/vector.h"
 
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "acquire/sweep/gauge.h"
+#include "acquire/sweep/probe.h"
 #include "core/random.h"
 #include "core/vector.h"
 #include "tests/check.h"

@@ -1,6 +1,6 @@
 #include "core/manifold/extension.h"
 #include "core/manifold/filter.h"
-#include "core/manifold/scale.h"
+#include "core/manifold/kernel.h"
 #include "core/vector.h"
 #include "tests/core/manifold/shapes.h"
 

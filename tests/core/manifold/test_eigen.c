@@ -1,5 +1,5 @@
 #include "core/manifold/eigen.h"
-#include "core/manifold/scale.h"
+#include "core/manifold/kernel.h"
 #include "tests/core/manifold/shapes.h"
 
 /* Rings of the given size, in which each node is joined to the next with the weight of its edge to itself. */

@@ -1,5 +1,4 @@
 #include "core/dense.h"
-#include "core/manifold/cloud.h"
 #include "core/manifold/mahalanobis.h"
 #include "tests/core/manifold/shapes.h"
 

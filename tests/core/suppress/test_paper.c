@@ -3,7 +3,6 @@
 #include "core/manifold/filter.h"
 #include "core/manifold/kernel.h"
 #include "core/manifold/nearest.h"
-#include "core/manifold/scale.h"
 #include "core/random.h"
 #include "core/signal/stft.h"
 #include "core/suppress/estimate/omlsa.h"

@@ -1,9 +1,23 @@
-/* From a measured response to the recording that white noise would have given at its place. */
-#ifndef ACQUIRE_RENDERER_H
-#define ACQUIRE_RENDERER_H
+/* Measured responses: telling them from other recordings, and rendering the recording that white noise would have given
+ * at their place. */
+#ifndef ACQUIRE_RESPONSE_H
+#define ACQUIRE_RESPONSE_H
 
 #include "core/error.h"
 #include "core/sound.h"
+
+enum excitation {
+    EXCITATION_OTHER,             /* such as noise or speech */
+    EXCITATION_IMPULSE,           /* the recording is an impulse response */
+    EXCITATION_LINEAR_SWEEP,      /* a tone that glides by as many hertz each second, and so is white */
+    EXCITATION_EXPONENTIAL_SWEEP, /* by as many octaves, and so is pink */
+    EXCITATIONS,
+};
+
+bool excitation_of(struct sound sound, enum excitation *excitation, struct error *err);
+
+/* The stretch of an impulse response that holds the room, without the delay before it or the noise long after it. */
+struct sound excitation_trim_impulse(struct sound response);
 
 enum { RENDERER_SECONDS = 4 };
 
