@@ -4,7 +4,7 @@
 
 #include "core/memory.h"
 #include "db/takes.h"
-#include "sound/excerpts.h"
+#include "sound/sound_file.h"
 
 #include <stdio.h>
 

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/rig_options.h"
-#include "sound/devices.h"
+#include "sound/pcm.h"
 
 #include <math.h>
 #include <stdarg.h>

@@ -172,8 +172,8 @@ bool model_origin_read(struct store *store, int64_t model_id, struct model_origi
         return false;
     struct query query = query_start(
         store,
-        "SELECT strftime('%Y-%m-%d %H:%M', created), microphone, takes, (sweeps, takes, clouds, pivots) != (?, ?, ?, "
-        "?) "
+        "SELECT strftime('%Y-%m-%d %H:%M', created), microphone, takes, "
+        " (sweeps, takes, clouds, pivots) != (?, ?, ?, ?)"
         " OR created < (SELECT max(takes.created) FROM training_clouds JOIN takes ON cloud = training_clouds.id) "
         "FROM models WHERE id = ?",
         SQL_VALUES(SQL_TEXT(now.sweeps), SQL_INTEGER(now.takes), SQL_INTEGER(now.clouds), SQL_INTEGER(now.pivots),

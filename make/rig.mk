@@ -2,7 +2,7 @@
 AIDS := $(BUILD)/aids
 $(eval $(call variant,$(AIDS),-O3 -g1 -fPIC))
 
-RIG_OBJECTS := $(patsubst %,$(AIDS)/obj/%.o,tests/aids/cast sim/room sim/simulated_rig sim/talker \
+RIG_OBJECTS := $(patsubst %,$(AIDS)/obj/%.o,tests/aids/cast sim/room sim/simulated_rig sim/talker sim/voice \
                  core/error core/memory core/random core/signal/stft)
 
 $(AIDS)/simulate: $(AIDS)/obj/tests/aids/simulate.o $(RIG_OBJECTS)

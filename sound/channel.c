@@ -83,6 +83,13 @@ int channel_levels_first_live(const struct channel_levels *levels)
     return __builtin_ctzll(channel_levels_live(levels));
 }
 
+int channel_first_live(struct sound sound)
+{
+    struct channel_levels levels = {.channels = sound.channels};
+    channel_levels_add(&levels, sound.samples, sound.frames);
+    return channel_levels_first_live(&levels);
+}
+
 void channel_extract(const float *interleaved, size_t frames, int channels, int channel, float *mono)
 {
     for (size_t frame = 0; frame < frames; frame++)

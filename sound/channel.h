@@ -38,6 +38,9 @@ void channel_levels_add(struct channel_levels *levels, const float *interleaved,
 uint64_t channel_levels_live(const struct channel_levels *levels);
 int channel_levels_first_live(const struct channel_levels *levels);
 
+/* The same for a single sound. */
+int channel_first_live(struct sound sound);
+
 void channel_extract(const float *interleaved, size_t frames, int channels, int channel, float *mono);
 
 #endif

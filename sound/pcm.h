@@ -3,10 +3,18 @@
 #ifndef SOUND_PCM_H
 #define SOUND_PCM_H
 
+#include "core/error.h"
 #include "sound/channel.h"
-#include "sound/mixer.h"
 
 #include <time.h>
+
+/* Automatic gain control would change the level within a take. Worst last. */
+enum gain_control { GAIN_CONTROL_NONE, GAIN_CONTROL_OFF, GAIN_CONTROL_SWITCHED_OFF, GAIN_CONTROL_STUCK_ON };
+
+struct mixer_state {
+    enum gain_control gain_control;
+    char settings[400]; /* such as "Mic 12 of 16, Auto Gain Control off" */
+};
 
 struct pcm;
 
@@ -65,5 +73,15 @@ void pcm_stop(struct pcm *pcm);
 
 /* Also stops at once. */
 void pcm_close(struct pcm *pcm);
+
+struct device {
+    const char *name; /* by the card's name, which a reboot does not change as it may its number */
+    const char *description;
+    enum pcm_direction direction;
+    const char *offer; /* such as "S16_LE S24_3LE, 48000 Hz, 2 channels", or why that is not known */
+};
+
+/* Visits each device once per direction that it has. Changes nothing. The device is borrowed. */
+void devices_visit(void (*visit)(void *context, const struct device *device), void *context);
 
 #endif

@@ -3,17 +3,76 @@
 #include "core/memory.h"
 #include "sound/sound_server.h"
 
+#include <alsa/asoundlib.h>
+
 enum { CONVERTER_CHANNELS = 32, PLUGINS_TEXT_BYTES = 1 << 14 };
 static const double USUAL_BUFFER_S = 0.5, LONGEST_PERIOD_S = 0.02;
 
+/* Cards list it as a playback switch more often than as a capture switch. */
+static bool is_gain_control(snd_mixer_elem_t *element)
+{
+    const char *name = snd_mixer_selem_get_name(element);
+    return (strcasestr(name, "Auto Gain") || strcasestr(name, "Automatic Gain") || strstr(name, "AGC")) &&
+           (snd_mixer_selem_has_playback_switch(element) || snd_mixer_selem_has_capture_switch(element));
+}
+
+static enum gain_control switch_off(snd_mixer_elem_t *element)
+{
+    const bool playback = snd_mixer_selem_has_playback_switch(element);
+    int on = 1;
+    (playback ? snd_mixer_selem_get_playback_switch : snd_mixer_selem_get_capture_switch)(element, SND_MIXER_SCHN_MONO,
+                                                                                          &on);
+    if (!on)
+        return GAIN_CONTROL_OFF;
+    const int status =
+        (playback ? snd_mixer_selem_set_playback_switch_all : snd_mixer_selem_set_capture_switch_all)(element, 0);
+    return status < 0 ? GAIN_CONTROL_STUCK_ON : GAIN_CONTROL_SWITCHED_OFF;
+}
+
+static void add_setting(struct mixer_state *state, snd_mixer_elem_t *element, const char *value)
+{
+    const size_t used = strlen(state->settings);
+    snprintf(state->settings + used, sizeof state->settings - used, "%s%s %s", used ? ", " : "",
+             snd_mixer_selem_get_name(element), value);
+}
+
+static void prepare_element(struct mixer_state *state, snd_mixer_elem_t *element)
+{
+    long volume, lowest, highest;
+    int on;
+    if (is_gain_control(element)) {
+        const enum gain_control found = switch_off(element);
+        state->gain_control = MAX(state->gain_control, found);
+        add_setting(state, element, found == GAIN_CONTROL_STUCK_ON ? "on" : "off");
+    } else if (snd_mixer_selem_get_capture_switch(element, SND_MIXER_SCHN_MONO, &on) == 0 && !on) {
+        add_setting(state, element, "muted");
+    } else if (snd_mixer_selem_get_capture_volume(element, SND_MIXER_SCHN_MONO, &volume) == 0 &&
+               snd_mixer_selem_get_capture_volume_range(element, &lowest, &highest) == 0) {
+        char value[48];
+        snprintf(value, sizeof value, "%ld of %ld", volume, highest);
+        add_setting(state, element, value);
+    }
+}
+
+/* Switches automatic gain control off and reads the capture settings. A card without a mixer has an empty state. */
+static struct mixer_state mixer_prepare(const char *control_name)
+{
+    struct mixer_state state = {0};
+    snd_mixer_t *mixer;
+    if (snd_mixer_open(&mixer, 0) < 0)
+        return state;
+    if (snd_mixer_attach(mixer, control_name) >= 0 && snd_mixer_selem_register(mixer, NULL, NULL) >= 0 &&
+        snd_mixer_load(mixer) >= 0)
+        for (snd_mixer_elem_t *element = snd_mixer_first_elem(mixer); element; element = snd_mixer_elem_next(element))
+            prepare_element(&state, element);
+    snd_mixer_close(mixer);
+    return state;
+}
+
+/* In place of ALSA's own account of each failure; ours go through struct error. */
 static void say_nothing(const char *file, int line, const char *function, int code, const char *format, ...)
 {
     (void)file, (void)line, (void)function, (void)code, (void)format;
-}
-
-void pcm_setup_silence(void)
-{
-    snd_lib_error_set_handler(say_nothing);
 }
 
 /* ALSA's description of the plugins that the sound passes through, cut to fit. */
@@ -49,9 +108,10 @@ static bool check_names_no_file(snd_pcm_t *handle, const char *name, struct erro
                           "a recording by its plain name, and 'pinna doctor' names the devices");
 }
 
-bool pcm_setup_open(const char *name, enum pcm_direction direction, snd_pcm_t **handle, struct error *err)
+/* Non-blocking. The message does not name the device. */
+static bool open_device(const char *name, enum pcm_direction direction, snd_pcm_t **handle, struct error *err)
 {
-    pcm_setup_silence();
+    snd_lib_error_set_handler(say_nothing);
     const snd_pcm_stream_t stream = direction == PCM_CAPTURE ? SND_PCM_STREAM_CAPTURE : SND_PCM_STREAM_PLAYBACK;
     /* Asked for one channel, the plug layer behind "default" and "plughw:" would give the mean of all. */
     const int status = snd_pcm_open(handle, name, stream, SND_PCM_NONBLOCK | SND_PCM_NO_AUTO_CHANNELS);
@@ -167,7 +227,7 @@ static bool reopen_through_card_default(const struct pcm_config *config, snd_pcm
     snprintf(name, sizeof name, "sysdefault:%.*s", (int)strcspn(card, ","), card);
     snd_pcm_close(*handle);
     struct error ignored; /* the device's own refusal is the one to report */
-    return pcm_setup_open(name, config->direction, handle, &ignored);
+    return open_device(name, config->direction, handle, &ignored);
 }
 
 static bool negotiate(const struct pcm_config *config, unsigned own_channels, snd_pcm_t **handle,
@@ -175,8 +235,7 @@ static bool negotiate(const struct pcm_config *config, unsigned own_channels, sn
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
-    if (!pcm_setup_open(config->name, config->direction, handle, err) ||
-        !check_names_no_file(*handle, config->name, err))
+    if (!open_device(config->name, config->direction, handle, err) || !check_names_no_file(*handle, config->name, err))
         return false;
     const bool has_format = choose_format(*handle, offer, format, err) ||
                             (reopen_through_card_default(config, handle) && choose_format(*handle, offer, format, err));
@@ -215,4 +274,76 @@ bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_form
         return false;
     info->server = config->several ? server_behind(*handle) : NULL;
     return !info->server || look_behind_server(config, handle, format, info, err);
+}
+
+static void print_range(FILE *text, unsigned lowest, unsigned highest, const char *unit)
+{
+    if (lowest == highest)
+        fprintf(text, ", %u %s", lowest, unit);
+    else
+        fprintf(text, ", %u to %u %s", lowest, highest, unit);
+}
+
+static void print_offer(FILE *text, snd_pcm_t *handle)
+{
+    snd_pcm_hw_params_t *offer;
+    snd_pcm_hw_params_alloca(&offer);
+    if (snd_pcm_hw_params_any(handle, offer) < 0)
+        return;
+    for (int format = 0, count = 0; format <= SND_PCM_FORMAT_LAST; format++)
+        if (snd_pcm_hw_params_test_format(handle, offer, format) == 0)
+            fprintf(text, "%s%s", count++ ? " " : "", snd_pcm_format_name(format));
+    unsigned lowest = 0, highest = 0;
+    snd_pcm_hw_params_get_rate_min(offer, &lowest, NULL);
+    snd_pcm_hw_params_get_rate_max(offer, &highest, NULL);
+    print_range(text, lowest, highest, "Hz");
+    snd_pcm_hw_params_get_channels_min(offer, &lowest);
+    snd_pcm_hw_params_get_channels_max(offer, &highest);
+    print_range(text, lowest, highest, highest == 1 ? "channel" : "channels");
+}
+
+static void visit_direction(struct device device, void (*visit)(void *, const struct device *), void *context)
+{
+    char offer[256] = "";
+    struct error err;
+    snd_pcm_t *handle;
+    device.offer = err.message;
+    if (open_device(device.name, device.direction, &handle, &err)) {
+        FILE *text = fmemopen(offer, sizeof offer - 1, "w");
+        if (text) {
+            print_offer(text, handle);
+            fclose(text);
+        }
+        snd_pcm_close(handle);
+        device.offer = offer;
+    }
+    visit(context, &device);
+}
+
+/* A hint without a direction stands for both. Its description goes on over a second line that says nothing new. */
+static void visit_hint(const void *hint, void (*visit)(void *, const struct device *), void *context)
+{
+    char *name = snd_device_name_get_hint(hint, "NAME"), *description = snd_device_name_get_hint(hint, "DESC"),
+         *only = snd_device_name_get_hint(hint, "IOID");
+    if (name && description && strncmp(name, "hw:", strlen("hw:")) == 0) {
+        description[strcspn(description, "\n")] = '\0';
+        if (!only || strcmp(only, "Input") == 0)
+            visit_direction((struct device){name, description, .direction = PCM_CAPTURE}, visit, context);
+        if (!only || strcmp(only, "Output") == 0)
+            visit_direction((struct device){name, description, .direction = PCM_PLAYBACK}, visit, context);
+    }
+    free(name);
+    free(description);
+    free(only);
+}
+
+void devices_visit(void (*visit)(void *context, const struct device *device), void *context)
+{
+    void **hints;
+    snd_lib_error_set_handler(say_nothing);
+    if (snd_device_name_hint(-1, "pcm", &hints) < 0)
+        return;
+    for (void **hint = hints; *hint; hint++)
+        visit_hint(*hint, visit, context);
+    snd_device_name_free_hint(hints);
 }

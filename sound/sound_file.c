@@ -1,165 +1,149 @@
 #include "sound/sound_file.h"
 
 #include "core/memory.h"
-#include "core/vector.h"
-#include "sound/format/origin.h"
+#include "sound/format/reader.h"
 
 #include <math.h>
-#include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum { BLOCK_SAMPLES = 8192 };
+/* An end that was rounded up may lie this far past the file's. */
+static const double ROUNDING_S = 0.05;
 
-/* Some programs write floats on the scale of 32-bit integers. Far beyond that, a power spectrum would overflow. */
-static const float LARGEST_SAMPLE = 1e10F;
-
-struct sound_reader {
-    struct sound_origin origin;
-    struct channel_levels levels;
-    int live_channel;
-    bool changed_channel;
-    float block[BLOCK_SAMPLES];
+struct file_excerpts {
+    double most_seconds;
+    struct sound_reader *reader;
+    const char *path;
+    struct sound held; /* the last frames that the reader gave */
+    size_t held_from;  /* where in the file they start */
+    size_t room;       /* in samples */
 };
 
-struct sound_reader *sound_reader_open(const char *path, struct error *err)
+int excerpt_compare(struct file_excerpt a, struct file_excerpt b)
 {
-    struct sound_reader *reader = NEW(struct sound_reader, 1, err);
-    if (!reader)
-        return NULL;
-    if (!origin_open(&reader->origin, path, err)) {
-        sound_reader_close(reader);
-        return NULL;
-    }
-    reader->levels.channels = reader->origin.info.channels;
-    return reader;
+    const int by_path = strcmp(a.path, b.path), by_start = (a.start_s > b.start_s) - (a.start_s < b.start_s);
+    return by_path ? by_path : by_start ? by_start : (a.end_s > b.end_s) - (a.end_s < b.end_s);
 }
 
-void sound_reader_close(struct sound_reader *reader)
+struct file_excerpts *excerpts_create(double most_seconds, struct error *err)
 {
-    if (reader)
-        origin_close(&reader->origin);
-    free(reader);
+    struct file_excerpts *excerpts = NEW(struct file_excerpts, 1, err);
+    if (excerpts)
+        excerpts->most_seconds = most_seconds;
+    return excerpts;
 }
 
-struct sound_format sound_reader_format(const struct sound_reader *reader)
+void excerpts_destroy(struct file_excerpts *excerpts)
 {
-    const SF_INFO *info = &reader->origin.info;
-    return (struct sound_format){info->samplerate, info->channels, info->format & SF_FORMAT_SUBMASK, &reader->origin};
+    if (!excerpts)
+        return;
+    sound_reader_close(excerpts->reader);
+    free(excerpts->held.samples);
+    free(excerpts);
 }
 
-size_t sound_reader_frames(const struct sound_reader *reader)
+static size_t frames_in(const struct file_excerpts *excerpts, double seconds)
 {
-    return reader->origin.frames;
+    return (size_t)fmin(round(seconds * excerpts->held.rate_hz), (double)(SIZE_MAX / 4));
 }
 
-VECTORISED static bool check_samples(const struct sound_reader *reader, const float *samples, size_t frames,
-                                     struct error *err)
+static bool open_anew(struct file_excerpts *excerpts, const char *path, struct error *err)
 {
-    const size_t channels = (size_t)reader->origin.info.channels;
-    int usable = 1;
-    for (size_t i = 0; i < frames * channels; i++)
-        usable &= fabsf(samples[i]) <= LARGEST_SAMPLE;
-    if (usable)
-        return true;
-    size_t at = 0;
-    while (fabsf(samples[at]) <= LARGEST_SAMPLE)
-        at++;
-    const size_t frame = reader->origin.frames_read - frames + at / channels;
-    return error_set(err, "%s has a sample that is %s, at %.3f s", reader->origin.name,
-                     isnan(samples[at]) ? "NaN (not a number)" : "infinite or absurdly large",
-                     (double)frame / reader->origin.info.samplerate);
+    sound_reader_close(excerpts->reader);
+    excerpts->reader = sound_reader_open(path, err);
+    if (!excerpts->reader)
+        return false;
+    const struct sound_format format = sound_reader_format(excerpts->reader);
+    excerpts->held = (struct sound){excerpts->held.samples, 0, format.rate_hz, format.channels};
+    excerpts->held_from = 0;
+    excerpts->path = path;
+    return true;
 }
 
-bool sound_reader_read(struct sound_reader *reader, float *interleaved, size_t wanted, size_t *got, struct error *err)
+static bool move_to(struct file_excerpts *excerpts, size_t first, struct error *err)
 {
-    struct sound_origin *origin = &reader->origin;
-    return origin_read(origin, interleaved, wanted, got, err) && check_samples(reader, interleaved, *got, err) &&
-           (origin->frames_read || !wanted ||
-            error_set(err, "%s is empty: it has a header but no sound", origin->name));
+    struct sound *held = &excerpts->held;
+    const size_t passed = first - excerpts->held_from, dropped = MIN(passed, held->frames);
+    held->frames -= dropped;
+    if (held->frames)
+        memmove(held->samples, held->samples + dropped * (size_t)held->channels,
+                sound_sample_count(*held) * sizeof(float));
+    excerpts->held_from = first;
+    return passed == dropped || sound_reader_skip(excerpts->reader, passed - dropped, err);
 }
 
-bool sound_reader_skip(struct sound_reader *reader, size_t frames, struct error *err)
+/* Reads on until that many frames are held, or the file ends. Memory grows with what is really there. */
+static bool fill(struct file_excerpts *excerpts, size_t frames, struct error *err)
 {
-    const size_t target = reader->origin.frames_read + frames;
-    if (!frames || origin_seek(&reader->origin, target))
-        return true;
-    for (size_t asked = 0, got = 0; reader->origin.frames_read < target && got == asked;) {
-        asked = MIN(target - reader->origin.frames_read, (size_t)(BLOCK_SAMPLES / reader->origin.info.channels));
-        if (!sound_reader_read(reader, reader->block, asked, &got, err))
+    struct sound *held = &excerpts->held;
+    const size_t channels = (size_t)held->channels;
+    for (size_t asked = 0, got = 0; held->frames < frames && got == asked; held->frames += got) {
+        if (excerpts->room / channels <= held->frames) {
+            const size_t room = MIN(frames, 2 * held->frames + (size_t)held->rate_hz) * channels;
+            float *samples = memory_resize(held->samples, room, sizeof *samples, err);
+            if (!samples)
+                return false;
+            held->samples = samples;
+            excerpts->room = room;
+        }
+        asked = MIN(frames, excerpts->room / channels) - held->frames;
+        if (!sound_reader_read(excerpts->reader, held->samples + sound_sample_count(*held), asked, &got, err))
             return false;
     }
     return true;
 }
 
-/* Takes the block that was just read into account. */
-static int live_channel(struct sound_reader *reader, size_t block_frames)
+static bool read_stretch(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound,
+                         struct error *err)
 {
-    channel_levels_add(&reader->levels, reader->block, block_frames);
-    const int live = channel_levels_first_live(&reader->levels);
-    reader->changed_channel |= live != reader->live_channel && reader->origin.frames_read > block_frames;
-    return reader->live_channel = live;
+    const size_t first = frames_in(excerpts, excerpt.start_s), most = frames_in(excerpts, excerpts->most_seconds);
+    const size_t wanted = frames_in(excerpts, excerpt.end_s - excerpt.start_s);
+    const bool too_long =
+        wanted > most && (isfinite(excerpt.end_s) || sound_reader_frames(excerpts->reader) > first + most);
+    if (!too_long && (!move_to(excerpts, first, err) || !fill(excerpts, MIN(wanted, most + 1), err)))
+        return false;
+    *sound = excerpts->held;
+    sound->frames = MIN(sound->frames, wanted);
+    if (too_long || sound->frames > most)
+        return error_set(err, "%s%s is longer than the limit of %g s; start_s and end_s can cut shorter stretches",
+                         first || isfinite(excerpt.end_s) ? "this stretch of " : "", excerpt.path,
+                         excerpts->most_seconds);
+    if (!sound->frames && wanted)
+        return error_set(err, "%s ends before start_s, which is %.10g", excerpt.path, excerpt.start_s);
+    const double reached_s = (double)(first + sound->frames) / sound->rate_hz;
+    return isinf(excerpt.end_s) || reached_s >= excerpt.end_s - ROUNDING_S ||
+           error_set(err, "%s ends at %.3f s, before end_s, which is %.10g", excerpt.path, reached_s, excerpt.end_s);
 }
 
-bool sound_reader_read_channel(struct sound_reader *reader, int channel, float *mono, size_t wanted, size_t *got,
-                               struct error *err)
+bool excerpts_read(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound, struct error *err)
 {
-    const int channels = reader->origin.info.channels;
-    *got = 0;
-    if (channel >= channels)
-        return error_set(err, "%s has no channel %d: it has %d, counted from 0", reader->origin.name, channel,
-                         channels);
-    if (channels == 1)
-        return sound_reader_read(reader, mono, wanted, got, err);
-    for (size_t asked = 0, frames = 0; *got < wanted && frames == asked; *got += frames) {
-        asked = MIN(wanted - *got, (size_t)(BLOCK_SAMPLES / channels));
-        if (!sound_reader_read(reader, reader->block, asked, &frames, err))
-            return false;
-        const int chosen = channel == CHANNEL_LIVE ? live_channel(reader, frames) : channel;
-        channel_extract(reader->block, frames, channels, chosen, mono + *got);
-    }
-    return true;
-}
-
-static bool read_to_end(struct sound_reader *reader, int channel, double most_seconds, struct sound *sound,
-                        struct error *err)
-{
-    const size_t most = (size_t)fmin(most_seconds * sound->rate_hz, INT32_MAX), promised = sound_reader_frames(reader);
-    sound->frames = 0;
-    /* Asking for one frame more than there are finds the end. */
-    size_t room = promised ? promised + 1 : (size_t)sound->rate_hz;
-    for (; promised <= most && sound->frames <= most; room *= 2) {
-        room = MIN(room, most + 1);
-        float *samples = memory_resize(sound->samples, room, sizeof *samples, err);
-        if (!samples)
-            return false;
-        sound->samples = samples;
-        size_t got;
-        if (!sound_reader_read_channel(reader, channel, samples + sound->frames, room - sound->frames, &got, err))
-            return false;
-        sound->frames += got;
-        if (sound->frames < room)
-            return true;
-    }
-    return error_set(err, "%s is longer than the limit of %g s", reader->origin.name, most_seconds);
+    const bool goes_on = excerpts->path && strcmp(excerpts->path, excerpt.path) == 0 &&
+                         frames_in(excerpts, excerpt.start_s) >= excerpts->held_from;
+    if ((goes_on || open_anew(excerpts, excerpt.path, err)) && read_stretch(excerpts, excerpt, sound, err))
+        return true;
+    excerpts->path = NULL;
+    return false;
 }
 
 bool sound_file_read(const char *path, int channel, double most_seconds, struct sound *sound, struct error *err)
 {
-    struct sound_reader *reader = sound_reader_open(path, err);
-    *sound = (struct sound){.rate_hz = reader ? reader->origin.info.samplerate : 0, .channels = 1};
-    bool read = reader && read_to_end(reader, channel, most_seconds, sound, err);
-    /* Which channel is live may have shown only late in the file. */
-    const int live =
-        read && reader->changed_channel && origin_is_file(&reader->origin) ? reader->live_channel : CHANNEL_LIVE;
-    sound_reader_close(reader);
-    if (live != CHANNEL_LIVE) {
-        reader = sound_reader_open(path, err);
-        read = reader && read_to_end(reader, live, most_seconds, sound, err);
-        sound_reader_close(reader);
-    }
-    if (!read) {
-        free(sound->samples);
-        *sound = (struct sound){0};
-    }
+    struct file_excerpts file = {0};
+    bool read = open_anew(&file, path, err);
+    const size_t most = frames_in(&file, most_seconds);
+    const bool promises_more = read && sound_reader_frames(file.reader) > most;
+    read = read && (promises_more || fill(&file, most + 1, err));
+    if (read && (promises_more || file.held.frames > most))
+        read = error_set(err, "%s is longer than the limit of %g s", file.reader->name, most_seconds);
+    if (read && channel >= file.held.channels)
+        read = error_set(err, "%s has no channel %d: it has %d, counted from 0", file.reader->name, channel,
+                         file.held.channels);
+    sound_reader_close(file.reader);
+    *sound = (struct sound){0};
+    if (read)
+        *sound = sound_keep_channels(file.held,
+                                     UINT64_C(1) << (channel == CHANNEL_LIVE ? channel_first_live(file.held) : channel),
+                                     file.held.samples);
+    else
+        free(file.held.samples);
     return read;
 }

@@ -13,7 +13,7 @@
 struct sound_format {
     int rate_hz, channels;
     int encoding;                      /* libsndfile's subtype, such as SF_FORMAT_PCM_24 */
-    const struct sound_origin *origin; /* the file that the sound is read from, while its reader lives; or NULL */
+    const struct sound_reader *origin; /* the file that the sound is read from, while its reader lives; or NULL */
 };
 
 struct sound_reader;
@@ -33,11 +33,24 @@ bool sound_reader_read(struct sound_reader *reader, float *interleaved, size_t w
 /* Passes over the next frames, or over all that are left: at once, where the kind of file allows. */
 bool sound_reader_skip(struct sound_reader *reader, size_t frames, struct error *err);
 
-/* As sound_reader_read, for one channel. CHANNEL_LIVE goes by what has been read so far. */
-bool sound_reader_read_channel(struct sound_reader *reader, int channel, float *mono, size_t wanted, size_t *got,
-                               struct error *err);
-
 /* One channel of a whole file, which is refused if longer than most_seconds. The caller frees sound->samples. */
 bool sound_file_read(const char *path, int channel, double most_seconds, struct sound *sound, struct error *err);
+
+struct file_excerpt {
+    const char *path; /* borrowed for as long as excerpts are read */
+    double start_s;
+    double end_s; /* after the start; INFINITY for the end of the file */
+};
+
+/* As strcmp, in the order in which excerpts are read fastest. */
+int excerpt_compare(struct file_excerpt a, struct file_excerpt b);
+
+/* For reading many excerpts one after another, with all their channels. Those that follow or overlap each other in one
+ * file share one pass through it. An excerpt that is longer than most_seconds will be refused. */
+struct file_excerpts *excerpts_create(double most_seconds, struct error *err);
+void excerpts_destroy(struct file_excerpts *excerpts);
+
+/* The samples must not be changed, and last until the next call. */
+bool excerpts_read(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound, struct error *err);
 
 #endif

@@ -30,7 +30,7 @@ static bool listen_at(struct rig *rig, double azimuth_deg, struct gauge_ripple *
 static double likeness_to(const struct home_search *search, const struct gauge_ripple *ripple,
                           const struct landmark *landmark)
 {
-    return ripple_likeness(ripple, &landmark->ripple) / search->own_likeness;
+    return ripple_correlation(ripple, &landmark->ripple) / search->own_likeness;
 }
 
 static void compare(struct home_search *search, const struct gauge_ripple *ripple, double turn_deg)
@@ -63,7 +63,7 @@ static bool begin(struct home_search *search, double azimuth_deg, struct error *
     if (!listen_at(search->rig, azimuth_deg, &ripples[0], err) ||
         !listen_at(search->rig, azimuth_deg, &ripples[1], err))
         return false;
-    search->own_likeness = fmax(ripple_likeness(&ripples[0], &ripples[1]), 0.5);
+    search->own_likeness = fmax(ripple_correlation(&ripples[0], &ripples[1]), 0.5);
     compare(search, &ripples[1], azimuth_deg);
     return true;
 }

@@ -240,11 +240,11 @@ struct gauge_ripple gauge_ripple(struct gauge *gauge, const float *samples, size
         const size_t reach = MIN(SMOOTHING_BINS, MIN(k, GAUGE_BINS - 1 - k)), count = 2 * reach + 1;
         ripple.values[k] = gauge->mean[k] - vector_sum(gauge->mean + k - reach, count) / (float)count;
     }
-    vector_scale(ripple.values, 1 / sqrtf((float)ripple_likeness(&ripple, &ripple) + SILENCE), GAUGE_BINS);
+    vector_scale(ripple.values, 1 / sqrtf((float)ripple_correlation(&ripple, &ripple) + SILENCE), GAUGE_BINS);
     return ripple;
 }
 
-double ripple_likeness(const struct gauge_ripple *a, const struct gauge_ripple *b)
+double ripple_correlation(const struct gauge_ripple *a, const struct gauge_ripple *b)
 {
     return vector_dot(a->values, b->values, GAUGE_BINS);
 }

@@ -59,7 +59,7 @@ struct gauge_ripple {
 struct gauge_ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames);
 
 /* The correlation of two ripples. */
-double ripple_likeness(const struct gauge_ripple *a, const struct gauge_ripple *b);
+double ripple_correlation(const struct gauge_ripple *a, const struct gauge_ripple *b);
 
 void gauge_destroy(struct gauge *gauge);
 

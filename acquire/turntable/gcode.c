@@ -1,14 +1,101 @@
 #include "acquire/turntable/gcode.h"
 
 #include "acquire/turntable/reply.h"
-#include "acquire/turntable/serial.h"
 #include "core/clock.h"
 #include "core/memory.h"
 
+#include <asm/termbits.h> /* termios2, for any baud rate: Marlin's usual 250000 has no constant */
+#include <errno.h>
+#include <fcntl.h>
 #include <math.h>
+#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { WAIT_MS = 50 };
+
+static const double BOOT_S = 2.5;         /* an Arduino's boot loader runs for up to 2 s after the port is opened */
+static const double SLOW_BOOT_S = 60;     /* FluidNC greets only once its Wi-Fi is up, which takes up to 40 s */
+static const double QUIET_S = 0.1;        /* ends the lines that follow a greeting */
+static const double PRINTED_STEP = 0.006; /* Marlin rounds positions and settings to two decimals */
+static const double MM_PER_INCH = 25.4;
+
+/* 8 bits, no parity, no flow control. Refuses a port that another pinna has open. Close it even after a failure. */
+static bool serial_open(struct serial *serial, const char *path, int baud, const struct attendant *attendant,
+                        struct error *err)
+{
+    const int descriptor = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    *serial = (struct serial){.descriptor = descriptor, .attendant = attendant};
+    if (descriptor < 0)
+        return errno == EACCES ? error_set(err, "not permitted; join the group 'dialout'")
+                               : error_set(err, "cannot be opened (%s); look in /dev/serial/by-id", strerror(errno));
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+        return error_set(err, "in use by another program");
+    const struct termios2 raw = {.c_cflag = CS8 | CREAD | CLOCAL | HUPCL | BOTHER,
+                                 .c_cc[VMIN] = 1,
+                                 .c_ispeed = (speed_t)baud,
+                                 .c_ospeed = (speed_t)baud};
+    return (ioctl(descriptor, TCSETS2, &raw) == 0 && ioctl(descriptor, TCFLSH, TCIOFLUSH) == 0) ||
+           error_set_errno(err, "not a serial port of %d baud", baud);
+}
+
+/* One short line is under way at a time, so a full queue means a dead port. */
+static bool serial_write(struct serial *serial, const char *text, struct error *err)
+{
+    while (*text) {
+        const ssize_t written = write(serial->descriptor, text, strlen(text));
+        if (written < 0 && errno != EINTR)
+            return error_set_errno(err, "unplugged or broken");
+        text += written > 0 ? written : 0;
+    }
+    return true;
+}
+
+/* Whether the byte completes a line. */
+static bool take_byte(struct serial *serial, char byte)
+{
+    if (byte == '\n' || byte == '\r') {
+        const bool complete = serial->length > 0;
+        serial->line[serial->length] = '\0';
+        serial->length = 0;
+        return complete;
+    }
+    if (serial->length < sizeof serial->line - 1)
+        serial->line[serial->length++] = (char)(byte >= ' ' && byte <= '~' ? byte : '?');
+    return false;
+}
+
+enum serial_result serial_read(struct serial *serial, double deadline_s, struct error *err)
+{
+    /* What came in time is still read if we are late ourselves, but a port that never stops talking is not. */
+    for (size_t late_bytes = 0; attendant_lets_go_on(serial->attendant, err);) {
+        const bool late = clock_now_s() > deadline_s;
+        char byte;
+        const ssize_t got = read(serial->descriptor, &byte, 1);
+        if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
+            error_set(err, "unplugged or broken");
+            break;
+        }
+        if (got == 1 && take_byte(serial, byte))
+            return SERIAL_LINE;
+        if (late && (got < 0 || ++late_bytes > sizeof serial->line))
+            return SERIAL_TIMED_OUT;
+        if (got < 0)
+            poll(&(struct pollfd){.fd = serial->descriptor, .events = POLLIN}, 1, WAIT_MS);
+    }
+    return SERIAL_FAILED;
+}
+
+void serial_close(struct serial *serial)
+{
+    if (serial->descriptor >= 0)
+        close(serial->descriptor);
+    serial->descriptor = -1;
+}
 
 /* Lines end with LF alone: GRBL answers CRLF twice. */
 struct dialect {
@@ -20,12 +107,6 @@ struct dialect {
 };
 static const struct dialect GRBL = {"G4 P0.01\n", "?", false, "!", "$$\n", 0},
                             MARLIN = {"M400\n", "M114\n", true, "M410\n", "M503\n", 6};
-
-static const double BOOT_S = 2.5;         /* an Arduino's boot loader runs for up to 2 s after the port is opened */
-static const double SLOW_BOOT_S = 60;     /* FluidNC greets only once its Wi-Fi is up, which takes up to 40 s */
-static const double QUIET_S = 0.1;        /* ends the lines that follow a greeting */
-static const double PRINTED_STEP = 0.006; /* Marlin rounds positions and settings to two decimals */
-static const double MM_PER_INCH = 25.4;
 
 struct gcode {
     struct serial serial;

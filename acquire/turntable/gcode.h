@@ -5,6 +5,22 @@
 #include "acquire/attendant.h"
 #include "acquire/turntable/reply.h"
 
+/* Lines over a serial port. This uses termios, as libserialport refuses the pseudo-terminals that bridges to a
+ * networked controller and the tests' stand-in present. */
+struct serial {
+    int descriptor; /* -1 if closed */
+    const struct attendant *attendant;
+    char line[256]; /* the start of a longer one, with '?' for each byte that is not printable ASCII */
+    size_t length;
+};
+
+enum serial_result { SERIAL_LINE, SERIAL_TIMED_OUT, SERIAL_FAILED };
+
+/* Waits for a line that is not empty until clock_now_s() passes deadline_s. Only SERIAL_FAILED fills err. */
+enum serial_result serial_read(struct serial *serial, double deadline_s, struct error *err);
+
+void serial_close(struct serial *serial);
+
 struct gcode;
 
 struct gcode_move {

@@ -202,10 +202,10 @@ static bool search_clouds(struct pool *pool, struct space *space, size_t count, 
         return false;
     for (uint32_t from = 0; from < means.rows; from++)
         for (uint32_t to = from;
-             to-- > 0;) { /* a table's next clouds are often its nearest, which lowers the bar early */
+             to-- > 0;) { /* a table's next clouds are often its nearest, which lowers the bounds early */
             const float *here = matrix_row(means, from), *there = matrix_row(means, to);
             const float first_half = mahalanobis_squared(&metrics[from], here, there) / 2;
-            if (first_half >= MAX(neighbours_bar(around, from), neighbours_bar(around, to)))
+            if (first_half >= MAX(neighbours_bound(around, from), neighbours_bound(around, to)))
                 continue;
             const float squared = first_half + mahalanobis_squared(&metrics[to], here, there) / 2;
             neighbours_offer(around, from, (struct neighbour){to, squared});

@@ -186,14 +186,14 @@ struct side {
     size_t index;
     const struct leaf *leaf;
     struct matrix room, points;
-    float *norms, *bars;
+    float *norms, *bounds;
 };
 
 struct nearest_search {
     struct leaves leaves;
     struct neighbours *found;
     bool mutual;              /* the queries are the points, so that each distance serves twice */
-    float *leaf_bars;         /* the highest bar of each leaf's members */
+    float *leaf_bounds;       /* the highest bound of each leaf's members */
     struct neighbour *visits; /* leaves and their squared gaps */
     struct side near, far;
     struct matrix products;
@@ -208,7 +208,7 @@ VECTORISED static void load_side(struct nearest_search *search, struct side *sid
     for (size_t i = 0; i < side->points.rows; i++) {
         const float *point = matrix_row(side->points, i);
         side->norms[i] = vector_dot(point, point, side->points.cols);
-        side->bars[i] = asks ? neighbours_bar(search->found, side->leaf->members[i].row) : -INFINITY;
+        side->bounds[i] = asks ? neighbours_bound(search->found, side->leaf->members[i].row) : -INFINITY;
     }
 }
 
@@ -216,7 +216,7 @@ static void offer(struct nearest_search *search, struct side *asker, size_t at, 
 {
     const uint32_t row = asker->leaf->members[at].row;
     neighbours_offer(search->found, row, (struct neighbour){candidate, squared});
-    asker->bars[at] = neighbours_bar(search->found, row);
+    asker->bounds[at] = neighbours_bound(search->found, row);
 }
 
 /* least is the product's estimate less all that rounding can have added. Where that is much of it, as in a leaf that
@@ -230,40 +230,40 @@ static void offer_pair(struct nearest_search *search, size_t at, struct side *fa
                               ? least + doubt
                               : vector_squared_distance(matrix_row(near->leaf->points, row),
                                                         matrix_row(far->leaf->points, far_row), near->points.cols);
-    if (squared < near->bars[at])
+    if (squared < near->bounds[at])
         offer(search, near, at, far_row, squared);
-    if (squared < far->bars[far_at])
+    if (squared < far->bounds[far_at])
         offer(search, far, far_at, row, squared);
 }
 
-/* Turns one member's products into squared distances, and offers those that beat a bar. Most runs hold none. */
+/* Turns one member's products into squared distances, and offers those that beat a bound. Most runs hold none. */
 VECTORISED static void offer_row(struct nearest_search *search, struct side *far, size_t at, size_t count)
 {
     enum { RUN = 32 };
     struct side *near = &search->near;
     float *squared = matrix_row(search->products, at);
-    const float norm = near->norms[at], *norms = far->norms, *bars = far->bars;
+    const float norm = near->norms[at], *norms = far->norms, *bounds = far->bounds;
     for (size_t start = 0; start < count; start += RUN) {
         const size_t end = MIN(start + RUN, count);
-        const float bar = near->bars[at];
+        const float bound = near->bounds[at];
         int wanted = 0;
 #pragma omp simd reduction(| : wanted)
         for (size_t j = start; j < end; j++) {
             squared[j] += (norm + norms[j]) * (1 - LEAF_ROUNDING);
-            wanted |= squared[j] < larger(bar, bars[j]);
+            wanted |= squared[j] < larger(bound, bounds[j]);
         }
         for (size_t j = start; wanted && j < end; j++)
-            if (squared[j] < larger(near->bars[at], bars[j]))
+            if (squared[j] < larger(near->bounds[at], bounds[j]))
                 offer_pair(search, at, far, j, squared[j]);
     }
 }
 
-static void note_bar(struct nearest_search *search, const struct side *side)
+static void note_bound(struct nearest_search *search, const struct side *side)
 {
     float highest = 0;
     for (size_t i = 0; i < side->points.rows; i++)
-        highest = larger(highest, side->bars[i]);
-    search->leaf_bars[side->index] = highest;
+        highest = larger(highest, side->bounds[i]);
+    search->leaf_bounds[side->index] = highest;
 }
 
 static void meet(struct nearest_search *search, struct side *far)
@@ -274,8 +274,8 @@ static void meet(struct nearest_search *search, struct side *far)
     matrix_multiply(-2, near->points, AS_IS, far->points, TRANSPOSED, 0, products);
     for (size_t at = 0; at < products.rows; at++)
         offer_row(search, far, at, far == near ? at : products.cols);
-    note_bar(search, near);
-    note_bar(search, far);
+    note_bound(search, near);
+    note_bound(search, far);
 }
 
 static int by_distance(const void *a, const void *b)
@@ -288,7 +288,7 @@ static int by_distance(const void *a, const void *b)
 
 static bool may_matter(const struct nearest_search *search, size_t index, struct neighbour visit)
 {
-    return visit.squared_distance < larger(search->leaf_bars[index], search->leaf_bars[visit.index]);
+    return visit.squared_distance < larger(search->leaf_bounds[index], search->leaf_bounds[visit.index]);
 }
 
 static void visit_others(struct nearest_search *search, size_t index)
@@ -313,13 +313,13 @@ static struct side side_new(struct pool *pool, const struct leaves *leaves)
 {
     return (struct side){.room = matrix_new(pool, leaves->largest, leaves->centres.cols),
                          .norms = POOL_NEW(pool, float, leaves->largest),
-                         .bars = POOL_NEW(pool, float, leaves->largest)};
+                         .bounds = POOL_NEW(pool, float, leaves->largest)};
 }
 
 static bool search_leaves(struct pool *scratch, struct nearest_search *search, struct error *err)
 {
     const struct leaves *leaves = &search->leaves;
-    search->leaf_bars = POOL_NEW(scratch, float, leaves->count);
+    search->leaf_bounds = POOL_NEW(scratch, float, leaves->count);
     search->visits = POOL_NEW(scratch, struct neighbour, leaves->count);
     search->near = side_new(scratch, leaves);
     search->far = side_new(scratch, leaves);
@@ -327,7 +327,7 @@ static bool search_leaves(struct pool *scratch, struct nearest_search *search, s
     if (!pool_ok(scratch, err))
         return false;
     for (size_t index = 0; index < leaves->of_first_set; index++) {
-        search->leaf_bars[index] = INFINITY;
+        search->leaf_bounds[index] = INFINITY;
         if (search->mutual) {
             load_side(search, &search->near, index, index, true);
             meet(search, &search->near);

@@ -29,7 +29,7 @@ bool neighbours_start(struct pool *pool, size_t rows, size_t count, struct neigh
 
 void neighbours_offer(struct neighbours *found, size_t row, struct neighbour candidate)
 {
-    if (found->count && candidate.squared_distance < neighbours_bar(found, row))
+    if (found->count && candidate.squared_distance < neighbours_bound(found, row))
         replace_top(neighbours_row(found, row), found->count, candidate);
 }
 

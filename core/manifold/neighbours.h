@@ -35,7 +35,7 @@ void neighbours_offer(struct neighbours *found, size_t row, struct neighbour can
 void neighbours_sort(struct neighbours *found);
 
 /* Until they are sorted: the squared distance that a candidate must beat. */
-static inline float neighbours_bar(const struct neighbours *found, size_t row)
+static inline float neighbours_bound(const struct neighbours *found, size_t row)
 {
     return found->count ? neighbours_row(found, row)->squared_distance : 0;
 }

@@ -1,6 +1,6 @@
 /* The program's own features of whole sounds, and its simulated voice, for the fitting scripts to call. */
 #include "core/kind.h"
-#include "sim/talker.h"
+#include "sim/voice.h"
 
 void bridge_speak(int seed, int frames, float *samples);
 void bridge_describe_hops(int hops, const float (*powers)[KIND_BINS], float (*features)[KIND_FEATURES]);

@@ -1,4 +1,5 @@
-#include "sound/format/chunked.h"
+/* WAV and its relatives, in which one stretch of samples lies between chunks that describe it. */
+#include "sound/format/reader.h"
 
 #include "core/memory.h"
 
@@ -27,34 +28,28 @@ size_t sample_bytes(int encoding)
     return (size_t)encoding < COUNT_OF(bytes) ? bytes[encoding] : 0;
 }
 
-static off_t frame_bytes(const struct sound_origin *origin)
+static off_t frame_bytes(const struct sound_reader *reader)
 {
-    return (off_t)sample_bytes(origin->info.format & SF_FORMAT_SUBMASK) * origin->info.channels;
+    return (off_t)sample_bytes(reader->info.format & SF_FORMAT_SUBMASK) * reader->info.channels;
 }
 
-static int kind_of(const struct sound_origin *origin)
+static int kind_of(const struct sound_reader *reader)
 {
-    const int kind = origin->info.format & SF_FORMAT_TYPEMASK;
+    const int kind = reader->info.format & SF_FORMAT_TYPEMASK;
     return kind == SF_FORMAT_WAVEX ? SF_FORMAT_WAV : kind;
 }
 
-static bool is_plain_wav(const struct sound_origin *origin)
+static bool is_plain_wav(const struct sound_reader *reader)
 {
-    return kind_of(origin) == SF_FORMAT_WAV && !(origin->info.format & SF_ENDIAN_BIG);
+    return kind_of(reader) == SF_FORMAT_WAV && !(reader->info.format & SF_ENDIAN_BIG);
 }
 
 /* Others, such as VOC, may have more between their samples. */
-static bool has_one_stretch(const struct sound_origin *origin)
+static bool has_one_stretch(const struct sound_reader *reader)
 {
-    const int kind = kind_of(origin);
-    return frame_bytes(origin) && (kind == SF_FORMAT_WAV || kind == SF_FORMAT_RF64 || kind == SF_FORMAT_AIFF ||
+    const int kind = kind_of(reader);
+    return frame_bytes(reader) && (kind == SF_FORMAT_WAV || kind == SF_FORMAT_RF64 || kind == SF_FORMAT_AIFF ||
                                    kind == SF_FORMAT_CAF || kind == SF_FORMAT_AU || kind == SF_FORMAT_W64);
-}
-
-static uint32_t length_at(int descriptor, off_t offset)
-{
-    uint32_t length = 0;
-    return pread(descriptor, &length, sizeof length, offset) == sizeof length ? le32toh(length) : 0;
 }
 
 static bool is_riff_at(int descriptor, off_t offset)
@@ -66,7 +61,7 @@ static bool is_riff_at(int descriptor, off_t offset)
 bool chunked_is_joined(int descriptor)
 {
     return is_riff_at(descriptor, 0) &&
-           is_riff_at(descriptor, (off_t)length_at(descriptor, ID_BYTES) + CHUNK_HEAD_BYTES);
+           is_riff_at(descriptor, (off_t)read_le32(descriptor, ID_BYTES) + CHUNK_HEAD_BYTES);
 }
 
 /* libsndfile shortens a file to what is there, and tells only its log: "data : 32000 (should be 1500)". */
@@ -98,126 +93,126 @@ static bool is_name(const unsigned char *id)
 }
 
 /* The length of the chunk that starts with these bytes, or -1 if they are not a name and a length below 16 MB. */
-static off_t chunk_bytes(const struct sound_origin *origin, const unsigned char *head)
+static off_t chunk_bytes(const struct sound_reader *reader, const unsigned char *head)
 {
     if (!is_name(head))
         return -1;
     uint32_t length;
     memcpy(&length, head + ID_BYTES, sizeof length);
-    length = is_plain_wav(origin) || kind_of(origin) == SF_FORMAT_RF64 ? le32toh(length) : be32toh(length);
+    length = is_plain_wav(reader) || kind_of(reader) == SF_FORMAT_RF64 ? le32toh(length) : be32toh(length);
     return length >> 24 ? -1 : (off_t)length + CHUNK_HEAD_BYTES;
 }
 
 /* Whether the bytes after the samples, which may start with one of padding, are a chunk or a tag, and so no sound. */
-static bool is_tail(const struct sound_origin *origin, const unsigned char *bytes, size_t count)
+static bool is_tail(const struct sound_reader *reader, const unsigned char *bytes, size_t count)
 {
     if (count < SPAN_HELD_BYTES)
-        return (off_t)count <= MAX(frame_bytes(origin) - 1, 1);
+        return (off_t)count <= MAX(frame_bytes(reader) - 1, 1);
     bytes += !*bytes;
-    return chunk_bytes(origin, bytes) > 0 || memcmp(bytes, "TAG", 3) == 0 || memcmp(bytes, "ID3", 3) == 0 ||
+    return chunk_bytes(reader, bytes) > 0 || memcmp(bytes, "TAG", 3) == 0 || memcmp(bytes, "ID3", 3) == 0 ||
            memcmp(bytes, "APETAGEX", 8) == 0;
 }
 
 /* Where the chunks begin that run exactly to the end of the file. */
-static off_t find_tail(const struct sound_origin *origin)
+static off_t find_tail(const struct sound_reader *reader)
 {
     unsigned char bytes[TAIL_BYTES];
-    const off_t start = MAX(origin->status.st_size - TAIL_BYTES, origin->head_end);
-    off_t tail = pread(origin->descriptor, bytes, sizeof bytes, start);
+    const off_t start = MAX(reader->status.st_size - TAIL_BYTES, reader->head_end);
+    off_t tail = pread(reader->descriptor, bytes, sizeof bytes, start);
     if (tail < 0)
-        return origin->status.st_size;
+        return reader->status.st_size;
     for (off_t at = tail - CHUNK_HEAD_BYTES; at >= 0; at--) {
-        const off_t length = chunk_bytes(origin, bytes + at);
+        const off_t length = chunk_bytes(reader, bytes + at);
         if (length > CHUNK_HEAD_BYTES && (at + length == tail || at + length + length % 2 == tail))
             tail = at;
     }
     return start + tail;
 }
 
-int chunked_sample_format(const struct sound_origin *origin)
+int chunked_sample_format(const struct sound_reader *reader)
 {
-    const bool swapped = sf_command(origin->header, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0);
+    const bool swapped = sf_command(reader->header, SFC_RAW_DATA_NEEDS_ENDSWAP, NULL, 0);
     const int order = swapped == (BYTE_ORDER == LITTLE_ENDIAN) ? SF_ENDIAN_BIG : SF_ENDIAN_LITTLE;
-    return SF_FORMAT_RAW | (origin->info.format & SF_FORMAT_SUBMASK) | order;
+    return SF_FORMAT_RAW | (reader->info.format & SF_FORMAT_SUBMASK) | order;
 }
 
-static bool begin_samples(struct sound_origin *origin, struct byte_span span, struct error *err)
+static bool begin_samples(struct sound_reader *reader, struct byte_span span, struct error *err)
 {
-    SF_INFO info = origin->info;
-    info.format = chunked_sample_format(origin);
-    return origin_begin_part(origin, span, info, err);
+    SF_INFO info = reader->info;
+    info.format = chunked_sample_format(reader);
+    return reader_begin_part(reader, span, info, err);
 }
 
-static bool mend_lengths(struct sound_origin *origin, struct error *err)
+static bool mend_lengths(struct sound_reader *reader, struct error *err)
 {
-    origin->tail_start = find_tail(origin);
-    origin->lengths_mended = true;
-    origin->wraps = is_plain_wav(origin);
-    if (!begin_samples(origin, (struct byte_span){.start = origin->head_end, .end = origin->tail_start}, err))
+    reader->tail_start = find_tail(reader);
+    reader->lengths_mended = true;
+    reader->wraps = is_plain_wav(reader);
+    if (!begin_samples(reader, (struct byte_span){.start = reader->head_end, .end = reader->tail_start}, err))
         return false;
-    origin->frames = (size_t)origin->part.frames_left;
+    reader->frames = (size_t)reader->part.frames_left;
     return true;
 }
 
 /* Compressed samples cannot be read without a length, so there a wrong one is refused. */
-static bool check_compressed(const struct sound_origin *origin, struct error *err)
+static bool check_compressed(const struct sound_reader *reader, struct error *err)
 {
-    off_t unexplained = origin->status.st_size;
-    for (SF_CHUNK_ITERATOR *at = sf_get_chunk_iterator(origin->header, NULL); at; at = sf_next_chunk_iterator(at)) {
+    off_t unexplained = reader->status.st_size;
+    for (SF_CHUNK_ITERATOR *at = sf_get_chunk_iterator(reader->header, NULL); at; at = sf_next_chunk_iterator(at)) {
         SF_CHUNK_INFO chunk = {.data = &(char){0}};
         sf_get_chunk_data(at, &chunk);
         if (strcmp(chunk.id, "RIFF") != 0 && sf_get_chunk_size(at, &chunk) == SF_ERR_NO_ERROR &&
-            (chunk.datalen < origin->status.st_size || strcmp(chunk.id, "data") == 0))
+            (chunk.datalen < reader->status.st_size || strcmp(chunk.id, "data") == 0))
             unexplained -= (off_t)chunk.datalen + CHUNK_HEAD_BYTES;
     }
-    if (!is_plain_wav(origin) || unexplained <= SLACK_BYTES)
+    if (!is_plain_wav(reader) || unexplained <= SLACK_BYTES)
         return true;
-    error_set(err, "%s holds %lld bytes more than its header says", origin->name, (long long)unexplained);
-    return origin_advise_conversion(origin, "-ignore_length 1 ", err);
+    error_set(err, "%s holds %lld bytes more than its header says", reader->name, (long long)unexplained);
+    return reader_advise_conversion(reader, "-ignore_length 1 ", err);
 }
 
-static bool begin(struct sound_origin *origin, struct error *err)
+static bool begin(struct sound_reader *reader, struct error *err)
 {
-    if (!origin_is_file(origin)) {
-        origin->part.length_is_known = false; /* go_on judges it */
-        return (kind_of(origin) != SF_FORMAT_RF64 &&
-                kind_of(origin) != SF_FORMAT_CAF) || /* libsndfile loses its place */
-               error_set(err, "%s: RF64 and CAF cannot be read from a pipe; name the file, or pipe WAV", origin->name);
+    if (!reader_is_file(reader)) {
+        reader->part.length_is_known = false; /* go_on judges it */
+        return (kind_of(reader) != SF_FORMAT_RF64 &&
+                kind_of(reader) != SF_FORMAT_CAF) || /* libsndfile loses its place */
+               error_set(err, "%s: RF64 and CAF cannot be read from a pipe; name the file, or pipe WAV", reader->name);
     }
-    if (missing_bytes(origin->header) > SLACK_BYTES)
-        return origin_refuse_as_truncated(origin, origin->frames, err);
-    if (!has_one_stretch(origin))
-        return check_compressed(origin, err);
-    origin->wraps = true;
-    origin->head_end = lseek(origin->descriptor, 0, SEEK_CUR);
-    origin->tail_start = origin->head_end + (off_t)origin->frames * frame_bytes(origin);
+    if (missing_bytes(reader->header) > SLACK_BYTES)
+        return reader_refuse_as_truncated(reader, reader->frames, err);
+    if (!has_one_stretch(reader))
+        return check_compressed(reader, err);
+    reader->wraps = true;
+    reader->head_end = lseek(reader->descriptor, 0, SEEK_CUR);
+    reader->tail_start = reader->head_end + (off_t)reader->frames * frame_bytes(reader);
     unsigned char next[SPAN_HELD_BYTES];
-    const ssize_t count = pread(origin->descriptor, next, sizeof next, origin->tail_start);
+    const ssize_t count = pread(reader->descriptor, next, sizeof next, reader->tail_start);
     if (count < 0)
-        return error_set_errno(err, "%s", origin->name);
-    const bool overstated = is_plain_wav(origin) && length_at(origin->descriptor, origin->head_end - ID_BYTES) >
-                                                        origin->status.st_size - origin->head_end;
-    return (!overstated && is_tail(origin, next, (size_t)count)) || mend_lengths(origin, err);
+        return error_set_errno(err, "%s", reader->name);
+    const bool overstated = is_plain_wav(reader) && read_le32(reader->descriptor, reader->head_end - ID_BYTES) >
+                                                        reader->status.st_size - reader->head_end;
+    return (!overstated && is_tail(reader, next, (size_t)count)) || mend_lengths(reader, err);
 }
 
 /* What follows the samples on a pipe shows only now. */
-static bool go_on(struct sound_origin *origin, struct file_part ended, struct error *err)
+static bool go_on(struct sound_reader *reader, struct file_part ended, struct error *err)
 {
-    if (origin_is_file(origin) || ended.span.piped)
+    if (reader_is_file(reader) || ended.span.piped)
         return true;
     if (ended.frames_left) {
-        const double sample = (double)MAX(frame_bytes(origin), 1);
+        const double sample = (double)MAX(frame_bytes(reader), 1);
         return (double)ended.frames_left * sample <= SLACK_BYTES ||
-               (double)origin->info.frames * sample >= MADE_UP_BYTES ||
-               origin_refuse_as_truncated(origin, origin->frames_read, err);
+               (double)reader->info.frames * sample >= MADE_UP_BYTES ||
+               reader_refuse_as_truncated(reader, reader->frames_read, err);
     }
     struct byte_span rest = {.piped = true};
-    rest.held_bytes = read_fully(origin->descriptor, rest.held, sizeof rest.held);
+    rest.held_bytes = read_fully(reader->descriptor, rest.held, sizeof rest.held);
     if (memcmp(rest.held, "RIFF", ID_BYTES) == 0 || memcmp(rest.held, "FORM", ID_BYTES) == 0)
-        return origin_refuse_as_joined(origin, err);
-    if (is_tail(origin, rest.held, rest.held_bytes))
+        return reader_refuse_as_joined(reader, err);
+    if (is_tail(reader, rest.held, rest.held_bytes))
         return true;
-    return has_one_stretch(origin) ? begin_samples(origin, rest, err) : origin_check_pipe_ended(origin, err);
+    return has_one_stretch(reader) ? begin_samples(reader, rest, err) : reader_check_pipe_ended(reader, err);
 }
 
 static void list_chunk(const SF_CHUNK_ITERATOR *at, struct name_list *extras)
@@ -243,14 +238,14 @@ static void list_chunk(const SF_CHUNK_ITERATOR *at, struct name_list *extras)
     }
 }
 
-static void list_extras(const struct sound_origin *origin, struct name_list *extras)
+static void list_extras(const struct sound_reader *reader, struct name_list *extras)
 {
-    if (!origin_is_file(origin)) { /* whose chunks cannot be read again */
-        if (sf_command(origin->header, SFC_GET_BROADCAST_INFO, &(SF_BROADCAST_INFO){0}, sizeof(SF_BROADCAST_INFO)))
+    if (!reader_is_file(reader)) { /* whose chunks cannot be read again */
+        if (sf_command(reader->header, SFC_GET_BROADCAST_INFO, &(SF_BROADCAST_INFO){0}, sizeof(SF_BROADCAST_INFO)))
             name_list_add(extras, "the bext chunk with its timecode, and any other chunk");
         return;
     }
-    for (SF_CHUNK_ITERATOR *at = sf_get_chunk_iterator(origin->header, NULL); at; at = sf_next_chunk_iterator(at))
+    for (SF_CHUNK_ITERATOR *at = sf_get_chunk_iterator(reader->header, NULL); at; at = sf_next_chunk_iterator(at))
         list_chunk(at, extras);
 }
 
@@ -259,19 +254,19 @@ static bool put_length(FILE *output, off_t offset, off_t length)
     return fseeko(output, offset, SEEK_SET) == 0 && fwrite(&(uint32_t){htole32((uint32_t)length)}, 4, 1, output) == 1;
 }
 
-bool chunked_finish_wrapping(const struct sound_origin *origin, FILE *output)
+bool chunked_finish_wrapping(const struct sound_reader *reader, FILE *output)
 {
-    const off_t sound_bytes = ftello(output) - origin->head_end;
-    if (origin->lengths_mended && sound_bytes % 2)
+    const off_t sound_bytes = ftello(output) - reader->head_end;
+    if (reader->lengths_mended && sound_bytes % 2)
         fputc(0, output);
-    if (!span_copy(origin->descriptor, origin->tail_start, origin->status.st_size, output))
+    if (!span_copy(reader->descriptor, reader->tail_start, reader->status.st_size, output))
         return false;
-    const off_t end = ftello(output), stated_end = (off_t)length_at(origin->descriptor, ID_BYTES) + CHUNK_HEAD_BYTES;
-    if (!is_riff_at(origin->descriptor, 0) ||
-        (!origin->lengths_mended && stated_end >= origin->tail_start && stated_end <= end))
+    const off_t end = ftello(output), stated_end = (off_t)read_le32(reader->descriptor, ID_BYTES) + CHUNK_HEAD_BYTES;
+    if (!is_riff_at(reader->descriptor, 0) ||
+        (!reader->lengths_mended && stated_end >= reader->tail_start && stated_end <= end))
         return true;
     return put_length(output, ID_BYTES, end - CHUNK_HEAD_BYTES) &&
-           put_length(output, origin->head_end - ID_BYTES, sound_bytes);
+           put_length(output, reader->head_end - ID_BYTES, sound_bytes);
 }
 
 const struct family chunked_family = {.begin = begin, .go_on = go_on, .list_extras = list_extras};

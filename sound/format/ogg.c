@@ -1,6 +1,6 @@
 /* Vorbis and Opus. A file may be a chain of links, each a whole stream; libogg finds them, and libsndfile decodes each.
  */
-#include "sound/format/origin.h"
+#include "sound/format/reader.h"
 
 #include <ogg/ogg.h>
 #include <stdlib.h>
@@ -36,14 +36,14 @@ static bool next_page(struct ogg_pages *pages)
 }
 
 /* The first pages of all of a link's tracks come together. */
-static off_t link_end(const struct sound_origin *origin, off_t start)
+static off_t link_end(const struct sound_reader *reader, off_t start)
 {
-    struct ogg_pages pages = {origin->descriptor, start, .page_end = start};
+    struct ogg_pages pages = {reader->descriptor, start, .page_end = start};
     bool ended = false;
     for (bool opening = true; !ended && next_page(&pages); opening &= ogg_page_bos(&pages.page) != 0)
         ended = !opening && ogg_page_bos(&pages.page);
     ogg_sync_clear(&pages.sync);
-    return ended ? pages.page_start : origin->status.st_size;
+    return ended ? pages.page_start : reader->status.st_size;
 }
 
 bool ogg_is_surround(int channels)
@@ -53,40 +53,40 @@ bool ogg_is_surround(int channels)
 
 /* ffmpeg and opusenc move a WAV's channels into the surround order, and programs that use libsndfile do not, so a file
  * does not tell which capsule is which. Opus may declare that it has no such order, which libsndfile only logs. */
-static bool check_order(const struct sound_origin *origin, struct error *err)
+static bool check_order(const struct sound_reader *reader, struct error *err)
 {
     char log[1024] = "";
-    sf_command(origin->part.file, SFC_GET_LOG_INFO, log, sizeof log);
-    if (!ogg_is_surround(origin->info.channels) || strstr(log, "Channel Mapping  : 255"))
+    sf_command(reader->part.file, SFC_GET_LOG_INFO, log, sizeof log);
+    if (!ogg_is_surround(reader->info.channels) || strstr(log, "Channel Mapping  : 255"))
         return true;
     error_set(err,
               "%s is coded as surround sound, and programs differ on the order of its %d channels. Use the original "
               "recording, or convert it and check the order",
-              origin->name, origin->info.channels);
-    return origin_advise_conversion(origin, "", err);
+              reader->name, reader->info.channels);
+    return reader_advise_conversion(reader, "", err);
 }
 
-static bool begin_link(struct sound_origin *origin, off_t start, off_t end, struct error *err)
+static bool begin_link(struct sound_reader *reader, off_t start, off_t end, struct error *err)
 {
-    return origin_begin_part(origin, (struct byte_span){.start = start, .end = end}, (SF_INFO){0}, err) &&
-           check_order(origin, err);
+    return reader_begin_part(reader, (struct byte_span){.start = start, .end = end}, (SF_INFO){0}, err) &&
+           check_order(reader, err);
 }
 
-static bool begin(struct sound_origin *origin, struct error *err)
+static bool begin(struct sound_reader *reader, struct error *err)
 {
-    const off_t end = origin_is_file(origin) ? link_end(origin, 0) : origin->status.st_size;
-    if (end == origin->status.st_size)
-        return check_order(origin, err);
-    origin->frames = 0;
-    return begin_link(origin, 0, end, err);
+    const off_t end = reader_is_file(reader) ? link_end(reader, 0) : reader->status.st_size;
+    if (end == reader->status.st_size)
+        return check_order(reader, err);
+    reader->frames = 0;
+    return begin_link(reader, 0, end, err);
 }
 
-static bool go_on(struct sound_origin *origin, struct file_part ended, struct error *err)
+static bool go_on(struct sound_reader *reader, struct file_part ended, struct error *err)
 {
-    if (!origin_is_file(origin))
-        return origin_check_pipe_ended(origin, err);
+    if (!reader_is_file(reader))
+        return reader_check_pipe_ended(reader, err);
     const off_t start = ended.span.end;
-    return !start || start == origin->status.st_size || begin_link(origin, start, link_end(origin, start), err);
+    return !start || start == reader->status.st_size || begin_link(reader, start, link_end(reader, start), err);
 }
 
 const struct family ogg_family = {.begin = begin, .go_on = go_on, .extras = "any other track, picture or rare tag"};

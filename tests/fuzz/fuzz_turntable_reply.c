@@ -1,6 +1,6 @@
 /* Bytes from a controller, through the line reader and the parser. */
+#include "acquire/turntable/gcode.h"
 #include "acquire/turntable/reply.h"
-#include "acquire/turntable/serial.h"
 #include "core/text.h"
 #include "tests/fuzz/fuzz.h"
 

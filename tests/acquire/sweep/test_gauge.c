@@ -49,9 +49,9 @@ static void the_ripple_follows_the_echo_and_not_the_gain(void **state)
 {
     const struct gauge_ripple first = with_echo(*state, 1, 0.1F, 100), same = with_echo(*state, 2, 0.001F, 100),
                               other = with_echo(*state, 3, 0.1F, 104);
-    assert_near(ripple_likeness(&first, &first), 1, 1e-5);
-    assert_true(ripple_likeness(&first, &same) > 0.9);
-    assert_near(ripple_likeness(&first, &other), 0, 0.2); /* combs of other periods are orthogonal */
+    assert_near(ripple_correlation(&first, &first), 1, 1e-5);
+    assert_true(ripple_correlation(&first, &same) > 0.9);
+    assert_near(ripple_correlation(&first, &other), 0, 0.2); /* combs of other periods are orthogonal */
 }
 
 int main(void)

@@ -1,0 +1,131 @@
+/* The inside of a sound_reader, for sound/ only. libsndfile decodes a file, but stops where the first header says that
+ * the sound ends, and knows only a few tags. Each family of formats makes up for that in its own way. FFmpeg's
+ * libraries would do for some of them, but take 35 ms and 24 MB to load. */
+#ifndef SOUND_FORMAT_READER_H
+#define SOUND_FORMAT_READER_H
+
+#include "sound/format/tags.h"
+#include "sound/sound_file.h"
+
+#include <sndfile.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+enum { SPAN_HELD_BYTES = 9 };
+
+/* A stretch of bytes that libsndfile takes for a whole file. */
+struct byte_span {
+    int descriptor;
+    off_t start, end; /* in a regular file */
+    off_t position;   /* from start */
+    bool piped;       /* then it is all that is still to come, after the bytes that were taken to look at: */
+    unsigned char held[SPAN_HELD_BYTES];
+    size_t held_bytes;
+    int failure; /* errno of a failed read */
+};
+
+/* Reads until it has them all, the descriptor ends, or it fails. Returns the count. */
+size_t read_fully(int descriptor, void *bytes, size_t count);
+
+/* A little-endian number in a regular file; 0 past its end. */
+uint32_t read_le32(int descriptor, off_t offset);
+
+/* Appends a stretch of a regular file to a stream. */
+bool span_copy(int descriptor, off_t start, off_t end, FILE *stream);
+
+/* A stretch of sound that one header describes. */
+struct file_part {
+    SNDFILE *file; /* NULL after the last */
+    struct byte_span span;
+    sf_count_t frames_left;
+    bool length_is_known;
+};
+
+struct sound_reader {
+    const char *name;
+    int descriptor;
+    struct stat status;
+    const struct family *family;
+    SNDFILE *header; /* the file as libsndfile sees it; NULL for MP3 on a pipe */
+    SF_INFO info;
+    size_t frames; /* of the whole sound; 0 if that shows only at its end */
+    size_t frames_read;
+    struct file_part part;
+    struct mpg123_handle_struct *decoder; /* of MP3, which has no parts */
+
+    /* The bytes before head_end and from tail_start on can be put round new sound of the same length and encoding. */
+    bool wraps;
+    off_t head_end, tail_start;
+    bool lengths_mended; /* the header's were wrong */
+};
+
+/* Any of these may be NULL. */
+struct family {
+    /* Finds the true extent of the sound, once libsndfile has read the header. */
+    bool (*begin)(struct sound_reader *reader, struct error *err);
+
+    /* At the end of a part: begins the next one, or refuses if there is sound that cannot be read. */
+    bool (*go_on)(struct sound_reader *reader, struct file_part ended, struct error *err);
+
+    /* Names all that the file holds besides its sound and the common tags. */
+    void (*list_extras)(const struct sound_reader *reader, struct name_list *extras);
+    const char *extras; /* or, for formats that are not searched, what they may hold */
+};
+
+extern const struct family chunked_family, flac_family, mpeg_family, ogg_family;
+
+/* Makes the span the current part. info is as for sf_open. */
+bool reader_begin_part(struct sound_reader *reader, struct byte_span span, SF_INFO info, struct error *err);
+
+/* Whether a part of this rate and channel count may follow. */
+bool reader_check_part(const struct sound_reader *reader, long rate_hz, int channels, struct error *err);
+
+/* Refuses a pipe that has more to give. */
+bool reader_check_pipe_ended(const struct sound_reader *reader, struct error *err);
+
+bool reader_refuse_as_truncated(const struct sound_reader *reader, size_t frames, struct error *err);
+bool reader_refuse_as_unreadable(const struct sound_reader *reader, const char *cause, struct error *err);
+bool reader_refuse_as_joined(const struct sound_reader *reader, struct error *err);
+
+/* Adds to the message the command that turns the file into WAV, with these options for ffmpeg's input. */
+bool reader_advise_conversion(const struct sound_reader *reader, const char *options, struct error *err);
+
+static inline bool reader_is_file(const struct sound_reader *reader)
+{
+    return S_ISREG(reader->status.st_mode);
+}
+
+/* Whether new sound can be given the file's own format and all its metadata, with no lossy coding. */
+static inline bool reader_is_rewritable(const struct sound_reader *reader)
+{
+    return reader->wraps || (reader->family == &flac_family && reader_is_file(reader));
+}
+
+/* The size of a sample in one of libsndfile's encodings; 0 if it is compressed. */
+size_t sample_bytes(int encoding);
+
+/* libsndfile's format for the reader's samples alone. */
+int chunked_sample_format(const struct sound_reader *reader);
+
+/* Whether another WAV file follows the first. */
+bool chunked_is_joined(int descriptor);
+
+/* Ends an output that so far has the reader's head and new samples: adds the tail, and corrects a WAV's lengths. */
+bool chunked_finish_wrapping(const struct sound_reader *reader, FILE *output);
+
+/* Whether Vorbis and Opus give that many channels the order and the roles of loudspeakers, unlike WAV's. */
+bool ogg_is_surround(int channels);
+
+/* Copies a newly encoded FLAC file to the output, with all of the reader's metadata for its own. */
+bool flac_copy_with_metadata(const struct sound_reader *reader, FILE *encoded, FILE *output);
+
+/* Whether MP3 is what a pipe is about to give. Takes nothing from it. */
+bool mpeg_is_coming(int pipe);
+
+/* Reads the header from a pipe, where libsndfile 1.2.0 reads outside its buffer. */
+bool mpeg_open_pipe(struct sound_reader *reader, struct error *err);
+
+/* *got starts at 0, and is less than wanted only at the end. */
+bool mpeg_read(struct sound_reader *reader, float *interleaved, size_t wanted, size_t *got, struct error *err);
+
+#endif
