@@ -178,7 +178,7 @@ static bool read_header(struct sound_reader *reader, struct error *err)
     if (reader->header)
         return true;
     if (!reader_is_file(reader))
-        return reader_refuse_as_unreadable(reader, "it is empty, or not of a format that a pipe can carry", err);
+        return reader_refuse_as_unreadable(reader, "it is empty, or its format cannot come from a pipe", err);
     return chunked_is_joined(reader->descriptor) ? reader_refuse_as_joined(reader, err)
                                                  : reader_refuse_as_unreadable(reader, sf_strerror(NULL), err);
 }
