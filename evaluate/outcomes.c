@@ -1,4 +1,5 @@
-#include "evaluate/outcomes.h"
+/* What a model says of each labelled sound in a manifest. */
+#include "evaluate/evaluation.h"
 
 #include "core/angle.h"
 #include "core/limits.h"

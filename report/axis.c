@@ -1,4 +1,5 @@
-#include "report/axis.h"
+/* A plot's axis: its range, the place of a value on it, and round numbers to mark. */
+#include "report/plot.h"
 
 #include "core/angle.h"
 #include "core/memory.h"

@@ -1,14 +1,17 @@
 #include "report/calibration.h"
 
+#include "core/angle.h"
+#include "core/model/calibration.h"
 #include "core/model/coverage.h"
 #include "report/array_section.h"
-#include "report/calibration_plots.h"
-#include "report/echo_section.h"
+#include "report/plot.h"
 #include "report/verdict.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
+
+enum { DISTANCE_STEPS = 360, NO_ROW = CALIBRATION_MOST_TABLE_ROWS };
 
 enum { WEAKEST = 5 };
 
@@ -17,6 +20,248 @@ static const struct section {
     const char *cue;
     void (*write)(struct page *page, const struct model *model);
 } SECTIONS[] = {{"array", array_report_section}, {"echo", echo_report_section}, {NULL, NULL}};
+
+/* The model's clouds as columns of numbers. */
+struct calibration_plots {
+    const struct calibration *calibration;
+    size_t count, pivots;
+    struct axis azimuth;
+    const char **names;
+    float *azimuths_deg;   /* on that axis */
+    float *first, *second; /* diffusion coordinates */
+    float *pivots_first;   /* NaN unless the cloud is a pivot */
+    float *take_errors_deg, *cloud_errors_deg;
+    float *unanswered;       /* a height above all errors, or NaN if the cloud's takes were answered */
+    struct matrix distances; /* at even steps of azimuth */
+};
+
+/* An arc is drawn in one piece, even where it crosses the end of the labels' range. */
+static struct axis azimuth_axis(const struct calibration *calibration)
+{
+    const struct calibration_header *header = calibration->header;
+    struct axis axis = {"azimuth",
+                        AXIS_DEGREES,
+                        header->lowest_label_deg,
+                        .high = header->lowest_label_deg + 360,
+                        .wraps = !header->closed,
+                        .wrap_from_deg = header->lowest_label_deg};
+    if (header->closed)
+        return axis;
+    const double first_deg = calibration->clouds[0].azimuth_deg;
+    const double last_deg = angle_from(first_deg, calibration->clouds[header->sizes.clouds - 1].azimuth_deg);
+    const double margin_deg = fmin(header->step_deg, 360 - (last_deg - first_deg)) / 2,
+                 turn_deg = last_deg > 360 ? 360 : 0;
+    axis.low = first_deg - margin_deg - turn_deg;
+    axis.high = last_deg + margin_deg - turn_deg;
+    return axis;
+}
+
+/* NO_ROW where nothing was recorded within about a step. */
+static size_t nearest_table_row(const struct calibration *calibration, double azimuth_deg)
+{
+    const struct calibration_sizes sizes = calibration->header->sizes;
+    size_t nearest = NO_ROW;
+    double least_deg = calibration->header->step_deg * ceil((double)sizes.clouds / sizes.table_rows);
+    for (size_t row = 0; row < sizes.table_rows; row++) {
+        const double off_deg =
+            fabs(angle_turn(azimuth_deg, calibration->clouds[row * sizes.clouds / sizes.table_rows].azimuth_deg));
+        if (off_deg < least_deg) {
+            least_deg = off_deg;
+            nearest = row;
+        }
+    }
+    return nearest;
+}
+
+static void spread_distances(const struct calibration_plots *plots)
+{
+    size_t rows[DISTANCE_STEPS];
+    const double step_deg = (plots->azimuth.high - plots->azimuth.low) / DISTANCE_STEPS;
+    for (size_t i = 0; i < DISTANCE_STEPS; i++)
+        rows[i] = nearest_table_row(plots->calibration, plots->azimuth.low + ((double)i + 0.25) * step_deg);
+    for (size_t i = 0; i < plots->distances.rows; i++)
+        for (size_t j = 0; j < DISTANCE_STEPS; j++)
+            matrix_row(plots->distances, i)[j] = rows[i] == NO_ROW || rows[j] == NO_ROW
+                                                     ? NAN
+                                                     : matrix_row(plots->calibration->distance_table, rows[i])[rows[j]];
+}
+
+static void fill_columns(struct calibration_plots *plots)
+{
+    float largest_deg = 0.01F;
+    for (size_t i = 0; i < plots->count; i++) {
+        const struct calibration_cloud *cloud = &plots->calibration->clouds[i];
+        plots->names[i] = calibration_text(plots->calibration, cloud->name);
+        plots->azimuths_deg[i] = (float)angle_from(plots->azimuth.low, cloud->azimuth_deg);
+        plots->first[i] = cloud->coordinates[0];
+        plots->second[i] = cloud->coordinates[1];
+        plots->pivots += !isnan(cloud->label_deg);
+        plots->pivots_first[i] = isnan(cloud->label_deg) ? NAN : cloud->coordinates[0];
+        plots->take_errors_deg[i] = cloud->take_error_deg;
+        plots->cloud_errors_deg[i] = cloud->cloud_error_deg;
+        largest_deg = fmaxf(largest_deg, isfinite(cloud->take_error_deg) ? cloud->take_error_deg : 0);
+        largest_deg = fmaxf(largest_deg, isfinite(cloud->cloud_error_deg) ? cloud->cloud_error_deg : 0);
+    }
+    for (size_t i = 0; i < plots->count; i++)
+        plots->unanswered[i] =
+            isinf(calibration_cloud_error_deg(&plots->calibration->clouds[i])) ? 1.15F * largest_deg : NAN;
+}
+
+static bool prepare_plots(struct pool *pool, const struct calibration *calibration, struct calibration_plots *plots,
+                          struct error *err)
+{
+    const size_t count = calibration->header->sizes.clouds;
+    *plots = (struct calibration_plots){
+        .calibration = calibration,
+        .count = count,
+        .azimuth = azimuth_axis(calibration),
+        .names = POOL_NEW(pool, const char *, count),
+        .distances = matrix_new(pool, calibration->distance_table.rows ? DISTANCE_STEPS : 0, DISTANCE_STEPS),
+    };
+    float **columns[] = {&plots->azimuths_deg, &plots->first,           &plots->second,
+                         &plots->pivots_first, &plots->take_errors_deg, &plots->cloud_errors_deg,
+                         &plots->unanswered};
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        *columns[i] = POOL_NEW(pool, float, count);
+    if (!pool_ok(pool, err))
+        return false;
+    fill_columns(plots);
+    spread_distances(plots);
+    return true;
+}
+
+static void draw_map(struct page *page, const struct calibration_plots *plots)
+{
+    const bool closed = plots->calibration->header->closed;
+    const size_t ringed =
+        plots->pivots < plots->count ? plots->count : 0; /* rings on all would only hide the colours */
+    const struct series map[] = {
+        {MARK_DOTS, COLOUR_BLUE, plots->count, plots->first, plots->second, plots->azimuths_deg, plots->names,
+         ringed ? NULL : "every cloud is a pivot"},
+        {MARK_RINGS, COLOUR_INK, ringed, plots->pivots_first, plots->second, .names = plots->names, .key = "pivot"},
+    };
+    plot_draw(page, &(struct plot){"Embedding",
+                                   "Each dot is a cloud, placed by its first two diffusion coordinates. A full circle "
+                                   "gives a ring and an arc a bow; gaps show where the sweep is thin.",
+                                   .same_scale = true, .x = {.label = "first coordinate"},
+                                   .y = {.label = "second coordinate"}, .shade = plots->azimuth,
+                                   .palette = closed ? PALETTE_WHEEL : PALETTE_RAMP, .series = map,
+                                   .series_count = COUNT_OF(map)});
+
+    const struct series along[] = {
+        {MARK_DOTS, COLOUR_GREY, plots->count, plots->azimuths_deg, plots->second, .names = plots->names,
+         .key = "second"},
+        {MARK_DOTS, COLOUR_BLUE, plots->count, plots->azimuths_deg, plots->first, .names = plots->names,
+         .key = "first"},
+        {MARK_RINGS, COLOUR_INK, ringed, plots->azimuths_deg, plots->pivots_first, .names = plots->names,
+         .key = "pivot"},
+    };
+    plot_draw(page, &(struct plot){"Coordinate against azimuth",
+                                   closed ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
+                                          : "Along an arc, the first coordinate only rises or only falls.",
+                                   .x = plots->azimuth, .y = {.label = "coordinate"}, .series = along,
+                                   .series_count = COUNT_OF(along)});
+}
+
+static void draw_errors(struct page *page, const struct calibration_plots *plots)
+{
+    const float *x = plots->azimuths_deg;
+    const struct series errors[] = {
+        {MARK_BARS, COLOUR_GREY, plots->count, x, plots->cloud_errors_deg, .names = plots->names,
+         .key = "its whole cloud left out"},
+        {MARK_DOTS, COLOUR_BLUE, plots->count, x, plots->take_errors_deg, .names = plots->names,
+         .key = "only the take left out"},
+        {MARK_RINGS, COLOUR_RED, plots->count, x, plots->unanswered, .names = plots->names, .key = "no answer"},
+    };
+    plot_draw(page,
+              &(struct plot){"Cross-validated error",
+                             "One take of each cloud, located by a model that was made without it. Leaving out its "
+                             "whole cloud doubles the step, so that errors in use mostly lie between the two.",
+                             .wide = true, .x = plots->azimuth, .y = {"error", .kind = AXIS_DEGREES}, .series = errors,
+                             .series_count = COUNT_OF(errors)});
+}
+
+static void draw_distances(struct page *page, const struct calibration_plots *plots)
+{
+    /* The diagonal's zeros would take most of the colours. */
+    struct axis shade = {"Mahalanobis distance", .low = INFINITY};
+    const struct matrix table = plots->calibration->distance_table;
+    for (size_t row = 0; row < table.rows; row++)
+        for (size_t col = 0; col < row; col++) {
+            shade.low = fmin(shade.low, matrix_row(table, row)[col]);
+            shade.high = fmax(shade.high, matrix_row(table, row)[col]);
+        }
+    plot_draw(page,
+              &(struct plot){"Distances between clouds",
+                             "Takes from one place are about 1 apart. A dark line off the diagonal marks directions "
+                             "that sound alike, and a bright cross a cloud that is unlike all others.",
+                             .x = plots->azimuth, .y = plots->azimuth, .shade = shade, .heat = plots->distances});
+}
+
+static void draw_look_alikes(struct page *page, const struct calibration_plots *plots)
+{
+    enum { NEARBY_ROWS = 3 };
+    const struct matrix table = plots->calibration->distance_table;
+    const bool closed = plots->calibration->header->closed;
+    float azimuths_deg[CALIBRATION_MOST_TABLE_ROWS], nearby[CALIBRATION_MOST_TABLE_ROWS],
+        elsewhere[CALIBRATION_MOST_TABLE_ROWS];
+    for (size_t row = 0; row < table.rows; row++) {
+        azimuths_deg[row] = plots->azimuths_deg[row * plots->count / table.rows];
+        nearby[row] = elsewhere[row] = INFINITY;
+        for (size_t col = 0; col < table.rows; col++) {
+            const size_t apart = MAX(row, col) - MIN(row, col);
+            float *least = apart <= NEARBY_ROWS || (closed && table.rows - apart <= NEARBY_ROWS) ? nearby : elsewhere;
+            least[row] = fminf(least[row], apart ? matrix_row(table, row)[col] : INFINITY);
+        }
+    }
+    const struct series series[] = {
+        {MARK_DOTS, COLOUR_ORANGE, table.rows, azimuths_deg, elsewhere, .key = "elsewhere"},
+        {MARK_DOTS, COLOUR_BLUE, table.rows, azimuths_deg, nearby, .key = "nearby"},
+    };
+    plot_draw(page, &(struct plot){"Most alike cloud",
+                                   "Mirror images in a symmetric room come close. Where clouds from elsewhere lie well "
+                                   "below the nearby ones, a noisy recording is likelier to be ambiguous.",
+                                   .x = plots->azimuth, .y = {.label = "Mahalanobis distance"}, .series = series,
+                                   .series_count = COUNT_OF(series)});
+}
+
+static void draw_eigenvalues(struct page *page, const struct calibration *calibration)
+{
+    float order[MAP_COORDINATES], below_one[MAP_COORDINATES];
+    const size_t count = MIN(MAP_COORDINATES, calibration->header->sizes.clouds - 1);
+    for (size_t j = 0; j < count; j++) {
+        order[j] = (float)j + 1;
+        below_one[j] = (float)(1 - calibration->header->eigenvalues[j]);
+    }
+    const struct series bars = {MARK_BARS, COLOUR_BLUE, count, order, .y = below_one};
+    plot_draw(page,
+              &(struct plot){"Eigenvalues",
+                             "How far each lies below 1. Those of a full circle come in equal pairs, and those of an "
+                             "arc grow as 1, 4, 9 and so on.",
+                             .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6},
+                             .y = {.label = "1 − eigenvalue"}, .series = &bars, .series_count = 1});
+}
+
+static void draw_scale(struct page *page, const struct calibration *calibration)
+{
+    const struct scale_curve *curve = &calibration->header->scale_curve;
+    float scales[SCALE_CURVE_POINTS], sums[SCALE_CURVE_POINTS];
+    for (size_t i = 0; i < SCALE_CURVE_POINTS; i++) {
+        scales[i] = expf(curve->log_scale[i]);
+        sums[i] = expf(curve->log_sum[i]);
+    }
+    const float chosen = (float)curve->scale;
+    const struct series series[] = {
+        {MARK_LINE, COLOUR_BLUE, SCALE_CURVE_POINTS, scales, .y = sums},
+        {MARK_UPRIGHTS, COLOUR_RED, 1, &chosen, .key = "chosen scale"},
+    };
+    plot_draw(page,
+              &(struct plot){"Log-sum curve",
+                             "On the left each cloud is alone; on the right all its neighbours weigh the same. The "
+                             "kernel's scale should lie on the slope between.",
+                             .x = {"kernel scale", .kind = AXIS_LOG}, .y = {"sum of all weights", .kind = AXIS_LOG},
+                             .series = series, .series_count = COUNT_OF(series)});
+}
 
 static void write_facts(struct page *page, const struct calibration_plots *plots, size_t takes)
 {
@@ -68,7 +313,7 @@ static void write_map(struct page *page, const struct calibration_plots *plots)
             "Labels joined %u of the links between the %zu clouds, which their sound did not. So far as they "
             "did, the map does not confirm them.",
             links, plots->count);
-    calibration_plots_map(page, plots);
+    draw_map(page, plots);
 }
 
 static void write_error_cell(struct page *page, double error_deg)
@@ -126,7 +371,7 @@ static void write_body(struct page *page, const struct model *model, const struc
     if (calibration_headline(calibration)->asked) {
         page_heading(page, "Accuracy");
         page_paragraph(page, "These are the errors of the %s cue.", model->cues[calibration->header->leading_cue].name);
-        calibration_plots_errors(page, plots);
+        draw_errors(page, plots);
         write_weakest(page, calibration);
     }
     for (const struct section *section = SECTIONS; section->cue; section++)
@@ -134,12 +379,12 @@ static void write_body(struct page *page, const struct model *model, const struc
             section->write(page, model);
     page_heading(page, "Behind the map");
     if (calibration->distance_table.rows) {
-        calibration_plots_distances(page, plots);
-        calibration_plots_look_alikes(page, plots);
+        draw_distances(page, plots);
+        draw_look_alikes(page, plots);
     }
-    calibration_plots_eigenvalues(page, calibration);
+    draw_eigenvalues(page, calibration);
     if (calibration->header->circles)
-        calibration_plots_scale(page, calibration);
+        draw_scale(page, calibration);
     write_suspects(page, calibration);
 }
 
@@ -153,7 +398,7 @@ bool calibration_report_write(const struct model *model, const struct report_sou
     struct pool pool = {0};
     struct calibration_plots plots;
     struct page page;
-    const bool begun = calibration_plots_prepare(&pool, &model->calibration, &plots, err) &&
+    const bool begun = prepare_plots(&pool, &model->calibration, &plots, err) &&
                        page_begin(&page, path, "Calibration report", subtitle, err);
     if (begun)
         write_body(&page, model, source, &plots);

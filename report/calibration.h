@@ -3,6 +3,7 @@
 #define REPORT_CALIBRATION_H
 
 #include "core/model/model.h"
+#include "report/page.h"
 
 /* What the page says of where the model came from. */
 struct report_source {
@@ -15,5 +16,8 @@ struct report_source {
 
 bool calibration_report_write(const struct model *model, const struct report_source *source, const char *path,
                               struct error *err);
+
+/* The echo cue's section of that page. Writes nothing unless the model's echo cue knows the walls. */
+void echo_report_section(struct page *page, const struct model *model);
 
 #endif

@@ -1,4 +1,5 @@
-#include "report/echo_section.h"
+/* The part of a calibration report that draws the room as the echo cue heard it, from above. */
+#include "report/calibration.h"
 
 #include "core/angle.h"
 #include "core/echo/room.h"

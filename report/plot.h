@@ -3,9 +3,65 @@
 #define REPORT_PLOT_H
 
 #include "core/matrix.h"
-#include "report/axis.h"
-#include "report/colour.h"
 #include "report/page.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum axis_kind {
+    AXIS_LINEAR,
+    AXIS_LOG,     /* values that are not positive are left out */
+    AXIS_COUNT,   /* only whole numbers are marked */
+    AXIS_DEGREES, /* marks at divisors of 360, with a degree sign */
+};
+
+struct axis {
+    const char *label;
+    enum axis_kind kind;
+    double low, high; /* if equal, the plot fits them to its data */
+    bool wraps;       /* then degrees are marked as the same direction within the turn that starts at: */
+    double wrap_from_deg;
+};
+
+enum { AXIS_MOST_TICKS = 32 };
+
+struct tick {
+    double value;
+    char text[24];
+};
+
+/* Whether the value has a place on this kind of axis. */
+bool axis_takes(const struct axis *axis, double value);
+
+/* Sets the range to lowest..highest and that share of it more at each end. If highest < lowest, there were no data. */
+void axis_fit(struct axis *axis, double lowest, double highest, double margin);
+
+/* 0 at the low end, 1 at the high end. */
+double axis_place(const struct axis *axis, double value);
+
+/* Fills ticks with up to about the wanted number, which is at most 12, and returns how many. */
+size_t axis_ticks(const struct axis *axis, size_t wanted, struct tick *ticks);
+
+/* Colours are 0xRRGGBB. These are from Okabe and Ito's set, which readers with any kind of colour blindness can tell
+ * apart, and two greys. */
+enum {
+    COLOUR_BLUE = 0x0072b2,
+    COLOUR_RED = 0xd55e00,
+    COLOUR_GREEN = 0x009e73,
+    COLOUR_ORANGE = 0xe69f00,
+    COLOUR_PURPLE = 0xcc79a7,
+    COLOUR_GREY = 0x9aa5b1,
+    COLOUR_INK = 0x1d2733,
+};
+
+enum palette {
+    PALETTE_RAMP,  /* dark to light, evenly, so that it reads in grey print too */
+    PALETTE_WHEEL, /* ends where it starts, for angles */
+};
+
+/* share is held to 0..1. */
+uint32_t colour_from(enum palette palette, double share);
 
 enum mark {
     MARK_DOTS,
@@ -41,5 +97,9 @@ struct plot {
 };
 
 void plot_draw(struct page *page, const struct plot *plot);
+
+/* Writes the data address of a PNG in which rows run left to right and columns bottom to top, coloured by their place
+ * on the axis. NaN is left blank. A matrix with more entries than a page can show is averaged down. */
+void picture_write(struct page *page, struct matrix values, const struct axis *shade, enum palette palette);
 
 #endif
