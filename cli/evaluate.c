@@ -47,7 +47,7 @@ static void print_summary(const struct evaluation *evaluation)
             printf("; %s: %zu", estimate_status_name(status), evaluation->statuses[status]);
     puts(".");
     if (all->answered)
-        printf("The median error is %.2f degrees, 90%% are within %.2f, and %.0f%% are within twice their sigma.\n"
+        printf("The median error is %.2f degrees, the 90th percentile %.2f, and %.0f%% are within twice their sigma.\n"
                "Wrong by more than %.3g degrees: %zu.\n",
                all->median_deg, all->p90_deg, 100 * all->within_2_sigma, evaluation->tolerance_deg, all->wrong);
 }

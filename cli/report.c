@@ -12,13 +12,13 @@ bool report_store(const char *db_path, const char *page_path, struct error *err)
     struct model_origin origin;
     struct store *store = store_open(db_path, STORE_READ, err);
     struct model *model = store ? current_model_load(store, err) : NULL;
-    const bool read = model && model_origin_read(store, model->id, &origin, err);
+    const bool read = model && model_origin_read(store, model, &origin, err);
     store_close(store);
     const bool written =
-        read &&
-        calibration_report_write(
-            model, &(struct report_source){db_path, origin.trained, origin.microphone, origin.takes, origin.outdated},
-            page_path, err);
+        read && calibration_report_write(model,
+                                         &(struct report_source){db_path, origin.trained, origin.microphone,
+                                                                 origin.takes, origin.outdated, origin.sweeps_to_join},
+                                         page_path, err);
     model_destroy(model);
     return written;
 }

@@ -6,6 +6,7 @@
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
 #include "core/model/coverage.h"
+#include "db/models.h"
 #include "report/verdict.h"
 #include "train/train.h"
 
@@ -53,16 +54,14 @@ static void print_cues(const struct model *model)
     }
 }
 
-static void print_verdict(const struct model *model)
+static void print_verdict(const struct verdict *verdict)
 {
-    struct verdict verdict;
-    verdict_reach(model, &verdict);
-    printf("%s.\n", verdict.headline);
-    for (size_t i = 0; i < verdict.count; i++)
-        printf("  %s\n", verdict.advice[i]);
+    printf("%s.\n", verdict->headline);
+    for (size_t i = 0; i < verdict->count; i++)
+        printf("  %s\n", verdict->advice[i]);
 }
 
-static void print_summary(const struct model *model, const struct training_set *set)
+static void print_summary(const struct model *model, const struct training_set *set, const struct verdict *verdict)
 {
     const struct calibration *calibration = &model->calibration;
     const struct calibration_header *header = calibration->header;
@@ -74,13 +73,13 @@ static void print_summary(const struct model *model, const struct training_set *
     else
         printf("an arc from %.1f to %.1f degrees", calibration->clouds[0].azimuth_deg,
                calibration->clouds[sizes.clouds - 1].azimuth_deg);
-    printf(header->circles ? " in steps of %.2g\n" : ", about %.2g degrees apart\n", header->step_deg);
+    printf(header->circles ? " in steps of %.3g\n" : ", about %.3g degrees apart\n", header->step_deg);
     print_cues(model);
     if (calibration_widest_sigma_deg(calibration) > 0)
         printf("On top of these errors, the clouds' own places are unsure by up to %.2g degrees.\n",
                calibration_widest_sigma_deg(calibration));
     print_weakest(calibration);
-    print_verdict(model);
+    print_verdict(verdict);
     for (size_t i = 0; i < MIN(sizes.suspects, MOST_SUSPECTS_SHOWN); i++)
         printf("Suspect: %s\n", calibration_text(calibration, calibration->suspects[i].sentence));
     if (sizes.suspects > MOST_SUSPECTS_SHOWN)
@@ -141,14 +140,12 @@ static bool add_cues(cJSON *json, const struct model *model)
     return built;
 }
 
-static bool add_verdict(cJSON *json, const struct model *model)
+static bool add_verdict(cJSON *json, const struct model *model, const struct verdict *verdict)
 {
     static const char *const words[] = {[TONE_GOOD] = "good", [TONE_DOUBTFUL] = "usable", [TONE_BAD] = "unreliable"};
     const struct calibration *calibration = &model->calibration;
-    struct verdict verdict;
-    verdict_reach(model, &verdict);
     cJSON *gaps = cJSON_AddArrayToObject(json, "not_covered");
-    bool built = gaps && cJSON_AddStringToObject(json, "verdict", words[verdict.tone]);
+    bool built = gaps && cJSON_AddStringToObject(json, "verdict", words[verdict->tone]);
     for (size_t i = 0; built && i < calibration->header->sizes.clouds; i++)
         if (coverage_gap_kind(calibration, i) != GAP_USUAL) {
             cJSON *item = add_item(gaps);
@@ -158,7 +155,7 @@ static bool add_verdict(cJSON *json, const struct model *model)
     return built;
 }
 
-static cJSON *summary_json(const struct model *model, const struct training_set *set)
+static cJSON *summary_json(const struct model *model, const struct training_set *set, const struct verdict *verdict)
 {
     const struct calibration *calibration = &model->calibration;
     const struct calibration_header *header = calibration->header;
@@ -168,7 +165,8 @@ static cJSON *summary_json(const struct model *model, const struct training_set 
                  cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->closed) &&
                  cJSON_AddNumberToObject(json, "step_deg", header->step_deg) &&
                  cJSON_AddNumberToObject(json, "labelled_links", header->labelled_links) &&
-                 add_trials(json, calibration_trials(calibration)) && add_cues(json, model) && add_verdict(json, model);
+                 add_trials(json, calibration_trials(calibration)) && add_cues(json, model) &&
+                 add_verdict(json, model, verdict);
     cJSON *suspects = cJSON_AddArrayToObject(json, "suspects"), *clouds = cJSON_AddArrayToObject(json, "clouds");
     for (size_t i = 0; built && i < header->sizes.suspects; i++)
         built = add_suspect(suspects, calibration, &calibration->suspects[i]);
@@ -187,16 +185,22 @@ enum status train_store(const char *db_path, bool json)
     struct training_set set;
     struct store *store = store_open(db_path, STORE_WRITE, &err);
     struct model *model = store ? train(store, &console_progress, &set, &err) : NULL;
+    struct model_origin origin;
+    const bool trained = model && model_origin_read(store, model, &origin, &err);
     store_close(store);
-    if (!model)
+    if (!trained) {
+        model_destroy(model);
         return console_fail(&err);
+    }
+    struct verdict verdict;
+    verdict_reach(model, origin.sweeps_to_join, &verdict);
     if (set.sweeps_left_out)
         console_say(
             "Trained on sweep %s alone; 'pinna list sweeps' shows the others, and 'pinna use sweeps' adds them.",
             set.sweeps);
-    const bool printed = !json || console_print_json(summary_json(model, &set), &err);
+    const bool printed = !json || console_print_json(summary_json(model, &set, &verdict), &err);
     if (!json)
-        print_summary(model, &set);
+        print_summary(model, &set, &verdict);
     model_destroy(model);
     return printed ? STATUS_OK : console_fail(&err);
 }

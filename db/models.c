@@ -1,6 +1,7 @@
 #include "db/models.h"
 
 #include "core/memory.h"
+#include "core/model/coverage.h"
 #include "core/model/upgrade.h"
 #include "db/sql.h"
 #include "db/sweeps.h"
@@ -165,7 +166,32 @@ bool models_check_all(struct store *store, struct error *err)
     return query_finish(&query, err) && intact;
 }
 
-bool model_origin_read(struct store *store, int64_t model_id, struct model_origin *origin, struct error *err)
+/* In whole degrees, and with a step's margin at either end. */
+static bool find_sweeps_to_join(struct store *store, const struct model *model, struct model_origin *origin,
+                                struct error *err)
+{
+    const struct calibration_header *header = model->calibration.header;
+    const double from_deg = model->calibration.clouds[0].azimuth_deg - header->step_deg - 1;
+    const double span_deg =
+        360 - coverage_gap_deg(&model->calibration, header->sizes.clouds - 1) + 2 * header->step_deg + 2;
+    struct query query =
+        query_start(store,
+                    "WITH own AS (SELECT value FROM models, json_each('[' || sweeps || ']') WHERE models.id = ?1),"
+                    " takes_of AS (SELECT sweep, azimuth_deg, channels_offered, channels_kept FROM clouds JOIN takes "
+                    "ON cloud = clouds.id) "
+                    "SELECT replace(group_concat(DISTINCT sweep) || ' ' || (SELECT group_concat(value) FROM own), ',', "
+                    "' ') FROM takes_of "
+                    "WHERE sweep < (SELECT max(value) FROM own) AND sweep NOT IN own AND CAST(azimuth_deg - ?2 + 1440 "
+                    "AS INTEGER) % 360 > ?3"
+                    " AND (channels_offered, channels_kept) IN (SELECT channels_offered, channels_kept FROM takes_of "
+                    "WHERE sweep IN own)",
+                    SQL_VALUES(SQL_INTEGER(model->id), SQL_REAL(from_deg), SQL_REAL(span_deg)));
+    if (!header->closed && query_next(&query))
+        snprintf(origin->sweeps_to_join, sizeof origin->sweeps_to_join, "%s", query_text(&query, 0));
+    return query_finish(&query, err);
+}
+
+bool model_origin_read(struct store *store, const struct model *model, struct model_origin *origin, struct error *err)
 {
     struct training_set now;
     if (!sweeps_training_set(store, &now, err))
@@ -177,7 +203,7 @@ bool model_origin_read(struct store *store, int64_t model_id, struct model_origi
         " OR created < (SELECT max(takes.created) FROM training_clouds JOIN takes ON cloud = training_clouds.id) "
         "FROM models WHERE id = ?",
         SQL_VALUES(SQL_TEXT(now.sweeps), SQL_INTEGER(now.takes), SQL_INTEGER(now.clouds), SQL_INTEGER(now.pivots),
-                   SQL_INTEGER(model_id)));
+                   SQL_INTEGER(model->id)));
     *origin = (struct model_origin){0};
     if (query_next(&query)) {
         snprintf(origin->trained, sizeof origin->trained, "%s", query_text(&query, 0));
@@ -185,5 +211,5 @@ bool model_origin_read(struct store *store, int64_t model_id, struct model_origi
         origin->takes = (size_t)query_integer(&query, 2);
         origin->outdated = query_integer(&query, 3);
     }
-    return query_finish(&query, err);
+    return query_finish(&query, err) && find_sweeps_to_join(store, model, origin, err);
 }

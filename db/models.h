@@ -2,6 +2,7 @@
 #ifndef DB_MODELS_H
 #define DB_MODELS_H
 
+#include "core/model/model.h"
 #include "db/sql.h"
 #include "db/store.h"
 #include "db/sweeps.h"
@@ -39,8 +40,11 @@ struct model_origin {
     char microphone[256]; /* "" if not known */
     size_t takes;
     bool outdated; /* training would now use other takes */
+    /* As in "1 2": the model's sweeps, and the earlier ones of the same channels that have labels outside its arc. ""
+     * if there are no such. */
+    char sweeps_to_join[160];
 };
 
-bool model_origin_read(struct store *store, int64_t model_id, struct model_origin *origin, struct error *err);
+bool model_origin_read(struct store *store, const struct model *model, struct model_origin *origin, struct error *err);
 
 #endif

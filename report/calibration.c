@@ -31,11 +31,12 @@ struct calibration_plots {
     float *first, *second; /* diffusion coordinates */
     float *pivots_first;   /* NaN unless the cloud is a pivot */
     float *take_errors_deg, *cloud_errors_deg;
-    float *unanswered;       /* a height above all errors, or NaN if the cloud's takes were answered */
+    float *unanswered; /* a height above all errors, or NaN if the cloud's takes were answered */
+    struct series gaps;
     struct matrix distances; /* at even steps of azimuth */
 };
 
-/* An arc is drawn in one piece, even where it crosses the end of the labels' range. */
+/* An arc is drawn in one piece, even where it crosses the end of the labels' range. A circle with a hole is no arc. */
 static struct axis azimuth_axis(const struct calibration *calibration)
 {
     const struct calibration_header *header = calibration->header;
@@ -43,9 +44,9 @@ static struct axis azimuth_axis(const struct calibration *calibration)
                         AXIS_DEGREES,
                         header->lowest_label_deg,
                         .high = header->lowest_label_deg + 360,
-                        .wraps = !header->closed,
+                        .wraps = verdict_is_arc(calibration),
                         .wrap_from_deg = header->lowest_label_deg};
-    if (header->closed)
+    if (!verdict_is_arc(calibration))
         return axis;
     const double first_deg = calibration->clouds[0].azimuth_deg;
     const double last_deg = angle_from(first_deg, calibration->clouds[header->sizes.clouds - 1].azimuth_deg);
@@ -107,6 +108,20 @@ static void fill_columns(struct calibration_plots *plots)
             isinf(calibration_cloud_error_deg(&plots->calibration->clouds[i])) ? 1.15F * largest_deg : NAN;
 }
 
+/* Each is given twice, since it may lie across the axis's ends. */
+static struct series shade_gaps(const struct calibration_plots *plots, float *ends_deg)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < plots->count - verdict_is_arc(plots->calibration); i++)
+        for (int turn_deg = 0; turn_deg <= 360 && coverage_gap_kind(plots->calibration, i) != GAP_USUAL;
+             turn_deg += 360) {
+            ends_deg[count++] = plots->azimuths_deg[i] - (float)turn_deg;
+            ends_deg[count++] =
+                plots->azimuths_deg[i] - (float)turn_deg + (float)coverage_gap_deg(plots->calibration, i);
+        }
+    return (struct series){MARK_BANDS, COLOUR_ORANGE, count, ends_deg, .key = "not covered"};
+}
+
 static bool prepare_plots(struct pool *pool, const struct calibration *calibration, struct calibration_plots *plots,
                           struct error *err)
 {
@@ -123,9 +138,11 @@ static bool prepare_plots(struct pool *pool, const struct calibration *calibrati
                          &plots->unanswered};
     for (size_t i = 0; i < COUNT_OF(columns); i++)
         *columns[i] = POOL_NEW(pool, float, count);
+    float *gap_ends_deg = POOL_NEW(pool, float, 4 * count);
     if (!pool_ok(pool, err))
         return false;
     fill_columns(plots);
+    plots->gaps = shade_gaps(plots, gap_ends_deg);
     spread_distances(plots);
     return true;
 }
@@ -145,7 +162,7 @@ static void draw_map(struct page *page, const struct calibration_plots *plots)
                                    "gives a ring and an arc a bow; gaps show where the sweep is thin.",
                                    .same_scale = true, .x = {.label = "first coordinate"},
                                    .y = {.label = "second coordinate"}, .shade = plots->azimuth,
-                                   .palette = closed ? PALETTE_WHEEL : PALETTE_RAMP, .series = map,
+                                   .palette = plots->azimuth.wraps ? PALETTE_RAMP : PALETTE_WHEEL, .series = map,
                                    .series_count = COUNT_OF(map)});
 
     const struct series along[] = {
@@ -155,12 +172,14 @@ static void draw_map(struct page *page, const struct calibration_plots *plots)
          .key = "first"},
         {MARK_RINGS, COLOUR_INK, ringed, plots->azimuths_deg, plots->pivots_first, .names = plots->names,
          .key = "pivot"},
+        plots->gaps,
     };
-    plot_draw(page, &(struct plot){"Coordinate against azimuth",
-                                   closed ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
-                                          : "Along an arc, the first coordinate only rises or only falls.",
-                                   .x = plots->azimuth, .y = {.label = "coordinate"}, .series = along,
-                                   .series_count = COUNT_OF(along)});
+    plot_draw(page,
+              &(struct plot){
+                  "Coordinate against azimuth",
+                  closed ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
+                         : "From one end of the sweep to the other, the first coordinate only rises or only falls.",
+                  .x = plots->azimuth, .y = {.label = "coordinate"}, .series = along, .series_count = COUNT_OF(along)});
 }
 
 static void draw_errors(struct page *page, const struct calibration_plots *plots)
@@ -172,6 +191,7 @@ static void draw_errors(struct page *page, const struct calibration_plots *plots
         {MARK_DOTS, COLOUR_BLUE, plots->count, x, plots->take_errors_deg, .names = plots->names,
          .key = "only the take left out"},
         {MARK_RINGS, COLOUR_RED, plots->count, x, plots->unanswered, .names = plots->names, .key = "no answer"},
+        plots->gaps,
     };
     plot_draw(page,
               &(struct plot){"Cross-validated error",
@@ -275,7 +295,7 @@ static void write_facts(struct page *page, const struct calibration_plots *plots
     if (!header->closed)
         page_fact(page, "arc", "%.0f° to %.0f°", calibration->clouds[0].azimuth_deg,
                   calibration->clouds[plots->count - 1].azimuth_deg);
-    page_fact(page, "step", "%.2g°", header->step_deg);
+    page_fact(page, "step", "%.3g°", header->step_deg);
     page_fact(page, "takes", "%zu", takes);
     page_fact(page, "clouds", "%zu", plots->count);
     page_fact(page, "pivots", "%zu", plots->pivots);
@@ -331,7 +351,7 @@ static void write_weakest(struct page *page, const struct calibration *calibrati
                      (const char *[]){"Weakest cloud", "Azimuth", "Takes", "Take left out", "Cloud left out", NULL});
     for (size_t i = 0, count = calibration_weakest_clouds(calibration, weakest, WEAKEST); i < count; i++) {
         page_table_row(page);
-        page_table_cell(page, "%s", calibration_text(calibration, weakest[i]->name));
+        page_table_name(page, calibration_text(calibration, weakest[i]->name));
         page_table_cell(page, "%.1f°", weakest[i]->azimuth_deg);
         page_table_cell(page, "%u", weakest[i]->takes);
         write_error_cell(page, weakest[i]->take_error_deg);
@@ -350,7 +370,7 @@ static void write_suspects(struct page *page, const struct calibration *calibrat
     page_table_begin(page, (const char *[]){"Finding", NULL});
     for (size_t i = 0; i < calibration->header->sizes.suspects; i++) {
         page_table_row(page);
-        page_table_cell(page, "%s", calibration_text(calibration, calibration->suspects[i].sentence));
+        page_table_name(page, calibration_text(calibration, calibration->suspects[i].sentence));
     }
     page_table_end(page);
 }
@@ -364,7 +384,7 @@ static void write_body(struct page *page, const struct model *model, const struc
         page_paragraph(page, "This page is about the model as it was. Run 'pinna train' to bring it up to date.");
         page_verdict_end(page);
     }
-    verdict_write(page, model);
+    verdict_write(page, model, source->sweeps_to_join);
     write_facts(page, plots, source->takes);
     write_cues(page, model);
     write_map(page, plots);

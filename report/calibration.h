@@ -11,7 +11,8 @@ struct report_source {
     const char *trained;    /* a date and time in UTC */
     const char *microphone; /* "" if not known */
     size_t takes;
-    bool outdated; /* the store's takes have changed since */
+    bool outdated;              /* the store's takes have changed since */
+    const char *sweeps_to_join; /* as for verdict_reach */
 };
 
 bool calibration_report_write(const struct model *model, const struct report_source *source, const char *path,

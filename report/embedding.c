@@ -59,24 +59,51 @@ static bool prepare(struct pool *pool, struct embedding_view *view, struct error
     return true;
 }
 
+/* A curve gives a drop of 4 in the relaxation time, and a square sheet one of 2. */
+static void write_result(struct page *page, const struct embedding *embedding)
+{
+    static const char *const shapes[] = {"lie along one open curve, or fall into two groups",
+                                         "lie along a closed loop or on a sheet, or fall into three groups",
+                                         "fill a shape of several dimensions, or fall into several groups"};
+    const size_t gap = embedding->gap;
+    const double *values = embedding->map.values;
+    const bool clear = gap < embedding->map.vectors.cols && diffusion_relaxation_time(values[gap - 1]) + 1 >
+                                                                1.8 * (diffusion_relaxation_time(values[gap]) + 1);
+    char headline[64];
+    snprintf(headline, sizeof headline, "%zu coordinate%s the shape", gap, gap == 1 ? " gives" : "s give");
+    page_paragraph(
+        page,
+        "Each row of the table is a point. pinna gave every point a few new coordinates, so that points which are "
+        "linked by many short steps through similar ones lie close together.");
+    page_verdict_begin(page, clear ? TONE_GOOD : TONE_DOUBTFUL, clear ? headline : "No simple shape stands out");
+    if (clear)
+        page_paragraph(page, "This is typical of points that %s. The later coordinates add only detail.",
+                       shapes[MIN(gap, COUNT_OF(shapes)) - 1]);
+    else
+        page_paragraph(
+            page,
+            "The later coordinates matter almost as much as the first, so the plots show only part of the picture.");
+    page_verdict_end(page);
+}
+
 static void draw_facts(struct page *page, const struct embedding_report *report)
 {
     const struct embedding *embedding = report->embedding;
-    page_fact(page, "Points", "%zu", point_set_rows(&embedding->space.set));
+    page_fact(page, "points", "%zu", point_set_rows(&embedding->space.set));
     if (report->extended)
-        page_fact(page, "New points", "%zu", report->psi.rows);
-    page_fact(page, "Columns", "%zu", embedding->space.set.points.cols);
-    page_fact(page, "Metric", "%s", report->metric);
-    page_fact(page, "Neighbours", "%zu", embedding->config.neighbours);
-    page_fact(page, "Scale", "%.4g", report->scale);
-    page_fact(page, "Diffusion time", "%.6g", embedding->config.time);
-    page_fact(page, "Coordinates before the gap", "%zu", embedding->gap);
+        page_fact(page, "new points", "%zu", report->psi.rows);
+    page_fact(page, "columns", "%zu", embedding->space.set.points.cols);
+    page_fact(page, "neighbours linked to each", "%zu", embedding->config.neighbours);
+    page_fact(page, "measure of distance", "%s", report->metric);
+    page_fact(page, "squared length of a step (--scale)", "%.4g", report->scale);
+    page_fact(page, "steps taken (--time)", "%.6g", embedding->config.time);
 }
 
 static void draw_pair(struct page *page, const struct embedding_view *view, size_t x, size_t y, const char *title,
                       const char *caption)
 {
-    static const char *const labels[SHOWN_COORDINATES] = {"psi1", "psi2", "psi3", "psi4"};
+    static const char *const labels[SHOWN_COORDINATES] = {"first (psi1)", "second (psi2)", "third (psi3)",
+                                                          "fourth (psi4)"};
     const bool extended = view->report->extended;
     if (y >= view->dimensions)
         return;
@@ -100,7 +127,7 @@ static void draw_order(struct page *page, const struct embedding_view *view)
         MARK_DOTS, COLOUR_BLUE, view->shown.count, view->rows, view->shown.coordinate[0], .names = view->names};
     plot_draw(page, &(struct plot){"The first coordinate along the table",
                                    "If the rows are in order of time, this is how the main hidden variable moved.",
-                                   .x = {"row", .kind = AXIS_COUNT}, .y = {.label = "psi1"}, .series = &series,
+                                   .x = {"row", .kind = AXIS_COUNT}, .y = {.label = "first (psi1)"}, .series = &series,
                                    .series_count = 1});
 }
 
@@ -113,15 +140,15 @@ static void draw_spectrum(struct page *page, const struct embedding *embedding)
         numbers[j] = (float)j + 1;
         times[j] = (float)diffusion_relaxation_time(embedding->map.values[j]);
     }
-    const struct series series[] = {
-        {MARK_BARS, COLOUR_BLUE, count, numbers, times, .key = NULL},
-        {MARK_UPRIGHTS, COLOUR_RED, 1, &(float){(float)embedding->gap + 0.5F}, .key = "spectral gap"}};
-    plot_draw(page, &(struct plot){
-                        "How long each coordinate lasts",
-                        "The steps in which a random walk on the points forgets a coordinate, which is -1 / ln of its "
-                        "eigenvalue. Those before the largest drop describe the shape.",
-                        .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6}, .y = {.label = "steps"},
-                        .series = series, .series_count = COUNT_OF(series)});
+    const struct series series[] = {{MARK_BARS, COLOUR_BLUE, count, numbers, times, .key = NULL},
+                                    {MARK_UPRIGHTS, COLOUR_RED, 1, &(float){(float)embedding->gap + 0.5F},
+                                     .key = "the largest drop, or spectral gap"}};
+    plot_draw(page,
+              &(struct plot){"How much each coordinate matters",
+                             "Imagine stepping at random from each point to a neighbour. A bar is how many steps it "
+                             "takes to lose track of that coordinate. Those before the largest drop give the shape.",
+                             .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6}, .y = {.label = "steps"},
+                             .series = series, .series_count = COUNT_OF(series)});
 }
 
 static bool write_page(const struct embedding_view *view, const char *path, struct error *err)
@@ -129,6 +156,7 @@ static bool write_page(const struct embedding_view *view, const char *path, stru
     struct page page;
     if (!page_begin(&page, path, "Diffusion map", view->report->table_name, err))
         return false;
+    write_result(&page, view->report->embedding);
     draw_facts(&page, view->report);
     draw_pair(&page, view, 0, 1, "The first two coordinates",
               "Each dot is a point. A closed curve gives a ring, an open one a bow, and clusters give corners.");
@@ -137,7 +165,7 @@ static bool write_page(const struct embedding_view *view, const char *path, stru
               "If the dots lie on a curve, the third coordinate only repeats the first. If they fill an area, it adds "
               "something.");
     draw_pair(&page, view, 2, 3, "The third and the fourth",
-              "Finer detail, which fades faster with the diffusion time.");
+              "Finer detail. Loops and waves here mostly repeat the first two.");
     draw_order(&page, view);
     return page_finish(&page, err);
 }

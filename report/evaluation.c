@@ -9,7 +9,7 @@
 
 static const uint32_t CUE_COLOURS[] = {COLOUR_BLUE, COLOUR_GREEN, COLOUR_PURPLE, COLOUR_ORANGE};
 static const float LEAST_SHOWN_DEG = 0.01F; /* on a logarithmic axis */
-enum { CURVE_POINTS = 101, MOST_UNANSWERED_ROWS = 20 };
+enum { MOST_STEPS = 400, MOST_UNANSWERED_ROWS = 20 };
 
 /* The sounds of one cue, or those without an answer. */
 struct plot_series {
@@ -18,13 +18,12 @@ struct plot_series {
     size_t count;
     const char **names;
     float *label_deg, *error_deg, *size_deg, *sigma_deg;
-    float curve_deg[CURVE_POINTS];
+    float curve_deg[2 * MOST_STEPS], curve_percent[2 * MOST_STEPS]; /* the foot and the top of each step */
 };
 
 struct plots {
     struct plot_series cues[MODEL_MOST_CUES], unanswered;
     size_t cue_count;
-    float percent[CURVE_POINTS];
 };
 
 static bool fill_columns(struct pool *pool, struct outcomes outcomes, const char *cue, struct plot_series *columns,
@@ -49,16 +48,18 @@ static bool fill_columns(struct pool *pool, struct outcomes outcomes, const char
         columns->sigma_deg[i] = (float)outcome->sigma_deg;
     }
     quantile(sizes_deg, columns->count, 1); /* which sorts them */
-    for (size_t i = 0; columns->count && i < CURVE_POINTS; i++)
-        columns->curve_deg[i] = (float)sizes_deg[i * (columns->count - 1) / (CURVE_POINTS - 1)];
+    for (size_t step = 0, steps = MIN(columns->count, MOST_STEPS); step < steps; step++) {
+        const size_t before = step * columns->count / steps, within = (step + 1) * columns->count / steps;
+        columns->curve_deg[2 * step] = columns->curve_deg[2 * step + 1] = (float)sizes_deg[within - 1];
+        columns->curve_percent[2 * step] = 100.F * (float)before / (float)columns->count;
+        columns->curve_percent[2 * step + 1] = 100.F * (float)within / (float)columns->count;
+    }
     return pool_ok(pool, err);
 }
 
 static bool prepare(struct pool *pool, const struct evaluation *evaluation, struct plots *plots, struct error *err)
 {
     *plots = (struct plots){.unanswered = {"no answer", .colour = COLOUR_RED}, .cue_count = evaluation->cue_count};
-    for (size_t i = 0; i < CURVE_POINTS; i++)
-        plots->percent[i] = 100.F * (float)i / (CURVE_POINTS - 1);
     for (size_t i = 0; i < plots->cue_count; i++) {
         plots->cues[i] =
             (struct plot_series){.key = evaluation->cues[i].cue, .colour = CUE_COLOURS[i % COUNT_OF(CUE_COLOURS)]};
@@ -99,8 +100,12 @@ static void draw_spread(struct page *page, const struct plots *plots)
 {
     struct series series[MODEL_MOST_CUES];
     for (size_t i = 0; i < plots->cue_count; i++)
-        series[i] = (struct series){MARK_LINE,      plots->cues[i].colour,    CURVE_POINTS, plots->cues[i].curve_deg,
-                                    plots->percent, .key = plots->cues[i].key};
+        series[i] = (struct series){MARK_LINE,
+                                    plots->cues[i].colour,
+                                    2 * MIN(plots->cues[i].count, MOST_STEPS),
+                                    plots->cues[i].curve_deg,
+                                    plots->cues[i].curve_percent,
+                                    .key = plots->cues[i].key};
     plot_draw(page,
               &(struct plot){"How large the errors are", "The share of a cue's answers that are within a given error.",
                              .x = {"error in degrees", .kind = AXIS_LOG},
@@ -138,15 +143,14 @@ static void write_facts(struct page *page, const struct evaluation *evaluation)
         return;
     page_fact(page, wrong, "%zu", all->wrong);
     page_fact(page, "median error", "%.2f°", all->median_deg);
-    page_fact(page, "90% are within", "%.2f°", all->p90_deg);
+    page_fact(page, "90th percentile", "%.2f°", all->p90_deg);
     page_fact(page, "are within 2 sigma", "%.0f%%", 100 * all->within_2_sigma);
 }
 
 static void write_cues(struct page *page, const struct evaluation *evaluation)
 {
     page_heading(page, "By cue");
-    page_table_begin(page,
-                     (const char *[]){"Cue", "Answered", "Wrong", "Median", "90% within", "Within 2 sigma", NULL});
+    page_table_begin(page, (const char *[]){"Cue", "Answers", "Wrong", "Median", "90th perc.", "In 2 sigma", NULL});
     for (const struct score *score = evaluation->cues; score < evaluation->cues + evaluation->cue_count; score++) {
         page_table_row(page);
         page_table_cell(page, "%s", score->cue);
@@ -163,17 +167,18 @@ static void begin_row(struct page *page, const struct outcome *outcome)
 {
     char room[OUTCOME_NAME_BYTES];
     page_table_row(page);
-    page_table_cell(page, "%s", outcome_name(outcome, room));
+    page_table_name(page, outcome_name(outcome, room));
     page_table_cell(page, "%.2f°", outcome->row->azimuth_deg);
 }
 
 static void write_worst(struct page *page, const struct evaluation *evaluation)
 {
     page_heading(page, "The worst answers");
-    page_table_begin(page, (const char *[]){"Sound", "Label", "Error", "Sigma", "Cue", NULL});
+    page_table_begin(page, (const char *[]){"Sound", "Label", "Found", "Error", "Sigma", "Cue", NULL});
     for (size_t i = 0; i < evaluation->worst_count; i++) {
         const struct outcome *outcome = evaluation->worst[i];
         begin_row(page, outcome);
+        page_table_cell(page, "%.2f°", outcome->found_deg);
         page_table_cell(page, "%+.2f°", outcome->error_deg);
         page_table_cell(page, "%.2f°", outcome->sigma_deg);
         page_table_cell(page, "%s", outcome->cue);
@@ -184,13 +189,13 @@ static void write_worst(struct page *page, const struct evaluation *evaluation)
 static void write_unanswered(struct page *page, struct outcomes outcomes, size_t count)
 {
     page_heading(page, "Without an answer");
-    page_table_begin(page, (const char *[]){"Sound", "Label", "Status", NULL});
+    page_table_begin(page, (const char *[]){"Sound", "Label", "Status", "Cause", NULL});
     size_t shown = 0;
     for (const struct outcome *outcome = outcomes.items; shown < MIN(count, MOST_UNANSWERED_ROWS); outcome++)
         if (!outcome->cue) {
             begin_row(page, outcome);
-            page_table_cell(page, "%s%s%s", estimate_status_name(outcome->status), outcome->message ? ": " : "",
-                            outcome->message ? outcome->message : "");
+            page_table_cell(page, "%s", estimate_status_name(outcome->status));
+            page_table_name(page, outcome->message ? outcome->message : "");
             shown++;
         }
     page_table_end(page);

@@ -12,33 +12,43 @@ static const char HEAD[] = "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\
 
 const struct file_kind page_kind = {"a pinna report", .openings = {HEAD}};
 
+/* Browsers that force a dark look leave drawings as they are, so those have colours that show on light and dark alike.
+ */
 static const char STYLE[] =
-    "body{max-width:62rem;margin:2.2rem auto;padding:0 1.2rem;font:15px/1.5 system-ui,sans-serif;color:#1d2733;"
-    "background:#fff;overflow-wrap:anywhere;print-color-adjust:exact;-webkit-print-color-adjust:exact}\n"
+    "html{color-scheme:only light;--ink:#1d2733;--paper:#fff;--muted:#566272;--grid:#8892a030;--rule:#aab3bf}\n"
+    "@media screen and (prefers-color-scheme:dark){circle[fill]{stroke:#68727e;stroke-width:.5}"
+    "html{color-scheme:dark;--ink:#e6eaf0;--paper:#161b22;--muted:#a5b0be;--rule:#5c6775}}\n"
+    "@media (forced-colors:active){text{fill:CanvasText}.key i{forced-color-adjust:none}}\n"
+    "body{max-width:62rem;margin:2.2rem auto;padding:0 1.2rem;font:15px/1.5 system-ui,sans-serif;color:var(--ink);"
+    "background:var(--paper);overflow-wrap:anywhere;print-color-adjust:exact;-webkit-print-color-adjust:exact}\n"
     "main{display:flex;flex-wrap:wrap;gap:1.1rem 1.6rem}\n"
     "main>*{flex:0 0 100%;box-sizing:border-box;margin:0;min-width:0}\n"
     "h1{font-size:1.7rem;line-height:1.2;margin:0}\n"
-    "h2{font-size:1.2rem;margin-top:.9rem;border-bottom:1px solid #d9dee5;break-after:avoid}\n"
+    "h2{font-size:1.2rem;margin-top:.9rem;border-bottom:1px solid var(--rule);break-after:avoid}\n"
     "header p{margin:.2rem 0 1.2rem}\n"
-    "header p,figcaption,.fact span,th{color:#566272}\n"
+    "header p,figcaption,.fact span,th{color:var(--muted)}\n"
     ".verdict{padding:.8rem 1.1rem;border-left:6px solid;border-radius:4px}\n"
     ".verdict>strong{font-size:1.25rem}.verdict p{margin:.3rem 0 0}\n"
-    ".good{border-color:#1c8554;background:#eaf6ef}.doubtful{border-color:#c98200;background:#fdf5e2}"
-    ".bad{border-color:#c0392b;background:#fcecea}\n"
+    ".good{border-color:#1c8554;background:#1c855420}.doubtful{border-color:#c98200;background:#c9820020}"
+    ".bad{border-color:#c0392b;background:#c0392b20}\n"
     ".fact{flex:1 0 auto}.fact b{display:block;font-size:1.35rem}.fact span{font-size:.85rem}\n"
     "figure{flex:0 0 calc(50% - .8rem);break-inside:avoid}figure.wide{flex-basis:100%}\n"
     "h3{font-size:1rem;margin:0}figcaption{font-size:.85rem}\n"
     ".key{font-size:.8rem;margin-right:.9rem;display:inline-block}"
     ".key i{display:inline-block;width:.7em;height:.7em;margin-right:.35em;border-radius:50%}\n"
-    ".plot>svg{display:block;width:100%;font-size:12px;fill:#566272}svg{overflow:visible}\n"
+    ".plot>svg{display:block;width:100%;font-size:12px;fill:#6e7885}svg{overflow:visible}\n"
     "text{dominant-baseline:central}path{vector-effect:non-scaling-stroke}\n"
-    "line{stroke:#e8ebf0}.frame{stroke:#aab3bf;fill:none}image{image-rendering:pixelated}\n"
+    "line{stroke:var(--grid)}.frame{stroke:var(--rule);fill:none}image{image-rendering:pixelated}\n"
     ".table{overflow-x:auto}tr{break-inside:avoid}\n"
     "table{border-collapse:collapse;font-size:.9rem;font-variant-numeric:tabular-nums;overflow-wrap:normal}\n"
-    "th,td{text-align:left;vertical-align:top;padding:.3rem .9rem .3rem 0;border-bottom:1px solid #e8ebf0}\n"
+    "th,td{text-align:left;vertical-align:top;padding:.3rem .9rem .3rem 0;border-bottom:1px solid var(--grid)}\n"
+    "td.long{overflow-wrap:anywhere;min-width:5em}\n"
     "@media screen and (max-width:56rem){figure{flex-basis:100%}figure:not(.wide){max-width:34rem}}\n"
     "@media screen and (max-width:34rem){body{padding:0 .8rem}.spare{display:none}image{image-rendering:auto}"
-    "table{font-size:.82rem}th,td{padding-right:.5rem}}\n"
+    "table{font-size:.82rem}th,td{padding-right:.4rem}th{font-weight:400}table:has(.long){width:100%}"
+    "table:has(.long) tr{display:flex;flex-wrap:wrap;border-bottom:1px solid var(--grid)}"
+    "table:has(.long) tr>*{flex:0 0 20%;box-sizing:border-box;border:0}table:has(.long) "
+    "tr>:is(:first-child,.long){flex-basis:100%}}\n"
     "@media print{body{margin:0;padding:0;font-size:10pt}html{font-size:10pt}}\n";
 
 void page_markup(struct page *page, const char *format, ...)
@@ -154,6 +164,11 @@ void page_table_cell(struct page *page, const char *format, ...)
     va_start(arguments, format);
     enclose_formatted(page, "<td>", "</td>", format, arguments);
     va_end(arguments);
+}
+
+void page_table_name(struct page *page, const char *text)
+{
+    enclose(page, "<td class=\"long\">", text, "</td>");
 }
 
 void page_table_end(struct page *page)

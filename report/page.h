@@ -36,6 +36,8 @@ void page_fact(struct page *page, const char *label, const char *format, ...) PR
 void page_table_begin(struct page *page, const char *const *headers);
 void page_table_row(struct page *page);
 void page_table_cell(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
+void page_table_name(struct page *page,
+                     const char *text); /* a cell that may break anywhere, to leave the others room */
 void page_table_end(struct page *page);
 
 /* For the other files of report/. Markup is written as it is, and so must never hold a user's text. */

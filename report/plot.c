@@ -52,7 +52,7 @@ static double held(double percent)
 static bool move_to(struct pen *pen, size_t index)
 {
     const struct plot *plot = pen->plot;
-    const double x = pen->series->x ? pen->series->x[index] : plot->x.low;
+    const double x = pen->series->x[index];
     const double y = pen->series->y ? pen->series->y[index] : plot->y.low;
     pen->x = held(percent_across(&plot->x, x));
     pen->y = held(percent_down(&plot->y, y));
@@ -106,6 +106,17 @@ static void draw_bars(struct pen *pen)
         }
 }
 
+static void draw_bands(struct pen *pen)
+{
+    for (size_t i = 0; i + 1 < pen->series->count; i += 2) {
+        const bool starts = move_to(pen, i);
+        const double left = pen->x;
+        if (starts && move_to(pen, i + 1) && pen->x > left)
+            page_markup(pen->page, "<rect x=\"%.2f%%\" width=\"%.2f%%\" height=\"100%%\" opacity=\".25\"/>\n", left,
+                        pen->x - left);
+    }
+}
+
 /* A path cannot take percentages, so it gets a frame of its own that is 100 units each way. */
 static void draw_path(struct pen *pen)
 {
@@ -119,8 +130,6 @@ static void draw_path(struct pen *pen)
             page_markup(pen->page, "%c%.2f %.2f", joined && mark == MARK_LINE ? 'L' : 'M', pen->x, pen->y);
         if (placed && mark == MARK_UPRIGHTS)
             page_markup(pen->page, "V0");
-        if (placed && mark == MARK_LEVELS)
-            page_markup(pen->page, "H100");
         joined = placed;
     }
     page_markup(pen->page, "\"/></svg>");
@@ -130,7 +139,7 @@ static void draw_path(struct pen *pen)
 static void marks_draw(struct page *page, const struct plot *plot, const struct series *series)
 {
     struct pen pen = {.page = page, .plot = plot, .series = series};
-    const bool filled = series->mark == MARK_DOTS || series->mark == MARK_BARS;
+    const bool filled = series->mark == MARK_DOTS || series->mark == MARK_BARS || series->mark == MARK_BANDS;
     page_markup(page, "<g class=\"series\" %s=\"#%06x\">\n", filled ? "fill" : "fill=\"none\" stroke",
                 series_colour(series));
     if (series->mark == MARK_DOTS)
@@ -139,6 +148,8 @@ static void marks_draw(struct page *page, const struct plot *plot, const struct 
         draw_circles(&pen, 5.5);
     else if (series->mark == MARK_BARS)
         draw_bars(&pen);
+    else if (series->mark == MARK_BANDS)
+        draw_bands(&pen);
     else
         draw_path(&pen);
     page_markup(page, "</g>\n");
@@ -262,7 +273,7 @@ static void draw_colour_bar(struct page *page, const struct plot *plot)
 static bool shows(const struct plot *plot, const struct series *series)
 {
     for (size_t i = 0; i < series->count; i++)
-        if ((!series->x || axis_takes(&plot->x, series->x[i])) && (!series->y || axis_takes(&plot->y, series->y[i])))
+        if (axis_takes(&plot->x, series->x[i]) && (!series->y || axis_takes(&plot->y, series->y[i])))
             return true;
     return false;
 }

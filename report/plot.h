@@ -5,8 +5,6 @@
 #include "core/matrix.h"
 #include "report/page.h"
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <stdint.h>
 
 enum axis_kind {
@@ -44,7 +42,7 @@ double axis_place(const struct axis *axis, double value);
 size_t axis_ticks(const struct axis *axis, size_t wanted, struct tick *ticks);
 
 /* Colours are 0xRRGGBB. These are from Okabe and Ito's set, which readers with any kind of colour blindness can tell
- * apart, and two greys. */
+ * apart, and two greys. Each shows on a light page and on a dark one. */
 enum {
     COLOUR_BLUE = 0x0072b2,
     COLOUR_RED = 0xd55e00,
@@ -52,7 +50,7 @@ enum {
     COLOUR_ORANGE = 0xe69f00,
     COLOUR_PURPLE = 0xcc79a7,
     COLOUR_GREY = 0x9aa5b1,
-    COLOUR_INK = 0x1d2733,
+    COLOUR_INK = 0x68727e,
 };
 
 enum palette {
@@ -69,7 +67,7 @@ enum mark {
     MARK_LINE,
     MARK_BARS,     /* from zero, or from the foot of a logarithmic axis */
     MARK_UPRIGHTS, /* dashed lines at each x; needs no y */
-    MARK_LEVELS,   /* dashed lines at each y; needs no x */
+    MARK_BANDS,    /* faint, of full height, from each x of an even index to the next; needs no y */
 };
 
 /* A point that is not finite is left out, and breaks a line. */

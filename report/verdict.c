@@ -1,7 +1,5 @@
 #include "report/verdict.h"
 
-#include "core/angle.h"
-#include "core/array/model.h"
 #include "core/model/coverage.h"
 #include "core/ripple/model.h"
 
@@ -9,10 +7,13 @@
 #include <stdarg.h>
 #include <string.h>
 
-enum { MOST_STRETCHES = 8, FEWEST_TO_JUDGE = 5 };
+enum { MOST_STRETCHES = 8, FEWEST_TO_TEST = 4, FEWEST_TO_JUDGE = 5 };
 
 /* Nobody means to leave out less of a circle than this, so a narrower open side is a hole. */
 static const double NARROWEST_OUTSIDE_DEG = 80;
+
+/* A coarse step is no excuse for errors of over twice this. */
+static const double WIDEST_TOLERANCE_DEG = 5;
 
 /* Runs of neighbouring directions, in words: "10, 34 to 40". */
 struct stretch_list {
@@ -22,8 +23,8 @@ struct stretch_list {
 };
 
 struct concerns {
-    struct stretch_list weak, unsure, holes, coarse, outside, astray;
-    bool too_coarse, only_spots, poor;
+    struct stretch_list weak, unsure, holes, coarse, outside, vague;
+    bool too_coarse, only_spots, poor, untested;
 };
 
 static void add_stretch(struct stretch_list *list, struct stretch stretch)
@@ -51,7 +52,8 @@ static bool ripple_leads(const struct model *model)
 static double tolerance_deg(const struct model *model)
 {
     const struct calibration_header *header = model->calibration.header;
-    return fmax(header->step_deg / 2, ripple_leads(model) ? 0.5 : header->circles ? 2.5 : 5);
+    const double least_deg = ripple_leads(model) ? 0.5 : header->circles ? 2.5 : WIDEST_TOLERANCE_DEG;
+    return fmin(fmax(header->step_deg / 2, least_deg), WIDEST_TOLERANCE_DEG);
 }
 
 static bool is_weak(const struct model *model, size_t cloud)
@@ -59,34 +61,13 @@ static bool is_weak(const struct model *model, size_t cloud)
     return model->calibration.clouds[cloud].take_error_deg > tolerance_deg(model);
 }
 
-/* Of the line that the leading cue's capsules lie on; NaN if there is none. */
-static double line_axis_deg(const struct model *model)
+/* The ripple may take a left-out cloud for its mirror image, which says nothing against that cloud. Of the other cues'
+ * clouds, one in ten may miss by a little. */
+static bool is_vague(const struct model *model, size_t cloud)
 {
-    const size_t channels = (size_t)channel_layout_count(model->calibration.header->layout);
-    struct array_model array;
-    struct error absent;
-    return array_model_open(model_part(model, "array"), channels, &array, &absent) && array.header->line
-               ? array.header->axis_deg
-               : NAN;
-}
-
-/* A line of capsules hears the cosine of the angle from its axis. Towards its ends even the best calibration is vague,
- * so an error there counts for what it would be straight ahead. */
-static double cloud_error_deg(const struct model *model, size_t index)
-{
-    const struct calibration_cloud *cloud = &model->calibration.clouds[index];
-    const double axis_deg = line_axis_deg(model);
-    if (isnan(axis_deg) || !isfinite(cloud->cloud_error_deg))
-        return cloud->cloud_error_deg;
-    const double angle = (cloud->azimuth_deg - axis_deg) * RAD_PER_DEG, error = cloud->cloud_error_deg * RAD_PER_DEG;
-    return fmin(fabs(cos(angle + error) - cos(angle)), fabs(cos(angle - error) - cos(angle))) / RAD_PER_DEG;
-}
-
-/* The ripple may take a left-out cloud for its mirror image. Another cue puts it far off only if its label is. */
-static bool is_astray(const struct model *model, size_t cloud)
-{
-    const double error_deg = cloud_error_deg(model, cloud);
-    return !ripple_leads(model) && isfinite(error_deg) && error_deg > 4 * tolerance_deg(model);
+    const double error_deg = model->calibration.clouds[cloud].cloud_error_deg, most_deg = 2 * tolerance_deg(model);
+    const bool many_miss = calibration_trials(&model->calibration)->clouds_left_out.p90_error_deg > most_deg;
+    return !ripple_leads(model) && isfinite(error_deg) && error_deg > (many_miss ? 1 : 2) * most_deg;
 }
 
 static bool is_unsure(const struct model *model, size_t cloud)
@@ -120,18 +101,6 @@ static bool falls_short(const struct trial_summary *trial, double answered_share
     return trial->answered < answered_share * trial->asked || trial->p90_error_deg > error_deg;
 }
 
-/* Whether a tenth of the clouds that were left out missed by more than this. */
-static bool clouds_miss_by(const struct model *model, double error_deg)
-{
-    size_t answered = 0, missed = 0;
-    for (size_t at = 0; at < model->calibration.header->sizes.clouds; at++) {
-        const double own_deg = cloud_error_deg(model, at);
-        answered += isfinite(own_deg) != 0;
-        missed += isfinite(own_deg) && own_deg > error_deg;
-    }
-    return 10 * missed > answered;
-}
-
 /* A cloud that is left out then goes unanswered, or is taken for a neighbour or a stranger. */
 static bool knows_only_spots(const struct model *model)
 {
@@ -141,24 +110,31 @@ static bool knows_only_spots(const struct model *model)
            (falls_short(trial, 0.1, INFINITY) || (ripple_leads(model) && trial->median_error_deg > neighbour_deg));
 }
 
+bool verdict_is_arc(const struct calibration *calibration)
+{
+    return !calibration->header->closed &&
+           coverage_gap_deg(calibration, calibration->header->sizes.clouds - 1) >= NARROWEST_OUTSIDE_DEG;
+}
+
 static void find_concerns(const struct model *model, struct concerns *concerns)
 {
     const struct calibration *calibration = &model->calibration;
     const struct cue_trials *trials = calibration_trials(calibration);
-    const bool vague_only_at_ends = !isnan(line_axis_deg(model)) && !clouds_miss_by(model, 2 * tolerance_deg(model));
-    const double most_error_deg = vague_only_at_ends ? INFINITY : 2 * tolerance_deg(model);
+    const bool ripple = ripple_leads(model);
+    const double most_error_deg = 2 * tolerance_deg(model);
     *concerns = (struct concerns){
-        .poor = falls_short(calibration_headline(calibration), 0.8, most_error_deg),
-        .too_coarse = falls_short(&trials->clouds_left_out, 0.75, most_error_deg),
+        .poor = falls_short(calibration_headline(calibration), 0.8, ripple ? most_error_deg : 2 * most_error_deg),
+        .too_coarse = falls_short(&trials->clouds_left_out, 0.75, ripple ? most_error_deg : INFINITY),
         .only_spots = knows_only_spots(model),
+        .untested = trials->clouds_left_out.asked < FEWEST_TO_TEST,
     };
-    list_clouds(model, is_astray, 0, &concerns->astray);
+    list_clouds(model, is_vague, 0, &concerns->vague);
     list_clouds(model, is_weak, 0, &concerns->weak);
     list_clouds(model, is_unsure, 0, &concerns->unsure);
     list_clouds(model, starts_coarse_gap, 1, &concerns->coarse);
     for (size_t at = 0; at < calibration->header->sizes.clouds; at++) {
         const enum gap_kind kind = coverage_gap_kind(calibration, at);
-        if (kind == GAP_OUTSIDE && coverage_gap_deg(calibration, at) >= NARROWEST_OUTSIDE_DEG)
+        if (kind == GAP_OUTSIDE && verdict_is_arc(calibration))
             add_stretch(&concerns->outside, coverage_missing(calibration, at));
         else if (kind == GAP_OUTSIDE || kind == GAP_HOLE)
             add_stretch(&concerns->holes, coverage_missing(calibration, at));
@@ -187,23 +163,33 @@ static void give_advice(const struct model *model, const struct concerns *concer
     if (concerns->outside.count)
         advise(verdict, "Not covered: %s degrees, outside the arc.", concerns->outside.text);
     if (concerns->holes.count)
-        advise(verdict, "Not covered: %s degrees. Record there too.", concerns->holes.text);
+        advise(verdict, "Not covered: %s degrees. Record there too, and join the two sweeps with 'pinna use sweeps'.",
+               concerns->holes.text);
     if (concerns->coarse.count)
         advise(
             verdict,
-            "Not covered between the recorded angles: %s degrees, where the steps are far wider than the usual %.2g. "
-            "Record the angles in between.",
+            "Not covered between the recorded angles: %s degrees, where the steps are far wider than the usual %.3g. "
+            "Record the angles in between, and join the two sweeps with 'pinna use sweeps'.",
             concerns->coarse.text, header->step_deg);
-    if (concerns->only_spots)
+    if (concerns->untested)
+        advise(verdict, "There are too few clouds to test what lies between them. Record at more angles.");
+    if (concerns->only_spots && (ripple_leads(model) || !concerns->poor))
         advise(verdict, "Not covered: most of what lies between the recorded angles. The clouds are too unlike their "
                         "neighbours even for their labels to be checked.");
     if (room_is_symmetric(model))
         advise(verdict, "Move the microphone as the ripple cue's note says, and record again: the room is symmetric "
                         "about it, so answers are ambiguous.");
-    if (concerns->astray.count)
-        advise(verdict, "Check the labels at %s degrees: those clouds sound like other directions.",
-               concerns->astray.text);
-    if (concerns->poor)
+    if (concerns->vague.count)
+        advise(verdict,
+               "Left out, the clouds at %s degrees were off by more than %.2g. Check their labels, or record more "
+               "angles there. Capsules on a line stay vague towards its ends.",
+               concerns->vague.text, 2 * tolerance_deg(model));
+    if (concerns->poor && !ripple_leads(model))
+        advise(
+            verdict,
+            "Too many takes went unanswered or were far off. If the capsules lie on a line, as two always do, its "
+            "two sides sound alike: drop the clouds on one side. Otherwise record again, with longer or louder takes.");
+    else if (concerns->poor)
         advise(verdict, "Record everything again, with longer or louder takes and more of them, and keep the room "
                         "still meanwhile.");
     else if (concerns->weak.count)
@@ -219,12 +205,17 @@ static void give_advice(const struct model *model, const struct concerns *concer
         advise(verdict, "Check the suspect takes and pivots that are listed below (%u).", header->sizes.suspects);
 }
 
-void verdict_reach(const struct model *model, struct verdict *verdict)
+void verdict_reach(const struct model *model, const char *sweeps_to_join, struct verdict *verdict)
 {
     struct concerns concerns;
     find_concerns(model, &concerns);
     verdict->count = 0;
     give_advice(model, &concerns, verdict);
+    if (*sweeps_to_join)
+        advise(verdict,
+               "The store has takes from other directions, which this model leaves out. If the room is the same, run "
+               "'pinna use sweeps %s' and train again; if not, drop the old sweep.",
+               sweeps_to_join);
     const bool doubtful = verdict->count > concerns.outside.count;
     if (ripple_leads(model) && model->calibration.header->circles > 1)
         advise(
@@ -232,7 +223,9 @@ void verdict_reach(const struct model *model, struct verdict *verdict)
             "The takes are from %u distances or elevations, and the ripple cue has learnt only one: that with the most "
             "clouds or, of equals, the most level.",
             model->calibration.header->circles);
-    verdict->tone = concerns.poor || concerns.only_spots ? TONE_BAD : doubtful ? TONE_DOUBTFUL : TONE_GOOD;
+    verdict->tone = concerns.poor || concerns.only_spots || concerns.untested ? TONE_BAD
+                    : doubtful                                                ? TONE_DOUBTFUL
+                                                                              : TONE_GOOD;
     verdict->headline = verdict->tone == TONE_BAD ? "Do not rely on this calibration"
                         : doubtful                ? "Usable, but it needs attention"
                         : concerns.outside.count  ? "Good within its arc"
@@ -263,10 +256,10 @@ static void write_accuracy(struct page *page, const struct calibration *calibrat
                        widest_deg);
 }
 
-void verdict_write(struct page *page, const struct model *model)
+void verdict_write(struct page *page, const struct model *model, const char *sweeps_to_join)
 {
     struct verdict verdict;
-    verdict_reach(model, &verdict);
+    verdict_reach(model, sweeps_to_join, &verdict);
     page_verdict_begin(page, verdict.tone, verdict.headline);
     write_accuracy(page, &model->calibration);
     for (size_t i = 0; i < verdict.count; i++)

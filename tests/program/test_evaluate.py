@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 
 import numpy as np
 import pytest
@@ -58,6 +59,16 @@ def test_the_figures_are_those_of_locates_own_lines(folder):
     page = (folder / "page.html").read_text()
     assert "7 of 9" in page and "Error against sigma" in page and "<b>&silent.wav" in html.unescape(page)
     assert "<b>&" not in page
+
+
+def test_the_curve_of_errors_has_a_step_for_each_answer(folder):
+    labels = np.add(AZIMUTHS_DEG[:6], [0, 0, 0, 0, 0, 180])
+    page = evaluate(folder, [f"{i}.wav,{label}" for i, label in enumerate(labels)], "--report=-").stdout
+    path = re.search(r'How large the errors are.*?<path [^>]* d="M([^"]*)"', page, re.S)[1]
+    across, down = np.array([point.split() for point in path.split("L")], float).T
+    assert 100 - down[across < across.max()].min() == pytest.approx(100 * 5 / 6, abs=0.01) and down.min() == 0
+    label, found = re.search(r">5.wav</td><td>([\d.]+)°</td><td>([\d.]+)°", page).groups()
+    assert (float(label), float(found)) == pytest.approx((187.7, 7.7), abs=0.5)
 
 
 def test_slices_score_as_their_files_do(folder):

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import shutil
 
 import numpy as np
@@ -107,10 +108,34 @@ def test_the_map_replaces_only_a_map(arc, tmp_path):
     assert "FOLDER" in pinna("export", "--db", arc, status=2).stderr
 
 
-def test_two_close_capsules_are_not_blamed_for_being_vague_towards_their_ends(tmp_path):
-    recordings = Recordings(tmp_path, np.arange(0, 360, 10), 1, seed=46, capsules=2, body_m=0.02, line=1)
-    summary = recordings.train()
-    assert summary["clouds_left_out"]["p90_error_deg"] > 10 and summary["verdict"] == "good"
+def test_two_close_capsules_are_told_that_they_lie_on_a_line(tmp_path):
+    db = Recordings(tmp_path, np.arange(0, 360, 10), 1, seed=46, capsules=2, body_m=0.02, line=1).store()
+    verdict = re.split("^(?:Usable, but|Do not rely)", pinna("train", "--db", db).stdout, flags=re.M)[1]
+    assert "on a line" in verdict
+
+
+@pytest.mark.parametrize("azimuths_deg, body", [([10, 12, 14], {}), ([0, 120, 240], BOARD)])
+def test_three_clouds_are_too_few(tmp_path, azimuths_deg, body):
+    assert Recordings(tmp_path, azimuths_deg, **body).train()["verdict"] == "unreliable"
+
+
+def test_the_advice_for_a_hole_leads_to_a_whole_circle(circle, tmp_path):
+    db = without(circle, tmp_path, range(100, 140))
+    assert "'pinna use sweeps'" in pinna("train", "--db", db).stdout
+    band = re.search(r'<rect x="([\d.]+)%" width="([\d.]+)%" height="100%"', pinna("report", "--db", db, "-").stdout)
+    assert 3.6 * np.cumsum([float(band[1]), float(band[2])]) == pytest.approx([98, 140], abs=0.5)
+    pinna("import", "--db", db, sweep(tmp_path / "hole", range(100, 140, 2), noise_seed=5))
+    text = pinna("train", "--db", db).stdout
+    assert "Usable, but" in text and "which this model leaves out" in pinna("report", "--db", db, "-").stdout
+    pinna(*re.search("run 'pinna (use sweeps [^']+)'", text)[1].split(), "--db", db)
+    (summary,) = json_lines("train", "--db", db, "--json")
+    assert summary["verdict"] == "good" and summary["full_circle"]
+
+
+def test_an_arc_that_is_swept_again_is_still_good(arc, tmp_path):
+    db = shutil.copy(arc, tmp_path / "s.db")
+    pinna("import", "--db", db, sweep(tmp_path / "again", range(10, 52, 2), noise_seed=5))
+    assert "Good within its arc" in pinna("train", "--db", db).stdout
 
 
 def test_slices_of_a_table_that_turns_too_fast_for_one_microphone_are_not_usable(tmp_path):

@@ -60,8 +60,8 @@ static void every_text_stays_text(void **state)
 static void values_without_a_place_are_left_out(void **state)
 {
     float values[] = {1, NAN, 10, INFINITY, 0, -1, 100, 100};
-    struct series series[MARK_LEVELS + 1];
-    for (enum mark mark = MARK_DOTS; mark <= MARK_LEVELS; mark++)
+    struct series series[MARK_BANDS + 1];
+    for (enum mark mark = MARK_DOTS; mark <= MARK_BANDS; mark++)
         series[mark] = (struct series){mark, COLOUR_RED, COUNT_OF(values), values, values, .shade = values};
     const struct axis axis = {.kind = AXIS_LOG, .low = 1, .high = 100};
     struct page page;

@@ -6,7 +6,7 @@ import soundfile as sf
 from browser import console_errors, select
 from legibility import assert_legible
 from program import pinna
-from simulated import LEVEL, RATE_HZ, sweep
+from simulated import LEVEL, RATE_HZ, queries, sweep
 
 MARKUP = "<img src=x onerror=alert(1)>&amp'"
 PLOTS = ["Embedding", "Coordinate against azimuth", "Cross-validated error", "Distances between clouds"]
@@ -38,7 +38,7 @@ def test_the_page_shows_an_arc_across_zero_and_keeps_markup_as_text(driver, tmp_
     assert select(driver, "main > :first-child")[0].text.startswith("Usable, but")
     clouds, pivots = marks(figures["Embedding"], "circle")
     assert (len(clouds), len(pivots)) == (21, 5)
-    _, first, _ = marks(figures["Coordinate against azimuth"], "circle")
+    _, first, *_ = marks(figures["Coordinate against azimuth"], "circle")
     assert (np.diff(first[:, 0]) > 0).all()
     assert abs(np.sign(np.diff(first[:, 1])).sum()) == 20  # the review's Fig. 4b
     assert len(marks(figures["Cross-validated error"], "circle")[1]) >= 20
@@ -53,4 +53,15 @@ def test_the_page_shows_an_arc_across_zero_and_keeps_markup_as_text(driver, tmp_
     assert f"({MARKUP}.wav) of cloud {MARKUP}" in select(driver, "table")[-1].text
     assert not select(driver, "img, script") and console_errors(driver) == []
     assert driver.execute_script("return performance.getEntriesByType('resource').length") == 0
+    assert_legible(driver)
+
+
+def test_long_names_leave_room_for_the_numbers(driver, arc, tmp_path):
+    name = "recorded_in_the_kitchen_" * 5
+    for index, path in enumerate(queries(tmp_path, [20, 30])):
+        path.rename(tmp_path / f"{name}{index}.wav")
+    (tmp_path / "m.csv").write_text(f"file,azimuth_deg\n{name}0.wav,20\n{name}1.wav,209.9\n{name}2.wav,40\n")
+    pinna("evaluate", "--db", arc, "--report", tmp_path / "page.html", tmp_path / "m.csv", status=1)
+    driver.get((tmp_path / "page.html").as_uri())
+    assert len(select(driver, "table")) == 3
     assert_legible(driver)

@@ -19,7 +19,7 @@ def test_the_report(driver, tmp_path, monkeypatch):
     pinna("suppress", "--report=report.html", name, "out.wav")
     driver.get((tmp_path / "report.html").as_uri())
     titles = [title.text for title in select(driver, "figure h3")]
-    assert titles == ["Before", "After", "Diffusion map", "Shares"]
+    assert titles == ["Before", "After", "Which sound alike", "When, and how prominent"]
     before, after, embedding, _ = select(driver, "figure")
     assert select(before, "image")[0].get_attribute("href") != select(after, "image")[0].get_attribute("href")
     assert len(select(embedding, "circle")) >= len(case.starts)
