@@ -101,7 +101,10 @@ bool export_map(const struct calibration *calibration, const char *path, struct 
     for (size_t i = 0; i < calibration->header->sizes.clouds; i++) {
         const struct calibration_cloud *cloud = &calibration->clouds[i];
         table_write_text(file.stream, calibration_text(calibration, cloud->name));
-        fprintf(file.stream, ",%.8g,%d", cloud->azimuth_deg + 0.0, is_pivot(calibration, cloud));
+        fputc(',', file.stream);
+        if (calibration_has_degrees(calibration))
+            fprintf(file.stream, "%.8g", cloud->azimuth_deg + 0.0);
+        fprintf(file.stream, ",%d", is_pivot(calibration, cloud));
         for (size_t j = 0; j < MAP_COORDINATES; j++)
             fprintf(file.stream, ",%.7g", cloud->coordinates[j]);
         fputc('\n', file.stream);

@@ -70,10 +70,14 @@ static void print_summary(const struct model *model, const struct training_set *
            set->pivots);
     if (header->closed)
         fputs("a full circle", stdout);
-    else
+    else if (calibration_has_degrees(calibration))
         printf("an arc from %.1f to %.1f degrees", calibration->clouds[0].azimuth_deg,
                calibration->clouds[sizes.clouds - 1].azimuth_deg);
-    printf(header->circles ? " in steps of %.3g\n" : ", about %.3g degrees apart\n", header->step_deg);
+    else
+        fputs("an arc", stdout);
+    if (calibration_has_degrees(calibration))
+        printf(header->circles ? " in steps of %.3g" : ", about %.3g degrees apart", header->step_deg);
+    putchar('\n');
     print_cues(model);
     if (calibration_widest_sigma_deg(calibration) > 0)
         printf("On top of these errors, the clouds' own places are unsure by up to %.2g degrees.\n",
@@ -146,7 +150,7 @@ static bool add_verdict(cJSON *json, const struct model *model, const struct ver
     const struct calibration *calibration = &model->calibration;
     cJSON *gaps = cJSON_AddArrayToObject(json, "not_covered");
     bool built = gaps && cJSON_AddStringToObject(json, "verdict", words[verdict->tone]);
-    for (size_t i = 0; built && i < calibration->header->sizes.clouds; i++)
+    for (size_t i = 0; built && calibration_has_degrees(calibration) && i < calibration->header->sizes.clouds; i++)
         if (coverage_gap_kind(calibration, i) != GAP_USUAL) {
             cJSON *item = add_item(gaps);
             built = cJSON_AddNumberToObject(item, "from_deg", coverage_missing(calibration, i).from_deg) &&
@@ -160,13 +164,13 @@ static cJSON *summary_json(const struct model *model, const struct training_set 
     const struct calibration *calibration = &model->calibration;
     const struct calibration_header *header = calibration->header;
     cJSON *json = cJSON_CreateObject();
-    bool built = cJSON_AddNumberToObject(json, "model", (double)model->id) &&
-                 cJSON_AddNumberToObject(json, "takes", (double)set->takes) &&
-                 cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->closed) &&
-                 cJSON_AddNumberToObject(json, "step_deg", header->step_deg) &&
-                 cJSON_AddNumberToObject(json, "labelled_links", header->labelled_links) &&
-                 add_trials(json, calibration_trials(calibration)) && add_cues(json, model) &&
-                 add_verdict(json, model, verdict);
+    bool built =
+        cJSON_AddNumberToObject(json, "model", (double)model->id) &&
+        cJSON_AddNumberToObject(json, "takes", (double)set->takes) &&
+        cJSON_AddBoolToObject(json, "full_circle", (cJSON_bool)header->closed) &&
+        cJSON_AddNumberToObject(json, "step_deg", calibration_has_degrees(calibration) ? header->step_deg : NAN) &&
+        cJSON_AddNumberToObject(json, "labelled_links", header->labelled_links) &&
+        add_trials(json, calibration_trials(calibration)) && add_cues(json, model) && add_verdict(json, model, verdict);
     cJSON *suspects = cJSON_AddArrayToObject(json, "suspects"), *clouds = cJSON_AddArrayToObject(json, "clouds");
     for (size_t i = 0; built && i < header->sizes.suspects; i++)
         built = add_suspect(suspects, calibration, &calibration->suspects[i]);

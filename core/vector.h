@@ -115,6 +115,13 @@ static inline void vector_sort(float *values, size_t count)
     }
 }
 
+/* Where the parabola through top[-1], top[0] and top[1] peaks, from -1/2 to 1/2 if the middle one is the largest. */
+static inline float vector_parabola_top(const float *top)
+{
+    const float bend = 2 * top[0] - top[-1] - top[1];
+    return bend > 0 ? (top[1] - top[-1]) / (2 * bend) : 0;
+}
+
 /* The place of the first of the largest of one or more values. */
 static inline size_t vector_largest(const float *values, size_t count)
 {

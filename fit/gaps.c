@@ -12,11 +12,6 @@
 
 enum { ROOMS = 24, FIRST_SEED = 11, STEP_DEG = 2, CLOUDS = 360 / STEP_DEG };
 
-struct errors {
-    double gap_squares; /* the mean over all rooms, less what the noise explains */
-    double most_shortfall, most_excess;
-};
-
 static void measure_room(struct pool *pool, uint64_t seed, const char *path, struct separations *separations)
 {
     struct simulated_rig_config config = simulated_rig_defaults(seed, SIMULATED_SWEEP_RATE_HZ);
@@ -39,39 +34,36 @@ static void measure_room(struct pool *pool, uint64_t seed, const char *path, str
     unlink(path);
 }
 
-/* The pivots set the scale, so lengths count against the room's median. */
-static void add_room(const struct separations *separations, struct errors *errors)
+/* The mean square of the gaps' errors, less what their noise explains. The pivots set the scale, so lengths count
+ * against the room's median. */
+static double mean_square_error(const struct separations *separations)
 {
-    double lengths_m[CLOUDS];
+    double lengths_m[CLOUDS], squares = 0;
     for (size_t n = 0; n < CLOUDS; n++)
         lengths_m[n] = separation_between(separations, n, (n + 1) % CLOUDS).length_m;
     const double usual_m = quantile(lengths_m, CLOUDS, 0.5);
     for (size_t n = 0; n < CLOUDS; n++) {
         const struct separation gap = separation_between(separations, n, (n + 1) % CLOUDS);
-        const double excess = gap.length_m / usual_m - 1;
-        errors->gap_squares += (excess * excess - gap.variance_m2 / (usual_m * usual_m)) / (ROOMS * CLOUDS);
-        errors->most_shortfall = fmax(errors->most_shortfall, -excess);
-        errors->most_excess = fmax(errors->most_excess, excess);
+        squares += pow(gap.length_m - usual_m, 2) - gap.variance_m2;
     }
+    return squares / (CLOUDS * usual_m * usual_m);
 }
 
 int main(int argc, char **argv)
 {
     if (argc != 2 || access(argv[1], F_OK) == 0)
         errx(2, "expected the name of a store that does not exist");
-    struct errors errors = {0};
+    double squares = 0;
     for (uint64_t seed = FIRST_SEED; seed < FIRST_SEED + ROOMS; seed++) {
         struct pool pool = {0};
         struct separations separations;
         measure_room(&pool, seed, argv[1], &separations);
-        add_room(&separations, &errors);
+        squares += mean_square_error(&separations) / ROOMS;
         pool_release(&pool);
     }
     printf("/* How intrinsic distances err, as shares of the true length. fit/gaps.c writes this, from %d rooms. */\n"
            "#ifndef TRAIN_PLACE_CONSTANTS_H\n#define TRAIN_PLACE_CONSTANTS_H\n\n"
-           "/* The deviation of a gap between neighbours, besides its noise. */\n#define GAP_ERROR %.3f\n\n"
-           "/* Half-way from the most that any gap was too short, or too long, to a slip of one step. */\n"
-           "#define GAP_MOST_SHORTFALL %.2f\n#define GAP_MOST_EXCESS %.2f\n\n#endif\n",
-           ROOMS, sqrt(fmax(errors.gap_squares, 0)), (errors.most_shortfall + 1) / 2, (errors.most_excess + 1) / 2);
+           "/* The deviation of a gap between neighbours, besides its noise. */\n#define GAP_ERROR %.3f\n\n#endif\n",
+           ROOMS, sqrt(fmax(squares, 0)));
     return 0;
 }

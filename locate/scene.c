@@ -100,5 +100,10 @@ struct estimate scene_estimate(const struct scene *scene, const struct model *mo
     const size_t count = list_in_order(scene, frame, listed);
     if (count)
         tell(listed, count, model->calibration.header->lowest_label_deg, &estimate);
+    if (!calibration_has_degrees(&model->calibration)) {
+        estimate.status = count ? ESTIMATE_UNKNOWN : estimate.status;
+        estimate.source_count = estimate.candidate_count = 0;
+        snprintf(estimate.message, sizeof estimate.message, "%s", CALIBRATION_WITHOUT_DEGREES);
+    }
     return estimate;
 }

@@ -411,6 +411,8 @@ static void write_body(struct page *page, const struct model *model, const struc
 bool calibration_report_write(const struct model *model, const struct report_source *source, const char *path,
                               struct error *err)
 {
+    if (!calibration_has_degrees(&model->calibration))
+        return error_set(err, CALIBRATION_WITHOUT_DEGREES ", and nothing to report on; 'pinna export --map' writes it");
     char subtitle[NAME_MAX + 400];
     snprintf(subtitle, sizeof subtitle, "Model %" PRId64 " of %s, trained on %s UTC%s%s", model->id,
              basename(source->store_path), source->trained, *source->microphone ? " for the microphone " : "",

@@ -208,8 +208,15 @@ static void give_advice(const struct model *model, const struct concerns *concer
 void verdict_reach(const struct model *model, const char *sweeps_to_join, struct verdict *verdict)
 {
     struct concerns concerns;
-    find_concerns(model, &concerns);
     verdict->count = 0;
+    if (!calibration_has_degrees(&model->calibration)) {
+        verdict->tone = TONE_DOUBTFUL;
+        verdict->headline = "A map without degrees";
+        advise(verdict, "No cloud has an azimuth, so no sound will get one. 'pinna export --map' and 'pinna locate "
+                        "--coordinates' give places in the map. For azimuths, label at least 3 clouds.");
+        return;
+    }
+    find_concerns(model, &concerns);
     give_advice(model, &concerns, verdict);
     if (*sweeps_to_join)
         advise(verdict,

@@ -36,7 +36,9 @@ struct capture {
 static void post(struct hearing *hearing, struct reading *reading)
 {
     const struct loaded_model *loaded = hearing->handover.current;
-    reading->lowest_label_deg = loaded && loaded->model ? loaded->model->calibration.header->lowest_label_deg : 0;
+    reading->lowest_label_deg = loaded && loaded->model && calibration_has_degrees(&loaded->model->calibration)
+                                    ? loaded->model->calibration.header->lowest_label_deg
+                                    : 0;
     reading->seq = ++hearing->seq;
     mailbox_post(hearing->config.readings, reading);
 }

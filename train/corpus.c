@@ -101,11 +101,9 @@ static bool check_enough(const struct training_set *set, struct error *err)
                          "the takes are from only %zu of the 3 or more places needed; record white noise about "
                          "every 2 degrees along the arc, 4 times at each",
                          set->clouds);
-    if (set->pivots < 2)
-        return error_set(err,
-                         "only %zu of the clouds has an azimuth; give one to at least 3: at both ends of the arc, "
-                         "and about every 30 degrees between",
-                         set->pivots);
+    if (set->pivots == 1)
+        return error_set(err, "only 1 of the clouds has an azimuth; give one to at least 3: at both ends of the arc, "
+                              "and about every 30 degrees between");
     return true;
 }
 

@@ -22,6 +22,7 @@ struct corpus_cloud {
     double distance_m, elevation_deg; /* 0 unless they were recorded */
     size_t first_take, takes, usable_takes;
     bool sliced; /* its first take was cut from a longer recording */
+    bool masked; /* a hum lay over it, so that it may not sound like its neighbours */
 };
 
 struct corpus {

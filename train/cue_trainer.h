@@ -7,7 +7,7 @@
 #include "core/manifold/graph.h"
 #include "core/model/model.h"
 #include "train/corpus.h"
-#include "train/place/separation.h"
+#include "train/place/order.h"
 #include "train/place/sites.h"
 #include "train/suspects.h"
 
@@ -26,6 +26,12 @@ struct training_take {
     bool may_move; /* it is a slice of a longer recording, such as of a turning table; its label is for its middle */
 };
 
+struct cloud_place {
+    double azimuth_deg;               /* NaN if the cloud was left out */
+    double sigma_deg;                 /* 0 for a pivot */
+    double distance_m, elevation_deg; /* NaN unless they were recorded */
+};
+
 /* How alike the clouds sound to a cue. It serves to order them and to check their labels. */
 struct cue_metric {
     struct separations separations; /* of no clouds if the takes do not give one, */
@@ -36,13 +42,7 @@ struct cue_metric {
     float (*between_clouds)(const void *context, size_t one, size_t other);
     float (*between_takes)(const void *context, size_t one, size_t other);
 
-    struct matrix delays_s; /* of the direct sound: clouds x capsules; empty with one microphone */
-};
-
-struct cloud_place {
-    double azimuth_deg;               /* NaN if the cloud was left out */
-    double sigma_deg;                 /* 0 for a pivot */
-    double distance_m, elevation_deg; /* NaN unless they were recorded */
+    const struct cloud_place *heard; /* for each cloud, as hear_labels gives it; NULL if no cue heard any */
 };
 
 /* Of a cross-validation, in degrees: NaN if it was not tried, and infinite if there was no answer. */
@@ -85,8 +85,13 @@ struct cue_trainer_kind {
     bool (*measure)(struct cue_trainer *trainer, struct pool *pool, struct corpus *corpus, struct suspects *suspects,
                     struct cue_metric *metric, struct error *err);
 
-    /* Optional, and not called for a walk. Gives a metric's delays_s. */
-    bool (*time_arrivals)(struct cue_trainer *trainer, struct pool *pool, struct matrix *delays_s, struct error *err);
+    /* Optional, and not called for speech. label_deg is NaN but for the pivots, of which there may be any number. Fits
+     * the cue's own smooth model robustly to all of them, and gives the azimuth and sigma at which that model hears
+     * each pivot, in the labels' frame; of places that sound the same, the nearest to its label. The labels' fit takes
+     * a lone outlier among these for a wrong label, and a step for a slip. heard is NaN to begin with, and stays so
+     * where the cue has no means to tell. Labels that the model cannot follow get a wide sigma, not NaN. */
+    bool (*hear_labels)(struct cue_trainer *trainer, const double *label_deg, struct cloud_place *heard,
+                        struct error *err);
 
     /* Optional. Places the clouds of several channels that no metric orders along a circle. label_deg is NaN but for
      * the pivots. Fills each azimuth and sigma, and the graph, with its kernel applied, whose diffusion map ordered

@@ -4,6 +4,8 @@
 #include "train/echo/trainer.h"
 #include "train/ripple/trainer.h"
 
+#include <math.h>
+
 /* The first that is on gives the calibration's headline figures, so the one that answers most comes first. */
 static const struct cue_trainer_kind *const KINDS[] = {&array_trainer_kind, &ripple_trainer_kind, &echo_trainer_kind};
 
@@ -35,6 +37,25 @@ size_t cue_trainers_first_channel(struct cue_trainers *trainers)
     return 0;
 }
 
+static bool hear_labels(struct cue_trainer *trainer, struct pool *pool, const struct corpus *corpus,
+                        struct cue_metric *metric, struct error *err)
+{
+    double *label_deg = POOL_NEW(pool, double, corpus->cloud_count);
+    struct cloud_place *heard = POOL_NEW(pool, struct cloud_place, corpus->cloud_count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t n = 0; n < corpus->cloud_count; n++) {
+        label_deg[n] = corpus->clouds[n].usable_takes ? corpus->clouds[n].label_deg : NAN;
+        heard[n] = (struct cloud_place){NAN, NAN, NAN, NAN};
+    }
+    if (!trainer->kind->hear_labels(trainer, label_deg, heard, err))
+        return false;
+    for (size_t n = 0; n < corpus->cloud_count; n++)
+        if (!isnan(heard[n].azimuth_deg))
+            metric->heard = heard;
+    return true;
+}
+
 bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, struct corpus *corpus,
                           struct suspects *suspects, struct cue_metric *metric, struct error *err)
 {
@@ -48,8 +69,8 @@ bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, stru
             *metric = own;
     }
     for (size_t i = 0; i < trainers->count; i++)
-        if (trainers->each[i]->kind->time_arrivals)
-            return trainers->each[i]->kind->time_arrivals(trainers->each[i], pool, &metric->delays_s, err);
+        if (trainers->each[i]->kind->hear_labels)
+            return hear_labels(trainers->each[i], pool, corpus, metric, err);
     return true;
 }
 

@@ -18,7 +18,7 @@ bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take t
 /* 0, unless a trainer knows better. */
 size_t cue_trainers_first_channel(struct cue_trainers *trainers);
 
-/* Gives the metric of the first trainer that has one, with the delays of the first that has those. */
+/* Gives the metric of the first trainer that has one, with what the first that can hears of the labels. */
 bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, struct corpus *corpus,
                           struct suspects *suspects, struct cue_metric *metric, struct error *err);
 

@@ -40,7 +40,7 @@ static void describe_header(const struct corpus *corpus, const struct places *pl
     header->labelled_links = (uint32_t)places->map.labelled_links;
     header->take_level_dbfs = median_level_dbfs(corpus, scratch);
     header->step_deg = places->sites.step_deg;
-    header->lowest_label_deg = lowest_label_deg(corpus, &places->sites);
+    header->lowest_label_deg = corpus->set.pivots ? lowest_label_deg(corpus, &places->sites) : NAN;
     header->scale_curve = places->map.scale_curve;
     memcpy(header->eigenvalues, places->map.eigenvalues, sizeof header->eigenvalues);
 }
@@ -86,7 +86,7 @@ bool describe_calibration(struct pool *pool, const struct corpus *corpus, const 
                                        (uint32_t)site->takes,
                                        cloud->label_deg,
                                        angle_from(calibration->header->lowest_label_deg, site->azimuth_deg),
-                                       site->sigma_deg,
+                                       corpus->set.pivots ? site->sigma_deg : NAN,
                                        .take_error_deg = NAN,
                                        .cloud_error_deg = NAN};
         memcpy(calibration->clouds[i].coordinates, matrix_row(places->map.coordinates, i),

@@ -62,25 +62,26 @@ static void keep_errors(struct training *training, size_t cue, const struct clou
 static bool explain_no_cue(const struct training *training, struct error *err)
 {
     size_t cue = 0;
-    while (training->corpus.channels == 1 && training->trainers.each[cue]->kind->cue->multichannel)
+    while ((training->corpus.channels == 1 || !training->corpus.set.pivots) &&
+           training->trainers.each[cue]->kind->cue->multichannel)
         cue++;
     const char *note = training->cues[cue].note;
     return error_set(err, "no model was made. %.*s", (int)strlen(note) - 1, note);
 }
 
-/* Capsules whose delays follow no direction are mislabelled, unless the ripple bears the labels out. */
+/* The channels follow no direction, and the ripple does not bear the labels out either. */
 static bool check_labels_were_learnt(const struct training *training, struct error *err)
 {
     const struct calibration_header *header = training->calibration.header;
     const struct trial_summary *trial = &header->trials[header->leading_cue].clouds_left_out;
     const bool capsules_failed =
-        training->metric.delays_s.cols && !training->trainers.each[header->leading_cue]->kind->cue->multichannel;
+        training->metric.heard && !training->trainers.each[header->leading_cue]->kind->cue->multichannel;
     return !capsules_failed || 2 * trial->answered >= trial->asked ||
-           error_set(err,
-                     "the labels do not belong to these takes: the delays between the channels do not follow them, "
-                     "and neighbouring clouds do not sound alike. Check that the azimuth column was not sorted on "
-                     "its own. If the labels are right, the channels are not plain capsules of one device: import "
-                     "one of them, with --channel");
+           error_set(
+               err, "nothing in the sound bears the labels out: the differences between the channels do not follow "
+                    "them, and neighbouring clouds do not sound alike. Check that the azimuth column was not sorted on "
+                    "its own. If the labels are right, the channels may be processed, or not of one device: import "
+                    "one of them, with --channel, and sweep in smaller steps");
 }
 
 static bool build_cues(struct training *training, struct error *err)
@@ -102,8 +103,13 @@ static bool build_cues(struct training *training, struct error *err)
         snprintf(cue->name, sizeof cue->name, "%s", trainer->kind->cue->name);
         for (size_t n = 0; n < corpus->cloud_count; n++)
             errors[n] = (struct cloud_errors){NAN, NAN};
-        if (!trainer->kind->build(trainer, &training->pool, &placement, cue, err) ||
-            !validation_summarise(corpus, errors, &training->calibration.header->trials[i], err))
+        if (!corpus->set.pivots && !trainer->kind->measure)
+            snprintf(cue->note, sizeof cue->note, "It needs the clouds' azimuths.");
+        else if (!trainer->kind->build(trainer, &training->pool, &placement, cue, err))
+            return false;
+        for (size_t n = 0; !corpus->set.pivots && n < corpus->cloud_count; n++)
+            errors[n] = (struct cloud_errors){NAN, NAN}; /* they are not in degrees */
+        if (!validation_summarise(corpus, errors, &training->calibration.header->trials[i], err))
             return false;
         if (cue->part.size && !any)
             keep_errors(training, i, errors);

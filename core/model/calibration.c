@@ -38,7 +38,7 @@ static bool header_is_sound(const struct calibration_header *header)
            header->mono_channel < (uint32_t)channel_layout_count(header->layout) &&
            within(header->layout.offered, 1, LIMIT_CHANNELS) && header->layout.kept &&
            header->layout.kept <= channel_layout_all(header->layout.offered).kept &&
-           within(header->lowest_label_deg, -1e4, 1e4) && within(header->step_deg, 1e-6, 360) &&
+           !(fabs(header->lowest_label_deg) > 1e4) && within(header->step_deg, 1e-6, 360) &&
            within(header->take_level_dbfs, -200, 400);
 }
 

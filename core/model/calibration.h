@@ -6,6 +6,8 @@
 #include "core/manifold/kernel.h"
 #include "core/model/part.h"
 
+#include <math.h>
+
 enum {
     MODEL_MOST_CUES = 8,
     MAP_COORDINATES = 8, /* of the diffusion map; the last are 0 if there are too few clouds */
@@ -36,7 +38,7 @@ struct calibration_header {
     uint32_t circles;             /* the clouds below are those of the best-covered; 0 if they lie anywhere */
     uint32_t labelled_links; /* between neighbours in the map, that their labels made because their sound did not */
     uint64_t leading_cue;    /* whose errors the clouds hold: the first of the model's that is on */
-    double lowest_label_deg; /* azimuths are given in the 360 degrees from here, as the labels were */
+    double lowest_label_deg; /* azimuths are given in the 360 degrees from here, as the labels were; NaN if none was */
     double step_deg;         /* the median, between neighbouring clouds */
     double take_level_dbfs;
     struct cue_trials trials[MODEL_MOST_CUES]; /* in the order of the model's cues */
@@ -85,6 +87,14 @@ static inline const char *calibration_text(const struct calibration *calibration
 {
     return calibration->text + offset;
 }
+
+/* Without labels there is a map, but no azimuth: the clouds' are NaN, and no cue's may be shown. */
+static inline bool calibration_has_degrees(const struct calibration *calibration)
+{
+    return !isnan(calibration->header->lowest_label_deg);
+}
+
+#define CALIBRATION_WITHOUT_DEGREES "no cloud had an azimuth, so the model has a map but no degrees"
 
 static inline const struct cue_trials *calibration_trials(const struct calibration *calibration)
 {

@@ -86,6 +86,27 @@ def test_new_sound_is_extended_to_its_place_in_the_map(arc, tmp_path):
         assert [line["coordinates"][j] for line in lines] == pytest.approx(between_clouds, abs=0.06)
 
 
+@pytest.mark.parametrize("body", [{}, BOARD], ids=["one microphone", "array"])
+def test_clouds_without_any_label_give_a_map_and_never_an_azimuth(tmp_path, body):
+    """The review's own experiment."""
+    recordings = Recordings(tmp_path, ARC_DEG, **body).relabel(lambda n, label: "")
+    summary = recordings.train()
+    assert summary["step_deg"] is None and {cloud["azimuth_deg"] for cloud in summary["clouds"]} == {None}
+    assert "A map without degrees" in pinna("train", "--db", recordings.db).stdout
+    rows = list(csv.DictReader(io.StringIO(pinna("export", "--db", recordings.db, "--map", "-").stdout)))
+    assert {row["azimuth_deg"] for row in rows} == {""}
+    psi1 = np.array([float(row["psi1"]) for row in sorted(rows, key=lambda row: int(row["cloud"][1:]))])
+    assert abs(np.sign(np.diff(psi1)).sum()) == 20
+    sounds = queries(tmp_path / "asked", [9, 20.6, 33], **body)
+    lines = json_lines("locate", "--db", recordings.db, "--coordinates", *sounds)
+    between_clouds = np.interp([9, 20.6, 33], ARC_DEG, psi1)
+    assert [line["coordinates"][0] for line in lines] == pytest.approx(between_clouds, abs=0.06)
+    for line in lines + json_lines("locate", "--db", recordings.db, "--every", 0.5, sounds[0]):
+        assert (line["status"], line["azimuth_deg"], line["sources"]) == ("unknown", None, [])
+        assert "no degrees" in line["message"]
+    assert "no degrees" in pinna("report", "--db", recordings.db, "-", status=1).stderr
+
+
 def test_a_cue_that_cannot_be_built_says_why_and_leaves_the_others(tmp_path):
     summary = Recordings(tmp_path, range(0, 360, 15), 1, pivot_every=6, **BOARD).train()
     cues = {cue["name"]: cue for cue in summary["cues"]}

@@ -7,7 +7,7 @@ import pytest
 
 from program import pinna
 from recordings import ARC_DEG, Recordings, placed_deg
-from simulated import BOARD, sweep
+from simulated import BOARD, HEAD, sweep
 from sounds import errors_deg, sigmas_deg
 
 pytestmark = pytest.mark.optimised
@@ -56,7 +56,7 @@ def test_a_slip_of_one_step_is_named_and_lies_within_the_sigma(tmp_path):
     assert np.all(errors_deg(lines, [9, 33]) < 2 * sigmas_deg(lines))
 
 
-@pytest.mark.parametrize("seed, seconds", [(42, 0.5), (43, 0.5), (45, 1)])
+@pytest.mark.parametrize("seed, seconds", [(42, 0.5), (43, 1), (44, 0.5), (45, 1)])
 def test_a_table_that_runs_ahead_is_refused_though_the_takes_are_short(tmp_path, seed, seconds):
     azimuths_deg = np.arange(0, 62, 2)
     recordings = Recordings(tmp_path, azimuths_deg, 2, seed=seed, seconds=seconds)
@@ -76,8 +76,8 @@ CIRCLE_DEG = np.arange(0, 360, 15)
 @pytest.mark.parametrize(
     "true_deg, cause",
     [
-        (CIRCLE_DEG - 30 * (CIRCLE_DEG > 160), "labelled 150 and 165 degrees, but the delays"),
-        (np.where((CIRCLE_DEG >= 90) & (CIRCLE_DEG <= 180), 270 - CIRCLE_DEG, CIRCLE_DEG), "delays"),
+        (CIRCLE_DEG - 30 * (CIRCLE_DEG > 160), "labelled 150 and 165 degrees, but"),
+        (np.where((CIRCLE_DEG >= 90) & (CIRCLE_DEG <= 180), 270 - CIRCLE_DEG, CIRCLE_DEG), "labels"),
         (CIRCLE_DEG[sorted(range(24), key=str)], "10 comes before 2"),
         (np.random.default_rng(5).permutation(CIRCLE_DEG), "sorted on its own"),
     ],
@@ -86,6 +86,31 @@ CIRCLE_DEG = np.arange(0, 360, 15)
 def test_an_array_shows_wrong_labels_at_wide_steps(tmp_path, true_deg, cause):
     recordings = Recordings(tmp_path, true_deg, 1, **BOARD)
     assert cause in recordings.relabel(lambda n, label: CIRCLE_DEG[n]).refusal()
+
+
+@pytest.mark.parametrize("step_deg", [10, 30, 60])
+def test_an_array_with_labels_some_degrees_off_is_not_blamed(tmp_path, step_deg):
+    labels_deg = np.arange(0, 360, step_deg)
+    true_deg = labels_deg + np.random.default_rng(step_deg).uniform(-3, 3, len(labels_deg))
+    summary = Recordings(tmp_path, true_deg, 1, **HEAD).relabel(lambda n, label: labels_deg[n]).train()
+    assert len(summary["clouds"]) == len(labels_deg) and not summary["suspects"]
+
+
+@pytest.mark.parametrize("step_deg", [3, 20])
+def test_mirror_images_in_a_symmetric_room_say_nothing_against_the_labels(tmp_path, step_deg):
+    summary = Recordings(tmp_path, np.arange(0, 360, step_deg), 2, centred=1).train()
+    assert len(summary["clouds"]) == 360 // step_deg and not summary["suspects"]
+
+
+def test_a_fault_in_an_arrays_sweep_is_not_retried_as_a_walk(tmp_path):
+    labels = {0: 0, 10: 20, 20: 50}
+    refusal = Recordings(tmp_path, ARC_DEG, **BOARD).relabel(lambda n, label: labels.get(n, "")).refusal()
+    assert "check the labels" in refusal and "walk" not in refusal
+
+
+def test_every_place_recorded_as_two_clouds_is_no_fault(tmp_path):
+    summary = Recordings(tmp_path, np.repeat(np.arange(0, 90, 1), 2), 2, seconds=1).train()
+    assert not summary["suspects"] and "hum" not in summary["cues"][1]["note"]
 
 
 def test_sweeps_at_two_heights_are_told_apart(tmp_path):

@@ -1,9 +1,9 @@
 #include "core/angle.h"
+#include "core/random.h"
 #include "tests/train/rig_store.h"
 #include "train/cue_trainers.h"
-#include "train/place/edges.h"
+#include "train/place/labels.h"
 #include "train/place/map.h"
-#include "train/place/spans.h"
 
 enum { CLOUDS = 60 };
 
@@ -94,6 +94,14 @@ static void the_intrinsic_distance_is_the_length_along_the_arc(void **state)
     }
 }
 
+static size_t count_true_links(const struct chain *chain)
+{
+    size_t count = 0;
+    for (size_t i = 1; i < chain->count; i++)
+        count += labs((long)chain->links[i].cloud - (long)chain->links[i - 1].cloud) == 1;
+    return count;
+}
+
 /* Two stretches of a line, far apart on it, that sound more alike than some true neighbours do. */
 static void a_false_edge_is_pruned(void **state)
 {
@@ -106,21 +114,22 @@ static void a_false_edge_is_pruned(void **state)
     pairs[29 * CLOUDS + 30].evidence = pairs[30 * CLOUDS + 29].evidence = 10;
     pairs[15 * CLOUDS + 45] = pairs[45 * CLOUDS + 15] = (struct separation){0.12F, 1e-4F, 30};
     struct error err;
-    struct graph graph;
-    assert_ok(edges_choose(&pool, &(struct separations){CLOUDS, pairs, true}, NULL, &graph, &err), &err);
-    assert_int_equal(graph.first[CLOUDS], CLOUDS + 2 * (CLOUDS - 1));
-    for (size_t node = 0; node < CLOUDS; node++)
-        for (size_t e = graph.first[node]; e < graph.first[node + 1]; e++)
-            assert_true(labs((long)graph.to[e] - (long)node) <= 1);
+    struct chains chains;
+    assert_ok(chains_find(&pool, &(struct separations){CLOUDS, pairs, true}, NULL, &chains, &err), &err);
+    assert_int_equal(count_true_links(chains.chains), CLOUDS - 1);
 }
 
 /* The ends of two wide steps each sound more like the other step's than like their own neighbours. */
 static void the_pivots_undo_a_fold(void **state)
 {
     static struct separation pairs[CLOUDS * CLOUDS];
-    double label_deg[CLOUDS], scratch[CLOUDS];
+    double label_deg[CLOUDS];
+    struct corpus_cloud clouds[CLOUDS];
+    struct cloud_place heard[CLOUDS];
     for (size_t one = 0; one < CLOUDS; one++) {
         label_deg[one] = one % 6 == 0 ? 2 * (double)one : NAN;
+        clouds[one] = (struct corpus_cloud){.name = "", .label_deg = label_deg[one]};
+        heard[one].azimuth_deg = heard[one].sigma_deg = NAN;
         for (size_t other = 0; other < CLOUDS; other++)
             pairs[one * CLOUDS + other] =
                 (struct separation){0.07F, 1e-4F, labs((long)one - (long)other) == 1 ? 60 : 0};
@@ -132,26 +141,61 @@ static void the_pivots_undo_a_fold(void **state)
     for (size_t i = 0; i < COUNT_OF(changes); i++)
         pairs[changes[i].one * CLOUDS + changes[i].other].evidence =
             pairs[changes[i].other * CLOUDS + changes[i].one].evidence = changes[i].evidence;
-    struct separations folded = {CLOUDS, pairs, true};
+    struct circle_of_clouds circle = {CLOUDS, clouds, {CLOUDS, pairs, true}, .heard = heard, .label_deg = label_deg};
+    struct label_fit fit;
     struct error err;
-    for (int undone = 0; undone <= 1; undone++) {
-        struct chains chains;
-        struct spans spans = {&folded, .label_deg = label_deg};
-        assert_ok(chains_find(&pool, &folded, NULL, &chains, &err) && spans_measure(&spans, &chains, scratch, &err) &&
-                      (!undone || spans_unfold(&pool, &spans, &chains, scratch, &err)),
-                  &err);
-        size_t true_links = 0;
-        for (size_t i = 1; i < chains.chains->count; i++)
-            true_links += labs((long)chains.chains->links[i].cloud - (long)chains.chains->links[i - 1].cloud) == 1;
-        assert_int_equal(true_links, undone ? CLOUDS - 1 : CLOUDS - 3);
+    assert_ok(chains_find(&pool, &circle.separations, NULL, &circle.chains, &err), &err);
+    assert_int_equal(count_true_links(circle.chains.chains), CLOUDS - 3);
+    assert_ok(labels_fit(&pool, &circle, &(struct suspects){.pool = &pool}, &fit, &err), &err);
+    assert_int_equal(count_true_links(circle.chains.chains), CLOUDS - 1);
+}
+
+/* An array's view of a circle of right labels: each is heard up to 3 degrees off, on top of a slow drift of 8. Returns
+ * whether the fit accepted it, and leaves the labels that it believed. */
+static bool fit_array(uint64_t seed, size_t count, const double *shifts_deg, double *label_deg, struct error *err)
+{
+    struct random random = {seed};
+    struct corpus_cloud clouds[CLOUDS];
+    struct cloud_place heard[CLOUDS];
+    for (size_t n = 0; n < count; n++) {
+        label_deg[n] = 360. * (double)n / (double)count;
+        clouds[n] = (struct corpus_cloud){.name = "", .label_deg = label_deg[n]};
+        heard[n].azimuth_deg =
+            label_deg[n] + shifts_deg[n] + 8 * sin(2 * label_deg[n] * RAD_PER_DEG) + random_uniform(&random, -3, 3);
+        heard[n].sigma_deg = 0.1; /* far too sure */
+    }
+    struct circle_of_clouds circle = {count, clouds, .heard = heard, .label_deg = label_deg};
+    return labels_fit(&pool, &circle, &(struct suspects){.pool = &pool}, &(struct label_fit){0}, err);
+}
+
+static void what_an_array_hears_shows_outliers_and_steps_but_not_drift(void **state)
+{
+    for (uint64_t seed = 0; seed < 40; seed++) {
+        const size_t count = 6 + seed, odd = count / 2;
+        double shifts_deg[CLOUDS] = {0}, label_deg[CLOUDS];
+        struct error err;
+        assert_ok(fit_array(seed, count, shifts_deg, label_deg, &err), &err);
+        for (size_t n = 0; n < count; n++)
+            assert_false(isnan(label_deg[n]));
+        if (count < 16)
+            continue;
+        shifts_deg[odd] = 40;
+        assert_ok(fit_array(seed, count, shifts_deg, label_deg, &err), &err);
+        for (size_t n = 0; n < count; n++)
+            assert_int_equal(isnan(label_deg[n]) != 0, n == odd);
+        for (size_t n = odd; n < count; n++)
+            shifts_deg[n] = 40;
+        assert_refused(fit_array(seed, count, shifts_deg, label_deg, &err), &err, "turntable slipped");
     }
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_first_coordinate_follows_the_azimuth), cmocka_unit_test(the_labels_do_not_shape_the_map),
-        cmocka_unit_test(the_intrinsic_distance_is_the_length_along_the_arc), cmocka_unit_test(a_false_edge_is_pruned),
-        cmocka_unit_test(the_pivots_undo_a_fold)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(the_first_coordinate_follows_the_azimuth),
+                                       cmocka_unit_test(the_labels_do_not_shape_the_map),
+                                       cmocka_unit_test(the_intrinsic_distance_is_the_length_along_the_arc),
+                                       cmocka_unit_test(a_false_edge_is_pruned),
+                                       cmocka_unit_test(the_pivots_undo_a_fold),
+                                       cmocka_unit_test(what_an_array_hears_shows_outliers_and_steps_but_not_drift)};
     return cmocka_run_group_tests(tests, measure_arc, release_arc);
 }

@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "core/array/cue.h"
+#include "core/vector.h"
 #include "train/array/note.h"
 #include "train/array/validation.h"
 #include "train/array/walk/walk.h"
@@ -13,7 +14,8 @@ enum { FEWEST_SITES = 3 };
 
 #define SAME_RING_DEG 10.0    /* of elevation, from the most level clouds */
 #define LEAST_APERTURE_S 1e-5 /* 3 mm */
-#define POOR_ERROR_DEG 8      /* the cue stays off if most clouds that are left out miss by this */
+#define DELAY_ERROR_S 1e-5
+#define POOR_ERROR_DEG 8 /* the cue stays off if most clouds that are left out miss by this */
 
 struct array_trainer {
     struct cue_trainer trainer;
@@ -92,17 +94,44 @@ static size_t first_channel(struct cue_trainer *base)
     return ((struct array_trainer *)base)->trusted.index[0];
 }
 
-static bool time_arrivals(struct cue_trainer *base, struct pool *pool, struct matrix *delays_s, struct error *err)
+/* The azimuth whose delays are nearest to a site's. The slight pull towards its label settles ties. */
+static struct cloud_place hear_site(const struct harmonics *harmonics, const struct array_site *site)
 {
-    const struct array_trainer *trainer = (struct array_trainer *)base;
-    if (trainer->trusted.count < 2)
-        return true;
-    *delays_s = matrix_new(pool, trainer->plan.clouds, trainer->trusted.count);
-    for (size_t n = 0; delays_s->data && n < delays_s->rows; n++) {
-        const struct cloud_delays delays = delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, ARRAY_BINS);
-        memcpy(matrix_row(*delays_s, n), delays.delay_s, delays_s->cols * sizeof(float));
+    enum { STEPS = 720 };
+    double least = INFINITY, heard_deg = NAN, miss_s = 0;
+    float delays_s[ARRAY_MOST_CHANNELS], next_s[ARRAY_MOST_CHANNELS];
+    for (size_t step = 0; step < STEPS; step++) {
+        const double turn_deg = 360. * (double)step / STEPS - 180;
+        harmonics_delays(harmonics, site->azimuth_deg + turn_deg, delays_s);
+        const double own_s = sqrtf(vector_squared_distance(delays_s, site->delays.delay_s, harmonics->channels));
+        if (own_s + harmonics->stray_s * fabs(turn_deg) / 180 < least) {
+            least = own_s + harmonics->stray_s * fabs(turn_deg) / 180;
+            heard_deg = site->azimuth_deg + turn_deg;
+            miss_s = own_s;
+        }
     }
-    return pool_ok(pool, err);
+    harmonics_delays(harmonics, heard_deg - 0.5, delays_s);
+    harmonics_delays(harmonics, heard_deg + 0.5, next_s);
+    const double s_per_deg = sqrtf(vector_squared_distance(delays_s, next_s, harmonics->channels)) + 1e-12;
+    return (struct cloud_place){heard_deg, hypot(miss_s, DELAY_ERROR_S) / s_per_deg, NAN, NAN};
+}
+
+static bool hear_labels(struct cue_trainer *base, const double *label_deg, struct cloud_place *heard, struct error *err)
+{
+    struct array_trainer *trainer = (struct array_trainer *)base;
+    struct array_site *sites = POOL_NEW(&trainer->pool, struct array_site, trainer->plan.clouds);
+    size_t count = 0;
+    for (size_t n = 0; sites && trainer->trusted.count >= 2 && n < trainer->plan.clouds; n++)
+        if (!isnan(label_deg[n]))
+            sites[count++] =
+                (struct array_site){n, label_deg[n], 0, trainer->clouds[n].cross,
+                                    delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, ARRAY_BINS)};
+    struct harmonics harmonics;
+    if (!pool_ok(&trainer->pool, err) || (count > FEWEST_SITES && !harmonics_fit(sites, count, &harmonics, err)))
+        return false;
+    for (size_t i = 0; count > FEWEST_SITES && i < count; i++)
+        heard[sites[i].cloud] = hear_site(&harmonics, &sites[i]);
+    return true;
 }
 
 static bool place(struct cue_trainer *base, struct pool *pool, const double *label_deg, struct cloud_place *places,
@@ -205,7 +234,7 @@ const struct cue_trainer_kind array_trainer_kind = {
     .create = create,
     .add_take = add_take,
     .first_channel = first_channel,
-    .time_arrivals = time_arrivals,
+    .hear_labels = hear_labels,
     .place = place,
     .build = build,
     .destroy = destroy,

@@ -3,10 +3,6 @@
 #define TRAIN_PLACE_CONSTANTS_H
 
 /* The deviation of a gap between neighbours, besides its noise. */
-#define GAP_ERROR 0.087
-
-/* Half-way from the most that any gap was too short, or too long, to a slip of one step. */
-#define GAP_MOST_SHORTFALL 0.81
-#define GAP_MOST_EXCESS 0.77
+#define GAP_ERROR 0.093
 
 #endif

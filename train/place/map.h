@@ -4,7 +4,7 @@
 #define TRAIN_PLACE_MAP_H
 
 #include "core/model/calibration.h"
-#include "train/place/chains.h"
+#include "train/place/order.h"
 #include "train/place/sites.h"
 
 struct map {

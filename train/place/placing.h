@@ -16,8 +16,9 @@ struct places {
     struct map map;
 };
 
-/* Places the clouds of each circle along it. If the metric has no separations, only the pivots get a place. Where that
- * leaves too many without one, placer is asked, unless it is NULL. */
+/* Places the clouds of each circle along it. If the metric has no separations, only the pivots get a place. If the
+ * takes are a walk, placer is asked instead, unless it is NULL. If there are no pivots at all, the azimuths only
+ * measure the way along the clouds, and must not be shown. */
 bool places_find(struct pool *pool, const struct corpus *corpus, const struct cue_metric *metric,
                  struct cue_trainer *placer, struct suspects *suspects, struct places *places, struct error *err);
 

@@ -63,7 +63,7 @@ static double usual_step_deg(double *gaps_deg, size_t count)
     return quantile(gaps_deg + repeats, count - repeats, 0.5);
 }
 
-bool sites_arrange(struct sites *sites, double *scratch, struct error *err)
+size_t sites_arrange(struct sites *sites, double *scratch)
 {
     sort_from(sites, 0);
     size_t gaps = 0, widest = 0;
@@ -73,12 +73,12 @@ bool sites_arrange(struct sites *sites, double *scratch, struct error *err)
             widest = i;
         gaps += scratch[gaps] > SAME_DEG;
     }
-    if (gaps < 3)
-        return error_set(err, "the clouds lie in fewer than 3 directions; record more");
+    if (!gaps)
+        return 0;
     sites->step_deg = usual_step_deg(scratch, gaps);
     sites->closed = !sites_hole_after(sites, widest);
     sort_from(sites, sites->sites[(widest + 1) % sites->count].azimuth_deg - SAME_DEG);
-    return true;
+    return gaps;
 }
 
 /* Leaves in leader_of the cloud by which each one's site goes. */
@@ -103,9 +103,10 @@ bool sites_number(struct sites *sites, bool merge, size_t clouds, size_t *site_o
 {
     for (size_t n = 0; n < clouds; n++)
         site_of[n] = NO_SITE;
+    sites_arrange(sites, scratch);
     merge_repeats(sites, merge ? fmin(sites->step_deg / REPEAT_RATIO, WIDEST_REPEAT_DEG) : 0, site_of);
-    if (!sites_arrange(sites, scratch, err))
-        return false;
+    if (sites_arrange(sites, scratch) < 3)
+        return error_set(err, "the clouds lie in fewer than 3 directions; record more");
     for (size_t i = 0; i < sites->count; i++)
         scratch[sites->sites[i].cloud] = (double)i;
     for (size_t n = 0; n < clouds; n++)

@@ -23,12 +23,13 @@ struct sites {
     double step_deg; /* the median gap, but for those between repeats of one angle */
 };
 
-/* Sorts the sites, and sets the other members. scratch has room for a number per site. Fails if fewer than three
+/* Sorts the sites, and sets the other members. scratch has room for a number per site. Returns how many
  * directions differ. */
-bool sites_arrange(struct sites *sites, double *scratch, struct error *err);
+size_t sites_arrange(struct sites *sites, double *scratch);
 
-/* Fills site_of for each of the clouds, and needs as much scratch. The sites must be arranged. With merge, it first
- * makes one of those that are at the same place, such as 0 and 360 degrees, which then goes by its first cloud. */
+/* Arranges the sites, fills site_of for each of the clouds, and needs as much scratch. With merge, it makes one of
+ * those that are at the same place, such as 0 and 360 degrees, which then goes by its first cloud. Fails if fewer than
+ * three directions differ. */
 bool sites_number(struct sites *sites, bool merge, size_t clouds, size_t *site_of, double *scratch, struct error *err);
 
 /* A site with its azimuth unwound: on a circle the index may lie up to a turn before the first or after the last. */

@@ -12,13 +12,11 @@ static const double SHORTEST_M = 0.001, LONGEST_M = 0.5;
 /* The earliest echoes are few, and how fast they change depends on the direction, which the later ones average out. */
 static const double EARLY_TRUST = 0.3;
 
-/* Nats, for the beliefs that one of two clouds has noise in a cell, and that it has any. */
-static const float NOISY_CELL_COST = 1, NOISY_PAIR_COST = 10;
-
 /* For two clouds a and b that correlate by r in a cell of n features, each of variance T, the log odds against
  * independence are  -n/2 ln(1 - r^2) + (r a.b - r^2 (a.a + b.b) / 2) / (T (1 - r^2)),  which is linear in the products.
  */
 struct length_odds {
+    struct matrix means;      /* the clouds', with each cell of the ripple brought to its usual energy */
     struct matrix of_product; /* LENGTHS x cells */
     struct matrix of_cloud;   /* LENGTHS x clouds: the terms in a.a, and half of the constant */
     struct matrix products;   /* cells x (BATCH clouds) */
@@ -28,6 +26,17 @@ struct length_odds {
 static double length_at(double step)
 {
     return SHORTEST_M * pow(LONGEST_M / SHORTEST_M, step / (LENGTHS - 1));
+}
+
+/* A cloud's ripple is deeper in some places than in others, and noise flattens it, neither of which is a distance. */
+static void normalise(const struct ripple_cell *known, double usual_variance, struct matrix means)
+{
+    const struct cell cell = features_cell(known->index);
+    for (size_t n = 0; cell.of_ripple && n < means.rows; n++) {
+        float *mean = matrix_row(means, n) + cell.first;
+        const double variance = (vector_dot(mean, mean, cell.width) + 2 * usual_variance) / ((double)cell.width + 2);
+        vector_scale(mean, (float)sqrt(usual_variance / variance), cell.width);
+    }
 }
 
 static void tabulate(const struct clouds *clouds, struct length_odds *odds)
@@ -43,8 +52,9 @@ static void tabulate(const struct clouds *clouds, struct length_odds *odds)
         const double total = known->signal + known->noise * inverse_takes;
         const double trust = !cell.of_ripple ? outline_trust : cell.delay > 0 ? 1 : EARLY_TRUST;
         float *energies = matrix_row(odds->products, 0);
+        normalise(known, total, odds->means);
         for (size_t n = 0; n < clouds->means.rows; n++) {
-            const float *mean = matrix_row(clouds->means, n) + cell.first;
+            const float *mean = matrix_row(odds->means, n) + cell.first;
             energies[n] = vector_dot(mean, mean, cell.width);
         }
         for (size_t l = 0; l < LENGTHS; l++) {
@@ -59,15 +69,19 @@ static void tabulate(const struct clouds *clouds, struct length_odds *odds)
     }
 }
 
-/* The top of a parabola through the best length and its neighbours, whose curvature gives the variance. */
+/* The top of a parabola through the best length and its neighbours. The curve is flat for clouds that are not alike,
+ * and only its short side falls, so the deviation is taken from where that is two of them down. */
 static struct separation summarise(const float *evidence)
 {
-    const size_t best = vector_largest(evidence, LENGTHS), middle = MIN(MAX(best, 1), LENGTHS - 2);
-    const double slope = (evidence[middle + 1] - evidence[middle - 1]) / 2;
-    const double bend = fmax(2 * evidence[middle] - evidence[middle - 1] - evidence[middle + 1], 0.02);
-    const double length_m = length_at(best == middle ? (double)best + slope / bend : (double)best);
-    const double step_m = length_m * log(LONGEST_M / SHORTEST_M) / (LENGTHS - 1);
-    return (struct separation){(float)length_m, (float)(step_m * step_m / bend), .evidence = evidence[best]};
+    const size_t best = vector_largest(evidence, LENGTHS);
+    const bool inside = best > 0 && best < LENGTHS - 1;
+    const double length_m = length_at((double)best + (inside ? vector_parabola_top(evidence + best) : 0));
+    const float floor = evidence[best] - 2;
+    size_t at = best;
+    while (at > 0 && evidence[at - 1] > floor)
+        at--;
+    const double least_m = at ? length_at((double)at - (evidence[at] - floor) / (evidence[at] - evidence[at - 1])) : 0;
+    return (struct separation){(float)length_m, (float)pow((length_m - least_m) / 2, 2), .evidence = evidence[best]};
 }
 
 static void measure_rows(const struct clouds *clouds, const struct length_odds *odds, size_t first, size_t rows,
@@ -76,7 +90,7 @@ static void measure_rows(const struct clouds *clouds, const struct length_odds *
     const size_t later = separations->clouds - first;
     for (size_t c = 0; c < clouds->cell_count; c++) {
         const struct cell cell = features_cell(clouds->cells[c].index);
-        const struct matrix means = matrix_cols(clouds->means, cell.first, cell.width);
+        const struct matrix means = matrix_cols(odds->means, cell.first, cell.width);
         matrix_multiply(1, matrix_rows(means, first, rows), AS_IS, matrix_rows(means, first, later), TRANSPOSED, 0,
                         matrix_view(matrix_row(odds->products, c), rows, later));
     }
@@ -100,51 +114,18 @@ bool separations_measure(struct pool *pool, const struct clouds *clouds, struct 
                          struct error *err)
 {
     const size_t count = clouds->means.rows;
-    *separations =
-        (struct separations){count, POOL_NEW(pool, struct separation, count * count), clouds_are_reverberant(clouds)};
-    struct length_odds odds = {matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
+    *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count),
+                                        .to_scale = clouds_are_reverberant(clouds)};
+    struct length_odds odds = {matrix_new(pool, count, FEATURES),
+
+                               matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
                                matrix_new(pool, clouds->cell_count, BATCH * count),
                                matrix_new(pool, LENGTHS, BATCH * count)};
     if (!pool_ok(pool, err))
         return false;
+    memcpy(odds.means.data, clouds->means.data, count * FEATURES * sizeof(float));
     tabulate(clouds, &odds);
     for (size_t first = 0; first < count; first += BATCH)
         measure_rows(clouds, &odds, first, MIN(BATCH, count - first), separations);
     return true;
-}
-
-/* The log odds above, for a cell whose own two variances are taken as they are found. */
-static inline float log_odds_of(float width, float r, float correlation)
-{
-    return width * (r * (correlation - r) / (1 - r * r) - quick_log(1 - r * r) / 2);
-}
-
-VECTORISED void separation_allow_for_noise(const struct clouds *clouds, struct separations *separations, size_t one,
-                                           size_t other)
-{
-    float evidence[LENGTHS] = {0}, lengths_m[LENGTHS];
-    for (size_t l = 0; l < LENGTHS; l++)
-        lengths_m[l] = (float)length_at((double)l);
-    for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
-        const struct cell cell = features_cell(known->index);
-        if (!cell.of_ripple || cell.delay == 0)
-            continue;
-        const float *a = matrix_row(clouds->means, one) + cell.first,
-                    *b = matrix_row(clouds->means, other) + cell.first;
-        const float correlation =
-            vector_dot(a, b, cell.width) / sqrtf(vector_dot(a, a, cell.width) * vector_dot(b, b, cell.width) + 1e-9F);
-        const float width = (float)cell.width, per_m = (float)(cell.centre_hz / COHERENCE_M_HZ);
-        for (size_t l = 0; l < LENGTHS; l++) {
-            const float r = known->signal / (known->signal + known->noise / 2) * coherence(lengths_m[l] * per_m);
-            evidence[l] += larger(log_odds_of(width, r, correlation),
-                                  larger(log_odds_of(width, r / 2, correlation), 0) - NOISY_CELL_COST);
-        }
-    }
-    struct separation noisy = summarise(evidence);
-    const struct separation plain = separation_between(separations, one, other);
-    if (!separations->to_scale || noisy.evidence < plain.evidence + NOISY_PAIR_COST)
-        return;
-    noisy.variance_m2 += plain.length_m * plain.length_m; /* noise can pass for distance, and distance for noise */
-    separations->pairs[one * separations->clouds + other] = separations->pairs[other * separations->clouds + one] =
-        noisy;
 }

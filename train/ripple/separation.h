@@ -10,8 +10,4 @@
 bool separations_measure(struct pool *pool, const struct clouds *clouds, struct separations *separations,
                          struct error *err);
 
-/* Measures one pair again, as clouds of which one may have noise in some bands, and keeps that if it fits far better.
- * This costs too much for all pairs. It keeps the start of a hum from being taken for a slip of the turntable. */
-void separation_allow_for_noise(const struct clouds *clouds, struct separations *separations, size_t one, size_t other);
-
 #endif

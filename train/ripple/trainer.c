@@ -14,8 +14,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-static const double WIDEST_NEIGHBOURS_DEG = 10; /* pivots that are further apart have no likeness for noise to hide */
-
 struct ripple_trainer {
     struct cue_trainer base;
     struct pool pool;
@@ -83,7 +81,7 @@ static void name_strays(const struct excerpts *excerpts, struct corpus *corpus, 
 
 /* The labelled clouds in the order of their labels; none if they are too few. A hum would mislead the checks of those
  * labels too, so it is taken out now. */
-static bool arrange_pivots(struct pool *pool, struct ripple_trainer *trainer, const struct corpus *corpus,
+static bool arrange_pivots(struct pool *pool, struct ripple_trainer *trainer, struct corpus *corpus,
                            struct sites *pivots, struct error *err)
 {
     *pivots = (struct sites){.sites = POOL_NEW(pool, struct site, corpus->cloud_count)};
@@ -93,11 +91,11 @@ static bool arrange_pivots(struct pool *pool, struct ripple_trainer *trainer, co
     for (size_t n = 0; trainer->clouds.differ && n < corpus->cloud_count; n++)
         if (!isnan(corpus->clouds[n].label_deg) && trainer->clouds.takes[n])
             pivots->sites[pivots->count++] = (struct site){n, .azimuth_deg = corpus->clouds[n].label_deg};
-    struct error too_few;
-    if (pivots->count && sites_arrange(pivots, scratch, &too_few))
+    if (sites_arrange(pivots, scratch) >= 3)
         trainer->hum = hum_remove(&trainer->excerpts, &trainer->clouds, pivots, scratch);
-    else
-        pivots->count = 0;
+    for (const struct site *site = pivots->sites; trainer->hum.heard && site < pivots->sites + pivots->count; site++)
+        corpus->clouds[site->cloud].masked = within(site->azimuth_deg, trainer->hum.from_deg - 2 * pivots->step_deg,
+                                                    trainer->hum.to_deg + 2 * pivots->step_deg);
     return true;
 }
 
@@ -138,10 +136,6 @@ static bool measure(struct cue_trainer *base, struct pool *pool, struct corpus *
     name_strays(excerpts, corpus, suspects);
     if (!separations_measure(pool, &trainer->clouds, &trainer->separations, err))
         return false;
-    for (long i = 0; i < (long)pivots.count; i++)
-        if (sites_gap_deg(&pivots, i) <= WIDEST_NEIGHBOURS_DEG)
-            separation_allow_for_noise(&trainer->clouds, &trainer->separations, pivots.sites[i].cloud,
-                                       sites_at(&pivots, i + 1).cloud);
     metric->separations = trainer->separations;
     return true;
 }
@@ -216,10 +210,10 @@ static void write_note(const struct ripple_trainer *trainer, const struct placem
     const double lowest_deg = placement->calibration->header->lowest_label_deg,
                  axis_deg = model->header->mirror_axis_deg;
     char hum[128] = "", symmetry[256] = "";
-    if (trainer->hum.heard)
+    if (trainer->hum.heard && !isnan(lowest_deg))
         snprintf(hum, sizeof hum, " A hum or a fan was heard from about %.0f to %.0f degrees, and was taken out.",
                  angle_from(lowest_deg, trainer->hum.from_deg), angle_from(lowest_deg, trainer->hum.to_deg));
-    if (!isnan(axis_deg))
+    if (!isnan(axis_deg + lowest_deg))
         snprintf(symmetry, sizeof symmetry,
                  " The room sounds the same on both sides of the line through %.0f degrees, so answers are ambiguous. "
                  "Move the microphone 20 cm towards %.0f degrees, and record again.",

@@ -5,7 +5,7 @@
 #ifndef TRAIN_RIPPLE_WARP_H
 #define TRAIN_RIPPLE_WARP_H
 
-#include "train/place/separation.h"
+#include "train/place/order.h"
 #include "train/place/sites.h"
 
 struct warp {

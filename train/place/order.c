@@ -1,0 +1,341 @@
+#include "train/place/order.h"
+
+#include "core/dense.h"
+#include "core/manifold/diffusion.h"
+#include "core/manifold/kernel.h"
+#include "train/place/constants.h"
+
+#include <stdlib.h>
+
+enum {
+    NEIGHBOURS = 6,
+    LONGEST_TWIG = 4,     /* hops: noise in the distances leaves side shoots this long */
+    FARTHEST_PARTNER = 4, /* places along a chain between two clouds whose distance is used to space it */
+    LONGEST_TANGLE = 5,
+    SPACING_ROUNDS = 2,
+    SHORTEST_RING = 12,
+};
+
+static const float LEAST_END_EVIDENCE = 1; /* nats: the ends of strands are few, so this little will join two */
+static const double LONGEST_DETOUR = 2.5;  /* of the way through the forest, over an edge's own length */
+
+/* Noise cannot mix up clouds that are further apart than this, so such an edge must join two ends. It is also biased by
+ * the few echoes that barely move, so that its steps add up to a better length. */
+static const float LONG_M = 0.045F;
+
+static const uint32_t NONE = UINT32_MAX;
+
+struct candidate_edge {
+    uint32_t from, to;
+    float evidence;
+};
+
+/* A spanning forest, grown from the strongest edges down, and the last walk through it. */
+struct forest {
+    const struct separations *separations;
+    uint32_t *first_arc, *next_arc, *arc_to; /* a list of arcs per node */
+    size_t arcs;
+    uint32_t *tree;  /* of each node */
+    uint32_t *order; /* of the walk */
+    uint32_t *came_from, *hops;
+    float *walked_m;
+};
+
+/* Breadth first. Returns how many nodes it reached; the last in order is the farthest. */
+static size_t walk(struct forest *forest, uint32_t start)
+{
+    size_t reached = 1;
+    forest->order[0] = start;
+    forest->came_from[start] = NONE;
+    forest->hops[start] = 0;
+    forest->walked_m[start] = 0;
+    for (size_t at = 0; at < reached; at++) {
+        const uint32_t node = forest->order[at];
+        for (uint32_t arc = forest->first_arc[node]; arc != NONE; arc = forest->next_arc[arc]) {
+            const uint32_t next = forest->arc_to[arc];
+            if (next == forest->came_from[node])
+                continue;
+            forest->order[reached++] = next;
+            forest->came_from[next] = node;
+            forest->hops[next] = forest->hops[node] + 1;
+            forest->walked_m[next] =
+                forest->walked_m[node] + separation_between(forest->separations, node, next).length_m;
+        }
+    }
+    return reached;
+}
+
+/* In hops: how far a node's tree reaches from it, and how far the node is from the tree's nearer end. */
+struct standing {
+    uint32_t reach, depth;
+};
+
+static struct standing standing_of(struct forest *forest, uint32_t node)
+{
+    const uint32_t end = forest->order[walk(forest, node) - 1], reach = forest->hops[end];
+    return (struct standing){reach, forest->hops[forest->order[walk(forest, end) - 1]] - reach};
+}
+
+/* Whether the edge leaves a strand, with no branch. */
+static bool may_join(struct forest *forest, struct candidate_edge edge)
+{
+    const struct standing from = standing_of(forest, edge.from), to = standing_of(forest, edge.to);
+    if (edge.evidence < SEPARATION_LEAST_EVIDENCE)
+        return MAX(from.depth, to.depth) == 0 && MIN(from.reach, to.reach) >= 2;
+    if (forest->separations->to_scale && separation_between(forest->separations, edge.from, edge.to).length_m > LONG_M)
+        return MAX(from.depth, to.depth) == 0;
+    return MIN(from.depth, to.reach) <= LONGEST_TWIG && MIN(to.depth, from.reach) <= LONGEST_TWIG;
+}
+
+static void add_arc(struct forest *forest, uint32_t from, uint32_t to)
+{
+    forest->arc_to[forest->arcs] = to;
+    forest->next_arc[forest->arcs] = forest->first_arc[from];
+    forest->first_arc[from] = (uint32_t)forest->arcs++;
+}
+
+static void grow(struct forest *forest, const struct candidate_edge *candidates, size_t count)
+{
+    for (uint32_t node = 0; node < forest->separations->clouds; node++) {
+        forest->first_arc[node] = NONE;
+        forest->tree[node] = node;
+    }
+    for (const struct candidate_edge *edge = candidates; edge < candidates + count; edge++) {
+        if (forest->tree[edge->from] == forest->tree[edge->to] || !may_join(forest, *edge))
+            continue;
+        for (size_t i = 0, reached = walk(forest, edge->to); i < reached; i++)
+            forest->tree[forest->order[i]] = forest->tree[edge->from];
+        add_arc(forest, edge->from, edge->to);
+        add_arc(forest, edge->to, edge->from);
+    }
+}
+
+/* The neighbour search wants distances, and more evidence is nearer. */
+static void remoteness(const void *context, size_t from, float *squared_distance)
+{
+    const struct separations *separations = context;
+    for (size_t to = 0; to < separations->clouds; to++)
+        squared_distance[to] = 1 / (1 + fmaxf(separation_between(separations, from, to).evidence, 0));
+}
+
+static int strongest_first(const void *a, const void *b)
+{
+    const struct candidate_edge *one = a, *other = b;
+    return (one->evidence < other->evidence) - (one->evidence > other->evidence);
+}
+
+static size_t list_candidates(const struct separations *separations, const bool *forbidden,
+                              const struct neighbours *near, struct candidate_edge *list)
+{
+    size_t count = 0;
+    for (uint32_t from = 0; from < near->rows; from++)
+        for (size_t k = 0; k < near->count; k++) {
+            const uint32_t to = neighbours_row(near, from)[k].index;
+            list[count] = (struct candidate_edge){from, to, separation_between(separations, from, to).evidence};
+            count += list[count].evidence >= LEAST_END_EVIDENCE && !(forbidden && forbidden[from * near->rows + to]);
+        }
+    qsort(list, count, sizeof *list, strongest_first);
+    return count;
+}
+
+static size_t keep_agreeing(struct forest *forest, const struct neighbours *near, struct edge *edges)
+{
+    size_t count = 0;
+    for (uint32_t from = 0; from < near->rows; from++) {
+        walk(forest, from);
+        for (size_t k = 0; k < near->count; k++) {
+            const uint32_t to = neighbours_row(near, from)[k].index;
+            const struct separation direct = separation_between(forest->separations, from, to);
+            if (forest->tree[to] == forest->tree[from] &&
+                (forest->hops[to] == 1 || direct.evidence >= SEPARATION_LEAST_EVIDENCE) &&
+                forest->walked_m[to] <= LONGEST_DETOUR * direct.length_m)
+                edges[count++] = (struct edge){from, to, direct.length_m * direct.length_m};
+        }
+    }
+    return count;
+}
+
+/* Places that mirror each other in a room sound a little alike, and one such edge folds the map. So edges that the
+ * stronger ones contradict are pruned, and each part of the graph is a strand that neither branches nor closes. */
+static bool choose_edges(struct pool *pool, const struct separations *separations, const bool *forbidden,
+                         struct graph *graph, struct error *err)
+{
+    const size_t nodes = separations->clouds;
+    struct forest forest = {separations,
+                            .first_arc = POOL_NEW(pool, uint32_t, nodes),
+                            .next_arc = POOL_NEW(pool, uint32_t, 2 * nodes),
+                            .arc_to = POOL_NEW(pool, uint32_t, 2 * nodes),
+                            .tree = POOL_NEW(pool, uint32_t, nodes),
+                            .order = POOL_NEW(pool, uint32_t, nodes),
+                            .came_from = POOL_NEW(pool, uint32_t, nodes),
+                            .hops = POOL_NEW(pool, uint32_t, nodes),
+                            .walked_m = POOL_NEW(pool, float, nodes)};
+    struct candidate_edge *candidates = POOL_NEW(pool, struct candidate_edge, nodes * NEIGHBOURS);
+    struct edge *edges = POOL_NEW(pool, struct edge, nodes * NEIGHBOURS);
+    struct neighbours near;
+    if (!pool_ok(pool, err) || !neighbours_by_metric(pool, nodes, remoteness, separations, NEIGHBOURS, &near, err))
+        return false;
+    grow(&forest, candidates, list_candidates(separations, forbidden, &near, candidates));
+    return graph_from_edges(pool, nodes, edges, keep_agreeing(&forest, &near, edges), graph, err);
+}
+
+struct ordering {
+    const struct separations *separations;
+    struct graph graph;
+    uint32_t *place; /* of each cloud in its chain */
+};
+
+static int by_place(const void *a, const void *b)
+{
+    const struct link *one = a, *other = b;
+    return (one->along_m > other->along_m) - (one->along_m < other->along_m);
+}
+
+static void reverse(struct link *links, size_t count)
+{
+    for (size_t i = 0; i < count / 2; i++) {
+        const struct link link = links[i];
+        links[i] = links[count - 1 - i];
+        links[count - 1 - i] = link;
+    }
+}
+
+/* Each node's scale is its longest edge, so that the walk crosses the widest gap in a hand-made sweep. */
+static bool order_by_first_eigenvector(struct pool *pool, struct ordering *ordering, struct chain *chain,
+                                       struct error *err)
+{
+    const struct graph *whole = &ordering->graph;
+    size_t count = 0;
+    for (size_t i = 0; i < chain->count; i++)
+        count += whole->first[chain->links[i].cloud + 1] - whole->first[chain->links[i].cloud];
+    struct edge *edges = POOL_NEW(pool, struct edge, count);
+    float *local = POOL_NEW(pool, float, chain->count), *divisors = POOL_NEW(pool, float, chain->count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (uint32_t i = 0; i < chain->count; i++)
+        ordering->place[chain->links[i].cloud] = i;
+    count = 0;
+    for (uint32_t i = 0; i < chain->count; i++)
+        for (size_t e = whole->first[chain->links[i].cloud] + 1; e < whole->first[chain->links[i].cloud + 1]; e++) {
+            edges[count++] = (struct edge){i, ordering->place[whole->to[e]], whole->squared_distance[e]};
+            local[i] = fmaxf(local[i], whole->squared_distance[e]);
+        }
+    struct graph graph;
+    struct diffusion_map map;
+    if (!graph_from_edges(pool, chain->count, edges, count, &graph, err))
+        return false;
+    kernel_apply(&graph, (struct kernel){0.4, local, 1, divisors});
+    if (!diffusion_map_build(pool, &graph, 1, &map, err))
+        return false;
+    for (size_t i = 0; i < chain->count; i++)
+        chain->links[i].along_m = *matrix_row(map.vectors, i);
+    qsort(chain->links, chain->count, sizeof *chain->links, by_place);
+    return true;
+}
+
+/* Between the clouds at two places; none past the chain's ends. */
+static float evidence_at(const struct ordering *ordering, const struct chain *chain, size_t one, size_t other)
+{
+    if (one >= chain->count || other >= chain->count)
+        return 0;
+    return separation_between(ordering->separations, chain->links[one].cloud, chain->links[other].cloud).evidence;
+}
+
+/* The eigenvector may swap close neighbours, most of all where it is flat. Turns short runs round while that makes the
+ * chain likelier. */
+static void untangle(const struct ordering *ordering, struct chain *chain)
+{
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t first = 0; first < chain->count; first++)
+            for (size_t last = first + 1; last < MIN(first + LONGEST_TANGLE, chain->count); last++)
+                if (evidence_at(ordering, chain, first - 1, last) + evidence_at(ordering, chain, first, last + 1) >
+                    evidence_at(ordering, chain, first - 1, first) + evidence_at(ordering, chain, last, last + 1) +
+                        0.1F) {
+                    reverse(chain->links + first, last - first + 1);
+                    changed = true;
+                }
+    }
+}
+
+static void add_spring(struct band stiffness, double *forces, size_t from, size_t to, struct separation separation)
+{
+    const double weight = 1 / (separation.variance_m2 + pow(GAP_ERROR * separation.length_m, 2) + 1e-6);
+    stiffness.data[from * (stiffness.width + 1)] += weight;
+    stiffness.data[to * (stiffness.width + 1)] += weight;
+    stiffness.data[from * (stiffness.width + 1) + to - from] -= weight;
+    forces[from] -= weight * separation.length_m;
+    forces[to] += weight * separation.length_m;
+}
+
+/* The positions that fit the lengths between neighbours, and the short ones past them, in least squares. */
+static bool space(struct pool *pool, struct ordering *ordering, struct chain *chain, struct error *err)
+{
+    const size_t width = MIN(FARTHEST_PARTNER, chain->count - 1);
+    const struct band stiffness = {POOL_NEW(pool, double, chain->count *(width + 1)), chain->count, width};
+    double *along_m = POOL_NEW(pool, double, chain->count);
+    if (!pool_ok(pool, err))
+        return false;
+    untangle(ordering, chain);
+    stiffness.data[0] = 1; /* holds the first in place */
+    for (size_t from = 0; from < chain->count; from++)
+        for (size_t to = from + 1; to < MIN(from + width + 1, chain->count); to++) {
+            const struct separation separation =
+                separation_between(ordering->separations, chain->links[from].cloud, chain->links[to].cloud);
+            if (to == from + 1 || (separation.length_m < LONG_M && separation.evidence >= SEPARATION_LEAST_EVIDENCE))
+                add_spring(stiffness, along_m, from, to, separation);
+        }
+    if (!dense_band_factor(stiffness, err))
+        return false;
+    dense_band_solve(stiffness, along_m);
+    for (size_t i = 0; i < chain->count; i++)
+        chain->links[i].along_m = along_m[i];
+    qsort(chain->links, chain->count, sizeof *chain->links, by_place);
+    return true;
+}
+
+static bool arrange(struct ordering *ordering, struct chain *chain, struct error *err)
+{
+    if (chain->count < 2)
+        return true;
+    struct pool scratch = {0};
+    bool done = order_by_first_eigenvector(&scratch, ordering, chain, err);
+    for (size_t round = 0; done && round < SPACING_ROUNDS; round++)
+        done = space(&scratch, ordering, chain, err);
+    pool_release(&scratch);
+
+    const struct link first = chain->links[0], last = chain->links[chain->count - 1];
+    const struct separation across = separation_between(ordering->separations, first.cloud, last.cloud);
+    double longest_m = 0; /* a likeness by chance reads as a long way */
+    for (size_t i = 1; i < chain->count; i++)
+        longest_m = fmax(longest_m, chain->links[i].along_m - chain->links[i - 1].along_m);
+    if (chain->count >= SHORTEST_RING && across.evidence >= LEAST_END_EVIDENCE && across.length_m < 2 * longest_m)
+        chain->round_m = last.along_m - first.along_m + across.length_m;
+    return done;
+}
+
+bool chains_find(struct pool *pool, const struct separations *separations, const bool *forbidden, struct chains *chains,
+                 struct error *err)
+{
+    const size_t clouds = separations->clouds;
+    struct ordering ordering = {separations, .place = POOL_NEW(pool, uint32_t, clouds)};
+    struct components parts;
+    if (!choose_edges(pool, separations, forbidden, &ordering.graph, err) ||
+        !graph_components(pool, &ordering.graph, &parts, err))
+        return false;
+    *chains = (struct chains){POOL_NEW(pool, struct chain, parts.count), parts.count};
+    struct link *links = POOL_NEW(pool, struct link, clouds);
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t part = 0; part < parts.count; part++) {
+        struct chain *chain = &chains->chains[part];
+        chain->links = links;
+        for (size_t cloud = 0; cloud < clouds; cloud++)
+            if (parts.of_node[cloud] == part)
+                links[chain->count++].cloud = cloud;
+        links += chain->count;
+        if (!arrange(&ordering, chain, err))
+            return false;
+    }
+    return true;
+}
