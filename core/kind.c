@@ -13,7 +13,7 @@ enum {
     GROUP_BINS = 16,
     GROUPS = KIND_FINE_BINS / GROUP_BINS,
     ENVELOPE_REACH = 4, /* in bins */
-    SUMMARY_SIZE = 64,
+    SUMMARY_SIZE = 96,
 };
 
 _Static_assert(ENVELOPE_BANDS + SHOWN_BINS + 4 * GROUPS == KIND_FEATURES, "the features fill their array");

@@ -14,7 +14,7 @@ enum {
     KIND_BINS = 257,       /* of a Hann window of 512 samples at 16 kHz */
     KIND_HOP_FRAMES = 256, /* 16 ms */
     KIND_FEATURES = 128,
-    KIND_UNITS = 64,
+    KIND_UNITS = 96,
     KIND_LEVEL_HOPS = 160, /* over which the level is taken */
     KIND_FINE_HOPS = 8,
     KIND_FINE_BINS = 128,

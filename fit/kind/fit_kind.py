@@ -12,10 +12,10 @@ from layers import Optimiser, dense_bytes, floats, lstm, prepare_torch, twin_sig
 from sources import Sources
 from torch import Tensor, nn
 
-SUMMARY, UNITS = 64, 64
-STEPS, DECAY = 12000, 0.03
+SUMMARY, UNITS = 96, 96
+STEPS, DECAY = 21000, 0.03
 SHAPES = [(64, 128), (64, 128), (12, 3 * TRACK_HOPS)]  # scenes and hops of the batches in turn: most are onsets
-KEPT_BATCHES, USES = 1200, 6  # scenes are dearer than steps, so each batch is used several times
+KEPT_BATCHES, USES = 1200, 7  # scenes are dearer than steps, so each batch is used several times
 TWIN_HOPS = 40
 
 

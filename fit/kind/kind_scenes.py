@@ -12,7 +12,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
 from sources import Sources, curve, gain, high_pass, log_uniform, played, reverberation, seconds, white
 
 SPEECH, TRANSIENT, STEADY, UNLABELLED = 0, 1, 2, -100
-SHARES = [0.4, 0.22, 0.38]  # of the scenes, by kind
+SHARES = [0.35, 0.18, 0.47]  # of the scenes, by kind
 BINS, HOP, FEATURES = 257, 256, 128
 TRACK_HOPS = 256
 HELD_HOPS, FORGOTTEN_HOPS = 90, 200  # a kind lasts so long after its sound, and has surely ended after so long
@@ -154,13 +154,13 @@ class Scenes:
 
     def steady(self, frames: int) -> Sound:
         rng, sources, choice = self.rng, self.sources, self.rng.random()
-        if choice < 0.33:
+        if choice < 0.36:
             return whine(rng, frames)
-        if choice < 0.43:
+        if choice < 0.44:
             return beeps(rng, frames)
-        if choice < 0.73:
+        if choice < 0.81:
             return sources.music(frames)
-        sound = sources.noise(frames) if choice < 0.92 else sources.excerpt(sources.recordings.machines, frames)
+        sound = sources.noise(frames) if choice < 0.94 else sources.excerpt(sources.recordings.machines, frames)
         return sound * switching(rng, frames, 0.2)[0] if rng.random() < 0.5 else sound
 
     def track(self, kind: int) -> Any:
@@ -211,4 +211,8 @@ class Scenes:
             start = int(rng.choice([0, rng.integers(hops)]))
             silence = slice(start, start + int(rng.integers(40)))
             power[silence], label[silence] = 0, UNLABELLED if start else STEADY
+        if rng.random() < 0.02:  # or from some time on
+            start = int(rng.choice([0, rng.integers(hops)]))
+            power[start:], label[start:] = 0, STEADY
+            label[start:start + min(start, FORGOTTEN_HOPS)] = UNLABELLED
         return self.program.describe(power), label

@@ -1,7 +1,7 @@
 #include "core/kind.h"
 #include "core/memory.h"
 #include "core/signal/stft.h"
-#include "sim/talker.h"
+#include "sim/voice.h"
 #include "tests/twin.h"
 
 enum { RATE_HZ = 16000, WINDOW = 2 * KIND_HOP_FRAMES, HOPS = 280, FRAMES = (HOPS + 1) * KIND_HOP_FRAMES };
@@ -34,6 +34,12 @@ static void assert_kind_from(size_t first_hop, enum source_kind kind)
         assert_that(heard[hop][kind] > 0.5, "%s has %g at hop %zu", source_kind_name(kind), heard[hop][kind], hop);
 }
 
+static void assert_never_speech(void)
+{
+    for (size_t hop = PLAIN_HOP; hop < HOPS; hop++)
+        assert_that(heard[hop][KIND_SPEECH] < 0.5, "speech has %g at hop %zu", heard[hop][KIND_SPEECH], hop);
+}
+
 static void speak(uint64_t seed)
 {
     struct voice voice = voice_draw(seed, RATE_HZ);
@@ -48,6 +54,22 @@ static void a_voice_is_speech_within_300_ms(void **state)
         listen(1);
         assert_true(heard[ONSET_HOP - 2][KIND_STEADY] > 0.9);
         assert_kind_from(PLAIN_HOP, KIND_SPEECH);
+    }
+}
+
+static void a_servo_that_starts_and_stops_is_steady(void **state)
+{
+    for (int pitch_hz = 150; pitch_hz < 600; pitch_hz += 110) {
+        memset(sound, 0, sizeof sound);
+        double phase = 0;
+        for (size_t n = 0; n < FRAMES - ONSET; n++) {
+            phase += 2 * M_PI * pitch_hz * (1 + 0.15 * sin(7.0 * (double)n / RATE_HZ)) / RATE_HZ;
+            for (int order = 1; order <= 10 && n % RATE_HZ < RATE_HZ * 3 / 5; order++)
+                sound[ONSET + n] += (float)(sin(order * phase) / order);
+        }
+        listen(1);
+        assert_never_speech();
+        assert_kind_from(2 * PLAIN_HOP, KIND_STEADY);
     }
 }
 
@@ -78,8 +100,10 @@ static void the_level_does_not_matter(void **state)
     }
 }
 
-static void garbage_is_forgotten(void **state)
+static void silence_is_steady_and_garbage_is_forgotten(void **state)
 {
+    listen(0);
+    assert_kind_from(0, KIND_STEADY);
     speak(3);
     sound[1000] = NAN;
     sound[2000] = INFINITY;
@@ -105,8 +129,11 @@ static void the_network_answers_as_its_twin(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_voice_is_speech_within_300_ms), cmocka_unit_test(clicks_are_transient_beside_a_faint_talker),
-        cmocka_unit_test(the_level_does_not_matter),       cmocka_unit_test(garbage_is_forgotten),
+        cmocka_unit_test(a_voice_is_speech_within_300_ms),
+        cmocka_unit_test(a_servo_that_starts_and_stops_is_steady),
+        cmocka_unit_test(clicks_are_transient_beside_a_faint_talker),
+        cmocka_unit_test(the_level_does_not_matter),
+        cmocka_unit_test(silence_is_steady_and_garbage_is_forgotten),
         cmocka_unit_test(the_network_answers_as_its_twin),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
