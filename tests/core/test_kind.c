@@ -1,7 +1,7 @@
 #include "core/kind.h"
 #include "core/memory.h"
 #include "core/signal/stft.h"
-#include "sim/voice.h"
+#include "sim/talker.h"
 #include "tests/twin.h"
 
 enum { RATE_HZ = 16000, WINDOW = 2 * KIND_HOP_FRAMES, HOPS = 280, FRAMES = (HOPS + 1) * KIND_HOP_FRAMES };
