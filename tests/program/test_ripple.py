@@ -85,6 +85,14 @@ def test_a_hum_in_part_of_a_sweep_is_no_direction(tmp_path, kind):
     assert "A hum or a fan was heard from about 3" in note
 
 
+def test_echoes_that_stand_still_along_a_rooms_axis_are_no_fan(tmp_path):
+    labels_deg, rng = np.arange(60, 122, 2.0), np.random.default_rng(8)
+    rooms, still = responses(labels_deg), responses([200])[0]
+    still = np.where(np.arange(len(still)) > 0.03 * RATE_HZ, still, 0)
+    rooms = [room + 0.72 * still * (82 <= at <= 98) for at, room in zip(labels_deg, rooms)]
+    assert "hum" not in trained(tmp_path, labels_deg, rooms, white(rng))[1]
+
+
 def test_each_stretch_is_judged_by_its_own_step(tmp_path):
     labels_deg = np.r_[10:40:2.0, 40:89:12.0]
     db, _ = trained(tmp_path, labels_deg, responses(labels_deg), white(np.random.default_rng(4)))

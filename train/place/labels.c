@@ -25,7 +25,7 @@ static const double LABEL_NATS = 7, SLIP_NATS = 5, SYMMETRY_NATS = 14;
 
 /* The most that one constraint can cost. Where two pivots sound nearer than their labels say, it is a share of their
  * evidence: one may be the other's mirror image, as neighbours near a room's centre line nearly always are. */
-static const double MOST_NATS = 12, MOST_STRANGER_NATS = 9, STRANGER_SHARE = 0.2, NEIGHBOUR_SHARE = 0.07;
+static const double MOST_NATS = 12, STRANGER_SHARE = 0.2, NEIGHBOUR_SHARE = 0.07;
 
 /* Lengths are compared as logarithms, with this much added to both for an arm's errors. */
 static const double SLACK_M = 0.01;
@@ -146,7 +146,7 @@ static double slack_m(const struct label_problem *fit)
 
 static double stranger_nats(double evidence)
 {
-    return fmin(STRANGER_SHARE * evidence, MOST_STRANGER_NATS);
+    return fmin(STRANGER_SHARE * evidence, MOST_NATS);
 }
 
 static void add_distance(struct label_problem *fit, size_t from, size_t to)
@@ -407,13 +407,6 @@ static bool is_outlier(const struct label_problem *fit, const struct constraint 
                                          (constraint->span ? AGREEING_SIGMAS : OUTLIER_SIGMAS);
 }
 
-static double prior_nats(const struct label_problem *fit, enum fault fault)
-{
-    return fault == WRONG_LABEL ? LABEL_NATS
-           : fault == SLIP      ? SLIP_NATS + log((double)fit->pivots.count)
-                                : SYMMETRY_NATS;
-}
-
 /* Keeps the hypothesis in best if it explains more. */
 static void try_hypothesis(const struct label_problem *fit, struct hypothesis tried, struct hypothesis *best)
 {
@@ -474,7 +467,12 @@ static struct hypothesis best_hypothesis(const struct label_problem *fit, enum f
 
 static bool is_likely(const struct label_problem *fit, struct hypothesis hypothesis)
 {
-    return hypothesis.nats > prior_nats(fit, hypothesis.fault);
+    /* Measured rooms are uneven enough to move a cloud by a step or so, which a slip of the pen seldom does. */
+    const bool slight = fabs(hypothesis.shift_deg) < 2 * fmin(fit->pivots.step_deg, 5);
+    const double label_nats = slight ? MOST_NATS : LABEL_NATS, slip_nats = SLIP_NATS + log((double)fit->pivots.count);
+    return hypothesis.nats > (hypothesis.fault == WRONG_LABEL ? label_nats
+                              : hypothesis.fault == SLIP      ? slip_nats
+                                                              : SYMMETRY_NATS);
 }
 
 /* Whether two pivots are in a row of clouds, and far nearer there than by their labels. Mirror images come in twos,

@@ -13,6 +13,7 @@ struct excerpt {
 
 struct cloud_excerpts {
     size_t first, count;
+    bool masked;                                 /* as in struct corpus_cloud */
     struct spectrum_sum first_sound, last_sound; /* of two of them, for cross-validation */
 };
 

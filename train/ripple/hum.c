@@ -10,7 +10,8 @@ enum { MOST_HUMS = 3 };
 
 static const double COHERENCE_ALLOWANCE = 1.5; /* it is this much wider in some parts of a room than in others */
 static const float UNRELATED = 0.1F;
-static const double LEAST_NATS = 30; /* rooms give the best of all runs up to about 18 */
+static const double LEAST_RISE_DB = 0.5; /* a fan that is fainter than this leaves no trace */
+static const double LEAST_NATS = 30;     /* rooms give the best of all runs up to about 18 */
 
 /* Three stretches of neighbouring sites in a row, and the sum of the means in each. */
 struct cloud_run {
@@ -45,10 +46,30 @@ static double excess_nats(struct products products, float of_room)
     return products.width / 2 * quick_log((1.05F - of_room * of_room) / (1.05F - least * least));
 }
 
+static double mean_level_db(const struct excerpts *excerpts, const struct site *sites, size_t count)
+{
+    double sum_db = 0;
+    for (const struct site *site = sites; site < sites + count; site++)
+        sum_db += spectrum_sum_level_dbfs(&excerpts->clouds[site->cloud].first_sound);
+    return count ? sum_db / (double)count : INFINITY;
+}
+
+/* Where the loudspeaker crosses one of a room's axes, the echoes along that axis stand still, and look like a fan. But
+ * they do not make the takes louder than those on one side. */
+static bool is_louder(const struct excerpts *excerpts, const struct sites *sites, const struct cloud_run *run)
+{
+    const size_t count = 3 * run->third, before = MIN(run->first, count),
+                 after = MIN(sites->count - run->first - count, count);
+    const struct site *first = sites->sites + run->first;
+    return mean_level_db(excerpts, first, count) >
+           fmin(mean_level_db(excerpts, first - before, before), mean_level_db(excerpts, first + count, after)) +
+               LEAST_RISE_DB;
+}
+
 /* Tones fill a few of the late cells. A fan is faint in all of them, and shows when those that the room leaves
  * unrelated are taken together, where each of the three pairs is a witness. */
-static double evidence(const struct sites *sites, const struct cloud_run *run, const struct gaussian_process *gps,
-                       size_t cells)
+static double evidence(const struct excerpts *excerpts, const struct sites *sites, const struct cloud_run *run,
+                       const struct gaussian_process *gps, size_t cells)
 {
     const struct site *inner = sites->sites + run->first + run->third;
     const double apart_deg = inner[run->third].azimuth_deg - inner[-1].azimuth_deg;
@@ -64,7 +85,8 @@ static double evidence(const struct sites *sites, const struct cloud_run *run, c
         if (of_room < UNRELATED)
             add_products(run, gp->cell, &unrelated);
     }
-    return fmax(of_tones, 3 * excess_nats(unrelated, UNRELATED / 2));
+    const double of_fan = 3 * excess_nats(unrelated, UNRELATED / 2);
+    return of_fan > fmax(of_tones, LEAST_NATS) && is_louder(excerpts, sites, run) ? of_fan : of_tones;
 }
 
 static void add_site(const struct sites *sites, struct cloud_run *run, size_t offset, float sign)
@@ -74,8 +96,8 @@ static void add_site(const struct sites *sites, struct cloud_run *run, size_t of
 }
 
 /* Returns false if the room explains every run. */
-VECTORISED static bool find_run(const struct sites *sites, const struct gaussian_process *gps, size_t cells,
-                                struct cloud_run *best)
+VECTORISED static bool find_run(const struct excerpts *excerpts, const struct sites *sites,
+                                const struct gaussian_process *gps, size_t cells, struct cloud_run *best)
 {
     double most_nats = 0;
     for (size_t third = 1; 3 * third <= sites->count; third += (third + 1) / 2) {
@@ -84,7 +106,7 @@ VECTORISED static bool find_run(const struct sites *sites, const struct gaussian
             add_site(sites, &run, offset, 1);
         for (; run.first + 3 * third <= sites->count; run.first++) {
             add_site(sites, &run, third - 1, 1);
-            const double nats = evidence(sites, &run, gps, cells);
+            const double nats = evidence(excerpts, sites, &run, gps, cells);
             if (nats > most_nats) {
                 most_nats = nats;
                 *best = run;
@@ -122,11 +144,13 @@ struct hum hum_remove(struct excerpts *excerpts, struct clouds *clouds, struct s
         struct gaussian_process gps[CELLS];
         struct cloud_run run = {0};
         gaussian_processes_start(clouds, sites, gps);
-        if (!find_run(sites, gps, clouds->cell_count, &run))
+        if (!find_run(excerpts, sites, gps, clouds->cell_count, &run))
             break;
         const struct site *first = sites->sites + run.first;
         if (!plainest.heard)
             plainest = (struct hum){true, first->azimuth_deg, first[3 * run.third - 1].azimuth_deg};
+        for (size_t i = run.first - MIN(run.first, 2); i < MIN(run.first + 3 * run.third + 2, sites->count); i++)
+            excerpts->clouds[sites->sites[i].cloud].masked = true;
         take_out(excerpts, sites, &run, scratch);
         clouds_measure_again(excerpts, clouds);
     }

@@ -93,9 +93,8 @@ static bool arrange_pivots(struct pool *pool, struct ripple_trainer *trainer, st
             pivots->sites[pivots->count++] = (struct site){n, .azimuth_deg = corpus->clouds[n].label_deg};
     if (sites_arrange(pivots, scratch) >= 3)
         trainer->hum = hum_remove(&trainer->excerpts, &trainer->clouds, pivots, scratch);
-    for (const struct site *site = pivots->sites; trainer->hum.heard && site < pivots->sites + pivots->count; site++)
-        corpus->clouds[site->cloud].masked = within(site->azimuth_deg, trainer->hum.from_deg - 2 * pivots->step_deg,
-                                                    trainer->hum.to_deg + 2 * pivots->step_deg);
+    for (size_t n = 0; n < corpus->cloud_count; n++)
+        corpus->clouds[n].masked = trainer->excerpts.clouds[n].masked;
     return true;
 }
 
