@@ -89,7 +89,7 @@ def test_echoes_that_stand_still_along_a_rooms_axis_are_no_fan(tmp_path):
     labels_deg, rng = np.arange(60, 122, 2.0), np.random.default_rng(8)
     rooms, still = responses(labels_deg), responses([200])[0]
     still = np.where(np.arange(len(still)) > 0.03 * RATE_HZ, still, 0)
-    rooms = [room + 0.72 * still * (82 <= at <= 98) for at, room in zip(labels_deg, rooms)]
+    rooms = [room + 1.2 * still * np.exp(-(((at - 90) / 10) ** 2)) for at, room in zip(labels_deg, rooms)]
     assert "hum" not in trained(tmp_path, labels_deg, rooms, white(rng))[1]
 
 
