@@ -15,6 +15,10 @@ enum {
     CUE_MOST_SOURCES = 4,
 };
 
+/* On the scale of true log odds: what an answer needs, and the ln 100 at which a rival has one chance in a hundred. */
+#define CUE_LEAST_LOG_ODDS 1.0
+#define CUE_RIVAL_NATS 4.605
+
 /* The part of a sound in which a source was heard. */
 enum component {
     COMPONENT_WHOLE,

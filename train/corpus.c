@@ -1,5 +1,6 @@
 #include "train/corpus.h"
 
+#include "core/signal/steadiness.h"
 #include "core/vector.h"
 #include "db/takes.h"
 #include "sound/resample.h"
@@ -11,9 +12,6 @@
 enum { LEVEL_BLOCK_FRAMES = CUE_RATE_HZ / 16 };
 
 static const double SILENT_DBFS = -160; /* under the last bit of any recording */
-
-/* The mean of the blocks' powers over their geometric mean: 1.00 for noise, and 2 or more for most speech. */
-static const double STEADY_UNEVENNESS = 1.25;
 
 struct corpus_reading {
     struct pool *pool;
@@ -27,7 +25,8 @@ struct corpus_reading {
 static double measure_level_dbfs(struct sound mono, bool *steady)
 {
     const size_t blocks = MAX(mono.frames / LEVEL_BLOCK_FRAMES, 1), frames = mono.frames / blocks;
-    double power = 0, log_power = 0;
+    double power = 0;
+    float roots = 0, inverses = 0;
     for (const float *block = mono.samples; block < mono.samples + blocks * frames; block += frames) {
         const float mean = vector_sum(block, frames) / (float)frames;
         float energy = 0;
@@ -35,9 +34,10 @@ static double measure_level_dbfs(struct sound mono, bool *steady)
         for (size_t n = 0; n < frames; n++)
             energy += (block[n] - mean) * (block[n] - mean);
         power += (energy / (double)frames + 1e-20) / (double)blocks;
-        log_power += log(energy / (double)frames + 1e-20) / (double)blocks;
+        roots += sqrtf(energy + 1e-20F);
+        inverses += 1 / (energy + 1e-20F);
     }
-    *steady = power < STEADY_UNEVENNESS * exp(log_power);
+    *steady = levels_are_steady(&roots, &inverses, 1, (double)blocks);
     return fmin(fmax(10 * log10(power), -200), 400);
 }
 

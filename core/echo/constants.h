@@ -1,10 +1,12 @@
-/* Written by 'make constants-echo', from 2560 sounds in 16 simulated rooms. */
+/* Weights of enum echo_term. Written by 'make constants-echo', from 30 simulated rooms. */
 #ifndef CORE_ECHO_CONSTANTS_H
 #define CORE_ECHO_CONSTANTS_H
 
-static const float CONFIDENCE_AT_ZERO = -1.83F;
-static const float CONFIDENCE_PER_LOG_ODDS = 0.16F;
-static const float CONFIDENCE_PER_LEAD = 0.43F;
-static const float CONFIDENCE_PER_UNEXPLAINED = -0.39F;
+static const float ECHO_WEIGHTS_IN_ROOM[] = {
+    -2.530F, 0.120F, 1.190F, -0.024F, 1.133F, 0.387F, 0.557F, 0.211F,
+};
+static const float ECHO_WEIGHTS_ON_CIRCLE[] = {
+    -1.741F, 0.159F, 1.407F, 0.000F, 0.000F, 0.280F, 0.000F, 0.000F,
+};
 
 #endif

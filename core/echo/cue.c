@@ -1,29 +1,42 @@
 #include "core/echo/cue.h"
 
 #include "core/angle.h"
-#include "core/echo/history.h"
 #include "core/echo/search.h"
 
 #include <stdlib.h>
 
-static const float STRETCH_REACH = 0.016F; /* 9 degrees Celsius either way */
-static const double SWAY_M = 0.007;        /* of a talker's mouth about its mean place */
+enum {
+    MEMORY_S = 6,
+    BRIEF_FRAMES = 11 * ECHO_WINDOW_FRAMES / 4,
+    PIECE_FRAMES = ECHO_WINDOW_FRAMES,
+    PIECES = MEMORY_S * CUE_RATE_HZ / PIECE_FRAMES + 2,
+    MOST_WAITING_FRAMES = 2 * MEMORY_S * CUE_RATE_HZ,
+};
+
+static const double SWAY_M = 0.007; /* of a talker's mouth about its mean place */
 static const double MOST_SIGMA_DEG = 4;
-static const double DOUBTFUL_FIT = 0.5, BESIDE_DEG = 25;
-static const float SAME_PLACE_M = 0.08F;
 static const float SURE_LEAD_NATS = 4;
 
 struct echo_state {
     struct cue cue;
     const struct echo_room *room;
     const struct calibration *calibration;
-    bool live;
-    float stretch; /* of the last source that was surely found, if live */
-    struct echo_history *history;
+    struct echo_listener *listener;
     struct echo_search *search;
-    struct recollection heard;
-    double heard_span_s; /* NaN if sound has come since */
-    bool has_sound;
+    bool live;
+    double bandwidth_hz;
+    float stretch; /* of the last source that was surely found, if live */
+
+    /* Sound waits until it is asked about, since most sounds are placed by another cue. It is then kept in pieces if
+     * live, and otherwise all in the first. */
+    float waiting[MOST_WAITING_FRAMES];
+    size_t waiting_frames;
+    uint64_t heard_frames;
+    struct echo_sum pieces[PIECES], total;
+
+    double span_s;  /* that the search has been given; NaN if sound has come since */
+    double seconds; /* that it covers; 0 if it holds no sound */
+    struct lags lags;
 };
 
 static bool check(const struct calibration *calibration, struct part part, struct error *err)
@@ -37,7 +50,7 @@ static void destroy(struct cue *cue)
     struct echo_state *state = (struct echo_state *)cue;
     if (!state)
         return;
-    echo_history_destroy(state->history);
+    echo_listener_destroy(state->listener);
     echo_search_destroy(state->search);
     free(state);
 }
@@ -51,7 +64,7 @@ static struct cue *create(const struct cue_config *config, struct error *err)
     state->room = config->part.bytes;
     state->live = config->live;
     state->calibration = config->calibration;
-    if (!(state->history = echo_history_create(config->live, err)) || !(state->search = echo_search_create(err))) {
+    if (!(state->listener = echo_listener_create(false, err)) || !(state->search = echo_search_create(err))) {
         destroy(&state->cue);
         return NULL;
     }
@@ -62,64 +75,83 @@ static struct cue *create(const struct cue_config *config, struct error *err)
 static void restart(struct cue *cue, double bandwidth_hz)
 {
     struct echo_state *state = (struct echo_state *)cue;
-    echo_history_restart(state->history, bandwidth_hz);
-    state->heard_span_s = NAN;
+    echo_listener_restart(state->listener);
+    state->bandwidth_hz = bandwidth_hz;
+    state->heard_frames = state->waiting_frames = 0;
+    state->span_s = NAN;
     state->stretch = 0;
+}
+
+static uint64_t piece_of(const struct echo_state *state, uint64_t frame)
+{
+    return state->live ? frame / PIECE_FRAMES : 0;
+}
+
+static void hear_waiting(struct echo_state *state)
+{
+    for (size_t at = 0, frames; at < state->waiting_frames; at += frames) {
+        const uint64_t heard = state->heard_frames, piece = piece_of(state, heard);
+        if (!heard || piece != piece_of(state, heard - 1))
+            memset(&state->pieces[piece % PIECES], 0, sizeof(struct echo_sum));
+        frames = MIN(state->waiting_frames - at, PIECE_FRAMES - heard % PIECE_FRAMES);
+        echo_listener_feed(state->listener, state->waiting + at, frames, &state->pieces[piece % PIECES]);
+        state->heard_frames += frames;
+    }
+    state->waiting_frames = 0;
 }
 
 static void feed(struct cue *cue, const float *samples, size_t frames)
 {
     struct echo_state *state = (struct echo_state *)cue;
-    echo_history_feed(state->history, samples, frames);
-    state->heard_span_s = NAN;
+    for (size_t at = 0, taken; at < frames; at += taken) {
+        if (state->waiting_frames == MOST_WAITING_FRAMES)
+            hear_waiting(state);
+        taken = MIN(frames - at, MOST_WAITING_FRAMES - state->waiting_frames);
+        memcpy(state->waiting + state->waiting_frames, samples + at, taken * sizeof *samples);
+        state->waiting_frames += taken;
+    }
+    state->span_s = NAN;
 }
 
-/* Peaks grow with the root of a sound's length, until the room's own scattering limits them. */
-static float clarity_of(const struct recollection *heard)
-{
-    return (float)sqrt(fmin(heard->seconds / (heard->steady ? 0.6 : 1.5), 1));
-}
-
-/* Gives the search the sound of a span. False if there is none. */
+/* Gives the search the sound of about the newest span_s. False if there is none. */
 static bool recall(struct echo_state *state, double span_s)
 {
-    if (state->heard_span_s != span_s) {
-        state->heard_span_s = span_s;
-        state->has_sound = echo_history_recall(state->history, span_s, &state->heard);
-        if (state->has_sound)
-            echo_search_set_sound(state->search, &state->heard.lags, clarity_of(&state->heard));
-    }
-    return state->has_sound;
+    if (state->span_s == span_s)
+        return state->seconds > 0;
+    hear_waiting(state);
+    const uint64_t heard = state->heard_frames, wanted = (uint64_t)(fmin(span_s, MEMORY_S) * CUE_RATE_HZ) + 1;
+    const uint64_t first = piece_of(state, heard - MIN(wanted, heard));
+    memset(&state->total, 0, sizeof state->total);
+    for (uint64_t piece = first; heard && piece <= piece_of(state, heard - 1); piece++)
+        echo_sum_add(&state->total, &state->pieces[piece % PIECES]);
+    state->span_s = span_s;
+    state->seconds = 0;
+    if (!echo_listener_lags(state->listener, &state->total, state->bandwidth_hz, &state->lags))
+        return false;
+    state->seconds = (double)(heard - first * PIECE_FRAMES) / CUE_RATE_HZ;
+    echo_search_set_sound(state->search, &state->lags);
+    return true;
 }
 
-static struct peak peak_of(const struct echo_state *state, const struct find *find, float confidence)
+static struct peak peak_of(const struct echo_state *state, const struct find *find)
 {
     const struct echo_room *room = state->room;
-    const float *place_m = find->spot.place_m;
+    const struct mirrors mirrors = {room->mirrors, room->mirror_count};
     struct peak peak = peak_blank();
     peak.azimuth_deg = find->azimuth_deg;
-    peak.distance_m = length_of(place_m);
-    peak.height_m = place_m[2];
-    const double sway_deg = state->heard.steady ? 0 : SWAY_M / peak.distance_m / RAD_PER_DEG;
-    peak.noise_deg = hypot(echo_search_sigma_deg(state->search, find), sway_deg);
+    peak.distance_m = length_of(find->spot.place_m);
+    peak.height_m = find->spot.place_m[2];
+    const double sway_deg = state->lags.steady ? 0 : SWAY_M / peak.distance_m / RAD_PER_DEG;
+    peak.noise_deg = hypot(odds_azimuth_sigma_deg(&state->lags, mirrors, &find->spot), sway_deg);
     peak.bias_deg = room->bias_deg * fmax(room->circle.radius_m / peak.distance_m, 1);
-    peak.log_odds = confidence;
-    peak.least_log_odds = room->least_confidence;
+    peak.log_odds = find->confidence;
+    peak.least_log_odds = CUE_LEAST_LOG_ODDS;
     peak.most_sigma_deg = MOST_SIGMA_DEG;
     peak.calibrated = !echo_room_is_symmetric(room);
-    peak.fit = confidence / room->usual_confidence;
+    peak.fit = find->confidence / room->usual_confidence;
     peak.stretch = find->spot.stretch;
-    peak.age_s = state->heard.seconds / 2;
+    peak.age_s = state->seconds / 2;
     return peak;
-}
-
-/* A place that is explained better by a microphone that has been moved is not believed. */
-static struct peak peak_among(const struct echo_state *state, const struct finds *finds, const struct find *find)
-{
-    const float confidence = echo_search_confidence(state->search, finds, find);
-    const float moved =
-        confidence < state->room->least_confidence ? 0 : echo_search_moved_log_odds(state->search, find);
-    return peak_of(state, find, moved > 1 ? -moved : confidence);
 }
 
 /* A peak without a distance is another cue's, and so on the circle. */
@@ -140,53 +172,41 @@ static struct echo_spot spot_of(const struct echo_state *state, const struct pea
 
 /* Whether the newest sound still comes from a known place. Much of speech shows no echoes, so its evidence against
  * the place counts for less than its evidence for it. */
-static void follow(struct echo_state *state, const struct peak *near, struct evidence *evidence)
+static struct peak follow(struct echo_state *state, const struct peak *near)
 {
     const struct echo_spot earlier = spot_of(state, near);
     const struct find find = echo_search_follow(state->search, &earlier);
-    struct peak peak = peak_of(state, &find, find.spot.log_odds * (find.spot.log_odds < 0 ? 0.7F : 1));
+    struct peak peak = peak_of(state, &find);
+    peak.log_odds = find.confidence * (find.confidence < 0 ? 0.7F : 1);
     peak.noise_deg = fmin(peak.noise_deg, 2 * near->noise_deg);
     peak.fit = near->fit;
-    evidence->peaks[evidence->count++] = peak;
+    return peak;
 }
 
-static void weigh_near(struct echo_state *state, const struct peak *near, struct evidence *evidence)
+static struct find find_near(struct echo_state *state, const struct peak *near)
 {
-    const struct echo_spot earlier = spot_of(state, near);
-    struct finds finds;
-    echo_search_near(state->search, &earlier, &finds);
-    for (const struct find *find = finds.items; find < finds.items + finds.count && !evidence->count; find++)
-        if (vector_squared_distance(find->spot.place_m, earlier.place_m, 3) < 0.4F * 0.4F)
-            evidence->peaks[evidence->count++] = peak_among(state, &finds, find);
+    const struct echo_spot spot = spot_of(state, near);
+    return echo_search_near(state->search, &spot);
 }
 
 /* Rivals are not listed: a stranger has them too, so they lower the one peak's odds. */
 static void weigh(struct cue *cue, const struct question *question, struct evidence *evidence)
 {
     struct echo_state *state = (struct echo_state *)cue;
-    evidence->rival_nats = 1;
+    evidence->rival_nats = CUE_RIVAL_NATS;
     if (question->known_count || !recall(state, question->span_s))
         return;
     if (question->near && question->span_s <= echo_cue.brief_s) {
-        follow(state, question->near, evidence);
+        evidence->peaks[evidence->count++] = follow(state, question->near);
         return;
     }
-    if (question->near) {
-        weigh_near(state, question->near, evidence);
+    const struct find find = question->near ? find_near(state, question->near)
+                                            : echo_search_everywhere(state->search, state->stretch, question->thorough);
+    if (isinf(find.confidence))
         return;
-    }
-    struct finds finds;
-    echo_search_everywhere(state->search, (struct stretches){state->stretch, 0}, &finds);
-    struct peak *best = &evidence->peaks[evidence->count++];
-    *best = peak_among(state, &finds, finds.items);
-    if (question->thorough && best->log_odds < best->least_log_odds + SURE_LEAD_NATS) {
-        const float unstretched = finds.items[0].spot.log_odds;
-        echo_search_everywhere(state->search, (struct stretches){state->stretch, STRETCH_REACH}, &finds);
-        if (finds.items[0].spot.log_odds > unstretched + 1)
-            *best = peak_among(state, &finds, finds.items);
-    }
-    if (state->live && best->log_odds > best->least_log_odds + SURE_LEAD_NATS)
-        state->stretch = (float)best->stretch;
+    evidence->peaks[evidence->count++] = peak_of(state, &find);
+    if (state->live && evidence->peaks[0].log_odds > CUE_LEAST_LOG_ODDS + SURE_LEAD_NATS)
+        state->stretch = find.spot.stretch;
 }
 
 static bool was_swept(const struct calibration *calibration, double azimuth_deg)
@@ -197,82 +217,61 @@ static bool was_swept(const struct calibration *calibration, double azimuth_deg)
     return false;
 }
 
-static float log_odds_near(struct echo_state *state, const struct echo_spot *spot)
+static bool is_one_answer(double one_deg, double other_deg)
 {
-    struct finds finds;
-    echo_search_near(state->search, spot, &finds);
-    return finds_best(&finds, circle_azimuth_deg(&state->room->circle, spot->place_m), true);
+    return fabs(angle_turn(one_deg, other_deg)) <= ECHO_SAME_ANSWER_DEG;
 }
 
 /* A cue that knows only the swept places cannot tell one of them from its mirror image in a centre line, if that image
  * was not swept. Then the echoes must show that the source is on this side. */
-static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct echo_spot *spot)
+static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct peak *peak)
 {
     const struct echo_room *room = state->room;
-    const struct find here = {.azimuth_deg = circle_azimuth_deg(&room->circle, spot->place_m)};
+    const struct echo_spot spot = spot_of(state, peak);
     for (size_t w = 0; w < room->wall_count; w++) {
         const float off_m = echo_room_off_centre_m(room, w);
-        struct echo_spot image = *spot;
+        struct echo_spot image = spot;
         wall_reflect_at_microphone(room->walls_m[w], image.place_m);
         const double image_deg = circle_azimuth_deg(&room->circle, image.place_m);
-        if (off_m > ECHO_CENTRE_LINE_M || find_is_at(&here, image_deg) || was_swept(state->calibration, image_deg))
+        if (off_m > ECHO_CENTRE_LINE_M || is_one_answer(peak->azimuth_deg, image_deg) ||
+            was_swept(state->calibration, image_deg))
             continue;
         if (off_m < ECHO_ON_CENTRE_LINE_M || !recall(state, span_s) ||
-            log_odds_near(state, spot) < log_odds_near(state, &image) + SURE_LEAD_NATS)
+            echo_search_near(state->search, &spot).spot.log_odds <
+                echo_search_near(state->search, &image).spot.log_odds + SURE_LEAD_NATS)
             return true;
     }
     return false;
 }
 
-/* A microphone that has been moved can fit a swept place nearby, poorly but well enough. */
-static bool is_beside(const struct finds *near, double azimuth_deg)
+/* A source off the circle, or a microphone that has moved, can fit a swept place poorly but well enough. */
+static bool is_elsewhere(struct echo_state *state, double span_s, const struct peak *peak)
 {
-    const float here = finds_best(near, azimuth_deg, true);
-    for (const struct find *find = near->items; find < near->items + near->count; find++)
-        if (fabs(angle_turn(azimuth_deg, find->azimuth_deg)) < BESIDE_DEG &&
-            here < smaller(find->spot.log_odds - SURE_LEAD_NATS, find->spot.log_odds / 3))
-            return true;
-    return false;
-}
-
-/* So can a source off the circle, at any azimuth. But one that the echoes place elsewhere may be a second source: a
- * steady fan rules them even under a louder talker. So only a steady sound is judged, by far better evidence. */
-static bool is_off_circle(struct echo_state *state, const struct finds *near, const struct echo_spot *spot,
-                          double azimuth_deg)
-{
-    struct finds finds;
-    echo_search_everywhere(state->search, (struct stretches){spot->stretch, 0}, &finds);
-    const struct find *best = finds.items;
-    float on_circle_m[3];
-    circle_place(&state->room->circle, best->azimuth_deg, on_circle_m);
-    if (echo_search_confidence(state->search, &finds, best) < state->room->least_confidence ||
-        vector_squared_distance(best->spot.place_m, on_circle_m, 3) < SAME_PLACE_M * SAME_PLACE_M)
+    if (!(peak->fit < 0.5) || span_s <= echo_cue.brief_s || !recall(state, span_s))
         return false;
-    return find_is_at(best, azimuth_deg) ||
-           (state->heard.steady && finds_best(near, azimuth_deg, true) < best->spot.log_odds / 3);
+    const struct find best = echo_search_everywhere(state->search, spot_of(state, peak).stretch, false);
+    float on_circle_m[3];
+    circle_place(&state->room->circle, best.azimuth_deg, on_circle_m);
+    if (best.confidence < CUE_LEAST_LOG_ODDS ||
+        sqrtf(vector_squared_distance(best.spot.place_m, on_circle_m, 3)) < ECHO_CENTRE_LINE_M)
+        return false;
+    /* One that the echoes place at another azimuth may be a second source: a fan rules them under a louder talker. */
+    return is_one_answer(best.azimuth_deg, peak->azimuth_deg) ||
+           (state->lags.steady && find_near(state, peak).spot.log_odds < best.spot.log_odds / 3);
 }
 
 static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
 {
     struct echo_state *state = (struct echo_state *)cue;
-    if (!echo_room_has_walls(state->room))
-        return false;
-    const struct echo_spot spot = spot_of(state, peak);
-    if (may_be_mirror_image(state, span_s, &spot))
-        return true;
-    if (!(peak->fit < DOUBTFUL_FIT) || !recall(state, span_s))
-        return false;
-    struct finds near;
-    echo_search_near(state->search, &spot, &near);
-    return is_beside(&near, peak->azimuth_deg) ||
-           (span_s > echo_cue.brief_s && is_off_circle(state, &near, &spot, peak->azimuth_deg));
+    return echo_room_has_walls(state->room) &&
+           (may_be_mirror_image(state, span_s, peak) || is_elsewhere(state, span_s, peak));
 }
 
 const struct cue_kind echo_cue = {
     .name = "echo",
     .costly = true,
-    .brief_s = 0.35,
-    .memory_s = ECHO_MEMORY_S,
+    .brief_s = (double)BRIEF_FRAMES / CUE_RATE_HZ,
+    .memory_s = MEMORY_S,
     .check = check,
     .create = create,
     .destroy = destroy,

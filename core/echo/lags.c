@@ -1,6 +1,7 @@
 #include "core/echo/lags.h"
 
-#include "core/memory.h"
+#include "core/signal/framer.h"
+#include "core/signal/steadiness.h"
 #include "core/signal/stft.h"
 #include "core/vector.h"
 
@@ -15,17 +16,26 @@ enum {
     MOMENT_HOP = MOMENT / 4,
     MOMENT_BINS = MOMENT / 2 + 1,
     ONSET_GAP = 3, /* hops between a moment and the past with which it is compared, so that they barely overlap */
+    SETTLING_MOMENTS = 10,
+    ENVELOPE_REACH = 32, /* bins */
     FINE_WINDOW = WINDOW * ECHO_LAGS_PER_FRAME,
 };
 
-static const float BIN_HZ = 16000.F / WINDOW;
-static const float ONSET_RISE = 1.4F; /* nats of power: 6 dB */
-static const float SILENCE = 1e-18F;  /* a power far below that of any recording's last bit */
+static const float BIN_HZ = (float)CUE_RATE_HZ / WINDOW;
+static const float NOTCH_FLOOR = 0.3F; /* of the envelope: deeper notches are mostly noise */
+static const float ONSET_RISE = 4;     /* of power over its past, at which a band counts half as an onset */
+static const float PAST_DECAY = 0.15F; /* for each moment */
+static const float EARLY_WHITENING = 0.25F;
+static const float ONSET_SHARE = 0.8F; /* of the lags of a sound that changes */
+
+/* Peaks grow with the root of a sound's length, until the room's own scattering limits them. */
+static const float CLEAR_STEADY_S = 0.5F, CLEAR_CHANGING_S = 1.4F;
+
+static const float SILENCE = 1e-18F; /* a power far below that of any recording's last bit */
 
 /* All that a restart forgets. */
 struct memory {
-    float samples[WINDOW + WINDOW_HOP]; /* a window, then the hop that is being filled */
-    size_t filled, hops, moments;
+    size_t moments;
     float past[ONSET_GAP][MOMENT_BINS]; /* the decaying mean of power, as of each of the last moments */
     float early[WINDOW + MOMENT], late[WINDOW + MOMENT];
 };
@@ -33,6 +43,8 @@ struct memory {
 struct echo_listener {
     bool steady;
     struct stft *window, *moment, *block, *fine;
+    struct framer windows, moments;
+    struct pool pool;
     struct memory memory;
     float complex spectrum[FINE_WINDOW / 2 + 1];
     float signal[FINE_WINDOW], squares[ECHO_LAGS], means[ECHO_LAGS];
@@ -45,13 +57,8 @@ void echo_sum_add(struct echo_sum *sum, const struct echo_sum *more)
     vector_add(sum->power, 1, more->power, ECHO_BINS);
     vector_add((float *)sum->cross, 1, (const float *)more->cross, 2 * ECHO_BINS);
     sum->windows += more->windows;
-    sum->change += more->change;
-    sum->moments += more->moments;
-}
-
-bool echo_sum_is_steady(const struct echo_sum *sum)
-{
-    return sum->change <= 0.6F * sum->moments; /* Gaussian noise of any colour gives 0.4, and speech 1 or more */
+    vector_add(sum->roots, 1, more->roots, ECHO_BANDS);
+    vector_add(sum->inverses, 1, more->inverses, ECHO_BANDS);
 }
 
 struct echo_listener *echo_listener_create(bool steady, struct error *err)
@@ -60,7 +67,10 @@ struct echo_listener *echo_listener_create(bool steady, struct error *err)
     if (!listener)
         return NULL;
     listener->steady = steady;
-    if ((listener->window = stft_create(&(struct stft_config){WINDOW, WINDOW_HOP, STFT_HANN}, err)) &&
+    listener->windows = framer_new(&listener->pool, 1, WINDOW, WINDOW_HOP);
+    listener->moments = framer_new(&listener->pool, 1, MOMENT, MOMENT_HOP);
+    if (pool_ok(&listener->pool, err) &&
+        (listener->window = stft_create(&(struct stft_config){WINDOW, WINDOW_HOP, STFT_ROOT_HANN}, err)) &&
         (listener->moment = stft_create(&(struct stft_config){MOMENT, MOMENT_HOP, STFT_HANN}, err)) &&
         (listener->block = stft_create(&(struct stft_config){WINDOW, WINDOW, STFT_RECTANGLE}, err)) &&
         (listener->fine = stft_create(&(struct stft_config){FINE_WINDOW, FINE_WINDOW, STFT_RECTANGLE}, err)))
@@ -77,12 +87,15 @@ void echo_listener_destroy(struct echo_listener *listener)
     stft_destroy(listener->moment);
     stft_destroy(listener->block);
     stft_destroy(listener->fine);
+    pool_release(&listener->pool);
     free(listener);
 }
 
 void echo_listener_restart(struct echo_listener *listener)
 {
     memset(&listener->memory, 0, sizeof listener->memory);
+    framer_restart(&listener->windows, WINDOW_HOP);
+    framer_restart(&listener->moments, MOMENT - MOMENT_HOP);
 }
 
 /* The mean of the values within reach of each. means may be values. */
@@ -104,42 +117,44 @@ VECTORISED static void smooth(struct echo_listener *listener, const float *value
 VECTORISED static void add_window(struct echo_listener *listener, struct echo_sum *sum)
 {
     float power[ECHO_BINS], envelope[ECHO_BINS];
-    stft_power(listener->window, listener->memory.samples + WINDOW_HOP, power);
-    smooth(listener, power, ECHO_BINS, 32, envelope);
+    stft_power(listener->window, framer_window(&listener->windows, 0), power);
+    smooth(listener, power, ECHO_BINS, ENVELOPE_REACH, envelope);
     if (!(envelope[ECHO_BINS / 8] > SILENCE))
         return;
     for (size_t k = 0; k < ECHO_BINS; k++)
         sum->power[k] += power[k] / (envelope[k] + SILENCE);
+    for (size_t band = 0; band < ECHO_BANDS; band++) {
+        sum->roots[band] += sqrtf(envelope[band * ENVELOPE_REACH] + SILENCE);
+        sum->inverses[band] += 1 / (envelope[band * ENVELOPE_REACH] + SILENCE);
+    }
     sum->windows++;
 }
 
 /* Splits a moment in two. Its early part keeps the bands that are well above their recent past. Its late part stresses
  * the quiet bands, where an echo has least to compete with. The two exponents add up to 1, so level drops out. */
-VECTORISED static void add_moment(struct echo_listener *listener, const float *samples, size_t at, struct echo_sum *sum)
+VECTORISED static void add_moment(struct echo_listener *listener, size_t at)
 {
     struct memory *memory = &listener->memory;
-    const float complex *spectrum = stft_forward(listener->moment, samples);
-    float power[MOMENT_BINS], rise[MOMENT_BINS];
+    const float complex *spectrum = stft_forward(listener->moment, framer_window(&listener->moments, 0));
+    float power[MOMENT_BINS];
     float complex early[MOMENT_BINS], late[MOMENT_BINS];
     for (size_t k = 0; k < MOMENT_BINS; k++)
         power[k] = crealf(spectrum[k]) * crealf(spectrum[k]) + cimagf(spectrum[k]) * cimagf(spectrum[k]);
     smooth(listener, power, MOMENT_BINS, 3, power);
     float *past = memory->past[memory->moments % ONSET_GAP];
     const float *newest = memory->past[(memory->moments + ONSET_GAP - 1) % ONSET_GAP];
-    const bool settled = memory->moments++ >= 10;
-    const float decay = settled ? 0.15F : 0.5F;
+    const bool settled = memory->moments++ >= SETTLING_MOMENTS;
+    const float decay = settled ? PAST_DECAY : 0.5F;
     for (size_t k = 0; k < MOMENT_BINS; k++) {
         const float now = larger(power[k], 0) + SILENCE, level = quick_log(now);
-        rise[k] = level - quick_log(past[k] + SILENCE);
-        const float onset = (float)settled / (1 + quick_exp(2.5F * (ONSET_RISE - rise[k])));
-        early[k] = spectrum[k] * (onset * quick_exp(-0.25F * level));
-        late[k] = spectrum[k] * quick_exp(-0.75F * quick_log(now + 0.2F * past[k]));
+        const float shortfall = smaller(ONSET_RISE * past[k] / now, 1e6F);
+        const float onset = (float)settled / (1 + shortfall * shortfall * sqrtf(shortfall));
+        early[k] = spectrum[k] * (onset * quick_exp(-EARLY_WHITENING * level));
+        late[k] = spectrum[k] * quick_exp((EARLY_WHITENING - 1) * level);
         past[k] = newest[k] + decay * (now - newest[k]);
     }
     stft_add_inverse(listener->moment, early, memory->early + at);
     stft_add_inverse(listener->moment, late, memory->late + at);
-    sum->change += (float)settled * vector_dot(rise, rise, MOMENT_BINS) / MOMENT_BINS;
-    sum->moments += (float)settled;
 }
 
 /* Adds the cross-spectrum whose first BLOCK lags are sum_n late[n] early[n - lag], with n in the newest block. */
@@ -161,31 +176,16 @@ VECTORISED static void add_block(struct echo_listener *listener, struct echo_sum
     }
 }
 
-static void add_hop(struct echo_listener *listener, struct echo_sum *sum)
-{
-    struct memory *memory = &listener->memory;
-    const size_t in_block = memory->hops++ * WINDOW_HOP % BLOCK;
-    if (memory->hops >= 3)
-        add_window(listener, sum);
-    for (size_t at = 0; at < WINDOW_HOP && !listener->steady; at += MOMENT_HOP)
-        add_moment(listener, memory->samples + WINDOW + at + MOMENT_HOP - MOMENT, BLOCK + in_block + at, sum);
-    if (!listener->steady && in_block + WINDOW_HOP == BLOCK)
-        add_block(listener, sum);
-    memmove(memory->samples, memory->samples + WINDOW_HOP, WINDOW * sizeof(float));
-    memory->filled = 0;
-}
-
 void echo_listener_feed(struct echo_listener *listener, const float *samples, size_t frames, struct echo_sum *sum)
 {
-    struct memory *memory = &listener->memory;
-    while (frames > 0) {
-        const size_t taken = MIN(frames, WINDOW_HOP - memory->filled);
-        memcpy(memory->samples + WINDOW + memory->filled, samples, taken * sizeof *samples);
-        memory->filled += taken;
-        samples += taken;
-        frames -= taken;
-        if (memory->filled == WINDOW_HOP)
-            add_hop(listener, sum);
+    const float *next = samples;
+    for (size_t left = frames; framer_next(&listener->windows, &next, &left);)
+        add_window(listener, sum);
+    while (!listener->steady && framer_next(&listener->moments, &samples, &frames)) {
+        const size_t in_block = listener->memory.moments * MOMENT_HOP % BLOCK;
+        add_moment(listener, BLOCK + in_block);
+        if (in_block + MOMENT_HOP == BLOCK)
+            add_block(listener, sum);
     }
 }
 
@@ -227,8 +227,8 @@ static void cepstrum(struct echo_listener *listener, const struct echo_sum *sum)
 {
     float level[ECHO_BINS], outline[ECHO_BINS];
     for (size_t k = 0; k < ECHO_BINS; k++)
-        level[k] = quick_log(sum->power[k] / sum->windows + 1e-2F);
-    smooth(listener, level, ECHO_BINS, 32, outline);
+        level[k] = quick_log(sum->power[k] / sum->windows + NOTCH_FLOOR);
+    smooth(listener, level, ECHO_BINS, ENVELOPE_REACH, outline);
     for (size_t k = 0; k < ECHO_BINS; k++)
         listener->spectrum[k] = level[k] - outline[k];
 }
@@ -251,17 +251,19 @@ static void onset_spectrum(struct echo_listener *listener, const struct echo_sum
 bool echo_listener_lags(struct echo_listener *listener, const struct echo_sum *sum, double bandwidth_hz,
                         struct lags *lags)
 {
-    if (sum->windows < 1 || !isfinite(vector_sum(sum->power, ECHO_BINS) + sum->change))
+    if (sum->windows < 1 || !isfinite(vector_sum(sum->power, ECHO_BINS) + vector_sum(sum->roots, ECHO_BANDS)))
         return false;
+    const float seconds = sum->windows * WINDOW_HOP / CUE_RATE_HZ;
+    lags->steady = listener->steady || levels_are_steady(sum->roots, sum->inverses, ECHO_BANDS, sum->windows);
+    lags->clarity = sqrtf(smaller(seconds / (lags->steady ? CLEAR_STEADY_S : CLEAR_CHANGING_S), 1));
     const float top_hz = (float)bandwidth_hz;
     cepstrum(listener, sum);
     spectrum_to_lags(listener, top_hz, lags);
-    if (sum->moments > 0) {
-        const float share = echo_sum_is_steady(sum) ? 0.2F : 0.8F;
+    if (!lags->steady) {
         onset_spectrum(listener, sum);
         spectrum_to_lags(listener, top_hz, &listener->onset_lags);
-        vector_scale(lags->height, 1 - share, ECHO_LAGS);
-        vector_add(lags->height, share, listener->onset_lags.height, ECHO_LAGS);
+        vector_scale(lags->height, 1 - ONSET_SHARE, ECHO_LAGS);
+        vector_add(lags->height, ONSET_SHARE, listener->onset_lags.height, ECHO_LAGS);
         standardise(listener, lags);
     }
     return isfinite(vector_sum(lags->height, ECHO_LAGS));

@@ -15,7 +15,6 @@ enum {
 
 struct odds {
     struct lags lags;
-    float clarity; /* the heights to expect, over the sweep's: less than 1 for a brief sound */
     float log_odds[ODDS_BLURS][ODDS_HEIGHTS][ECHO_LAGS]; /* for an echo against none */
 };
 
@@ -39,12 +38,27 @@ void odds_add_for_cubes(const struct odds *odds, struct mirrors mirrors, size_t 
                         size_t count);
 
 /* The log odds for a source exactly here. Two mirrors cannot claim the same peak. */
-float odds_at(const struct odds *odds, struct mirrors mirrors, const struct echo_spot *spot);
+float odds_at(const struct lags *lags, struct mirrors mirrors, const struct echo_spot *spot);
+
+/* The heights that were heard at the mirrors' delays, over those that were expected: the least of four classes of
+ * echoes from the upright walls. A microphone that has moved along a pair of walls keeps the echoes that
+ * meet the other pair an even number of times, and those that meet it an odd number then come as from another place. */
+struct echo_gains {
+    float weakest;
+    float faint_sigmas; /* how far the faint echoes stand out together. They do little to steer the search */
+};
+
+struct echo_gains odds_gains(const struct lags *lags, const struct echo_room *room, const struct echo_spot *spot);
+
+/* The log odds of a spot's mirror image, heard by a microphone that has moved towards a wall or away from it, against
+ * the spot. Only the echoes that cross the room that way an odd number of times can tell the two apart. */
+float odds_of_moved_image(const struct odds *odds, const struct echo_room *room, size_t wall,
+                          const struct echo_spot *spot);
 
 /* The log odds that the tall peaks which a spot leaves unclaimed are echoes too, and not noise. */
 float odds_unexplained(const struct lags *lags, struct mirrors mirrors, const struct echo_spot *spot);
 
 /* The deviation of a spot's azimuth about the microphone, from the sharpness of the peaks that it claims. */
-double odds_azimuth_sigma_deg(const struct odds *odds, struct mirrors mirrors, const struct echo_spot *spot);
+double odds_azimuth_sigma_deg(const struct lags *lags, struct mirrors mirrors, const struct echo_spot *spot);
 
 #endif

@@ -19,8 +19,8 @@ bool echo_room_is_sound(const struct echo_room *room)
 {
     bool sound = room->wall_count <= ECHO_MOST_WALLS && room->mirror_count <= ECHO_MOST_MIRRORS &&
                  all_within(room->circle.centre_m, 3, -10, 10) && within(room->circle.radius_m, 0.1, 10) &&
-                 within(room->least_confidence, 0, 1e4) && within(room->usual_confidence, 0.1, 1e4) &&
-                 within(room->bias_deg, 0, 180) && within(room->usual_unexplained, 0, 1e4);
+                 within(room->usual_confidence, 0.1, 1e4) && within(room->bias_deg, 0, 180) &&
+                 within(room->usual_unexplained, 0, 1e4);
     for (size_t w = 0; sound && w < room->wall_count; w++)
         sound = all_within(room->walls_m[w], 3, -100, 100) && length_of(room->walls_m[w]) > 0.01F;
     for (size_t m = 0; sound && m < room->mirror_count; m++)

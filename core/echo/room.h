@@ -18,6 +18,9 @@ enum { ECHO_MOST_WALLS = 12, ECHO_MOST_MIRRORS = 160, ECHO_MOST_BOUNCES = 6, ECH
 #define ECHO_NEAREST_M 0.4F
 #define ECHO_FARTHEST_M 4.F
 
+#define ECHO_FINE_STEP_M 0.008F   /* between places that are tried: a search that takes longer ones misses peaks */
+#define ECHO_MIRROR_SIGMA_M 0.005 /* to which even a tall peak gives a mirror's path */
+
 struct mirror {
     float place_m[3];
     float strength_m; /* its echo's height in the lags, times its path, from a source that faces it */
@@ -42,7 +45,7 @@ struct echo_room {
     struct circle circle;                     /* the loudspeaker's. Azimuth is taken about its centre */
 
     /* From cross-validation. */
-    float least_confidence;  /* that strangers stay under: see search.h */
+    float unused;            /* holds a place in stored models */
     float usual_confidence;  /* that the sweep's own takes reach */
     float usual_unexplained; /* in them, by the furniture's echoes among others: see odds.h */
     float bias_deg;
@@ -98,7 +101,6 @@ static inline bool wall_is_upright(const float wall_m[3])
 /* One echo of a source. */
 struct echo {
     float delay_m; /* after the direct sound */
-    float behind;  /* 0 if it leaves the source towards the microphone, up to 1 if it leaves the opposite way */
     float gain;    /* times a mirror's strength, this is the height to expect */
 };
 
@@ -109,7 +111,7 @@ static inline struct echo echo_from(const float mirror_m[3], float x, float y, f
     const float dx = mirror_m[0] - x, dy = mirror_m[1] - y, dz = mirror_m[2] - z;
     const float path_m = sqrtf(dx * dx + dy * dy + dz * dz), inverse = 1 / (path_m * range_m + 1e-6F);
     const float behind = 0.5F + 0.5F * (dx * x + dy * y + dz * z) * inverse, root = 1 - 0.45F * behind;
-    return (struct echo){path_m - range_m, behind, root * root * range_m * inverse};
+    return (struct echo){path_m - range_m, root * root * range_m * inverse};
 }
 
 static inline struct echo echo_at(const float mirror_m[3], const float source_m[3])

@@ -2,20 +2,29 @@
 
 #include "core/angle.h"
 #include "core/echo/constants.h"
-#include "core/echo/moved.h"
-#include "core/memory.h"
 
 #include <stdlib.h>
 
-enum { MOST_SPOTS = 1 << 16, LEVELS = 4 };
+enum {
+    MOST_SPOTS = 1 << 16,
+    MOST_SUMMITS = 24,
+    LEVELS = 4,
+    FIRST_BLUR = 5,
+    STRETCH_STEPS = 4, /* on either side of what is expected */
+    NEAR_THRIFT = 12,  /* a search near a place keeps so many times fewer cubes */
+};
 
 static const float STRETCH_STEP = 0.004F; /* 2.3 degrees Celsius */
-static const double SAME_ANSWER_DEG = 6;
-static const float LEAST_LOG_ODDS = -20; /* some place that the search has passed over is at least this likely */
+static const float SURE_NATS = 4;         /* past an answer's confidence: no other stretch will overturn that */
+static const float MOVE_COST = 6;         /* nats, for the belief that the microphone has moved towards some wall */
+static const float LEAST_LOG_ODDS = -20;  /* some place that the search has passed over is at least this likely */
+
+/* Talkers' mouths are within this of the microphone's height, or as high as a tall adult's. */
+static const float USUAL_HEIGHT_M = 0.65F, TALLEST_MOUTH_M = 1.9F;
 
 /* Each level halves the cubes' side, hears more of the mirrors, and keeps fewer cubes. */
-static const float FIRST_SIDE_M = 0.16F;
-static const size_t FIRST_BLUR = 5;
+#define FIRST_SIDE_M 0.16F
+static const float LAST_SIDE_M = FIRST_SIDE_M / (1 << (LEVELS - 1));
 static const size_t LEVEL_MIRRORS[LEVELS] = {20, 32, 48, 64}, LEVEL_KEPT[LEVELS] = {2000, 600, 200, 200};
 
 struct echo_search {
@@ -24,8 +33,8 @@ struct echo_search {
     bool on_circle; /* the only place that loose mirrors reach */
     float expected_stretch;
     struct odds odds;
-    struct echo_spot spots[MOST_SPOTS];
-    size_t count;
+    struct echo_spot spots[MOST_SPOTS], summits[MOST_SUMMITS];
+    size_t count, summit_count;
 };
 
 struct echo_search *echo_search_create(struct error *err)
@@ -45,9 +54,8 @@ void echo_search_set_room(struct echo_search *search, const struct echo_room *ro
     search->on_circle = !echo_room_has_walls(room);
 }
 
-void echo_search_set_sound(struct echo_search *search, const struct lags *lags, float clarity)
+void echo_search_set_sound(struct echo_search *search, const struct lags *lags)
 {
-    search->odds.clarity = clarity;
     search->odds.lags = *lags;
     odds_prepare(&search->odds);
 }
@@ -57,22 +65,28 @@ static struct mirrors strongest(struct mirrors mirrors, size_t count)
     return (struct mirrors){mirrors.items, MIN(mirrors.count, count)};
 }
 
+static float apart_m(const struct echo_spot *one, const struct echo_spot *other)
+{
+    return sqrtf(vector_squared_distance(one->place_m, other->place_m, 3));
+}
+
 /* Temperature is mostly what it was, and sometimes far from it. */
 static float stretch_prior(const struct echo_search *search, float stretch)
 {
-    const float off = (stretch - search->expected_stretch) / 0.002F;
+    const float off = (stretch - search->expected_stretch) / (STRETCH_STEP / 2);
     return -quick_log(1 + off * off);
 }
+
+static const float USUAL_PLACE_NATS = -15;
 
 /* The log of the chance that a source is within a peak's width of this place: one in some five million near the
  * microphone, falling so that all distances are as likely, and less behind a wall or at an odd height. */
 static float place_prior(const struct echo_search *search, const float place_m[3])
 {
-    const float odd_m = larger(fabsf(place_m[2] - search->room->circle.centre_m[2]) - 0.6F, 0);
-    return -15 - quick_log(length_of(place_m)) - 2 * odd_m - 4 * (float)echo_room_walls_before(search->room, place_m);
+    const float odd_m = larger(fabsf(place_m[2] - search->room->circle.centre_m[2]) - USUAL_HEIGHT_M, 0);
+    return USUAL_PLACE_NATS - quick_log(length_of(place_m)) - 2 * odd_m -
+           4 * (float)echo_room_walls_before(search->room, place_m);
 }
-
-static const float CIRCLE_PRIOR = -7; /* it has about a thousand places */
 
 /* Keeps about the best count spots, by a histogram of their log odds. */
 static void keep_best(struct echo_search *search, size_t count)
@@ -107,8 +121,9 @@ static void weigh_cubes(struct echo_search *search, size_t level, size_t first)
 
 static float prior(const struct echo_search *search, const struct echo_spot *spot)
 {
+    const float circle_places = (float)(2 * M_PI) * search->room->circle.radius_m / ECHO_FINE_STEP_M;
     return stretch_prior(search, spot->stretch) +
-           (search->on_circle ? CIRCLE_PRIOR : place_prior(search, spot->place_m));
+           (search->on_circle ? -quick_log(circle_places) : place_prior(search, spot->place_m));
 }
 
 /* Adds and weighs the largest cubes between two corners. */
@@ -151,19 +166,19 @@ static void split_cubes(struct echo_search *search, size_t level)
     weigh_cubes(search, level, 0);
 }
 
-/* Moves a spot uphill in place and stretch. A change of stretch scales the place too, which leaves it least to undo. */
+/* Moves a spot uphill in place and stretch. */
 static void climb(const struct echo_search *search, struct mirrors mirrors, struct echo_spot *spot)
 {
     enum { TRIALS = 16 };
-    float step_m = 0.008F;
-    for (int round = 0; round < 6 && step_m > 0.0015F; round++) {
+    float step_m = ECHO_FINE_STEP_M;
+    for (int round = 0; round < 6 && step_m >= ECHO_FINE_STEP_M / 4; round++) {
         struct echo_spot trials[TRIALS];
         for (size_t t = 0; t < TRIALS; t++) {
             trials[t] = *spot;
             const float step = t & 1 ? step_m : -step_m;
             if (t < 8)
                 for (size_t axis = 0; axis < 3; axis++)
-                    trials[t].place_m[axis] += (t >> axis & 1 ? 0.6F : -0.6F) * step_m;
+                    trials[t].place_m[axis] += (t >> axis & 1 ? step_m : -step_m) / sqrtf(3);
             else if (t < 12)
                 trials[t].place_m[t / 2 - 4] += step;
             else if (t < 14)
@@ -179,207 +194,193 @@ static void climb(const struct echo_search *search, struct mirrors mirrors, stru
     }
 }
 
-static int by_falling_odds(const void *a, const void *b)
+/* Climbs from the best few spots that are apart from each other. */
+static void add_summits(struct echo_search *search, size_t most)
 {
-    const float first = ((const struct echo_spot *)a)->log_odds, second = ((const struct echo_spot *)b)->log_odds;
-    return (first < second) - (first > second);
-}
-
-/* Climbs from the best few spots that are apart from each other, and adds the summits to finds. */
-static void add_finds(struct echo_search *search, size_t most, struct finds *finds)
-{
-    const struct mirrors mirrors = search->mirrors;
-    qsort(search->spots, search->count, sizeof(struct echo_spot), by_falling_odds);
-    const size_t first = finds->count;
-    for (size_t i = 0; i < search->count && finds->count < MIN(first + most, SEARCH_MOST_FINDS); i++) {
-        struct echo_spot spot = search->spots[i];
-        size_t f = first;
-        while (f < finds->count &&
-               vector_squared_distance(finds->items[f].spot.place_m, spot.place_m, 3) > 0.04F * 0.04F)
-            f++;
-        if (f < finds->count)
+    const size_t first = search->summit_count;
+    while (search->count && search->summit_count < MIN(first + most, MOST_SUMMITS)) {
+        size_t best = 0, known = first;
+        for (size_t i = 1; i < search->count; i++)
+            best = search->spots[i].log_odds > search->spots[best].log_odds ? i : best;
+        struct echo_spot spot = search->spots[best];
+        search->spots[best] = search->spots[--search->count];
+        while (known < search->summit_count && apart_m(&search->summits[known], &spot) > 2 * LAST_SIDE_M)
+            known++;
+        if (known < search->summit_count)
             continue;
         if (!search->on_circle)
-            climb(search, strongest(mirrors, 64), &spot);
-        spot.log_odds = odds_at(&search->odds, mirrors, &spot) + prior(search, &spot);
-        finds->items[finds->count++] = (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m)};
+            climb(search, strongest(search->mirrors, LEVEL_MIRRORS[LEVELS - 1]), &spot);
+        spot.log_odds = odds_at(&search->odds.lags, search->mirrors, &spot) + prior(search, &spot);
+        search->summits[search->summit_count++] = spot;
     }
-    qsort(finds->items, finds->count, sizeof(struct find), by_falling_odds);
 }
 
-static void narrow_down(struct echo_search *search, size_t thrift, size_t most, struct finds *finds)
+static void narrow_down(struct echo_search *search, size_t thrift, size_t summits)
 {
     keep_best(search, LEVEL_KEPT[0] / thrift);
     for (size_t level = 1; level < LEVELS; level++) {
         split_cubes(search, level);
         keep_best(search, LEVEL_KEPT[level] / thrift);
     }
-    add_finds(search, most, finds);
+    add_summits(search, summits);
 }
 
 static void add_circle(struct echo_search *search, const struct circle *circle, float stretch)
 {
-    const double step_deg = 0.008 / circle->radius_m / RAD_PER_DEG;
+    const double step_deg = ECHO_FINE_STEP_M / circle->radius_m / RAD_PER_DEG;
     const size_t first = search->count;
     for (size_t i = 0; (double)i * step_deg < 360 && search->count < MOST_SPOTS; i++) {
         struct echo_spot *spot = &search->spots[search->count++];
         *spot = (struct echo_spot){.stretch = stretch, .log_odds = stretch_prior(search, stretch)};
         circle_place(circle, (double)i * step_deg, spot->place_m);
     }
-    odds_add_for_cubes(&search->odds, strongest(search->mirrors, 48), 2, search->spots + first, search->count - first);
+    odds_add_for_cubes(&search->odds, strongest(search->mirrors, LEVEL_MIRRORS[2]), 2, search->spots + first,
+                       search->count - first);
 }
 
-/* From a child's mouth to a tall adult's, if the nearest level surface below is the floor; about the circle; and as far
- * either way, in case it is the ceiling. */
-static void talkers_heights(const struct echo_room *room, float *lowest_m, float *highest_m)
+static void start(struct echo_search *search, float expected_stretch)
 {
-    float floor_m = -1.2F;
+    search->expected_stretch = expected_stretch;
+    search->count = search->summit_count = 0;
+}
+
+static void search_circle(struct echo_search *search, int steps)
+{
+    /* These spots do not climb, so their stretches are twice as close. */
+    for (int step = -2 * steps; step <= 2 * steps; step++) {
+        add_circle(search, &search->room->circle, search->expected_stretch + (float)step * STRETCH_STEP / 2);
+        keep_best(search, 2 * LEVEL_KEPT[LEVELS - 1]);
+    }
+    add_summits(search, MOST_SUMMITS / 2);
+}
+
+/* The nearest level surface below may be the floor, or else the ceiling. The circle's height is searched too. */
+static void search_room(struct echo_search *search, int steps)
+{
+    const struct echo_room *room = search->room;
+    float floor_m = USUAL_HEIGHT_M - TALLEST_MOUTH_M;
     for (size_t w = 0; w < room->wall_count; w++)
         if (!wall_is_upright(room->walls_m[w]) && room->walls_m[w][2] < 0)
             floor_m = larger(floor_m, room->walls_m[w][2] / 2);
-    *lowest_m = smaller(larger(floor_m, -0.65F), room->circle.centre_m[2] - 0.1F);
-    *highest_m = larger(larger(floor_m + 1.9F, 0.65F), room->circle.centre_m[2] + 0.1F);
-}
-
-static int stretch_steps(struct stretches stretches)
-{
-    return (int)(stretches.reach / STRETCH_STEP + 0.5F);
-}
-
-static void search_circle(struct echo_search *search, struct stretches stretches, struct finds *finds)
-{
-    /* These spots do not climb, so their stretches are twice as close. */
-    for (int step = -2 * stretch_steps(stretches); step <= 2 * stretch_steps(stretches); step++) {
-        add_circle(search, &search->room->circle, stretches.expected + (float)step * STRETCH_STEP / 2);
-        keep_best(search, 400);
-    }
-    add_finds(search, 12, finds);
-}
-
-static void search_room(struct echo_search *search, struct stretches stretches, struct finds *finds)
-{
-    float low_m[3] = {-ECHO_FARTHEST_M, -ECHO_FARTHEST_M}, high_m[3] = {ECHO_FARTHEST_M, ECHO_FARTHEST_M};
-    talkers_heights(search->room, &low_m[2], &high_m[2]);
-    for (int step = -stretch_steps(stretches); step <= stretch_steps(stretches); step++) {
-        add_cubes(search, low_m, high_m, stretches.expected + (float)step * STRETCH_STEP);
+    const float low_m[3] = {-ECHO_FARTHEST_M, -ECHO_FARTHEST_M,
+                            smaller(larger(floor_m, -USUAL_HEIGHT_M), room->circle.centre_m[2] - FIRST_SIDE_M / 2)};
+    const float high_m[3] = {ECHO_FARTHEST_M, ECHO_FARTHEST_M,
+                             larger(floor_m + TALLEST_MOUTH_M, room->circle.centre_m[2] + FIRST_SIDE_M / 2)};
+    for (int step = -steps; step <= steps; step++) {
+        add_cubes(search, low_m, high_m, search->expected_stretch + (float)step * STRETCH_STEP);
         keep_best(search, LEVEL_KEPT[0]);
     }
-    narrow_down(search, 1, 24, finds);
+    narrow_down(search, 1, MOST_SUMMITS);
 }
 
-void echo_search_everywhere(struct echo_search *search, struct stretches stretches, struct finds *finds)
+static struct find find_at(const struct echo_search *search, struct echo_spot spot)
 {
-    search->expected_stretch = stretches.expected;
-    search->count = finds->count = 0;
-    (search->on_circle ? search_circle : search_room)(search, stretches, finds);
+    return (struct find){spot, circle_azimuth_deg(&search->room->circle, spot.place_m), .confidence = -INFINITY};
+}
+
+static bool is_one_answer(const struct echo_search *search, const struct find *find, struct echo_spot other)
+{
+    return fabs(angle_turn(find->azimuth_deg, find_at(search, other).azimuth_deg)) <= ECHO_SAME_ANSWER_DEG;
+}
+
+/* The best of the first so many summits, judged against them all. */
+static struct find conclude(const struct echo_search *search, size_t among)
+{
+    const struct lags *lags = &search->odds.lags;
+    struct echo_spot best = {.log_odds = -INFINITY};
+    for (size_t i = 0; i < among; i++)
+        best = search->summits[i].log_odds > best.log_odds ? search->summits[i] : best;
+    struct find find = find_at(search, best);
+    float rival = LEAST_LOG_ODDS;
+    for (size_t i = 0; i < search->summit_count; i++)
+        if (!is_one_answer(search, &find, search->summits[i]))
+            rival = larger(search->summits[i].log_odds, rival);
+    if (!among)
+        return find;
+    const float lead = best.log_odds - rival;
+    const struct echo_gains gains = odds_gains(lags, search->room, &best);
+    find.terms[TERM_ONE] = 1;
+    find.terms[TERM_LOG_ODDS] = best.log_odds;
+    find.terms[TERM_LEAD] = log1pf(larger(lead, 0));
+    find.terms[TERM_PEAKS] = odds_unexplained(lags, (struct mirrors){0}, &best) - search->room->usual_unexplained;
+    find.terms[TERM_WEAKEST_GAIN] = gains.weakest;
+    find.terms[TERM_STRETCH] = stretch_prior(search, best.stretch);
+    find.terms[TERM_PLACE] = search->on_circle ? 0 : place_prior(search, best.place_m) - USUAL_PLACE_NATS;
+    find.terms[TERM_FAINT_SIGMAS] = gains.faint_sigmas;
+    const float *weights = search->on_circle ? ECHO_WEIGHTS_ON_CIRCLE : ECHO_WEIGHTS_IN_ROOM;
+    /* No evidence makes up for a rival that is as good. */
+    find.confidence = smaller(vector_dot(weights, find.terms, ECHO_TERMS), lead);
+    for (size_t w = 0; find.confidence > 0 && w < search->room->wall_count; w++) {
+        struct echo_spot image = best;
+        wall_reflect_at_microphone(search->room->walls_m[w], image.place_m);
+        if (!is_one_answer(search, &find, image))
+            find.confidence =
+                smaller(find.confidence, MOVE_COST - odds_of_moved_image(&search->odds, search->room, w, &best));
+    }
+    return find;
+}
+
+struct find echo_search_everywhere(struct echo_search *search, float expected_stretch, bool thorough)
+{
+    struct find best = {.confidence = -INFINITY};
+    for (int wide = 0; wide <= thorough && best.confidence < CUE_LEAST_LOG_ODDS + SURE_NATS; wide++) {
+        start(search, expected_stretch);
+        (search->on_circle ? search_circle : search_room)(search, wide * STRETCH_STEPS);
+        const struct find find = conclude(search, search->summit_count);
+        if (!wide || find.confidence > best.confidence)
+            best = find;
+    }
+    return best;
 }
 
 /* Floor and ceiling sound the same all round the microphone, so that is where a place's rivals are. */
-static struct circle circle_through(const float place_m[3])
+static void add_circle_through(struct echo_search *search, const struct echo_spot *spot)
 {
-    return (struct circle){{0, 0, place_m[2]}, larger(hypotf(place_m[0], place_m[1]), ECHO_NEAREST_M)};
+    const float *place_m = spot->place_m;
+    const struct circle around = {{0, 0, place_m[2]}, larger(hypotf(place_m[0], place_m[1]), ECHO_NEAREST_M)};
+    search->count = 0;
+    add_circle(search, &around, spot->stretch);
 }
 
-void echo_search_near(struct echo_search *search, const struct echo_spot *earlier, struct finds *finds)
+struct find echo_search_near(struct echo_search *search, const struct echo_spot *earlier)
 {
-    if (search->on_circle) {
-        echo_search_everywhere(search, (struct stretches){earlier->stretch, 0}, finds);
-        return;
-    }
-    const float reach_m = 0.24F, *at_m = earlier->place_m;
-    search->expected_stretch = earlier->stretch;
-    search->count = finds->count = 0;
+    if (search->on_circle)
+        return echo_search_everywhere(search, earlier->stretch, false);
+    const float reach_m = 3 * FIRST_SIDE_M / 2, *at_m = earlier->place_m;
+    start(search, earlier->stretch);
     add_cubes(search, (float[]){at_m[0] - reach_m, at_m[1] - reach_m, at_m[2] - reach_m},
               (float[]){at_m[0] + reach_m, at_m[1] + reach_m, at_m[2] + reach_m}, earlier->stretch);
-    narrow_down(search, 12, 4, finds);
-    if (!finds->count)
-        return;
-    const struct echo_spot best = finds->items[0].spot;
-    const struct circle around = circle_through(best.place_m);
-    search->count = 0;
-    add_circle(search, &around, best.stretch);
-    keep_best(search, 200);
-    add_finds(search, 8, finds);
-}
-
-/* The log of the spots' mean odds. */
-static float mean_log_odds(const struct echo_spot *spots, size_t count)
-{
-    double sum = 0;
-    for (size_t i = 0; i < count; i++)
-        sum += quick_exp(spots[i].log_odds);
-    return (float)log(sum / (double)count);
+    narrow_down(search, NEAR_THRIFT, MOST_SUMMITS / 6);
+    const size_t near = search->summit_count;
+    const struct find best = conclude(search, near);
+    add_circle_through(search, &best.spot);
+    keep_best(search, LEVEL_KEPT[LEVELS - 1]);
+    add_summits(search, MOST_SUMMITS / 3);
+    return conclude(search, near);
 }
 
 struct find echo_search_follow(struct echo_search *search, const struct echo_spot *earlier)
 {
     enum { ACROSS = 5, SWAYS = ACROSS * ACROSS * 3 };
-    const struct mirrors mirrors = search->mirrors;
     struct echo_spot sways[SWAYS], best = {.log_odds = -INFINITY};
     for (int i = 0; i < SWAYS; i++) {
         const int steps[3] = {i % ACROSS - ACROSS / 2, i / ACROSS % ACROSS - ACROSS / 2, i / (ACROSS * ACROSS) - 1};
         sways[i] = *earlier;
         sways[i].log_odds = 0;
         for (size_t axis = 0; axis < 3; axis++)
-            sways[i].place_m[axis] += 0.01F * (float)steps[axis];
+            sways[i].place_m[axis] += LAST_SIDE_M / 2 * (float)steps[axis];
     }
-    odds_add_for_cubes(&search->odds, strongest(mirrors, 48), 2, sways, SWAYS);
-    for (size_t i = 0; i < SWAYS; i++)
+    odds_add_for_cubes(&search->odds, strongest(search->mirrors, LEVEL_MIRRORS[2]), 2, sways, SWAYS);
+    double here = 0, elsewhere = 0; /* mean odds */
+    for (size_t i = 0; i < SWAYS; i++) {
         best = sways[i].log_odds > best.log_odds ? sways[i] : best;
-    const float here = mean_log_odds(sways, SWAYS);
-
-    const struct circle around = circle_through(best.place_m);
-    search->expected_stretch = best.stretch;
-    search->count = 0;
-    add_circle(search, &around, best.stretch);
-    size_t others = 0;
-    for (size_t i = 0; i < search->count; i++)
-        if (vector_squared_distance(search->spots[i].place_m, best.place_m, 3) > 0.15F * 0.15F)
-            search->spots[others++] = search->spots[i];
-    best.log_odds = here - larger(mean_log_odds(search->spots, others), 0);
-    return (struct find){best, circle_azimuth_deg(&search->room->circle, best.place_m)};
-}
-
-float echo_search_moved_log_odds(const struct echo_search *search, const struct find *find)
-{
-    return moved_log_odds(&search->odds, search->room, &find->spot);
-}
-
-double echo_search_sigma_deg(const struct echo_search *search, const struct find *find)
-{
-    return odds_azimuth_sigma_deg(&search->odds, search->mirrors, &find->spot);
-}
-
-bool find_is_at(const struct find *find, double azimuth_deg)
-{
-    return fabs(angle_turn(azimuth_deg, find->azimuth_deg)) <= SAME_ANSWER_DEG;
-}
-
-float finds_best(const struct finds *finds, double azimuth_deg, bool there)
-{
-    for (size_t f = 0; f < finds->count; f++)
-        if (find_is_at(&finds->items[f], azimuth_deg) == there)
-            return larger(finds->items[f].spot.log_odds, LEAST_LOG_ODDS);
-    return LEAST_LOG_ODDS;
-}
-
-struct confidence_terms echo_search_terms(const struct echo_search *search, const struct finds *finds,
-                                          const struct find *find)
-{
-    const float unexplained = odds_unexplained(&search->odds.lags, search->mirrors, &find->spot);
-    return (struct confidence_terms){find->spot.log_odds,
-                                     find->spot.log_odds - finds_best(finds, find->azimuth_deg, false),
-                                     larger(unexplained - search->room->usual_unexplained, -3)};
-}
-
-float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find)
-{
-    const struct confidence_terms terms = echo_search_terms(search, finds, find);
-    /* The weights are for a search of the room. On the circle alone a find must be about as likely as no source, and
-     * some thirty times as likely as any rival. */
-    if (search->on_circle)
-        return smaller(terms.log_odds + 2, terms.lead - 3);
-    const float confidence = CONFIDENCE_AT_ZERO + CONFIDENCE_PER_LOG_ODDS * terms.log_odds +
-                             CONFIDENCE_PER_LEAD * terms.lead + CONFIDENCE_PER_UNEXPLAINED * terms.unexplained;
-    return smaller(confidence, terms.lead - 1); /* no evidence makes up for a rival that is as good */
+        here += quick_exp(sways[i].log_odds) / SWAYS;
+    }
+    start(search, best.stretch);
+    add_circle_through(search, &best);
+    for (const struct echo_spot *spot = search->spots; spot < search->spots + search->count; spot++)
+        elsewhere += apart_m(spot, &best) > FIRST_SIDE_M ? quick_exp(spot->log_odds) / (double)search->count : 0;
+    struct find find = find_at(search, best);
+    find.confidence = (float)log(here / fmax(elsewhere, 1));
+    return find;
 }

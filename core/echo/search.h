@@ -1,4 +1,4 @@
-/* Finds the places whose echoes best match a sound's. Use a search from one thread at a time; only create allocates.
+/* Finds the place whose echoes best match a sound's. Use a search from one thread at a time; only create allocates.
  *
  * The room is cut into cubes, and the likeliest are cut into eight again and again. A room without walls is searched
  * only along the sweep's circle. */
@@ -7,16 +7,28 @@
 
 #include "core/echo/odds.h"
 
-enum { SEARCH_MOST_FINDS = 24 };
+/* Azimuths that are nearer than this are one answer. */
+#define ECHO_SAME_ANSWER_DEG 6
+
+/* What the confidence in a place rests on. A wrong place can match floor, ceiling and a wall, and so have good odds
+ * against silence. But then others do too, tall peaks are left over, and whole classes of echoes are missing. */
+enum echo_term {
+    TERM_ONE,
+    TERM_LOG_ODDS,
+    TERM_LEAD,  /* ln(1 + nats) over the best place at any other azimuth */
+    TERM_PEAKS, /* how many tall ones the sound has, beyond what is usually unexplained in this room */
+    TERM_WEAKEST_GAIN,
+    TERM_STRETCH, /* the log of its prior; a moved microphone can pass for warmer air */
+    TERM_PLACE,   /* the log of its prior, over that of a usual place */
+    TERM_FAINT_SIGMAS,
+    ECHO_TERMS,
+};
 
 struct find {
     struct echo_spot spot; /* its log odds are against no source in this room, and include the prior */
     double azimuth_deg;
-};
-
-struct finds {
-    struct find items[SEARCH_MOST_FINDS]; /* the best first */
-    size_t count;
+    float terms[ECHO_TERMS];
+    float confidence; /* the log odds that the azimuth is right, by a logistic regression on the terms */
 };
 
 struct echo_search;
@@ -27,47 +39,17 @@ void echo_search_destroy(struct echo_search *search);
 /* The room is borrowed until the next one is set. */
 void echo_search_set_room(struct echo_search *search, const struct echo_room *room);
 
-/* The sound about which the calls below are made. clarity is as in struct odds. */
-void echo_search_set_sound(struct echo_search *search, const struct lags *lags, float clarity);
+/* The sound about which the calls below are made. */
+void echo_search_set_sound(struct echo_search *search, const struct lags *lags);
 
-/* The speeds of sound to try, as in a spot. */
-struct stretches {
-    float expected, reach;
-};
+/* At the stretch that is expected and, if thorough and that leaves a doubt, at all that the air may have. */
+struct find echo_search_everywhere(struct echo_search *search, float expected_stretch, bool thorough);
 
-/* Gives at least one find. */
-void echo_search_everywhere(struct echo_search *search, struct stretches stretches, struct finds *finds);
+/* Within a quarter of a metre of an earlier place, at a small part of the room's cost. */
+struct find echo_search_near(struct echo_search *search, const struct echo_spot *earlier);
 
-/* Within a quarter of a metre of an earlier place, and its likeliest rivals, at a small part of the room's cost. */
-void echo_search_near(struct echo_search *search, const struct echo_spot *earlier, struct finds *finds);
-
-/* Within a swaying head's reach of an earlier place. Its log odds have no prior: they are for a source here, against
- * one in another direction or none. */
+/* Within a swaying head's reach of an earlier place. It has no terms, and its confidence has no prior: that is for a
+ * source here, against one in another direction or none. */
 struct find echo_search_follow(struct echo_search *search, const struct echo_spot *earlier);
-
-/* See moved.h. */
-float echo_search_moved_log_odds(const struct echo_search *search, const struct find *find);
-
-double echo_search_sigma_deg(const struct echo_search *search, const struct find *find);
-
-/* Whether a find is near enough to an azimuth to count as the same answer. */
-bool find_is_at(const struct find *find, double azimuth_deg);
-
-/* The log odds of the best find at an azimuth or, if not there, at any other. */
-float finds_best(const struct finds *finds, double azimuth_deg, bool there);
-
-/* A wrong place can match floor, ceiling and a wall, and so have good odds against silence. But then others do too, and
- * tall peaks are left over. */
-struct confidence_terms {
-    float log_odds;
-    float lead;        /* over the best find at any other azimuth */
-    float unexplained; /* beyond what is usual in this room: see odds.h */
-};
-
-struct confidence_terms echo_search_terms(const struct echo_search *search, const struct finds *finds,
-                                          const struct find *find);
-
-/* The log odds that a find's azimuth is right, from those three. */
-float echo_search_confidence(const struct echo_search *search, const struct finds *finds, const struct find *find);
 
 #endif

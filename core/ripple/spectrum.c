@@ -1,6 +1,7 @@
 #include "core/ripple/spectrum.h"
 
 #include "core/memory.h"
+#include "core/signal/steadiness.h"
 #include "core/signal/stft.h"
 #include "core/vector.h"
 
@@ -52,16 +53,11 @@ static size_t bin_at(double hz)
     return (size_t)lround(hz * WINDOW / CUE_RATE_HZ);
 }
 
-/* mean(root)^2 mean(inverse) is 1 for an envelope that never changes, and about 1.1 for noise. */
 VECTORISED bool spectrum_sum_is_steady_in(const struct spectrum_sum *sum, double low_hz, double top_hz)
 {
-    const float *roots = sum->weight[EMPHASIS_LOUD], *inverses = sum->weight[EMPHASIS_QUIET];
-    const size_t first = bin_at(low_hz), end = bin_at(top_hz) + 1;
-    float total = 0;
-#pragma omp simd reduction(+ : total)
-    for (size_t k = first; k < end; k++)
-        total += roots[k] * roots[k] * inverses[k];
-    return total <= 1.3 * (double)(end - first) * pow((double)sum->windows, 3);
+    const size_t first = bin_at(low_hz);
+    return levels_are_steady(sum->weight[EMPHASIS_LOUD] + first, sum->weight[EMPHASIS_QUIET] + first,
+                             bin_at(top_hz) + 1 - first, (double)sum->windows);
 }
 
 bool spectrum_sum_is_steady(const struct spectrum_sum *sum)

@@ -1,8 +1,8 @@
 /* The terms of the echo cue's confidence for sounds in one room. confidence.py, beside this, is the way to call it.
  *
  * Standard input is raw floats: for each sound its azimuth, its length and its samples. The first STOPS sounds are a
- * sweep. For each later one it prints the azimuth found, its log odds, its lead, and what it leaves unexplained.
- * Usage: terms STOPS */
+ * sweep. For each later one it prints 1 if the room has walls, the azimuth found, and its terms.
+ * Usage: terms STOPS WALLS   where WALLS is 0 to keep the mirrors loose */
 #include "core/echo/search.h"
 #include "train/echo/survey.h"
 #include "train/echo/validation.h"
@@ -32,25 +32,26 @@ int main(int count, char **arguments)
     static struct lags lags[ECHO_MOST_ROWS], left[ECHO_MOST_ROWS];
     static struct echo_sweep sweep = {.circle_count = 1};
     static struct echo_room room;
-    const size_t stops = count == 2 ? strtoul(arguments[1], NULL, 10) : 0;
+    const size_t stops = count == 3 ? strtoul(arguments[1], NULL, 10) : 0;
     if (stops < SURVEY_LEAST_ROWS || stops > ECHO_MOST_ROWS)
-        errx(2, "usage: terms STOPS");
+        errx(2, "usage: terms STOPS WALLS");
     struct error error;
     struct echo_listener *listener = echo_listener_create(false, &error);
     struct echo_search *search = echo_search_create(&error);
     double azimuth_deg;
     for (size_t r = 0; listener && r < stops && hear_next(listener, &azimuth_deg, &lags[r]); r++)
         sweep.rows[sweep.count++] = (struct echo_row){&lags[r], &left[r], azimuth_deg, 0, {0}};
-    if (!search || sweep.count < stops || !survey_room(&sweep, true, &room, &error))
+    if (!search || sweep.count < stops || !survey_room(&sweep, *arguments[2] == '1', &room, &error))
         errx(1, "the sweep could not be surveyed");
     room.usual_unexplained = echo_usual_unexplained(&sweep, lags, &room);
     echo_search_set_room(search, &room);
     while (hear_next(listener, &azimuth_deg, lags)) {
-        struct finds finds;
-        echo_search_set_sound(search, lags, 1);
-        echo_search_everywhere(search, (struct stretches){0}, &finds);
-        const struct confidence_terms terms = echo_search_terms(search, &finds, finds.items);
-        printf("%g %g %g %g\n", finds.items[0].azimuth_deg, terms.log_odds, terms.lead, terms.unexplained);
+        echo_search_set_sound(search, lags);
+        const struct find find = echo_search_everywhere(search, 0, true);
+        printf("%d %g", echo_room_has_walls(&room), find.azimuth_deg);
+        for (size_t t = 0; t < ECHO_TERMS; t++)
+            printf(" %g", find.terms[t]);
+        putchar('\n');
     }
     echo_search_destroy(search);
     echo_listener_destroy(listener);

@@ -14,7 +14,7 @@ import pytest
 from card import Card
 from program import BUILD, json_lines, pinna
 from service import SANITIZER, SCHEMA, SERVE, SOURCE_DEG, Service, noisy_card, phases, serve_lines, unbroken
-from simulated import Talker, queries
+from simulated import BOARD, Talker, queries
 from stores import sql
 
 
@@ -128,11 +128,20 @@ def test_another_microphone_than_the_calibrated_one_is_reported(arc, tmp_path, n
 
 
 @pytest.mark.skipif(SANITIZER != "check", reason="counts through the address sanitizer")
-def test_the_audio_thread_stops_allocating_once_it_runs(arc, tmp_path):
+@pytest.mark.parametrize("cue", ["ripple", "echo", "array"])
+def test_the_audio_thread_stops_allocating_once_it_runs(request, tmp_path, cue):
+    store = request.getfixturevalue({"ripple": "arc", "echo": "circle", "array": "board"}[cue])
+    microphone, distance_m = BOARD if cue == "array" else {}, 1.3 if cue == "echo" else 2
+
     def allocations(count):
-        card = noisy_card(tmp_path / str(count), rate=48000, speed=0).at(4, "azimuth", 40).at(6, "gain", 0)
+        card = Card(BUILD, tmp_path / str(count) / "card", rate=48000, speed=0, **microphone)
+        for time_s, azimuth_deg in (0, SOURCE_DEG), (4, 40), (6, 200):
+            card.talker(time_s, Talker(azimuth_deg, distance_m, 0, sound="noise"))
+        card.talker(8, Talker(0, gain=0))
         env = {"LD_PRELOAD": str(BUILD / "aids/allocations.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
-        with Service(arc, card, "--count", count, "--http", 0, env=env) as service:
+        with Service(store, card, "--count", count, "--http", 0, env=env) as service:
+            service.until(status="ok", cue=cue)
+            service.until(seq=count)
             service.process.wait()
         return int(service.logged(r"allocations: (\d+)")[1])
 

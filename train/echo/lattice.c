@@ -82,7 +82,7 @@ struct adjustment {
 
 static void add_spring(struct adjustment *adjustment, size_t unknown, double rest_m, double give_m)
 {
-    const double stiffness = TRACK_SIGMA_M * TRACK_SIGMA_M / (give_m * give_m);
+    const double stiffness = ECHO_MIRROR_SIGMA_M * ECHO_MIRROR_SIGMA_M / (give_m * give_m);
     adjustment->matrix[unknown * (adjustment->count + 1)] += stiffness;
     adjustment->side[unknown] += stiffness * (rest_m - *adjustment->unknowns[unknown]);
 }

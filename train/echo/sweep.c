@@ -141,7 +141,7 @@ void sweep_fit_mirror(const struct echo_sweep *sweep, const struct echo_track *t
     for (int round = 0; round < 3; round++) {
         struct normal normal = {0};
         for (size_t i = 0; i < 3; i++) {
-            normal.matrix[i][i] = TRACK_SIGMA_M * TRACK_SIGMA_M / (give_m[i] * give_m[i]);
+            normal.matrix[i][i] = ECHO_MIRROR_SIGMA_M * ECHO_MIRROR_SIGMA_M / (give_m[i] * give_m[i]);
             normal.side[i] = normal.matrix[i][i] * (start_m[i] - mirror_m[i]);
         }
         for (size_t r = 0; r < sweep->count; r++) {

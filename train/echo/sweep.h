@@ -67,7 +67,4 @@ void sweep_fit_mirror(const struct echo_sweep *sweep, const struct echo_track *t
  * the least squares terms of a track of one circle. False if too few of its rows have weight. */
 bool sweep_fit_terms(const struct echo_sweep *sweep, const struct echo_track *track, double terms[3]);
 
-/* Of a peak whose weight is 1. */
-#define TRACK_SIGMA_M 0.005
-
 #endif

@@ -11,12 +11,10 @@
 enum { MOST_TRIALS = 30, FEW_ROWS = 60 };
 
 static const double STRETCH_DEG = 30;
-static const float LEAST_CONFIDENCE = 0.5F; /* which one stranger in some hundreds reaches, in simulated rooms */
 
-/* What the search made of a take, and of a stranger. */
 struct echo_trial {
     size_t row;
-    float confidence, stranger_confidence;
+    float confidence;
     double error_deg;
 };
 
@@ -26,7 +24,6 @@ struct examiner {
     struct echo_sweep kept;
     struct echo_room room;
     struct echo_search *search;
-    struct lags stranger;
     struct echo_trial trials[MOST_TRIALS];
     size_t count;
 };
@@ -45,31 +42,6 @@ static size_t fold_of(const struct echo_sweep *sweep, size_t row)
     const double first_deg = sweep->rows[0].azimuth_deg, arc_deg = sweep->rows[last].azimuth_deg - first_deg;
     const double stretch_deg = fmin(STRETCH_DEG, (arc_deg + 1) / 6);
     return (size_t)(angle_from(0, sweep->rows[row].azimuth_deg - first_deg) / stretch_deg) % fold_count(sweep);
-}
-
-/* The take as it would be in a room of another size, with a floor and ceiling that some place here can match. */
-static void make_stranger(const struct lags *take, size_t number, struct lags *stranger)
-{
-    const float scale = 1 + (number % 2 ? 1.F : -1.F) * (0.07F + 0.02F * (float)(number % 5));
-    for (size_t i = 0; i < ECHO_LAGS; i++)
-        stranger->height[i] = take->height[lag_of((float)i * scale / ECHO_LAGS_PER_M)];
-}
-
-static void search_for(struct examiner *examiner, const struct lags *lags, struct finds *finds)
-{
-    echo_search_set_sound(examiner->search, lags, 1);
-    echo_search_everywhere(examiner->search, (struct stretches){0}, finds);
-}
-
-static void try_take(struct examiner *examiner, const struct lags *take, double azimuth_deg, struct echo_trial *trial)
-{
-    struct finds finds;
-    search_for(examiner, take, &finds);
-    trial->confidence = echo_search_confidence(examiner->search, &finds, finds.items);
-    trial->error_deg = fabs(angle_turn(azimuth_deg, finds.items[0].azimuth_deg));
-    make_stranger(take, examiner->count, &examiner->stranger);
-    search_for(examiner, &examiner->stranger, &finds);
-    trial->stranger_confidence = echo_search_confidence(examiner->search, &finds, finds.items);
 }
 
 float echo_usual_unexplained(const struct echo_sweep *sweep, const struct lags *takes, const struct echo_room *room)
@@ -106,34 +78,23 @@ static bool try_fold(struct examiner *examiner, const struct echo_sweep *sweep, 
         if (fold_of(sweep, row) != fold)
             continue;
         struct echo_trial *trial = &examiner->trials[examiner->count++];
-        *trial = (struct echo_trial){row, -INFINITY, -INFINITY, 180};
-        if (examiner->with_walls == echo_room_has_walls(&examiner->room)) /* or else the walls were not borne out */
-            try_take(examiner, &takes[row], sweep->rows[row].azimuth_deg, trial);
+        *trial = (struct echo_trial){row, -INFINITY, 180};
+        if (examiner->with_walls != echo_room_has_walls(&examiner->room))
+            continue; /* the walls were not borne out */
+        echo_search_set_sound(examiner->search, &takes[row]);
+        const struct find find = echo_search_everywhere(examiner->search, 0, false);
+        trial->confidence = find.confidence;
+        trial->error_deg = fabs(angle_turn(sweep->rows[row].azimuth_deg, find.azimuth_deg));
     }
     return true;
 }
 
-/* Some dozens of strangers do not show how high one in hundreds gets, so the bar is put well beyond most of them.
- * Where echoes are plain, a room that is partly alike gets further, and the bar can be higher at little cost. */
-static float least_confidence(const struct examiner *examiner)
-{
-    double own[MOST_TRIALS], strangers[MOST_TRIALS];
-    for (size_t t = 0; t < examiner->count; t++) {
-        own[t] = fmax(examiner->trials[t].confidence, -10);
-        strangers[t] = fmax(examiner->trials[t].stranger_confidence, -10);
-    }
-    const double median = quantile(strangers, examiner->count, 0.5), high = quantile(strangers, examiner->count, 0.85);
-    const double usual = quantile(own, examiner->count, 0.5);
-    return (float)fmax(fmax(median + 2 * (high - median), usual / 7), LEAST_CONFIDENCE);
-}
-
 static void conclude(const struct examiner *examiner, struct echo_room *room, struct echo_validation *validation)
 {
-    room->least_confidence = least_confidence(examiner);
     double errors_deg[MOST_TRIALS], confidences[MOST_TRIALS];
     for (size_t t = 0; t < examiner->count; t++) {
         const struct echo_trial *trial = &examiner->trials[t];
-        const bool answered = trial->confidence >= room->least_confidence;
+        const bool answered = trial->confidence >= CUE_LEAST_LOG_ODDS;
         validation->errors_deg[trial->row] = answered ? (float)trial->error_deg : INFINITY;
         if (answered && trial->error_deg > 10) {
             validation->wrong++;
@@ -142,7 +103,7 @@ static void conclude(const struct examiner *examiner, struct echo_room *room, st
             errors_deg[validation->found++] = trial->error_deg;
         }
     }
-    room->usual_confidence = room->least_confidence;
+    room->usual_confidence = CUE_LEAST_LOG_ODDS;
     if (validation->found) {
         /* A Gaussian has 90% within 1.645 deviations, but a few errors show little of its tail. */
         const double doubt = 1 + 4.0 / (double)validation->found;

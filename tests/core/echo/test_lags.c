@@ -5,7 +5,7 @@
 
 enum { FRAMES = 32000, DELAY_FRAMES = 333 };
 
-static bool lags_of(const float *samples, size_t block_frames, struct lags *lags, bool *steady)
+static bool lags_of(const float *samples, size_t block_frames, struct lags *lags)
 {
     struct error err;
     struct echo_listener *listener = echo_listener_create(false, &err);
@@ -13,7 +13,6 @@ static bool lags_of(const float *samples, size_t block_frames, struct lags *lags
     struct echo_sum sum = {.windows = 0};
     for (size_t at = 0; at < FRAMES; at += block_frames)
         echo_listener_feed(listener, samples + at, block_frames, &sum);
-    *steady = echo_sum_is_steady(&sum);
     const bool heard = echo_listener_lags(listener, &sum, 8000, lags);
     echo_listener_destroy(listener);
     return heard;
@@ -34,13 +33,12 @@ static void an_echo_stands_out_at_its_delay_whatever_the_level_and_the_blocks(vo
     static float samples[FRAMES];
     static struct lags loud, faint;
     for (int bursts = 0; bursts < 2; bursts++) {
-        bool steady;
         make_sound(0.3F, bursts, samples);
-        assert_true(lags_of(samples, FRAMES, &loud, &steady));
-        assert_int_equal(steady, !bursts);
+        assert_true(lags_of(samples, FRAMES, &loud));
+        assert_int_equal(loud.steady, !bursts);
         assert_int_equal(vector_largest(loud.height, ECHO_LAGS), DELAY_FRAMES * ECHO_LAGS_PER_FRAME);
         make_sound(1e-4F, bursts, samples);
-        assert_true(lags_of(samples, 25, &faint, &steady));
+        assert_true(lags_of(samples, 25, &faint));
         for (size_t i = 0; i < ECHO_LAGS; i++)
             assert_near(faint.height[i], loud.height[i], 0.05); /* only rounding differs */
     }
@@ -50,10 +48,9 @@ static void silence_and_overflow_give_no_lags(void **state)
 {
     static float samples[FRAMES];
     static struct lags lags;
-    bool steady;
-    assert_false(lags_of(samples, FRAMES, &lags, &steady));
+    assert_false(lags_of(samples, FRAMES, &lags));
     make_sound(1e30F, false, samples);
-    assert_false(lags_of(samples, FRAMES, &lags, &steady));
+    assert_false(lags_of(samples, FRAMES, &lags));
 }
 
 int main(void)
