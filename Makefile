@@ -14,7 +14,7 @@ VERSION    := 0.2.0
 LIBRARIES := alsa fftw3f openblas lapacke arpack sqlite3 libcjson sndfile soxr inih libsystemd libmosquitto libmicrohttpd \
              libxxhash libpng libutf8proc libmpg123 ogg
 WARNINGS  := -Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
-             -Wwrite-strings -Wcast-qual
+             -Wwrite-strings -Wcast-qual -Wno-psabi
 # These let loops vectorise without giving up NaN and infinity, on which the input checks rely.
 ARITHMETIC := -fno-math-errno -fno-trapping-math -ffp-contract=fast -fopenmp-simd
 SANITIZE   := -O2 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer

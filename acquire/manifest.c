@@ -3,14 +3,13 @@
 #include "core/limits.h"
 #include "core/name.h"
 #include "core/text.h"
-#include "table/table.h"
+#include "table/quantity.h"
 
 #include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum column {
     FILE_COLUMN,
@@ -23,7 +22,6 @@ enum column {
     PART_COLUMN,
     OTHER_COLUMN
 };
-enum { MOST_TITLE_ROWS = 100 };
 static const size_t ABSENT = SIZE_MAX;
 
 struct manifest_reading {
@@ -41,60 +39,28 @@ struct column_name {
     double scale;
 };
 
-struct unit {
-    const char *text;
-    double scale;
+static const struct quantity quantities[OTHER_COLUMN] = {
+    [AZIMUTH_COLUMN] = {"azimuth", "degrees", DEGREES, -720, 720, false},
+    [DISTANCE_COLUMN] = {"distance", "metres", METRES, MANIFEST_NEAREST_M, MANIFEST_FARTHEST_M, false},
+    [ELEVATION_COLUMN] = {"elevation", "degrees", DEGREES, -90, 90, false},
+    [START_COLUMN] = {"start", "seconds", SECONDS, 0, 1e6, false},
+    [END_COLUMN] = {"end", "seconds", SECONDS, 0, 1e6, false},
 };
 
-/* Each list ends with a zeroed entry. */
-static const struct unit DEGREES[] = {{"\u00b0", 1}, {"\u00ba", 1}, {"deg", 1}, {"degree", 1}, {"degrees", 1}, {0}};
-static const struct unit METRES[] = {{"m", 1}, {"metres", 1}, {"meters", 1}, {"cm", 0.01}, {"mm", 0.001}, {0}};
-static const struct unit SECONDS[] = {{"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 0.001}, {0}};
-
-/* The columns that hold numbers. A unit may follow the name in the header, or a number in its cell. */
-static const struct quantity {
-    const char *name, *unit_name;
-    const struct unit *units;
-    double lowest, highest;
-} quantities[OTHER_COLUMN] = {
-    [AZIMUTH_COLUMN] = {"azimuth", "degrees", DEGREES, -720, 720},
-    [DISTANCE_COLUMN] = {"distance", "metres", METRES, MANIFEST_NEAREST_M, MANIFEST_FARTHEST_M},
-    [ELEVATION_COLUMN] = {"elevation", "degrees", DEGREES, -90, 90},
-    [START_COLUMN] = {"start", "seconds", SECONDS, 0, 1e6},
-    [END_COLUMN] = {"end", "seconds", SECONDS, 0, 1e6},
-};
-
-/* 0 if the text is not one of the units. */
-static double scale_of(const char *text, const struct unit *unit)
-{
-    while (unit->text && strcasecmp(text, unit->text) != 0)
-        unit++;
-    return unit->scale;
-}
-
-/* Only letters and digits count, in either case: "Azimuth (deg)" is azimuth_deg. */
 static struct column_name column_named(const char *cell)
 {
     static const struct column_name others[] = {{"file", FILE_COLUMN, 1},
                                                 {"filename", FILE_COLUMN, 1},
                                                 {"cloud", CLOUD_COLUMN, 1},
                                                 {"pinnasweep", PART_COLUMN, 1}};
-    char name[24] = "";
-    for (size_t length = 0; *cell && length < sizeof name - 1; cell++)
-        if (isalnum((unsigned char)*cell))
-            name[length++] = (char)tolower((unsigned char)*cell);
+    char name[HEADING_KEY_BYTES];
+    heading_key(cell, name);
     for (size_t i = 0; i < COUNT_OF(others); i++)
         if (strcmp(name, others[i].text) == 0)
             return others[i];
-    for (enum column column = 0; column < OTHER_COLUMN; column++) {
-        const struct quantity *quantity = &quantities[column];
-        if (!quantity->name || strncmp(name, quantity->name, strlen(quantity->name)) != 0)
-            continue;
-        const char *unit = name + strlen(quantity->name);
-        const double scale = *unit ? scale_of(unit, quantity->units) : 1;
-        if (scale > 0)
-            return (struct column_name){quantity->name, column, scale};
-    }
+    for (enum column column = 0; column < OTHER_COLUMN; column++)
+        if (quantity_scale(&quantities[column], name) > 0)
+            return (struct column_name){quantities[column].name, column, quantity_scale(&quantities[column], name)};
     return (struct column_name){.column = OTHER_COLUMN};
 }
 
@@ -151,22 +117,11 @@ static bool check_shape(const struct manifest_reading *reading, const struct tab
     return true;
 }
 
-/* An empty cell leaves the number as it is. */
 static bool read_quantity(const struct manifest_reading *reading, const struct table_row *row, enum column column,
                           double *number, struct error *err)
 {
-    const struct quantity *quantity = &quantities[column];
-    const char *cell = table_cell(row, reading->places[column]);
-    if (!*cell)
-        return true;
-    const char *rest = text_read_number(cell, number);
-    char unit[32];
-    snprintf(unit, sizeof unit, "%s", rest ? rest : "");
-    const double scale = *unit ? scale_of(text_trim(unit), quantity->units) : reading->scales[column];
-    *number *= scale;
-    return (rest && scale > 0 && *number >= quantity->lowest && *number <= quantity->highest) ||
-           error_set(err, "the %s is '%.80s'; it must be %s from %.10g to %.10g, or empty", quantity->name, cell,
-                     quantity->unit_name, quantity->lowest, quantity->highest);
+    return quantity_read(&quantities[column], table_cell(row, reading->places[column]), reading->scales[column], number,
+                         err);
 }
 
 static bool read_quantities(const struct manifest_reading *reading, const struct table_row *row,

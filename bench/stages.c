@@ -5,7 +5,7 @@
 #include "core/angle.h"
 #include "core/ripple/search.h"
 #include "core/vector.h"
-#include "locate/current_model.h"
+#include "locate/models.h"
 #include "sound/sound_file.h"
 
 #include <assert.h>

@@ -14,6 +14,7 @@ const struct command *const commands[] = {
 
     /* Locating */
     &locate_command,
+    &separate_command,
     &serve_command,
 
     /* Keeping the store */

@@ -13,7 +13,7 @@ struct stage {
     const struct simulated_rig_config *config;
     const char *folder;
     struct simulated_rig *rig;
-    struct recordings *recordings;
+    struct recording_job job;
     struct random random;
 };
 
@@ -62,11 +62,10 @@ static bool try_one(struct stage *stage, size_t index, struct error *err)
     const bool written = trials->talkers
                              ? simulated_scene_write(stage->rig, talkers, trials->talkers, trials->seconds, path, err)
                              : simulated_sweep_write_query(stage->rig, first_deg, path, err);
-    struct estimate estimate;
-    if (!written || !recordings_locate(stage->recordings, path, &estimate, err))
+    if (!written || !recording_run(&stage->job, path, err))
         return false;
     for (size_t i = 0; i < MAX(trials->talkers, 1); i++)
-        print_row(talkers[i].spot, &estimate, path);
+        print_row(talkers[i].spot, &stage->job.last, path);
     return true;
 }
 
@@ -75,12 +74,13 @@ bool demo_trials_run(const struct demo_trials *trials, const struct simulated_ri
 {
     struct stage stage = {trials, config, folder, simulated_rig_create(config, err),
                           .random = {config->noise_seed + trials->talkers}};
-    stage.recordings = stage.rig ? recordings_create(model, 0, (struct frame){0}, err) : NULL;
-    bool done = stage.recordings;
+    if (stage.rig)
+        stage.job = recording_job_for_answers(model, 0, err);
+    bool done = stage.job.engine;
     printf("\n%s:\n%8s %19s %15s %6s  %s\n", trials->title, "true", "found", "error", "sigma", "cue");
     for (size_t i = 0; done && i < trials->recordings; i++)
         done = try_one(&stage, i, err);
-    recordings_destroy(stage.recordings);
+    engine_destroy(stage.job.engine);
     simulated_rig_destroy(stage.rig);
     return done;
 }

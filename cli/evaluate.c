@@ -5,7 +5,6 @@
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
 #include "core/limits.h"
-#include "locate/current_model.h"
 #include "report/evaluation.h"
 #include "report/page.h"
 
@@ -89,10 +88,12 @@ static enum status evaluate(const struct call *call, const struct model *model, 
 static enum status run(const struct call *call)
 {
     struct error err;
+    if (!call_names_model(call, &err))
+        return console_wrong_call(&err);
     struct manifest manifest;
     const bool read =
         manifest_read(call->operands[0], &manifest, &err) && manifest_form_clouds(&manifest, LIMIT_TAKES, &err);
-    struct model *model = read ? current_model_read(call_text(call, &db_option), &err) : NULL;
+    struct model *model = read ? call_model(call, &err) : NULL;
     const enum status status = model ? evaluate(call, model, &manifest) : console_fail(&err);
     model_destroy(model);
     manifest_release(&manifest);
@@ -108,7 +109,7 @@ const struct command evaluate_command = {
                "status is then 1.",
     .fewest_operands = 1,
     .most_operands = 1,
-    .options = (const struct option_spec *const[]){&db_option, &json_option, &report_option, &tolerance_option,
+    .options = (const struct option_spec *const[]){MODEL_OPTIONS, &json_option, &report_option, &tolerance_option,
                                                    &channel_option, NULL},
     .run = run,
 };

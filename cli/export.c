@@ -3,7 +3,7 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
-#include "locate/current_model.h"
+#include "locate/models.h"
 
 #include <stdio.h>
 

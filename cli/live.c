@@ -47,8 +47,9 @@ static bool list_addresses(const struct call *call, const struct option_spec *sp
            error_set(err, "--%s may be given at most %d times", spec->name, LIMIT_ADDRESSES);
 }
 
-static bool read_outputs(const struct call *call, struct outputs_config *outputs, struct error *err)
+static bool read_outputs(const struct call *call, struct service_config *config, struct error *err)
 {
+    struct outputs_config *outputs = &config->outputs;
     *outputs = (struct outputs_config){
         .mqtt = {.broker = call_text(call, &mqtt_option),
                  .topic = call_text(call, &mqtt_topic_option),
@@ -60,7 +61,10 @@ static bool read_outputs(const struct call *call, struct outputs_config *outputs
     };
     if (call_text(call, &stdout_option))
         outputs->stdout_use = call_flag(call, &stdout_option) ? STDOUT_ALWAYS : STDOUT_NEVER;
-    return call_frame(call, &outputs->frame, err) && list_addresses(call, &listen_option, outputs->listen, err) &&
+    if (!call_engine_settings(call, &config->settings, err))
+        return false;
+    outputs->frame = config->settings.frame;
+    return list_addresses(call, &listen_option, outputs->listen, err) &&
            list_addresses(call, &udp_option, outputs->udp, err) && outputs_check(outputs, err);
 }
 
@@ -70,8 +74,7 @@ bool live_check(const struct call *call, bool wanted, struct error *err)
     const struct option_spec *misplaced = wanted ? NULL : call_first_typed(call, options, COUNT_OF(options));
     if (misplaced)
         return error_set(err, "--%s needs --live", misplaced->name);
-    struct outputs_config outputs;
-    return !wanted || read_outputs(call, &outputs, err);
+    return !wanted || read_outputs(call, &(struct service_config){0}, err);
 }
 
 enum status live_run(const struct call *call, const char *store_path, struct source *source)
@@ -82,7 +85,7 @@ enum status live_run(const struct call *call, const char *store_path, struct sou
                                     .line_count = (uint64_t)fmax(call_number(call, &count_option), 0),
                                     .log = log_change};
     struct error err;
-    if (!read_outputs(call, &config.outputs, &err))
+    if (!read_outputs(call, &config, &err))
         return console_wrong_call(&err);
     return service_run(&config, &err) ? STATUS_OK : console_fail(&err);
 }

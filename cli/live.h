@@ -11,9 +11,9 @@ extern const struct option_spec lines_per_second_option, count_option, stdout_op
 
 /* For the option list of a command that calls live_run. */
 #define LIVE_OPTIONS                                                                                                   \
-    &offset_option, &clockwise_option, &ignore_option, &lines_per_second_option, &count_option, &stdout_option,        \
-        &listen_option, &udp_option, &http_option, &http_name_option, &mqtt_option, &mqtt_topic_option,                \
-        &mqtt_user_option, &mqtt_password_file_option, &mqtt_tls_option, &mqtt_ca_option
+    ENGINE_OPTIONS, &lines_per_second_option, &count_option, &stdout_option, &listen_option, &udp_option,              \
+        &http_option, &http_name_option, &mqtt_option, &mqtt_topic_option, &mqtt_user_option,                          \
+        &mqtt_password_file_option, &mqtt_tls_option, &mqtt_ca_option
 
 /* For a command that has other work to do first. Fails on a mistake in those options, or, unless the service is
  * wanted, on any of them on the command line. */

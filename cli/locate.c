@@ -2,17 +2,24 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "core/text.h"
-#include "locate/current_model.h"
 #include "locate/recording.h"
+#include "locate/voice_files.h"
 
 #include <math.h>
 #include <stdint.h>
+#include <stdlib.h>
 
 static const struct option_spec every_option = {"every",        OPTION_NUMBER,
                                                 "SECONDS",      "Follow the sources: a line for each SECONDS of sound",
                                                 .lowest = 0.02, .highest = 3600};
 static const struct option_spec coordinates_option = {
     "coordinates", OPTION_FLAG, .help = "Add the sound's place in the diffusion map that 'pinna export --map' writes"};
+
+static const struct option_spec yaw_option = {"yaw", OPTION_TEXT, "FILE.csv",
+                                              .help = "A table of time_s and yaw_deg: how the microphone turned, "
+                                                      "counter-clockwise. Azimuths are then in the fixed frame"};
+
+#define SEPARATE_EVERY_S 0.1
 
 struct printer {
     const char *path;
@@ -48,46 +55,73 @@ static bool print_line(void *context, double time_s, const struct estimate *esti
     return !printer->broken;
 }
 
-static bool locate_file(const struct call *call, struct recordings *recordings, struct printer *printer,
-                        struct error *err)
-{
-    const double every_s = call_number(call, &every_option);
-    if (!isnan(every_s))
-        return recordings_track(recordings, printer->path, every_s, print_line, printer, err);
-    struct estimate estimate;
-    return recordings_locate(recordings, printer->path, &estimate, err) && print_line(printer, NAN, &estimate, err);
-}
+/* What locate and separate share. */
+struct locating {
+    struct model *model;
+    struct engine_config config;
+    struct recording_job job;
+    struct printer printer;
+};
 
-static enum status locate_files(const struct call *call, const struct model *model, struct frame frame,
-                                struct recordings *recordings)
-{
-    enum status status = STATUS_OK;
-    for (size_t i = 0; i < call->operand_count; i++) {
-        struct printer printer = {call->operands[i], frame, .with_coordinates = call_flag(call, &coordinates_option)};
-        struct error cause, err;
-        if (locate_file(call, recordings, &printer, &cause))
-            continue;
-        status = console_fail(&cause);
-        printer.message = cause.message;
-        const struct estimate estimate = estimate_blank(ESTIMATE_ERROR, model->id);
-        if (printer.broken || !print_line(&printer, NAN, &estimate, &err))
-            break;
-    }
-    return status;
-}
-
-static enum status run(const struct call *call)
+/* The config may have its listener already. End the locating even if this fails. */
+static enum status begin(const struct call *call, double every_s, struct locating *locating)
 {
     struct error err;
-    struct frame frame;
-    if (!call_frame(call, &frame, &err))
+    struct engine_config *config = &locating->config;
+    const char *yaw_path = call_text(call, &yaw_option);
+    if (!call_names_model(call, &err) || !call_engine_settings(call, &config->settings, &err))
         return console_wrong_call(&err);
-    struct model *model = current_model_read(call_text(call, &db_option), &err);
-    struct recordings *recordings = model ? recordings_create(model, call_channels(call), frame, &err) : NULL;
-    const enum status status = recordings ? locate_files(call, model, frame, recordings) : console_fail(&err);
-    recordings_destroy(recordings);
-    model_destroy(model);
+    config->settings.turns = yaw_path;
+    config->whole = isnan(every_s);
+    locating->printer.frame = config->settings.frame;
+    locating->job =
+        (struct recording_job){NULL, call_channels(call), every_s, .visit = print_line, .context = &locating->printer};
+    const bool ready = (config->model = locating->model = call_model(call, &err)) &&
+                       (!yaw_path || recording_read_yaw(&locating->job, yaw_path, &err)) &&
+                       (locating->job.engine = engine_create(config, &err));
+    return ready ? STATUS_OK : console_fail(&err);
+}
+
+static enum status end(struct locating *locating, enum status status)
+{
+    engine_destroy(locating->job.engine);
+    free(locating->job.yaw);
+    model_destroy(locating->model);
     return status;
+}
+
+static enum status locate(const struct call *call)
+{
+    struct locating locating = {.printer.with_coordinates = call_flag(call, &coordinates_option)};
+    struct printer *printer = &locating.printer;
+    enum status status = begin(call, call_number(call, &every_option), &locating);
+    for (size_t i = 0; locating.job.engine && i < call->operand_count && !printer->broken; i++) {
+        struct error cause, err;
+        printer->path = call->operands[i];
+        printer->message = NULL;
+        if (recording_run(&locating.job, printer->path, &cause))
+            continue;
+        status = console_fail(&cause);
+        printer->message = cause.message;
+        struct estimate estimate = estimate_blank(ESTIMATE_ERROR, locating.model->id);
+        estimate.is_tracked = !locating.config.whole;
+        if (!printer->broken)
+            print_line(printer, NAN, &estimate, &err);
+    }
+    return end(&locating, status);
+}
+
+static enum status separate(const struct call *call)
+{
+    struct error err;
+    struct voice_files files = {.folder = call->operands[1]};
+    struct locating locating = {.config = {.listener = voice_files_hear, .context = &files},
+                                .printer.path = call->operands[0]};
+    const double every_s = call_number(call, &every_option);
+    enum status status = begin(call, isnan(every_s) ? SEPARATE_EVERY_S : every_s, &locating);
+    if (status == STATUS_OK && !voice_files_write(&files, &locating.job, call->operands[0], &err))
+        status = console_fail(&err);
+    return end(&locating, status);
 }
 
 const struct command locate_command = {
@@ -99,7 +133,21 @@ const struct command locate_command = {
         "with the status \"error\", and the exit status is then 1.",
     .fewest_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = (const struct option_spec *const[]){&db_option, &every_option, &channel_option, &offset_option,
-                                                   &clockwise_option, &ignore_option, &coordinates_option, NULL},
-    .run = run,
+    .options = (const struct option_spec *const[]){MODEL_OPTIONS, &every_option, &channel_option, ENGINE_OPTIONS,
+                                                   &yaw_option, &coordinates_option, NULL},
+    .run = locate,
+};
+
+const struct command separate_command = {
+    .name = "separate",
+    .operands = "SOUND FOLDER",
+    .summary = "Write each source's sound to a file of its own",
+    .details =
+        "Prints a line of JSON for each tenth of a second, as 'pinna locate --every' does. FOLDER gets ID.wav for "
+        "each source, and talker.wav for whoever has the floor: mono, at 16 kHz, and as long as SOUND.",
+    .fewest_operands = 2,
+    .most_operands = 2,
+    .options = (const struct option_spec *const[]){MODEL_OPTIONS, &every_option, &channel_option, ENGINE_OPTIONS,
+                                                   &yaw_option, NULL},
+    .run = separate,
 };

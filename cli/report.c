@@ -4,7 +4,7 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "db/models.h"
-#include "locate/current_model.h"
+#include "locate/models.h"
 #include "report/calibration.h"
 
 bool report_store(const char *db_path, const char *page_path, struct error *err)

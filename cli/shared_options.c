@@ -1,5 +1,8 @@
 #include "cli/shared_options.h"
 
+#include "core/limits.h"
+#include "locate/models.h"
+
 #include "sound/channel.h"
 
 const struct option_spec db_option = {"db", OPTION_TEXT, "FILE", "The store of takes and models", .required = true};
@@ -20,8 +23,39 @@ const struct option_spec mic_option = {"mic", OPTION_TEXT, "PCM", "The microphon
 const struct option_spec speaker_option = {"speaker", OPTION_TEXT, "PCM", "The loudspeaker, as 'pinna doctor' names it",
                                            .preset = "default"};
 
-bool call_frame(const struct call *call, struct frame *frame, struct error *err)
+const struct option_spec model_db_option = {"db", OPTION_TEXT, "FILE", .help = "The store whose current model to use"};
+const struct option_spec array_option = {
+    "array", OPTION_TEXT, "NAME|FILE.csv",
+    .help = "The microphone array, which then needs no calibration: a name that 'pinna doctor --arrays' lists, or a "
+            "table with the columns channel, x_m, y_m and z_m"};
+const struct option_spec playback_option = {
+    "playback",  OPTION_INTEGER,
+    "N",         "The channel that carries what the robot itself plays, which is then cancelled",
+    .lowest = 0, .highest = LIMIT_CHANNELS - 1};
+
+const char *call_model_store(const struct call *call)
 {
+    const struct option_spec *const store[] = {&model_db_option}, *const array[] = {&array_option};
+    return call_first_typed(call, array, 1) && !call_first_typed(call, store, 1) ? NULL
+                                                                                 : call_text(call, &model_db_option);
+}
+
+bool call_names_model(const struct call *call, struct error *err)
+{
+    return call_text(call, &model_db_option) || call_text(call, &array_option) ||
+           error_set(err, "--db FILE is required, or --array for a microphone array without a calibration");
+}
+
+struct model *call_model(const struct call *call, struct error *err)
+{
+    return model_choose(call_model_store(call), call_text(call, &array_option), err);
+}
+
+bool call_engine_settings(const struct call *call, struct engine_settings *settings, struct error *err)
+{
+    struct frame *frame = &settings->frame;
+    const double playback = call_number(call, &playback_option);
+    *settings = (struct engine_settings){.playback = isnan(playback) ? NO_PLAYBACK : (int)playback};
     *frame = (struct frame){call_number(call, &offset_option), .clockwise = call_flag(call, &clockwise_option)};
     for (size_t i = 0; call_item(call, &ignore_option, i); i++)
         if (!frame_add_ignored(frame, call_item(call, &ignore_option, i), err))

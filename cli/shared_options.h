@@ -3,7 +3,7 @@
 #define CLI_SHARED_OPTIONS_H
 
 #include "cli/command.h"
-#include "locate/frame.h"
+#include "locate/engine.h"
 
 #include <stdint.h>
 
@@ -19,7 +19,16 @@ extern const struct option_spec speaker_option;
 /* The set of channels that the call chose, or 0 if it chose none. */
 uint64_t call_channels(const struct call *call);
 
-/* From --offset, --clockwise and --ignore. */
-bool call_frame(const struct call *call, struct frame *frame, struct error *err);
+/* For the commands that locate. A store's model comes before an array's, unless only the array is on the command line.
+ */
+extern const struct option_spec model_db_option, array_option, playback_option;
+#define MODEL_OPTIONS &model_db_option, &array_option
+#define ENGINE_OPTIONS &playback_option, &offset_option, &clockwise_option, &ignore_option
+
+/* NULL if no store is to be used. */
+const char *call_model_store(const struct call *call);
+bool call_names_model(const struct call *call, struct error *err);
+struct model *call_model(const struct call *call, struct error *err);
+bool call_engine_settings(const struct call *call, struct engine_settings *settings, struct error *err);
 
 #endif

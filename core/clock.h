@@ -20,4 +20,11 @@ static inline struct timespec clock_date(void)
     return now;
 }
 
+static inline struct timespec clock_add(struct timespec date, double seconds)
+{
+    const long long second_ns = 1000000000,
+                    then_ns = date.tv_sec * second_ns + date.tv_nsec + (long long)(1e9 * seconds);
+    return (struct timespec){(time_t)(then_ns / second_ns), (long)(then_ns % second_ns)};
+}
+
 #endif

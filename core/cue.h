@@ -1,4 +1,4 @@
-/* The seam between the kinds of evidence and the locator.
+/* The seam between the cues that need only one microphone and the engine.
  *
  * A cue takes samples and gives log odds, against "no source", over places. It decides nothing: choosing sources,
  * refusing, tracking and the JSON are in locate/. Use a cue from one thread at a time; only create allocates. */
@@ -9,8 +9,7 @@
 
 enum {
     CUE_RATE_HZ = 16000,
-    CUE_MOMENT_FRAMES = 256, /* 16 ms: the grain in which sound is attributed to sources */
-    CUE_PROFILE_SECTORS = 360,
+    CUE_STEP_FRAMES = 512,
     CUE_MOST_PEAKS = 4,
     CUE_MOST_SOURCES = 4,
 };
@@ -64,8 +63,7 @@ struct question {
     const struct peak *near;
     double reach_deg;
 
-    bool thorough;  /* a costly search is worth while, such as one through all temperatures */
-    float *profile; /* NULL, or room for the evidence about 0, 1... 359 degrees, as shares of the most */
+    bool thorough; /* a costly search is worth while, such as one through all temperatures */
 };
 
 /* The alternatives for one source. It is zeroed before each question. */
@@ -73,8 +71,6 @@ struct evidence {
     struct peak peaks[CUE_MOST_PEAKS]; /* the best first, then its rivals */
     size_t count;                      /* 0 if there is no sound, or nothing is left to explain */
     double rival_nats;                 /* a rival that is this far behind the best has one chance in a hundred */
-    const char
-        *complaint; /* NULL, or a sentence that the cue owns about a fault in the sound, such as a dead channel */
 };
 
 struct cue_config {
@@ -90,8 +86,7 @@ struct cue {
 
 struct cue_kind {
     const char *name;
-    bool multichannel; /* it hears all the calibration's channels, interleaved, and not just the first */
-    bool costly; /* it is asked only about sound that the others leave unexplained, and not beside a multichannel cue */
+    bool costly;     /* it is asked only about sound that the others leave unexplained, and not beside an array */
     double brief_s;  /* the span in which to look for a source that may be moving */
     double memory_s; /* the longest span that a live cue remembers */
 
@@ -108,9 +103,6 @@ struct cue_kind {
     void (*finish)(struct cue *cue);
     void (*weigh)(struct cue *cue, const struct question *question, struct evidence *evidence);
 
-    /* Optional. For each of the newest count whole moments since the restart, the oldest first: the share of its
-     * power that came from one of this cue's peaks, or NaN if the cue no longer knows. */
-    void (*attribute)(struct cue *cue, const struct peak *peak, float *shares, size_t count);
     /* Optional. Whether the span shows that another cue's peak is not where the sound came from. */
     bool (*contradicts)(struct cue *cue, double span_s, const struct peak *peak);
 };

@@ -17,6 +17,7 @@ enum {
     LIMIT_CHANNELS = 64,
     LIMIT_SAMPLES_PER_SECOND = 1536000, /* rate times channels, to suppress */
     LIMIT_EXAMPLE_SECONDS = 120,
+    LIMIT_YAW_ROWS = 10000000,
     LIMIT_LINE_BYTES = 1 << 20, /* of a table */
     LIMIT_COLUMNS = 1 << 15,
     LIMIT_NAME_BYTES = 200, /* of a cloud, or of transients */

@@ -9,7 +9,7 @@
 
 struct evaluation_run {
     struct pool *pool;
-    struct recordings *recordings;
+    struct recording_job job;
     struct file_excerpts *excerpts;
 };
 
@@ -25,14 +25,13 @@ static int by_line(const void *a, const void *b)
     return (first->row->line > second->row->line) - (first->row->line < second->row->line);
 }
 
-static bool locate_row(const struct evaluation_run *run, const struct manifest_row *row, struct estimate *estimate,
-                       struct error *err)
+static bool locate_row(struct evaluation_run *run, const struct manifest_row *row, struct error *err)
 {
     if (!manifest_row_is_slice(row))
-        return recordings_locate(run->recordings, row->excerpt.path, estimate, err);
+        return recording_run(&run->job, row->excerpt.path, err);
     struct sound sound;
     return excerpts_read(run->excerpts, row->excerpt, &sound, err) &&
-           recordings_locate_sound(run->recordings, row->excerpt.path, sound, estimate, err);
+           recording_run_sound(&run->job, row->excerpt.path, sound, err);
 }
 
 /* The source goes to the nearest of the labels that have none yet, and to any repeat of that label. */
@@ -57,13 +56,11 @@ static void assign(const struct sound_source *source, const char *cue, struct ou
         }
 }
 
-static void judge_sound(const struct evaluation_run *run, struct outcome *labels, size_t count)
+static void judge_sound(struct evaluation_run *run, struct outcome *labels, size_t count)
 {
-    struct estimate estimate;
     struct error cause;
-    const bool read = locate_row(run, labels->row, &estimate, &cause);
-    if (!read)
-        estimate = estimate_blank(ESTIMATE_ERROR, 0);
+    const bool read = locate_row(run, labels->row, &cause);
+    const struct estimate estimate = read ? run->job.last : estimate_blank(ESTIMATE_ERROR, 0);
     const char *message = read ? estimate.message : cause.message;
     message = *message ? pool_copy_text(run->pool, message) : NULL;
     const enum estimate_status status = estimate.status == ESTIMATE_OK ? ESTIMATE_UNKNOWN : estimate.status;
@@ -73,8 +70,7 @@ static void judge_sound(const struct evaluation_run *run, struct outcome *labels
         assign(&estimate.sources[i], estimate.cue, labels, count);
 }
 
-static void judge_all(const struct evaluation_run *run, const struct outcomes *outcomes,
-                      const struct progress *progress)
+static void judge_all(struct evaluation_run *run, const struct outcomes *outcomes, const struct progress *progress)
 {
     struct outcome *items = outcomes->items;
     qsort(items, outcomes->count, sizeof *items, by_sound);
@@ -98,13 +94,13 @@ bool outcomes_find(struct pool *pool, const struct model *model, const struct ma
             outcomes->items[outcomes->count++].row = row;
     if (!outcomes->count)
         return error_set(err, "%s gives no sound an azimuth, so there is nothing to compare with", manifest->name);
-    struct evaluation_run run = {pool, recordings_create(model, channels, (struct frame){0}, err), NULL};
-    run.excerpts = run.recordings ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
+    struct evaluation_run run = {pool, recording_job_for_answers(model, channels, err), NULL};
+    run.excerpts = run.job.engine ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
     const bool ready = run.excerpts != NULL;
     if (ready)
         judge_all(&run, outcomes, progress);
     excerpts_destroy(run.excerpts);
-    recordings_destroy(run.recordings);
+    engine_destroy(run.job.engine);
     return ready && pool_ok(pool, err);
 }
 

@@ -1,50 +1,36 @@
-/* What one channel of sound is doing, moment by moment: how loud it is, and whether it is speech, steady or transient.
- * Only create allocates. */
+/* What kind of sound one channel has. Only activity_create allocates. */
 #ifndef LOCATE_ACTIVITY_H
 #define LOCATE_ACTIVITY_H
 
-#include "core/cue.h"
 #include "core/kind.h"
+#include "core/signal/framer.h"
 
-enum { ACTIVITY_MOMENTS = 1024 }; /* 16 s are remembered */
+enum { ACTIVITY_HOPS = 256 }; /* 4 s are remembered one by one */
 
-/* A stretch of sound's power, divided by how it behaves. Tallies can be scaled and added. */
-struct tally {
-    double total;
-    double changing; /* above the floor; the next two are parts of this */
-    double voiced;   /* has a pitch, and is not dying away */
-    double sudden;   /* is gone within a few moments */
+struct activity {
+    struct framer framer;
+    struct stft *stft;
+    struct kind_classifier classifier;
+    size_t hops, changed_hop;
+    float power[ACTIVITY_HOPS], kinds[ACTIVITY_HOPS][SOURCE_KINDS]; /* rings; the second is 0 while nothing changes */
+    double all_kinds[SOURCE_KINDS];
 };
 
-struct activity;
-
-struct activity *activity_create(struct error *err);
+/* The pool owns all but what activity_destroy frees. That is needed after a failure too. */
+bool activity_create(struct pool *pool, struct activity *activity, struct error *err);
 void activity_destroy(struct activity *activity);
 
+/* This comes before the first sound. */
 void activity_restart(struct activity *activity);
 
 /* Samples at CUE_RATE_HZ. */
-void activity_feed(struct activity *activity, const float *samples, size_t frames);
+void activity_hear(struct activity *activity, const float *samples, size_t frames);
 
-/* The RMS level without DC, at least -200, of the newest span_s seconds; INFINITY stands for all since the restart. */
-double activity_level_dbfs(const struct activity *activity, double span_s);
+/* The probability of each kind in the newest span, or in all the sound if that is INFINITY. Sound that does not change
+ * is steady, and counts only if there is no other. Returns the likeliest. */
+enum source_kind activity_kind(const struct activity *activity, double span_s, double probability[SOURCE_KINDS]);
 
-/* How many of the newest moments a span has, of those remembered. */
-size_t activity_moments(const struct activity *activity, double span_s);
-
-/* shares is NULL, or says for each of the span's moments how much of its changing power to count; NaN counts all. */
-struct tally activity_tally(struct activity *activity, double span_s, const float *shares);
-
-/* tally = keep tally + more */
-void tally_add(struct tally *tally, double keep, struct tally more);
-
-/* What a cue heard rising above the floor is not steady. */
-enum source_kind tally_kind(struct tally tally, enum component component);
-
-/* Whether it is transient, and could not be speech whose pitch is hard to hear. */
-bool tally_is_clatter(struct tally tally);
-
-/* Whether it is speech, and could not be blows that ring. */
-bool tally_is_plain_speech(struct tally tally);
+/* Whether the newest span is so much quieter than a longer one that it is a pause in the same sound. */
+bool activity_is_pause(const struct activity *activity, double span_s, double longer_s);
 
 #endif

@@ -33,7 +33,7 @@ static bool add_direction(cJSON *object, double label_deg, double sigma_deg, str
 static bool add_candidates(cJSON *line, const struct estimate *estimate, struct frame frame)
 {
     cJSON *list = cJSON_AddArrayToObject(line, "candidates");
-    for (size_t i = 0; list && i < estimate->candidate_count; i++) {
+    for (size_t i = 0; list && i < COUNT_OF(estimate->candidates); i++) {
         const struct candidate *candidate = &estimate->candidates[i];
         cJSON *item = cJSON_CreateObject();
         if (!cJSON_AddItemToArray(list, item) ||
@@ -51,6 +51,7 @@ static bool add_sources(cJSON *line, const struct estimate *estimate, struct fra
         const struct sound_source *source = &estimate->sources[i];
         cJSON *item = cJSON_CreateObject();
         if (!cJSON_AddItemToArray(list, item) || !add_direction(item, source->azimuth_deg, source->sigma_deg, frame) ||
+            !add_rounded(item, "elevation_deg", source->elevation_deg, 10) ||
             !add_rounded(item, "distance_m", source->distance_m, 100) ||
             !cJSON_AddStringToObject(item, "kind", source_kind_name(source->kind)) ||
             !add_rounded(item, "level_dbfs", source->level_dbfs, 10) ||
@@ -58,6 +59,18 @@ static bool add_sources(cJSON *line, const struct estimate *estimate, struct fra
             return false;
     }
     return list;
+}
+
+static bool add_talker(cJSON *line, const struct estimate *estimate, struct frame frame)
+{
+    const struct sound_source *talker = &estimate->talker;
+    if (!talker->id)
+        return cJSON_AddNullToObject(line, "talker");
+    cJSON *item = cJSON_AddObjectToObject(line, "talker");
+    return cJSON_AddNumberToObject(item, "id", talker->id) &&
+           add_direction(item, talker->azimuth_deg, talker->sigma_deg, frame) &&
+           add_rounded(item, "elevation_deg", talker->elevation_deg, 10) &&
+           cJSON_AddBoolToObject(item, "speaking", estimate->talker_is_speaking);
 }
 
 bool estimate_add_to_json(const struct estimate *estimate, struct frame frame, cJSON *line)
@@ -71,7 +84,7 @@ bool estimate_add_to_json(const struct estimate *estimate, struct frame frame, c
            add_rounded(line, "speed_change_percent", estimate->speed_change_percent, 100) &&
            add_rounded(line, "model", estimate->model_id ? (double)estimate->model_id : NAN, 1) &&
            (estimate->cue ? cJSON_AddStringToObject(line, "cue", estimate->cue) : cJSON_AddNullToObject(line, "cue")) &&
-           add_sources(line, estimate, frame) &&
+           add_sources(line, estimate, frame) && (!estimate->is_tracked || add_talker(line, estimate, frame)) &&
            (!*estimate->message || cJSON_AddStringToObject(line, "message", estimate->message));
 }
 

@@ -2,7 +2,8 @@
 #ifndef LOCATE_ESTIMATE_H
 #define LOCATE_ESTIMATE_H
 
-#include "locate/activity.h"
+#include "core/cue.h"
+#include "core/kind.h"
 #include "locate/frame.h"
 
 #include <cjson/cJSON.h>
@@ -26,7 +27,7 @@ struct candidate {
 
 /* One of the sounds that are present at once. */
 struct sound_source {
-    double azimuth_deg, sigma_deg, distance_m;
+    double azimuth_deg, sigma_deg, elevation_deg, distance_m;
     double level_dbfs;
     enum source_kind kind;
     uint32_t id; /* of its track; 0 if it has none */
@@ -37,8 +38,10 @@ struct estimate {
     enum estimate_status status;
     struct sound_source sources[CUE_MOST_SOURCES]; /* if ok: speech first */
     size_t source_count;
-    struct candidate candidates[CUE_MOST_PEAKS]; /* if ambiguous: the likeliest first */
-    size_t candidate_count;
+    struct candidate candidates[2]; /* if ambiguous: the likelier first */
+    bool is_tracked;
+    struct sound_source talker; /* whom to face, if it has an id */
+    bool talker_is_speaking;
     const char *cue; /* the static name of the cue that gave the first source or the candidates; or NULL */
     double level_dbfs;
     double fit;                  /* near 1 for sound that matches as well as the calibration's own, 0 for a stranger */

@@ -2,22 +2,22 @@
 
 #include "core/angle.h"
 
-#include <stdbool.h>
-
 /* How often a source changes from one mode to another, per second. */
-static const double CHANGES_PER_S[MOTION_MODES][MOTION_MODES] = {{0, 0.05, 0.05}, {0.15, 0, 0.15}, {1, 5, 0}};
-
-/* The variance that each second adds to the speed: a walker's changes by 6 degrees a second within a second, and a
+static const double CHANGES_PER_S[MOTION_MODES][MOTION_MODES] = {{0, 0.02, 0.005}, {0.06, 0, 0.01}, {1, 5, 0}};
+/* The variance that each second adds to the speed: a walker's changes by 4 degrees a second within a second, and a
  * robot's that starts to turn by 60 within a tenth. A source that stands still sways a little in azimuth instead. */
-static const double ACCELERATION[MOTION_MODES] = {0, 40, 36000}, SWAY_VARIANCE_PER_S = 0.01;
-
-/* Of a source that is heard for the first time. */
+static const double ACCELERATION[MOTION_MODES] = {0, 15, 36000};
+static const double SWAY_VARIANCE_PER_S = 0.01;
+/* Of a source that is heard for the first time, or after a rest. */
 static const double MOVING_AT_FIRST = 0.25, FIRST_SPEED_DEG_S = 60;
-
-/* A source that stopped during a long silence did so at an unknown place, which the other modes already cover. */
-static const double LONGEST_STOPPING_S = 0.1;
-
-static const double STRAY_SHARE = 0.1, STRAY_WIDTH = 3;
+static const double SEAT_DEG = 4.0;       /* how far someone leans or shifts between turns */
+static const double LONGEST_WALK_S = 3.0; /* for which someone who falls silent is taken to walk on */
+static const double LONGEST_STAND_S = 1.5, LOST_DEG = 20;
+static const double COASTING_SHARE = 0.7; /* of a pause, in which a walker is taken to have gone on */
+static const double DOUBT_PER_S = 4;      /* a speed is carried on only as far as it stands out from its own noise */
+static const double STRAY_SHARE = 0.1, STRAY_WIDTH = 3; /* of the measurements that an echo has led astray */
+static const double LONGEST_SWERVE_S =
+    0.3; /* unheard. Whatever is heard far away after a longer gap is another source */
 static const double COVERAGE = 0.954;
 
 /* The Gaussian with the mean and the covariance of the modes so weighted. Its probability is the weights' sum. */
@@ -40,16 +40,10 @@ static struct motion_state blend(const struct motion_state *modes, const double 
     return sum;
 }
 
-static double transition(int from, int to, double dt_s)
+static struct motion_state blend_all(const struct motion *motion)
 {
-    double rate = 0;
-    for (int m = 0; m < MOTION_MODES; m++)
-        rate += CHANGES_PER_S[from][m];
-    const double stays = exp(-rate * dt_s);
-    if (from == to)
-        return stays;
-    const double stopping = to == MOTION_STILL && dt_s > LONGEST_STOPPING_S ? LONGEST_STOPPING_S / dt_s : 1;
-    return (1 - stays) * CHANGES_PER_S[from][to] / rate * stopping;
+    const struct motion_state *modes = motion->modes;
+    return blend(modes, (const double[]){modes[0].probability, modes[1].probability, modes[2].probability});
 }
 
 static void propagate(struct motion_state *state, int mode, double dt_s)
@@ -76,90 +70,120 @@ static void normalise(struct motion *motion)
 
 static struct motion advance(const struct motion *motion, double time_s)
 {
-    struct motion later = {fmax(time_s, motion->time_s), .first_s = motion->first_s};
+    struct motion later = *motion;
+    later.time_s = fmax(time_s, motion->time_s);
     const double dt_s = later.time_s - motion->time_s;
+    if (motion->is_fixed || dt_s == 0)
+        return later;
+    double weights[MOTION_MODES][MOTION_MODES];
+    for (int from = 0; from < MOTION_MODES; from++) {
+        const double *changes = CHANGES_PER_S[from], rate = changes[0] + changes[1] + changes[2],
+                     stays = exp(-rate * dt_s);
+        for (int to = 0; to < MOTION_MODES; to++)
+            weights[to][from] =
+                motion->modes[from].probability * (from == to ? stays : (1 - stays) * changes[to] / rate);
+        weights[MOTION_SWERVING][from] *= dt_s < LONGEST_SWERVE_S;
+    }
     for (int to = 0; to < MOTION_MODES; to++) {
-        double weights[MOTION_MODES];
-        for (int from = 0; from < MOTION_MODES; from++)
-            weights[from] = motion->modes[from].probability * transition(from, to, dt_s);
-        later.modes[to] = blend(motion->modes, weights);
+        later.modes[to] = blend(motion->modes, weights[to]);
         propagate(&later.modes[to], to, dt_s);
     }
     normalise(&later);
     return later;
 }
 
-struct motion motion_start(struct fix fix)
+static struct motion start_at(double time_s, double azimuth_deg, double variance, bool may_move)
 {
-    const struct motion_state still = {1 - MOVING_AT_FIRST, fix.azimuth_deg, .azimuth_variance = pow(fix.sigma_deg, 2)};
-    struct motion motion = {fix.time_s, fix.time_s, {still, still, still}, MOVING_AT_FIRST};
-    motion.modes[MOTION_STEADY].probability = MOVING_AT_FIRST;
-    motion.modes[MOTION_STEADY].speed_variance = pow(FIRST_SPEED_DEG_S, 2);
+    const double moving = may_move ? MOVING_AT_FIRST : 0;
+    const struct motion_state still = {1 - moving, azimuth_deg, .azimuth_variance = variance};
+    struct motion motion = {time_s, {still, still, still}, !may_move, may_move};
+    motion.modes[MOTION_STEADY].probability = moving;
+    motion.modes[MOTION_STEADY].speed_variance = may_move ? FIRST_SPEED_DEG_S * FIRST_SPEED_DEG_S : 0;
     motion.modes[MOTION_SWERVING].probability = 0;
     normalise(&motion);
     return motion;
 }
 
-static double fix_variance(const struct motion *motion, const struct motion_state *state, struct fix fix)
+struct motion motion_start(struct measurement heard, bool may_move)
 {
-    const bool still = state == &motion->modes[MOTION_STILL];
-    return pow(fix.sigma_deg, 2) + (still ? 0 : pow(fix.moving_deg, 2) + pow(fix.timing_s * state->speed_deg_s, 2));
+    return start_at(heard.time_s, heard.azimuth_deg, heard.sigma_deg * heard.sigma_deg, may_move);
 }
 
-/* A Gaussian, with a wider one for the fixes that an echo has led astray. */
-static double density_of(double off, double variance)
+void motion_rest(struct motion *motion, double now_s)
 {
-    const double square = off * off / (2 * variance);
-    return ((1 - STRAY_SHARE) * exp(-square) + STRAY_SHARE / STRAY_WIDTH * exp(-square / pow(STRAY_WIDTH, 2))) /
-           sqrt(2 * M_PI * variance);
+    const double pause_s = now_s - motion->time_s;
+    const struct motion_state *walking = &motion->modes[MOTION_STEADY];
+    const bool is_lost = walking->speed_variance * pause_s * pause_s > LOST_DEG * LOST_DEG;
+    if (motion->is_fixed || !(is_lost || pause_s > (walking->probability > 0.9 ? LONGEST_WALK_S : LONGEST_STAND_S)))
+        return;
+    const struct motion_state last = blend_all(motion);
+    const double walked_deg =
+        motion_predict_mean(motion, motion->time_s + COASTING_SHARE * pause_s).azimuth_deg - last.azimuth_deg;
+    *motion = start_at(motion->time_s, last.azimuth_deg + walked_deg,
+                       last.azimuth_variance + SEAT_DEG * SEAT_DEG + walked_deg * walked_deg / 3, true);
+    motion->is_fixed = true;
 }
 
-double motion_likelihood(const struct motion *motion, struct fix fix)
+/* A measurement may be older than the last one. */
+static double residual_deg(const struct motion *motion, const struct motion_state *state, struct measurement heard)
 {
-    const struct motion then = advance(motion, fix.time_s);
-    double density = 0;
+    return angle_turn(state->azimuth_deg - state->speed_deg_s * (motion->time_s - heard.time_s), heard.azimuth_deg);
+}
+
+static double variance_of(const struct motion *motion, const struct motion_state *state, struct measurement heard)
+{
+    const double late_s = motion->time_s - heard.time_s, blur_deg = heard.timing_s * state->speed_deg_s;
+    const double moving =
+        heard.moving_deg * heard.moving_deg + blur_deg * blur_deg + late_s * late_s * state->speed_variance;
+    return heard.sigma_deg * heard.sigma_deg + (state == &motion->modes[MOTION_STILL] || motion->is_fixed ? 0 : moving);
+}
+
+/* The share of the density that the narrow one of its two Gaussians has goes to usual. */
+static double density_of(double off, double variance, double *usual)
+{
+    const double square = off * off / (2 * variance), narrow = (1 - STRAY_SHARE) * exp(-square);
+    const double both = narrow + STRAY_SHARE / STRAY_WIDTH * exp(-square / (STRAY_WIDTH * STRAY_WIDTH));
+    *usual = narrow / (both + 1e-300);
+    return both / sqrt(2 * M_PI * variance);
+}
+
+double motion_likelihood(const struct motion *motion, struct measurement heard)
+{
+    const struct motion then = advance(motion, heard.time_s);
+    double density = 0, usual;
     for (const struct motion_state *state = then.modes; state < then.modes + MOTION_MODES; state++)
-        density += state->probability * density_of(angle_turn(state->azimuth_deg, fix.azimuth_deg),
-                                                   state->azimuth_variance + fix_variance(&then, state, fix));
+        density += state->probability * density_of(residual_deg(&then, state, heard),
+                                                   state->azimuth_variance + variance_of(&then, state, heard), &usual);
     return density;
 }
 
-void motion_update(struct motion *motion, struct fix fix)
+void motion_update(struct motion *motion, struct measurement heard, double share)
 {
-    /* Only the part of its span that the last fix did not have is news. */
-    const double repeats = fix.span_s / fmin(fmax(fix.time_s - motion->time_s, fix.span_s / 20), fix.span_s);
+    *motion = advance(motion, heard.time_s);
     const double near_deg = motion->modes[MOTION_STILL].azimuth_deg;
-    const double was_moving = 1 - motion->modes[MOTION_STILL].probability;
-    *motion = advance(motion, fix.time_s);
-    motion->was_moving = was_moving;
-    const double heard_deg = near_deg + angle_turn(near_deg, fix.azimuth_deg);
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
-        const double off_deg = angle_turn(state->azimuth_deg, heard_deg),
-                     variance = state->azimuth_variance + repeats * fix_variance(motion, state, fix);
+        const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard) / share;
+        double usual;
+        state->probability *= density_of(off_deg, state->azimuth_variance + own, &usual);
+        const double variance = state->azimuth_variance + own / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
         const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
-        state->probability *= density_of(off_deg, variance);
-        state->azimuth_deg = heard_deg - (1 - azimuth_gain) * off_deg;
+        state->azimuth_deg = near_deg + angle_turn(near_deg, state->azimuth_deg + azimuth_gain * off_deg);
         state->speed_deg_s += speed_gain * off_deg;
         state->speed_variance -= speed_gain * state->covariance;
         state->covariance *= 1 - azimuth_gain;
         state->azimuth_variance *= 1 - azimuth_gain;
     }
+    motion->is_fixed = !motion->may_move;
     normalise(motion);
-    /* Spans that overlap the first may all have heard one syllable, which is no proof that the source stands still. */
-    const double first_s = motion->first_s;
-    if (fix.time_s - first_s < fix.span_s / 2 && motion->modes[MOTION_STILL].probability > 1 - MOVING_AT_FIRST) {
-        *motion = motion_start(fix);
-        motion->first_s = first_s;
-    }
 }
 
-void motion_settle(struct motion *motion, double azimuth_deg, double sigma_deg)
+struct position motion_predict_mean(const struct motion *motion, double time_s)
 {
-    struct motion_state *still = &motion->modes[MOTION_STILL];
-    if (still->probability < 0.5 || pow(sigma_deg, 2) > still->azimuth_variance)
-        return;
-    still->azimuth_deg += angle_turn(still->azimuth_deg, azimuth_deg);
-    still->azimuth_variance = pow(sigma_deg, 2);
+    const struct motion_state last = blend_all(motion);
+    const double dt_s = motion->is_fixed ? 0 : fmax(time_s - motion->time_s, 0);
+    const double square = last.speed_deg_s * last.speed_deg_s,
+                 sure = square / (square + DOUBT_PER_S * last.speed_variance * dt_s + 1e-9);
+    return (struct position){last.azimuth_deg + sure * last.speed_deg_s * dt_s, last.speed_deg_s, NAN};
 }
 
 static double share_within(const struct motion *motion, double centre_deg, double reach_deg)
@@ -173,24 +197,15 @@ static double share_within(const struct motion *motion, double centre_deg, doubl
     return share;
 }
 
-static double mean_deg(const struct motion *motion)
-{
-    double sum_deg = 0;
-    for (const struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++)
-        sum_deg += state->probability * state->azimuth_deg;
-    return sum_deg;
-}
-
-struct fix motion_predict(const struct motion *motion, double time_s)
+struct position motion_predict(const struct motion *motion, double time_s)
 {
     const struct motion now = advance(motion, time_s);
-    /* One step aside may be another source's taking over, so a speed counts only once a second fix bears it out. */
-    const double trust = fmin(motion->was_moving / MOVING_AT_FIRST, 1);
-    const double centre_deg = mean_deg(motion) + trust * (mean_deg(&now) - mean_deg(motion));
+    struct position position = motion_predict_mean(motion, time_s);
     double low_deg = 1e-3, high_deg = 180;
     while (high_deg > 1.02 * low_deg) {
         const double middle_deg = sqrt(low_deg * high_deg);
-        *(share_within(&now, centre_deg, middle_deg) >= COVERAGE ? &high_deg : &low_deg) = middle_deg;
+        *(share_within(&now, position.azimuth_deg, middle_deg) >= COVERAGE ? &high_deg : &low_deg) = middle_deg;
     }
-    return (struct fix){time_s, 0, centre_deg, .sigma_deg = high_deg / 2};
+    position.sigma_deg = high_deg / 2;
+    return position;
 }

@@ -4,6 +4,8 @@
 #ifndef LOCATE_MOTION_H
 #define LOCATE_MOTION_H
 
+#include <stdbool.h>
+
 enum motion_mode { MOTION_STILL, MOTION_STEADY, MOTION_SWERVING, MOTION_MODES };
 
 /* A Gaussian over azimuth and speed, in degrees and seconds. The azimuth counts whole turns. */
@@ -14,30 +16,38 @@ struct motion_state {
 };
 
 struct motion {
-    double time_s, first_s; /* of the last fix, and of the first */
+    double time_s;
     struct motion_state modes[MOTION_MODES];
-    double was_moving; /* the probability of that, before the last fix */
+    bool is_fixed; /* the source is taken to stand still until it is next heard, */
+    bool may_move; /* or for good */
 };
 
-/* Where a source was heard, in a span of sound about a time. Spans may overlap. */
-struct fix {
-    double time_s, span_s;
+/* Where a source was heard. */
+struct measurement {
+    double time_s, timing_s; /* and the deviation of that */
     double azimuth_deg, sigma_deg;
-    double timing_s;   /* the deviation of time_s */
     double moving_deg; /* a further deviation if the source moves: what is a bias in one place is noise along a path */
 };
 
-struct motion motion_start(struct fix fix);
+struct position {
+    double azimuth_deg, speed_deg_s;
+    double sigma_deg; /* half of the distance within which the source lies 19 times in 20 */
+};
 
-/* The density of the fix's azimuth, per degree, if it is of this source. */
-double motion_likelihood(const struct motion *motion, struct fix fix);
+struct motion motion_start(struct measurement heard, bool may_move);
 
-void motion_update(struct motion *motion, struct fix fix);
+/* The density of the measured azimuth, per degree, if it is of this source. */
+double motion_likelihood(const struct motion *motion, struct measurement heard);
 
-/* A long span has given a sharper place for the source, supposing that it stands still. */
-void motion_settle(struct motion *motion, double azimuth_deg, double sigma_deg);
+/* A measurement that counts for only a share of one has its variance raised in proportion. */
+void motion_update(struct motion *motion, struct measurement heard, double share);
 
-/* Where the source is at a later time. Its sigma is half of the distance within which it lies 19 times in 20. */
-struct fix motion_predict(const struct motion *motion, double time_s);
+/* Once the source has been silent for some time, it is taken to stay about where it was, as people at a table do. */
+void motion_rest(struct motion *motion, double now_s);
+
+struct position motion_predict(const struct motion *motion, double time_s);
+
+/* The same without the sigma, which takes longer to find. */
+struct position motion_predict_mean(const struct motion *motion, double time_s);
 
 #endif

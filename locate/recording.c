@@ -1,138 +1,166 @@
 #include "locate/recording.h"
 
+#include "core/limits.h"
 #include "locate/intake.h"
-#include "locate/locator.h"
-#include "locate/tracker.h"
+#include "sound/sound_file.h"
+#include "table/quantity.h"
 
-#include <math.h>
 #include <stdlib.h>
 
-/* Tracks need a steady supply of fixes, so the tracker is asked this often however few estimates are reported. */
-static const double LONGEST_TICK_S = 0.125;
+enum { BLOCKS_PER_S = 20 }; /* so that a pipe's track is prompt */
 
-struct recordings {
-    const struct model *model;
-    uint64_t channels;
-    struct frame frame;
-    struct locator *locator; /* for whole files; made when the first one comes */
+struct playing {
+    struct recording_job *job;
+    const char *name;
+    struct sound_reader *reader; /* NULL for a sound in memory */
+    struct sound sound;
+    struct channel_layout layout;
+    struct intake intake;
+    float *block;
+    size_t block_frames, frames_read, lines, next_yaw;
+    bool has_ended;
 };
 
-struct recordings *recordings_create(const struct model *model, uint64_t channels, struct frame frame,
-                                     struct error *err)
+/* The engine is told the angle at the end of each block, and all readings before that. */
+static void tell_yaw(struct playing *playing, double until_s)
 {
-    struct recordings *recordings = NEW(struct recordings, 1, err);
-    if (recordings)
-        *recordings = (struct recordings){model, channels, frame, NULL};
-    return recordings;
+    const struct recording_job *job = playing->job;
+    while (playing->next_yaw < job->yaw_count &&
+           (playing->next_yaw == 0 || job->yaw[playing->next_yaw - 1].time_s < until_s)) {
+        const struct yaw_reading *reading = &job->yaw[playing->next_yaw++];
+        engine_turn(job->engine, reading->time_s, reading->deg);
+    }
 }
 
-void recordings_destroy(struct recordings *recordings)
+static bool estimate(struct recording_job *job, double time_s, struct error *err)
 {
-    if (recordings)
-        locator_destroy(recordings->locator);
-    free(recordings);
+    job->last = engine_estimate(job->engine);
+    return !job->visit || job->visit(job->context, time_s, &job->last, err);
 }
 
-static bool open_intake(const struct recordings *recordings, const char *path, struct intake *intake, struct error *err)
+static bool feed(struct playing *playing, struct sound block, struct error *err)
 {
-    return intake_open(intake, path, recordings->model->calibration.header->layout, recordings->channels, err);
-}
-
-static bool hear_whole(struct locator *locator, struct intake *intake, struct error *err)
-{
-    locator_restart(locator, intake->rate_hz, intake->picker.channels);
-    struct sound block;
-    bool done;
-    while ((done = intake_next(intake, &block, err)) && block.frames)
-        locator_feed(locator, block.samples, block.frames);
-    locator_finish(locator);
-    return done && intake_check_length(intake, LIMIT_SHORTEST_MS / 1e3, err);
-}
-
-static bool locate_whole(struct recordings *recordings, struct intake *intake, struct estimate *estimate,
-                         struct error *err)
-{
-    if (!recordings->locator && !(recordings->locator = locator_create(recordings->model, false, err)))
-        return false;
-    if (!hear_whole(recordings->locator, intake, err))
-        return false;
-    struct scene scene;
-    locator_detect(recordings->locator, &(struct inquiry){INFINITY, .thorough = true, .with_costly_cues = true},
-                   &scene);
-    *estimate = scene_estimate(&scene, recordings->model, &recordings->frame);
-    return true;
-}
-
-bool recordings_locate(struct recordings *recordings, const char *path, struct estimate *estimate, struct error *err)
-{
-    struct intake intake;
-    const bool located =
-        open_intake(recordings, path, &intake, err) && locate_whole(recordings, &intake, estimate, err);
-    intake_close(&intake);
-    return located;
-}
-
-bool recordings_locate_sound(struct recordings *recordings, const char *name, struct sound sound,
-                             struct estimate *estimate, struct error *err)
-{
-    struct intake intake;
-    const bool located = intake_open_sound(&intake, name, sound, recordings->model->calibration.header->layout,
-                                           recordings->channels, err) &&
-                         locate_whole(recordings, &intake, estimate, err);
-    intake_close(&intake);
-    return located;
-}
-
-struct following {
-    struct tracker *tracker;
-    const struct frame *frame;
-    size_t ticks, ticks_per_report, frames;
-    double tick_s;
-    track_visitor *visit;
-    void *context;
-};
-
-static bool follow_block(struct following *following, struct sound block, struct error *err)
-{
+    struct recording_job *job = playing->job;
     for (size_t at = 0, count; at < block.frames; at += count) {
-        const double due_s = (double)(following->ticks + 1) * following->tick_s;
-        const size_t due = (size_t)llround(due_s * CUE_RATE_HZ);
-        count = MIN(block.frames - at, due - following->frames);
-        tracker_feed(following->tracker, block.samples + at * (size_t)block.channels, count);
-        if ((following->frames += count) < due)
-            break;
-        const struct estimate estimate = tracker_estimate(following->tracker, following->frame);
-        if (++following->ticks % following->ticks_per_report == 0 &&
-            !following->visit(following->context, due_s, &estimate, err))
+        const double due_s = (double)(playing->lines + 1) * job->every_s;
+        const uint64_t due = isnan(due_s) ? UINT64_MAX : (uint64_t)llround(due_s * CUE_RATE_HZ);
+        count = (size_t)MIN(block.frames - at, due - job->frames);
+        job->frames += count;
+        tell_yaw(playing, (double)job->frames / CUE_RATE_HZ);
+        engine_feed(job->engine, block.samples + at * (size_t)block.channels, count);
+        if (job->frames < due)
+            continue;
+        playing->lines++;
+        if (!estimate(job, due_s, err))
             return false;
     }
     return true;
 }
 
-static bool follow(struct following *following, struct intake *intake, struct error *err)
+static bool read_block(struct playing *playing, struct sound *block, struct error *err)
 {
-    tracker_restart(following->tracker, intake->rate_hz, intake->picker.channels);
-    struct sound block;
-    bool done = true;
-    while (done && (done = intake_next(intake, &block, err)) && block.frames)
-        done = follow_block(following, block, err);
+    *block = (struct sound){playing->block, 0, playing->sound.rate_hz, playing->sound.channels};
+    if (!playing->reader) {
+        block->samples = playing->sound.samples + playing->frames_read * (size_t)block->channels;
+        block->frames = MIN(playing->block_frames, playing->sound.frames - playing->frames_read);
+    } else if (!playing->has_ended &&
+               !sound_reader_read(playing->reader, block->samples, playing->block_frames, &block->frames, err)) {
+        return false;
+    }
+    playing->frames_read += block->frames;
+    playing->has_ended = block->frames < playing->block_frames;
+    if (channel_layout_count(playing->layout) < block->channels)
+        *block = sound_keep_channels(*block, playing->layout.kept, playing->block);
+    return true;
+}
+
+static bool start(struct playing *playing, struct error *err)
+{
+    struct recording_job *job = playing->job;
+    const struct sound *sound = &playing->sound;
+    playing->layout = channel_layout_all(sound->channels);
+    job->frames = 0;
+    engine_rewind(job->engine);
+    if ((job->channels && !channel_layout_choose(sound->channels, job->channels, &playing->layout, err)) ||
+        !engine_restart(job->engine, sound->rate_hz, playing->layout, err))
+        return error_prefix(err, "%s", playing->name);
+    playing->block_frames = (size_t)sound->rate_hz / BLOCKS_PER_S;
+    return (playing->block = NEW(float, playing->block_frames *(size_t)sound->channels, err)) &&
+           intake_open(&playing->intake, sound->rate_hz, channel_layout_count(playing->layout), playing->block_frames,
+                       err);
+}
+
+static bool finish(struct playing *playing, struct error *err)
+{
+    static const float silence[LIMIT_CHANNELS];
+    struct recording_job *job = playing->job;
+    const double seconds = (double)playing->frames_read / playing->sound.rate_hz;
+    const double least_s = isnan(job->every_s) ? LIMIT_SHORTEST_MS / 1e3 : job->every_s;
+    if (seconds < least_s - 1e-4)
+        return error_set(err, "%s: is only %.3g s long; at least %g s are needed", playing->name, seconds, least_s);
+    for (size_t n = 0; job->flushes && n < VOICE_WINDOW_FRAMES; n++)
+        engine_feed(job->engine, silence, 1);
+    return !isnan(job->every_s) || estimate(job, NAN, err);
+}
+
+static bool run(struct playing *playing, struct error *err)
+{
+    struct sound block = {.frames = 1}, converted = {0};
+    bool done = start(playing, err);
+    while (done && (block.frames || converted.frames))
+        done = read_block(playing, &block, err) &&
+               intake_convert(&playing->intake, block.samples, block.frames, &converted, err) &&
+               feed(playing, converted, err);
+    intake_close(&playing->intake);
+    free(playing->block);
+    return done && finish(playing, err);
+}
+
+bool recording_run(struct recording_job *job, const char *path, struct error *err)
+{
+    struct playing playing = {job, path, .reader = sound_reader_open(path, err)};
+    if (!playing.reader)
+        return false;
+    const struct sound_format format = sound_reader_format(playing.reader);
+    playing.sound = (struct sound){.rate_hz = format.rate_hz, .channels = format.channels};
+    const bool done = run(&playing, err);
+    sound_reader_close(playing.reader);
     return done;
 }
 
-bool recordings_track(struct recordings *recordings, const char *path, double every_s, track_visitor *visit,
-                      void *context, struct error *err)
+bool recording_run_sound(struct recording_job *job, const char *name, struct sound sound, struct error *err)
 {
-    const double ticks = ceil(every_s / LONGEST_TICK_S);
-    struct following following = {.frame = &recordings->frame,
-                                  .ticks_per_report = (size_t)ticks,
-                                  .tick_s = every_s / ticks,
-                                  .visit = visit,
-                                  .context = context};
-    struct intake intake;
-    const bool done = open_intake(recordings, path, &intake, err) &&
-                      (following.tracker = tracker_create(recordings->model, err)) != NULL &&
-                      follow(&following, &intake, err) && intake_check_length(&intake, every_s, err);
-    tracker_destroy(following.tracker);
-    intake_close(&intake);
-    return done;
+    return run(&(struct playing){job, name, .sound = sound}, err);
+}
+
+struct recording_job recording_job_for_answers(const struct model *model, uint64_t channels, struct error *err)
+{
+    const struct engine_config config = {model, {.playback = NO_PLAYBACK}, .whole = true};
+    return (struct recording_job){engine_create(&config, err), channels, .every_s = NAN};
+}
+
+static bool add_yaw(void *context, const double *values, struct error *err)
+{
+    struct recording_job *job = context;
+    const size_t count = job->yaw_count;
+    if (count == LIMIT_YAW_ROWS)
+        return error_set(err, "a table of angles may have at most %d rows", LIMIT_YAW_ROWS);
+    if (count && values[0] < job->yaw[count - 1].time_s)
+        return error_set(err, "the time, %.10g s, is before that of the row above", values[0]);
+    if (!(count & (count - 1))) {
+        struct yaw_reading *more = memory_resize(job->yaw, 2 * count + 1, sizeof *more, err);
+        if (!more)
+            return false;
+        job->yaw = more;
+    }
+    job->yaw[job->yaw_count++] = (struct yaw_reading){values[0], values[1]};
+    return true;
+}
+
+bool recording_read_yaw(struct recording_job *job, const char *path, struct error *err)
+{
+    static const struct quantity columns[] = {{"time", "seconds from the start of the sound", SECONDS, -1e6, 1e6, true},
+                                              {"yaw", "degrees", DEGREES, -1e6, 1e6, true}};
+    return quantities_read(path, columns, COUNT_OF(columns), "time_s,yaw_deg", add_yaw, job, err) &&
+           (job->yaw_count || error_set(err, "%s has no rows under its header", table_name(path)));
 }

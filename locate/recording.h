@@ -1,30 +1,38 @@
-/* Locating a sound file or a pipe, whole or as a track, in constant memory. */
+/* Takes sound files and pipes through an engine, in constant memory. */
 #ifndef LOCATE_RECORDING_H
 #define LOCATE_RECORDING_H
 
-#include "core/model/model.h"
 #include "core/sound.h"
-#include "locate/estimate.h"
+#include "locate/engine.h"
+#include "locate/yaw.h"
 
-struct recordings;
+/* Returning false, with err filled, ends the recording. time_s is NaN for a whole sound. */
+typedef bool estimate_visitor(void *context, double time_s, const struct estimate *estimate, struct error *err);
 
-/* Borrows the model. channels is a mask of those to use in each file, or 0 for the calibration's own. */
-struct recordings *recordings_create(const struct model *model, uint64_t channels, struct frame frame,
-                                     struct error *err);
-void recordings_destroy(struct recordings *recordings);
+struct recording_job {
+    struct engine *engine;
+    uint64_t channels;       /* a mask of those to use, or 0 for all */
+    double every_s;          /* between estimates; NaN for an engine of whole sounds */
+    struct yaw_reading *yaw; /* by rising time */
+    size_t yaw_count;
+    bool flushes;            /* silence follows the sound, until all of its voices have come out */
+    estimate_visitor *visit; /* may be NULL */
+    void *context;
+    struct estimate last; /* of the estimates */
+    uint64_t frames;      /* that the sound had at the engine's rate, once it has ended */
+};
 
-/* One estimate for all of a file; "-" is standard input. */
-bool recordings_locate(struct recordings *recordings, const char *path, struct estimate *estimate, struct error *err);
+/* "-" is standard input. */
+bool recording_run(struct recording_job *job, const char *path, struct error *err);
 
 /* The same for a sound in memory. Messages call it by the name. */
-bool recordings_locate_sound(struct recordings *recordings, const char *name, struct sound sound,
-                             struct estimate *estimate, struct error *err);
+bool recording_run_sound(struct recording_job *job, const char *name, struct sound sound, struct error *err);
 
-/* Returning false, with err filled, ends the track. */
-typedef bool track_visitor(void *context, double time_s, const struct estimate *estimate, struct error *err);
+/* A job that leaves one estimate for all of a sound as its last. The caller destroys its engine, which is NULL on
+ * failure. */
+struct recording_job recording_job_for_answers(const struct model *model, uint64_t channels, struct error *err);
 
-/* The tracker's estimate after each every_s seconds of a file. */
-bool recordings_track(struct recordings *recordings, const char *path, double every_s, track_visitor *visit,
-                      void *context, struct error *err);
+/* Reads a table with the columns time_s and yaw_deg into a job. The caller frees job->yaw, also after a failure. */
+bool recording_read_yaw(struct recording_job *job, const char *path, struct error *err);
 
 #endif

@@ -27,7 +27,7 @@ lint-layers:
 	@$(call may_include,sim,db|sound|core)
 	@$(call may_include,acquire,locate|db|table|sound|file|core)
 	@$(call may_include,train,db|sound|core)
-	@$(call may_include,locate,db|sound|core)
+	@$(call may_include,locate,db|table|sound|file|core)
 	@$(call may_include,evaluate,locate|acquire|core)
 	@$(call may_include,serve,locate|sim|db|sound|core)
 	@$(call may_include,plugin,core)

@@ -1,31 +1,32 @@
 #include "report/array_section.h"
 
 #include "core/angle.h"
-#include "core/array/model.h"
+#include "core/array/bearing.h"
 #include "report/plot.h"
 
 #define UNEVEN 1.5 /* from the sharpest direction to the weakest */
 
 /* By rising azimuth, as the labels count it. What was not calibrated is NaN. */
 struct curves {
-    float azimuth_deg[ARRAY_NODES], width_deg[ARRAY_NODES], error_deg[ARRAY_NODES], bias_deg[ARRAY_NODES];
+    float azimuth_deg[ARRAY_SECTORS], width_deg[ARRAY_SECTORS], error_deg[ARRAY_SECTORS], bias_deg[ARRAY_SECTORS];
     size_t sharpest, weakest;
 };
 
-static struct curves curves_of(const struct array_model *array, double lowest_label_deg)
+static struct curves curves_of(const struct steering *steering, double lowest_label_deg)
 {
     struct curves curves = {0};
-    for (size_t i = 0; i < ARRAY_NODES; i++) {
-        const double azimuth_deg = (ceil(lowest_label_deg / ARRAY_NODE_DEG) + (double)i) * ARRAY_NODE_DEG;
-        const struct array_node node = array_model_at(array, azimuth_deg);
-        const bool calibrated = node.beyond_deg <= 0;
+    for (size_t i = 0; i < ARRAY_SECTORS; i++) {
+        const double azimuth_deg = (ceil(lowest_label_deg / ARRAY_SECTOR_DEG) + (double)i) * ARRAY_SECTOR_DEG;
+        const struct array_sector sector = array_sector_at(steering->model, azimuth_deg);
+        const bool calibrated = isfinite(sector.sigma_deg);
+        const float width_deg = (float)fmin(bearing_of_model(steering, azimuth_deg).width_deg, 180);
         curves.azimuth_deg[i] = (float)azimuth_deg;
-        curves.width_deg[i] = calibrated ? node.width_deg : NAN;
-        curves.error_deg[i] = calibrated ? node.error_deg : NAN;
-        curves.bias_deg[i] = calibrated ? node.bias_deg : NAN;
-        if (calibrated && !(node.width_deg >= curves.width_deg[curves.sharpest]))
+        curves.width_deg[i] = calibrated ? width_deg : NAN;
+        curves.error_deg[i] = calibrated ? sector.error_deg : NAN;
+        curves.bias_deg[i] = calibrated ? sector.sigma_deg : NAN;
+        if (calibrated && !(width_deg >= curves.width_deg[curves.sharpest]))
             curves.sharpest = i;
-        if (calibrated && !(node.width_deg <= curves.width_deg[curves.weakest]))
+        if (calibrated && !(width_deg <= curves.width_deg[curves.weakest]))
             curves.weakest = i;
     }
     return curves;
@@ -34,10 +35,10 @@ static struct curves curves_of(const struct array_model *array, double lowest_la
 static void draw(struct page *page, const struct curves *curves)
 {
     const struct axis azimuth = {"azimuth", AXIS_DEGREES, curves->azimuth_deg[0], .high = curves->azimuth_deg[0] + 360};
-    const struct series width = {MARK_LINE, COLOUR_BLUE, ARRAY_NODES, curves->azimuth_deg, .y = curves->width_deg};
+    const struct series width = {MARK_LINE, COLOUR_BLUE, ARRAY_SECTORS, curves->azimuth_deg, .y = curves->width_deg};
     const struct series errors[] = {
-        {MARK_LINE, COLOUR_BLUE, ARRAY_NODES, curves->azimuth_deg, curves->error_deg, .key = "clouds left out"},
-        {MARK_LINE, COLOUR_INK, ARRAY_NODES, curves->azimuth_deg, curves->bias_deg, .key = "the calibration's own"},
+        {MARK_LINE, COLOUR_BLUE, ARRAY_SECTORS, curves->azimuth_deg, curves->error_deg, .key = "clouds left out"},
+        {MARK_LINE, COLOUR_INK, ARRAY_SECTORS, curves->azimuth_deg, curves->bias_deg, .key = "the calibration's own"},
     };
     plot_draw(page,
               &(struct plot){"How sharply the device hears",
@@ -55,13 +56,19 @@ void array_report_section(struct page *page, const struct model *model)
 {
     const struct calibration_header *header = model->calibration.header;
     struct array_model array;
+    struct steering steering;
+    struct pool pool = {0};
     struct error err;
     page_heading(page, "The array cue");
-    if (!array_model_open(model_part(model, "array"), (size_t)channel_layout_count(header->layout), &array, &err)) {
+    const bool opened =
+        array_model_open(model_part(model, ARRAY_CUE_NAME), (size_t)header->layout.offered, &array, &err) &&
+        steering_create(&pool, &array, ARRAY_BIN_RANGE, &steering, &err);
+    const struct curves curves = opened ? curves_of(&steering, header->lowest_label_deg) : (struct curves){0};
+    pool_release(&pool);
+    if (!opened) {
         page_paragraph(page, "It cannot be shown: %s.", err.message);
         return;
     }
-    const struct curves curves = curves_of(&array, header->lowest_label_deg);
     const double ratio = curves.width_deg[curves.weakest] / curves.width_deg[curves.sharpest];
     if (ratio > UNEVEN)
         page_paragraph(page,
@@ -71,10 +78,11 @@ void array_report_section(struct page *page, const struct model *model)
     else
         page_paragraph(page, "The device is sharpest near %.0f°, and nearly as sharp in every calibrated direction.",
                        curves.azimuth_deg[curves.sharpest]);
-    if (array.header->line)
+    double axis_deg;
+    if (geometry_is_line(&array.header->geometry, &axis_deg))
         page_paragraph(page,
                        "Its capsules lie on a line through %.0f°. It cannot hear how high a source is, and takes one "
                        "above or below its plane to be further from that line than it is.",
-                       angle_from(header->lowest_label_deg, array.header->axis_deg));
+                       angle_from(header->lowest_label_deg, axis_deg));
     draw(page, &curves);
 }

@@ -5,9 +5,6 @@
 
 static const double DEAD_AFTER_S = 2;      /* a capsule's own noise moves the lowest bit many times a second */
 static const double FORGIVEN_AFTER_S = 10; /* some complaints are made only while there is sound */
-static const char LOST[] =
-    "speech is heard, but no longer fits the calibration; if the microphone or the furniture has "
-    "been moved, put it back or calibrate again";
 
 bool fitness_begin(struct fitness *fitness, struct health *health, struct error *err)
 {
@@ -64,19 +61,15 @@ void fitness_judge(struct fitness *fitness, const struct pcm_info *info, struct 
                    const struct loaded_model *model, struct reading *reading)
 {
     const char *calibrated = model ? model->stored.microphone : "";
-    char *message = reading->estimate.message;
     fitness->unchanged_s = is_unchanging(block) ? fitness->unchanged_s + seconds_of(block) : 0;
     const bool dead = fitness->unchanged_s >= DEAD_AFTER_S;
-    const bool lost = model && model->tracker && tracker_is_lost(model->tracker);
     reading->other_mic = is_other(info, calibrated);
     report_mic(fitness, dead ? MIC_DEAD : reading->other_mic ? MIC_OTHER : MIC_FINE, info, calibrated);
     if (dead) {
         reading->estimate = estimate_blank(ESTIMATE_NO_MIC, reading->estimate.model_id);
         return;
     }
-    if (lost && !*message)
-        memcpy(message, LOST, sizeof LOST);
-    report_calibration(fitness, message, seconds_of(block));
+    report_calibration(fitness, reading->estimate.message, seconds_of(block));
 }
 
 void fitness_lose_mic(struct fitness *fitness, const struct error *cause)

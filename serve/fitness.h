@@ -19,7 +19,7 @@ struct fitness {
 bool fitness_begin(struct fitness *fitness, struct health *health, struct error *err);
 
 /* Judges a block as it was heard, and the reading made of it by the model, which may be NULL. Marks the reading of
- * another microphone than the calibrated one or of a model that is lost, and turns that of a dead one into no_mic. */
+ * another microphone than the calibrated one, and turns that of a dead one into no_mic. */
 void fitness_judge(struct fitness *fitness, const struct pcm_info *info, struct sound block,
                    const struct loaded_model *model, struct reading *reading);
 

@@ -33,19 +33,19 @@ void handover_look(struct handover *handover)
         hand_over(handover);
 }
 
-void handover_feed(struct handover *handover, struct sound block, float *scratch)
+void handover_feed(struct handover *handover, struct sound block)
 {
-    loaded_model_feed(handover->current, block, scratch);
-    loaded_model_feed(handover->next, block, scratch);
+    loaded_model_feed(handover->current, block);
+    loaded_model_feed(handover->next, block);
     handover->overlap_frames += handover->next ? block.frames : 0;
 }
 
-struct estimate handover_estimate(struct handover *handover, const struct frame *frame)
+struct estimate handover_estimate(struct handover *handover)
 {
-    const struct estimate current = loaded_model_estimate(handover->current, frame);
+    const struct estimate current = loaded_model_estimate(handover->current);
     if (!handover->next)
         return current;
-    const struct estimate next = loaded_model_estimate(handover->next, frame);
+    const struct estimate next = loaded_model_estimate(handover->next);
     const bool would_leave_gap = current.status == ESTIMATE_OK && next.status != ESTIMATE_OK;
     if (would_leave_gap && handover->overlap_frames < LONGEST_OVERLAP_FRAMES)
         return current;

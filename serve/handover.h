@@ -1,4 +1,4 @@
-/* The model in use and the one that is to follow it. A new tracker has heard nothing, so both listen until the
+/* The model in use and the one that is to follow it. A new engine has heard nothing, so both listen until the
  * new one has an answer: the change of model then leaves no gap. For the audio thread alone; nothing here allocates. */
 #ifndef SERVE_HANDOVER_H
 #define SERVE_HANDOVER_H
@@ -22,10 +22,10 @@ void handover_restart(struct handover *handover, const struct pcm_info *source);
 void handover_look(struct handover *handover);
 
 /* As loaded_model_feed. */
-void handover_feed(struct handover *handover, struct sound block, float *scratch);
+void handover_feed(struct handover *handover, struct sound block);
 
 /* The answer of whichever model is then in use. */
-struct estimate handover_estimate(struct handover *handover, const struct frame *frame);
+struct estimate handover_estimate(struct handover *handover);
 
 /* All zeroes if there is no model. */
 const struct stored_model *handover_model(const struct handover *handover);

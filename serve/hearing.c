@@ -3,11 +3,11 @@
 #include "core/clock.h"
 #include "core/memory.h"
 #include "core/vector.h"
+#include "locate/intake.h"
 #include "serve/fitness.h"
 #include "serve/handover.h"
 #include "serve/reading.h"
 #include "serve/worker.h"
-#include "sound/resample.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -25,10 +25,8 @@ struct hearing {
 /* From the opening of the source until its loss. */
 struct capture {
     const struct pcm_info *info;
-    struct resampler *resampler;
-    float *heard, *resampled, *picked;
-    size_t resampled_room;
-    struct pool pool;
+    struct intake intake;
+    float *heard;
     uint64_t blocks;
     bool after_gap;
 };
@@ -39,6 +37,7 @@ static void post(struct hearing *hearing, struct reading *reading)
     reading->lowest_label_deg = loaded && loaded->model && calibration_has_degrees(&loaded->model->calibration)
                                     ? loaded->model->calibration.header->lowest_label_deg
                                     : 0;
+    reading->estimate.is_tracked = true;
     reading->seq = ++hearing->seq;
     mailbox_post(hearing->config.readings, reading);
 }
@@ -54,29 +53,31 @@ static bool rest_one_beat(const struct hearing *hearing)
     return worker_rest(&hearing->worker, (int)lround(1000 / hearing->config.readings_per_s));
 }
 
-static void add_likelihood(struct reading *reading, struct tracker *tracker)
+/* As shares of the most, or of what a plain source gives if there is less. */
+static void add_likelihood(struct reading *reading, const struct engine *engine)
 {
-    const float *relative = tracker_profile(tracker);
-    for (size_t i = 0; i < READING_LIKELIHOOD_STEPS; i++)
-        reading->likelihood_percent[i] = (uint8_t)lroundf(100 * relative[i]);
+    float profile[ENGINE_PROFILE_STEPS];
+    engine_profile(engine, profile);
+    const float most = larger(profile[vector_largest(profile, ENGINE_PROFILE_STEPS)], ENGINE_PROFILE_OF_SOURCE);
+    for (size_t i = 0; i < ENGINE_PROFILE_STEPS; i++)
+        reading->likelihood_percent[i] = (uint8_t)lroundf(100 * profile[i] / most);
 }
 
 static bool locate_block(struct hearing *hearing, struct capture *session, size_t frames, struct timespec time,
                          struct error *err)
 {
-    size_t got;
-    if (!resampler_process(session->resampler, session->heard, frames, session->resampled, session->resampled_room,
-                           &got, err))
+    struct sound converted;
+    if (!intake_convert(&session->intake, session->heard, frames, &converted, err))
         return false;
     handover_look(&hearing->handover);
-    handover_feed(&hearing->handover, (struct sound){session->resampled, got, CUE_RATE_HZ, session->info->channels},
-                  session->picked);
+    handover_feed(&hearing->handover, converted);
     const size_t samples = frames * (size_t)session->info->channels;
-    struct reading reading = {.time = time, .estimate = handover_estimate(&hearing->handover, &hearing->config.frame)};
+    struct reading reading = {.time = clock_add(time, -intake_delay_s(&session->intake)),
+                              .estimate = handover_estimate(&hearing->handover)};
     if (reading.estimate.status == ESTIMATE_NO_MODEL) /* so that the microphone can be checked before the sweep */
         reading.estimate.level_dbfs = 10 * log10(vector_dot(session->heard, session->heard, samples) / (double)samples);
     else if (hearing->config.with_likelihood)
-        add_likelihood(&reading, hearing->handover.current->tracker);
+        add_likelihood(&reading, hearing->handover.current->engine);
     const struct sound block = {session->heard, frames, session->info->rate_hz, session->info->channels};
     fitness_judge(&hearing->fitness, session->info, block, hearing->handover.current, &reading);
     post(hearing, &reading);
@@ -113,15 +114,8 @@ static bool hear_block(struct hearing *hearing, struct capture *session, struct 
 static bool equip(struct capture *session, double readings_per_s, struct error *err)
 {
     const size_t most_frames = (size_t)(session->info->rate_hz / readings_per_s) + 2;
-    session->resampler = resampler_create(session->info->rate_hz, CUE_RATE_HZ, session->info->channels, err);
-    if (!session->resampler)
-        return false;
-    session->resampled_room = resampler_room(session->resampler, most_frames);
-    const size_t frame_bytes = sizeof(float) * (size_t)session->info->channels;
-    session->heard = pool_new(&session->pool, most_frames, frame_bytes);
-    session->resampled = pool_new(&session->pool, session->resampled_room, frame_bytes);
-    session->picked = pool_new(&session->pool, session->resampled_room, frame_bytes);
-    return pool_ok(&session->pool, err);
+    return intake_open(&session->intake, session->info->rate_hz, session->info->channels, most_frames, err) &&
+           (session->heard = NEW(float, most_frames *(size_t)session->info->channels, err));
 }
 
 /* Returns true when the service stops, and false if the source cannot be opened or is lost. */
@@ -137,8 +131,8 @@ static bool hear_source(struct hearing *hearing, struct error *err)
         alive = hear_block(hearing, &session, err);
     handover_restart(&hearing->handover, NULL);
     source->close(source);
-    resampler_destroy(session.resampler);
-    pool_release(&session.pool);
+    intake_close(&session.intake);
+    free(session.heard);
     return alive;
 }
 

@@ -17,7 +17,6 @@ struct hearing_config {
     const struct mailbox *readings; /* gets each struct reading */
     double readings_per_s;          /* at least 1; counted by the source's clock while there is one */
     bool with_likelihood;
-    struct frame frame; /* for the sectors that it ignores */
 };
 
 struct hearing *hearing_start(const struct hearing_config *config, struct health *health, struct error *err);

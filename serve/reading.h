@@ -3,22 +3,19 @@
 #define SERVE_READING_H
 
 #include "core/error.h"
-#include "locate/estimate.h"
+#include "locate/engine.h"
 
 #include <time.h>
 
-enum {
-    READING_LIKELIHOOD_STEPS = CUE_PROFILE_SECTORS,
-    LINE_ROOM_BYTES = 1400, /* one datagram on Ethernet; a line with four sources and a message takes under 1350 */
-};
+enum { LINE_ROOM_BYTES = 1800 }; /* a line with four sources, a talker and a message takes under 1700 */
 
 struct reading {
     uint64_t seq;         /* from 1 */
     struct timespec time; /* when the newest sample was captured */
     struct estimate estimate;
-    double lowest_label_deg;                              /* of the 360 degrees in which the model answers */
-    bool other_mic;                                       /* than the model was calibrated with */
-    uint8_t likelihood_percent[READING_LIKELIHOOD_STEPS]; /* of the likeliest; a step per degree of the labels */
+    double lowest_label_deg;                          /* of the 360 degrees in which the model answers */
+    bool other_mic;                                   /* than the model was calibrated with */
+    uint8_t likelihood_percent[ENGINE_PROFILE_STEPS]; /* of the likeliest; a step per degree of the robot's frame */
 };
 
 struct line {

@@ -83,13 +83,9 @@ static bool start(struct service *service, struct error *err)
         !checked(sd_event_add_io(service->loop, NULL, service->readings.take_fd, EPOLLIN, on_reading, service), err) ||
         !outputs_open(&service->outputs, &config->outputs, service->loop, service->health, err))
         return false;
-    service->watch = store_watch_start(config->store_path, service->health, err);
-    const struct hearing_config hearing = {config->source,
-                                           service->watch,
-                                           &service->readings,
-                                           config->lines_per_s,
-                                           .with_likelihood = config->outputs.page.address,
-                                           .frame = config->outputs.frame};
+    service->watch = store_watch_start(config->store_path, &config->settings, service->health, err);
+    const struct hearing_config hearing = {config->source, service->watch, &service->readings, config->lines_per_s,
+                                           .with_likelihood = config->outputs.page.address};
     service->hearing = service->watch ? hearing_start(&hearing, service->health, err) : NULL;
     return service->hearing;
 }

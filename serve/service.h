@@ -13,6 +13,7 @@
 
 struct service_config {
     const char *store_path;
+    struct engine_settings settings;
     struct source *source;
     double lines_per_s;
     uint64_t line_count; /* after which to stop; 0 for no end */

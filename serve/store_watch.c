@@ -13,6 +13,7 @@ static const double RETRY_S = 10; /* after a failure, even if the file is as it 
 
 struct store_watch {
     const char *path;
+    const struct engine_settings *settings;
     struct condition *condition;
     struct worker worker; /* its messages are the retired models */
     _Atomic(struct loaded_model *) offered;
@@ -28,7 +29,7 @@ static bool offer_if_new(struct store_watch *watch, struct store *store, struct 
         return false;
     if (current.id == watch->in_use.id && current.checksum == watch->in_use.checksum)
         return true;
-    struct loaded_model *loaded = loaded_model_read(store, &current, err);
+    struct loaded_model *loaded = loaded_model_read(store, &current, watch->settings, err);
     if (!loaded)
         return false;
     watch->in_use = current;
@@ -75,13 +76,15 @@ static void run(void *context)
     }
 }
 
-struct store_watch *store_watch_start(const char *path, struct health *health, struct error *err)
+struct store_watch *store_watch_start(const char *path, const struct engine_settings *settings, struct health *health,
+                                      struct error *err)
 {
     struct condition *condition = health_add(health, "model", err);
     struct store_watch *watch = condition ? NEW(struct store_watch, 1, err) : NULL;
     if (!watch)
         return NULL;
     watch->path = path;
+    watch->settings = settings;
     watch->condition = condition;
     look(watch);
     if (worker_start(&watch->worker, (struct worker_job){"pinna-store", run, watch, sizeof(void *)}, err))

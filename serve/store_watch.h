@@ -9,7 +9,8 @@
 struct store_watch;
 
 /* Has looked once by the time it returns. A store that is missing or damaged is a condition, and no failure. */
-struct store_watch *store_watch_start(const char *path, struct health *health, struct error *err);
+struct store_watch *store_watch_start(const char *path, const struct engine_settings *settings, struct health *health,
+                                      struct error *err);
 
 /* For the audio thread; neither waits or allocates. take gives each new model once, and otherwise NULL.
  * retire hands one back to be destroyed, and accepts NULL. */

@@ -160,13 +160,10 @@ size_t pcm_ready_frames(struct pcm *pcm)
 
 struct timespec pcm_capture_time(struct pcm *pcm)
 {
-    const int64_t second_ns = 1000000000;
     snd_pcm_sframes_t delay_frames;
     if (snd_pcm_delay(pcm->handle, &delay_frames) < 0)
         delay_frames = 0;
-    const struct timespec now = clock_date();
-    const int64_t then_ns = now.tv_sec * second_ns + now.tv_nsec - delay_frames * second_ns / pcm->info.rate_hz;
-    return (struct timespec){.tv_sec = then_ns / second_ns, .tv_nsec = then_ns % second_ns};
+    return clock_add(clock_date(), -(double)delay_frames / pcm->info.rate_hz);
 }
 
 void pcm_stop(struct pcm *pcm)

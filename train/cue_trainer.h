@@ -74,7 +74,8 @@ struct cue_trainer {
 /* The functions come in the order of their calls. But for place, each fails only if memory or arithmetic does: takes
  * that do not support the cue are no failure. */
 struct cue_trainer_kind {
-    const struct cue_kind *cue;
+    const char *name;  /* of its cue */
+    bool multichannel; /* it hears all channels of a take, and not just one */
     struct cue_trainer *(*create)(const struct take_plan *plan, struct error *err);
     bool (*add_take)(struct cue_trainer *trainer, const struct training_take *take, struct error *err);
 

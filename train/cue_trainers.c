@@ -22,7 +22,7 @@ bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take t
 {
     const float *all_channels = take.samples;
     for (size_t i = 0; i < trainers->count; i++) {
-        take.samples = trainers->each[i]->kind->cue->multichannel ? all_channels : mono;
+        take.samples = trainers->each[i]->kind->multichannel ? all_channels : mono;
         if (!trainers->each[i]->kind->add_take(trainers->each[i], &take, err))
             return false;
     }

@@ -63,7 +63,7 @@ static bool explain_no_cue(const struct training *training, struct error *err)
 {
     size_t cue = 0;
     while ((training->corpus.channels == 1 || !training->corpus.set.pivots) &&
-           training->trainers.each[cue]->kind->cue->multichannel)
+           training->trainers.each[cue]->kind->multichannel)
         cue++;
     const char *note = training->cues[cue].note;
     return error_set(err, "no model was made. %.*s", (int)strlen(note) - 1, note);
@@ -75,7 +75,7 @@ static bool check_labels_were_learnt(const struct training *training, struct err
     const struct calibration_header *header = training->calibration.header;
     const struct trial_summary *trial = &header->trials[header->leading_cue].clouds_left_out;
     const bool capsules_failed =
-        training->metric.heard && !training->trainers.each[header->leading_cue]->kind->cue->multichannel;
+        training->metric.heard && !training->trainers.each[header->leading_cue]->kind->multichannel;
     return !capsules_failed || 2 * trial->answered >= trial->asked ||
            error_set(
                err, "nothing in the sound bears the labels out: the differences between the channels do not follow "
@@ -100,7 +100,7 @@ static bool build_cues(struct training *training, struct error *err)
     for (size_t i = 0; i < training->trainers.count; i++) {
         struct cue_trainer *trainer = training->trainers.each[i];
         struct model_cue *cue = &training->cues[i];
-        snprintf(cue->name, sizeof cue->name, "%s", trainer->kind->cue->name);
+        snprintf(cue->name, sizeof cue->name, "%s", trainer->kind->name);
         for (size_t n = 0; n < corpus->cloud_count; n++)
             errors[n] = (struct cloud_errors){NAN, NAN};
         if (!corpus->set.pivots && !trainer->kind->measure)

@@ -1,5 +1,6 @@
 #include "acquire/walk/speech_catcher.h"
 
+#include "core/cue.h"
 #include "core/memory.h"
 #include "core/vector.h"
 #include "locate/activity.h"
@@ -16,7 +17,7 @@ struct speech_catcher {
     float *mixed, *resampled;
     size_t resampled_room;
     struct resampler *resampler;
-    struct activity *activity;
+    struct activity activity;
     struct pool pool;
 };
 
@@ -29,8 +30,8 @@ struct speech_catcher *speech_catcher_create(struct pcm *mic, const struct atten
     *catcher =
         (struct speech_catcher){mic, attendant, .second = {NULL, (size_t)info->rate_hz, info->rate_hz, info->channels}};
     catcher->resampler = resampler_create(info->rate_hz, CUE_RATE_HZ, 1, err);
-    catcher->activity = catcher->resampler ? activity_create(err) : NULL;
-    if (catcher->activity) {
+    if (catcher->resampler && activity_create(&catcher->pool, &catcher->activity, err)) {
+        activity_restart(&catcher->activity);
         catcher->resampled_room = resampler_room(catcher->resampler, catcher->second.frames);
         catcher->second.samples = POOL_NEW(&catcher->pool, float, sound_sample_count(catcher->second));
         catcher->mixed = POOL_NEW(&catcher->pool, float, catcher->second.frames);
@@ -69,8 +70,8 @@ bool speech_catcher_next(struct speech_catcher *catcher, struct caught_second *s
     if (!resampler_process(catcher->resampler, catcher->mixed, sound.frames, catcher->resampled,
                            catcher->resampled_room, &got, err))
         return false;
-    activity_feed(catcher->activity, catcher->resampled, got);
-    second->has_speech = tally_kind(activity_tally(catcher->activity, 1, NULL), COMPONENT_WHOLE) == KIND_SPEECH;
+    activity_hear(&catcher->activity, catcher->resampled, got);
+    second->has_speech = activity_kind(&catcher->activity, 1, (double[SOURCE_KINDS]){0}) == KIND_SPEECH;
     return true;
 }
 
@@ -79,7 +80,7 @@ void speech_catcher_destroy(struct speech_catcher *catcher)
     if (!catcher)
         return;
     resampler_destroy(catcher->resampler);
-    activity_destroy(catcher->activity);
+    activity_destroy(&catcher->activity);
     pool_release(&catcher->pool);
     free(catcher);
 }

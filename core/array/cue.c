@@ -1,258 +1,282 @@
 #include "core/array/cue.h"
 
 #include "core/angle.h"
-#include "core/array/listener.h"
-#include "core/manifold/extension.h"
-#include "core/vector.h"
+#include "core/array/bearing.h"
+#include "core/layers.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
-#define BRIEF_S 0.25
+enum { EARLIER_STEPS = 4, JUDGE_UNITS = 32 };
 
-#define LEAST_EXPLAINED 0.5  /* for a source that is only borne out, and so has no votes of its own */
-#define RIVAL_SHARE 0.3      /* a reading with this much less support than the best is no rival */
-#define USUAL_EXPLAINED 0.85 /* of the votes, by one talker */
-#define MOMENT_MEMORY 0.8F   /* a source keeps the sound after its onset for about 80 ms, or until another's */
-#define MAP_SHARPNESS 30.F   /* nats, from the top of a source's tally to nothing */
+#define LEAST_WEIGHT 3 /* of a snapshot that is searched */
+#define LEAST_EVIDENCE 2.0
+#define APART_DEG 12.0        /* closer sources are taken for one */
+#define USUAL_EXPLAINED 0.85  /* of a snapshot, by a talker alone */
+#define ASSUMED_SIGMA_DEG 1.3 /* for how exactly a device was built and its capsules' places are given */
+#define RAISED_SIGMA_DEG                                                                                               \
+    0.8                   /* of the vertical, by which a raised source's azimuth is swayed the more, the higher it is */
+#define CLIPPED_SHARE 0.2 /* that halves a fix's worth: clipping makes the same false direction again and again */
+#define SUDDEN_RISE 1.4   /* which the chance onsets of a steady noise seldom reach */
+#define STEADY_WORTH 0.5  /* each steady snapshot has the same echoes as the last */
+#define RESOLVED_WIDTHS 0.7
+#define WIDEST_RESOLUTION_DEG 45
+#define ONSET_TIMING_S 0.006
+#define HOLD_S 0.3 /* longer than most gaps between the onsets of speech */
 
-enum { MOMENT_HOPS = CUE_MOMENT_FRAMES / ARRAY_HOP_FRAMES, MOST_MOMENTS = 1024 };
+/* fit/array/ makes them. */
+extern const struct confidence_weights {
+    DENSE_LAYER(ARRAY_FEATURES, JUDGE_UNITS) first;
+    DENSE_LAYER(JUDGE_UNITS, JUDGE_UNITS) second;
+    DENSE_LAYER(JUDGE_UNITS, ARRAY_JUDGEMENTS) last;
+} CONFIDENCE_WEIGHTS __attribute__((visibility("hidden")));
 
-struct array_cue {
-    struct cue cue;
-    struct pool pool;
-    const struct calibration *calibration;
-    struct array_model model;
-    struct listener *listener;
-    const struct findings *findings; /* of the latest question */
-    struct matrix map;               /* the coordinates of the calibration's clouds */
-    float *log_affinity;             /* for each of them */
-    char complaint[160];
+BUILD_IN(CONFIDENCE_WEIGHTS, "core/array/confidence_weights.bin")
+
+/* The best match of an earlier step's onsets. Its echoes come next. */
+struct earlier {
+    double azimuth_deg, evidence;
 };
 
-static size_t channels_of(const struct calibration *calibration)
-{
-    return (size_t)channel_layout_count(calibration->header->layout);
-}
+struct array_cue {
+    struct pool pool;
+    struct steering steering;
+    struct array_search search;
+    struct snapshots *snapshots;
+    struct order_test order;
+    uint32_t capsules;
+    double span_m, clipped_share;
+    bool is_flat, is_planar, is_bare;      /* a line is flat, but not planar */
+    struct earlier earlier[EARLIER_STEPS]; /* the newest first */
+    struct snapshot taken[2];
+};
 
-static bool check(const struct calibration *calibration, struct part part, struct error *err)
+struct array_cue *array_cue_create(const struct array_model *model, struct error *err)
 {
-    struct array_model model;
-    return array_model_open(part, channels_of(calibration), &model, err);
-}
-
-static void destroy(struct cue *cue)
-{
-    struct array_cue *array = (struct array_cue *)cue;
-    listener_destroy(array->listener);
-    pool_release(&array->pool);
-    free(array);
-}
-
-static struct cue *create(const struct cue_config *config, struct error *err)
-{
-    struct array_cue *array = NEW(struct array_cue, 1, err);
-    if (!array)
+    struct array_cue *cue = NEW(struct array_cue, 1, err);
+    if (!cue)
         return NULL;
-    const size_t clouds = config->calibration->header->sizes.clouds;
-    array->cue.kind = &array_cue;
-    array->calibration = config->calibration;
-    array->map = matrix_new(&array->pool, clouds, MAP_COORDINATES);
-    array->log_affinity = POOL_NEW(&array->pool, float, clouds);
-    if (pool_ok(&array->pool, err) &&
-        array_model_open(config->part, channels_of(config->calibration), &array->model, err))
-        array->listener = listener_create(&array->model, config->live, err);
-    if (!array->listener) {
-        destroy(&array->cue);
-        return NULL;
-    }
-    for (size_t i = 0; i < clouds; i++)
-        memcpy(matrix_row(array->map, i), config->calibration->clouds[i].coordinates, sizeof(float[MAP_COORDINATES]));
-    return &array->cue;
-}
-
-static void restart(struct cue *cue, double bandwidth_hz)
-{
-    listener_restart(((struct array_cue *)cue)->listener, bandwidth_hz);
-}
-
-static void feed(struct cue *cue, const float *samples, size_t frames)
-{
-    listener_feed(((struct array_cue *)cue)->listener, samples, frames);
-}
-
-static const char *complaint_of(struct array_cue *array)
-{
-    const int deaf = array->findings->deaf_channel;
-    if (deaf < 0)
-        return array->findings->miswired ? "the channels do not fit the calibration; check that this is the same "
-                                           "device, with its channels in the same order"
-                                         : NULL;
-    snprintf(
-        array->complaint, sizeof array->complaint,
-        "channel %d does not hear what the others do; check its capsule, or calibrate again without it",
-        channel_layout_channel(array->calibration->header->layout, (int)array->model.header->channels.index[deaf]));
-    return array->complaint;
-}
-
-static struct peak peak_of(const struct array_cue *array, const struct sources *sources, const struct bearing *reading)
-{
-    const struct summit *summit = &reading->summit;
-    struct peak peak = peak_blank();
-    peak.azimuth_deg = summit->direction.azimuth_deg;
-    peak.noise_deg = summit->sigma_deg;
-    peak.bias_deg = summit_bias_deg(&array->model, summit, fmax(sources->explained, LEAST_EXPLAINED));
-    peak.log_odds = reading->nats;
-    peak.most_sigma_deg = summit_most_sigma_deg(&array->model, summit);
-    peak.calibrated = summit_is_calibrated(&array->model, summit);
-    peak.fit = fmin(sources->explained / USUAL_EXPLAINED, 1);
-    peak.age_s = (double)(sources->ballot->end_hop - sources->ballot->first_hop) * ARRAY_HOP_S / 2;
-    peak.component = sources->support.component;
-    return peak;
-}
-
-/* The review's eqs. 8 and 9, with the source's own votes for each cloud's response as its affinity. */
-static void extend_into_map(struct array_cue *array, const struct sources *sources, const struct array_source *source,
-                            float *coordinates)
-{
-    const float top = source->tally[vector_largest(source->tally, GRID_PLACES)] + 1e-9F;
-    for (size_t i = 0; i < array->map.rows; i++)
-        array->log_affinity[i] =
-            MAP_SHARPNESS / top *
-            grid_level_tally(sources->grid, source->tally, array->calibration->clouds[i].azimuth_deg);
-    extension_extend(array->map, NULL, (struct class_set){.count = array->map.rows}, array->log_affinity, coordinates);
-}
-
-static void testify(struct array_cue *array, const struct sources *sources, const struct array_source *source,
-                    struct evidence *evidence)
-{
-    const struct findings *findings = array->findings;
-    const double share = sources == findings->steady ? findings->steady_share : 1 - findings->steady_share;
-    for (size_t i = 0; i < source->reading_count; i++) {
-        struct peak *peak = &evidence->peaks[evidence->count++];
-        *peak = peak_of(array, sources, &source->readings[i]);
-        peak->least_log_odds = source->least_nats;
-        peak->share = share * source->power_share;
-        peak->age_s = ((double)findings->end_hop + 1 - source->mean_hop) * ARRAY_HOP_S;
-    }
-    extend_into_map(array, sources, source, evidence->peaks[0].coordinates);
-    evidence->rival_nats = RIVAL_SHARE * source->readings[0].nats;
-}
-
-static bool is_at_peak(const struct array_source *source, const struct peak *peak)
-{
-    for (size_t i = 0; i < source->reading_count; i++)
-        if (source->readings[i].summit.direction.azimuth_deg == peak->azimuth_deg)
-            return true;
-    return source_is_at(source, (struct direction){peak->azimuth_deg, 1}) && peak->calibrated;
-}
-
-/* The first of these sources that the question asks for. */
-static const struct array_source *choose(const struct sources *sources, const struct question *question)
-{
-    for (const struct array_source *source = sources->list; source < sources->list + sources->count; source++) {
-        bool wanted = !question->near || is_at_peak(source, question->near);
-        for (size_t i = 0; i < question->known_count; i++)
-            wanted &= !is_at_peak(source, &question->known[i]);
-        if (wanted)
-            return source;
-    }
+    cue->capsules = (1U << model->channels) - 1;
+    if (steering_create(&cue->pool, model, ARRAY_BIN_RANGE, &cue->steering, err) &&
+        array_search_create(&cue->pool, &cue->steering, &cue->search, err) &&
+        (cue->snapshots = snapshots_create(&cue->steering, err)))
+        return cue;
+    array_cue_destroy(cue);
     return NULL;
 }
 
-/* Too little to be found unaided may still bear out a source that is known. */
-static void look_near(struct array_cue *array, const struct peak *near, struct evidence *evidence)
+void array_cue_destroy(struct array_cue *cue)
 {
-    struct sources *sources = near->component == COMPONENT_STEADY ? array->findings->steady : array->findings->changing;
-    const struct bearing reading = sources_try(sources, (struct direction){near->azimuth_deg, 1});
-    evidence->peaks[0] = peak_of(array, sources, &reading);
-    evidence->count =
-        evidence->peaks[0].calibrated && peak_sigma_deg(evidence->peaks) <= evidence->peaks[0].most_sigma_deg;
-    evidence->rival_nats = 1;
-}
-
-static void draw_profile(const struct sources *sources, float *profile)
-{
-    for (const struct array_source *source = sources->list; source < sources->list + sources->count; source++) {
-        const float top = source->tally[vector_largest(source->tally, GRID_PLACES)] + 1e-9F;
-        for (size_t sector = 0; sector < CUE_PROFILE_SECTORS; sector++) {
-            const float share = grid_level_tally(sources->grid, source->tally, (double)sector) / top;
-            profile[sector] = larger(profile[sector], share * share * share * share);
-        }
-    }
-}
-
-static void weigh(struct cue *cue, const struct question *question, struct evidence *evidence)
-{
-    struct array_cue *array = (struct array_cue *)cue;
-    array->findings = listener_find(array->listener, question->span_s);
-    evidence->complaint = complaint_of(array);
-    if (question->profile)
-        memset(question->profile, 0, CUE_PROFILE_SECTORS * sizeof *question->profile);
-    if (evidence->complaint)
+    if (!cue)
         return;
-    const struct sources *both[] = {array->findings->changing, array->findings->steady};
-    for (size_t i = 0; i < COUNT_OF(both); i++) {
-        const struct array_source *source = choose(both[i], question);
-        if (source && !evidence->count)
-            testify(array, both[i], source, evidence);
-        if (question->profile)
-            draw_profile(both[i], question->profile);
-    }
-    if (question->near && !evidence->count)
-        look_near(array, question->near, evidence);
+    snapshots_destroy(cue->snapshots);
+    pool_release(&cue->pool);
+    free(cue);
 }
 
-static void attribute(struct cue *cue, const struct peak *peak, float *shares, size_t count)
+void array_cue_restart(struct array_cue *cue, double bandwidth_hz, uint32_t capsules)
 {
-    const struct findings *findings = ((struct array_cue *)cue)->findings;
-    const struct sources *sources = findings->changing;
-    const struct array_source *source = choose(sources, &(struct question){.near = peak});
-    const struct ballot *ballot = sources->ballot;
-    const size_t known = source ? MIN(count, MOST_MOMENTS) : 0;
-    const uint64_t newest = (findings->end_hop + MOMENT_HOPS - 1) / MOMENT_HOPS - 1;
-    float own[MOST_MOMENTS] = {0}, all[MOST_MOMENTS] = {0};
-    for (size_t seat = 0; source && seat < ballot_seats(ballot); seat++) {
-        const struct vote *vote = ballot->votes[seat];
-        const uint64_t age = vote ? newest - vote->hop / MOMENT_HOPS : known;
-        if (age >= known)
-            continue;
-        const float power = vote->weight * sqrtf(vote->power);
-        own[age] += power * sources_allegiance(sources, source, seat);
-        all[age] += power * (1 - ballot->background[seat] / sources->rest[seat]);
+    const struct array_model *model = cue->steering.model;
+    capsules &= (1U << model->channels) - 1;
+    if (capsules != cue->capsules) {
+        steering_use(&cue->steering, cue->capsules = capsules);
+        array_search_renew(&cue->search);
     }
-    float recent_own = 0, recent_all = 0;
-    for (size_t i = 0, age = count - 1; i < count; i++, age--) {
-        if (age < known && all[age] > 0) {
-            recent_own = MOMENT_MEMORY * recent_own + own[age];
-            recent_all = MOMENT_MEMORY * recent_all + all[age];
-        }
-        shares[i] = recent_all > 0 ? recent_own / recent_all : NAN;
-    }
+    double axis_deg;
+    const bool is_line = geometry_is_line(&model->header->geometry, &axis_deg);
+    cue->is_flat = array_model_is_flat(model);
+    cue->is_planar = cue->is_flat && !is_line && cue->steering.channels > 2;
+    cue->span_m = geometry_span_m(&model->header->geometry);
+    cue->is_bare = array_model_is_bare(model);
+    cue->order = (struct order_test){0};
+    memset(cue->earlier, 0, sizeof cue->earlier);
+    snapshots_restart(cue->snapshots, bandwidth_hz);
 }
 
-/* It does if the device is at fault, or if it hears sources and none of them there. */
-static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
-{
-    struct array_cue *array = (struct array_cue *)cue;
-    const struct findings *findings = array->findings = listener_find(array->listener, span_s);
-    const struct question there = {.near = peak};
-    return complaint_of(array) || (findings->changing->count + findings->steady->count > 0 &&
-                                   !choose(findings->changing, &there) && !choose(findings->steady, &there));
-}
-
-const struct cue_kind array_cue = {
-    .name = "array",
-    .multichannel = true,
-    .brief_s = BRIEF_S,
-    .memory_s = LISTENER_MEMORY_S,
-    .check = check,
-    .create = create,
-    .destroy = destroy,
-    .restart = restart,
-    .feed = feed,
-    .finish = NULL, /* Less than a hop is left over. */
-    .weigh = weigh,
-    .attribute = attribute,
-    .contradicts = contradicts,
+/* One source in a snapshot. */
+struct finding {
+    struct array_match match;
+    struct bearing bearing;
+    pack own[ARRAY_PACKS];
+    double rise;             /* the mean of its own bins' */
+    double contrast, margin; /* of the best score on the grid: over the mean, and over the best that is far from it */
 };
+
+static void find(const struct array_cue *cue, const struct snapshot *snapshot, struct finding *finding)
+{
+    const struct array_search *search = &cue->search;
+    float scores[SEARCH_MOST_POINTS], rival = 0;
+    finding->match = array_search_find(search, snapshot, scores, finding->own);
+    const size_t best = vector_largest(scores, search->count);
+    const float mean = vector_sum(scores, search->count) / (float)search->count;
+    for (size_t point = 0; point < search->count; point++)
+        if (vector_dot(search->s[point], search->s[best], 3) < 0.8F)
+            rival = larger(scores[point], rival);
+    pack rise = {0};
+    for (size_t p = 0; p < ARRAY_PACKS; p++)
+        rise += snapshot->weight[p] * finding->own[p] * snapshot->rise[p];
+    finding->rise = pack_sum(rise) / (finding->match.explained + 1e-9);
+    finding->contrast = (scores[best] - mean) / finding->match.weight;
+    finding->margin = (scores[best] - rival) / (scores[best] - mean + 1e-9);
+}
+
+/* Each is of a size of about 1. first is the snapshot's best finding if this is its second, and otherwise NULL. */
+static void describe(const struct array_cue *cue, const struct snapshot *snapshot, const struct finding *finding,
+                     const struct finding *first, float *features)
+{
+    const struct array_match *match = &finding->match;
+    double earlier_here = 0, earlier_elsewhere = 0, treble = 0, notched = 0;
+    for (size_t age = 0; age < EARLIER_STEPS; age++) {
+        const bool here = fabs(angle_turn(cue->earlier[age].azimuth_deg, finding->bearing.azimuth_deg)) < APART_DEG;
+        *(here ? &earlier_here : &earlier_elsewhere) += ldexp(cue->earlier[age].evidence, -(int)age);
+    }
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        treble += pack_sum(snapshot->weight[p] * finding->own[p]) * ((double)p + 0.5) / ARRAY_PACKS;
+        notched += pack_sum(snapshot->weight[p] * finding->own[p] * snapshot->notch.depth[p]);
+    }
+    const double values[ARRAY_FEATURES] = {
+        snapshot->steady,
+        first ? log1p(first->match.evidence) / 3 : 0,
+        first ? exp(-fabs(angle_turn(first->bearing.azimuth_deg, finding->bearing.azimuth_deg)) / (2 * APART_DEG)) : 0,
+        log(match->evidence) / 3,
+        log(match->weight) / 3,
+        match->explained / match->weight,
+        match->likeness,
+        finding->contrast / 3,
+        finding->margin,
+        treble / (match->explained + 1e-9),
+        2 * notched / (match->explained + 1e-9),
+        fmin(finding->rise, 6) / 3,
+        first ? fmin(first->rise, 6) / 3 : 0,
+        fmin(snapshot->height, 8) / 4,
+        log1p(earlier_here) / 3,
+        log1p(earlier_elsewhere) / 3,
+        fabs(finding->bearing.elevation_deg) / 45,
+        fmin(fabsf(logf(sqrtf(vector_dot(match->s, match->s, 3)))), 0.5) * 4,
+        log(fmin(finding->bearing.sigma_deg, 90)) / 2,
+        log(fmin(finding->bearing.width_deg, 360)) / 4,
+        log((double)cue->steering.channels) / 2,
+        log1p(cue->span_m / 0.1),
+        sqrt(cue->clipped_share),
+        !(cue->steering.model->header->traits & ARRAY_LEARNT),
+    };
+    for (size_t i = 0; i < ARRAY_FEATURES; i++)
+        features[i] = (float)values[i];
+}
+
+void array_judge(const float features[ARRAY_FEATURES], float judgements[ARRAY_JUDGEMENTS])
+{
+    float first[JUDGE_UNITS], second[JUDGE_UNITS];
+    layer_dense(DENSE(CONFIDENCE_WEIGHTS.first), features, 0, first);
+    layer_dense(DENSE(CONFIDENCE_WEIGHTS.second), first, 0, second);
+    layer_dense(DENSE(CONFIDENCE_WEIGHTS.last), second, -INFINITY, judgements);
+}
+
+static struct fix fix_of(const struct array_cue *cue, const struct snapshot *snapshot, const struct finding *finding,
+                         const float *features)
+{
+    const struct array_model *model = cue->steering.model;
+    const struct bearing *bearing = &finding->bearing;
+    const float *s = finding->match.s;
+    float judged[ARRAY_JUDGEMENTS];
+    array_judge(features, judged);
+    const double noise_deg = bearing->sigma_deg * expf(judged[JUDGED_NOISE]),
+                 bias_deg = bearing->sigma_deg * expf(judged[JUDGED_BIAS]);
+    const double up_part = sin(bearing->elevation_deg * RAD_PER_DEG);
+    const double level_part = cue->is_planar ? hypotf(s[0], s[1]) : sqrt(1 - up_part * up_part);
+    const double model_deg = hypot(array_sector_at(model, bearing->azimuth_deg).sigma_deg,
+                                   model->header->traits & ARRAY_LEARNT ? 0 : ASSUMED_SIGMA_DEG);
+    const double raised_deg = RAISED_SIGMA_DEG * tan(acos(fmin(level_part, 1)));
+    return (struct fix){
+        ARRAY_CUE_NAME,
+        snapshot->age_s,
+        snapshot->steady ? snapshot->age_s / 4 : ONSET_TIMING_S,
+        .hold_s = HOLD_S,
+        .news = snapshot->steady ? 1.0 / STEADY_STEPS : 1,
+        .worth = (snapshot->steady ? STEADY_WORTH : 1) / (1 + cue->clipped_share / CLIPPED_SHARE),
+        .log_odds = judged[JUDGED_LOG_ODDS],
+        .azimuth_deg = bearing->azimuth_deg,
+        .noise_deg = noise_deg,
+        .mirror_deg = bearing->mirror_deg,
+        .mirror_probability = bearing->mirror_probability,
+        .traits = {hypot(hypot(model_deg, bearing->unheard_deg), hypot(bias_deg, raised_deg)),
+                   cue->is_bare ? bearing->reach_deg : 0,
+                   .resolution_deg = fmin(fmax(RESOLVED_WIDTHS * bearing->width_deg, APART_DEG), WIDEST_RESOLUTION_DEG),
+                   .level_part = level_part, .up_part = cue->is_flat ? NAN : up_part, .distance_m = NAN,
+                   .fit = fmin(finding->match.explained / finding->match.weight / USUAL_EXPLAINED, 1), .stretch = NAN},
+        .steady = snapshot->steady,
+        .sudden = finding->rise > SUDDEN_RISE,
+    };
+}
+
+/* Finds the best source, and then one in the bins that it leaves. Returns how many fixes they gave. */
+static size_t search_snapshot(struct array_cue *cue, struct snapshot *snapshot, struct array_fix *fixes,
+                              struct earlier *best)
+{
+    struct finding findings[2];
+    size_t count = 0;
+    for (; count < COUNT_OF(findings) && vector_sum((float *)snapshot->weight, ARRAY_BINS) >= LEAST_WEIGHT; count++) {
+        struct finding *finding = &findings[count];
+        const struct finding *first = count ? findings : NULL;
+        find(cue, snapshot, finding);
+        if (!first)
+            order_test(&cue->order, &cue->search, snapshot, &finding->match);
+        if (cue->order.doubted || !(finding->match.evidence >= LEAST_EVIDENCE))
+            break;
+        finding->bearing = bearing_resolve(cue->steering.model, &finding->match);
+        if (isinf(finding->bearing.sigma_deg) ||
+            (first && fabs(angle_turn(first->bearing.azimuth_deg, finding->bearing.azimuth_deg)) < APART_DEG))
+            break;
+        describe(cue, snapshot, finding, first, fixes[count].features);
+        fixes[count].fix = fix_of(cue, snapshot, finding, fixes[count].features);
+        fixes[count].sigma_deg = finding->bearing.sigma_deg;
+        for (size_t p = 0; p < ARRAY_PACKS; p++)
+            snapshot->weight[p] *= 1 - finding->own[p];
+    }
+    *best = count ? (struct earlier){findings[0].bearing.azimuth_deg, findings[0].match.evidence} : (struct earlier){0};
+    return count;
+}
+
+/* Of one channel's samples, those at its very peak. A resampler or a mixer may have moved that from full scale. */
+VECTORISED static double clipped_share(const float *samples, size_t stride)
+{
+    float sizes[CUE_STEP_FRAMES], peak = 0, count = 0;
+    for (size_t n = 0; n < CUE_STEP_FRAMES; n++)
+        sizes[n] = fabsf(samples[n * stride]);
+#pragma omp simd reduction(max : peak)
+    for (size_t n = 0; n < CUE_STEP_FRAMES; n++)
+        peak = larger(sizes[n], peak);
+#pragma omp simd reduction(+ : count)
+    for (size_t n = 0; n < CUE_STEP_FRAMES; n++)
+        count += sizes[n] > 0.99F * peak ? 1.F : 0.F;
+    return count / CUE_STEP_FRAMES;
+}
+
+size_t array_cue_hear(struct array_cue *cue, const float *samples, const pack *masker,
+                      struct array_fix fixes[ARRAY_MOST_FIXES])
+{
+    struct earlier sudden, steady;
+    cue->clipped_share = clipped_share(samples + cue->steering.capsule[0], cue->steering.model->channels);
+    const size_t snapshots = snapshots_take(cue->snapshots, samples, masker, cue->taken);
+    size_t count = search_snapshot(cue, &cue->taken[0], fixes, &sudden);
+    if (snapshots > 1)
+        count += search_snapshot(cue, &cue->taken[1], fixes + count, &steady);
+    cue->order.rest_s -= (double)CUE_STEP_FRAMES / CUE_RATE_HZ;
+    memmove(cue->earlier + 1, cue->earlier, (EARLIER_STEPS - 1) * sizeof *cue->earlier);
+    cue->earlier[0] = sudden;
+    return count;
+}
+
+bool array_cue_hears_elevation(const struct array_cue *cue)
+{
+    return cue->steering.model->header->traits & ARRAY_KNOWS_UP && (cue->is_planar || !cue->is_flat);
+}
+
+const struct steering *array_cue_steering(const struct array_cue *cue)
+{
+    return &cue->steering;
+}
+
+const struct order_test *array_cue_order(const struct array_cue *cue)
+{
+    return &cue->order;
+}

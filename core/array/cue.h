@@ -1,9 +1,41 @@
-/* The array cue: the azimuth from how a device's channels differ. docs/array.md explains it. */
+/* The array cue: fixes from how a device's channels differ. docs/method/array.md explains it. Only create allocates. */
 #ifndef CORE_ARRAY_CUE_H
 #define CORE_ARRAY_CUE_H
 
-#include "core/cue.h"
+#include "core/array/order.h"
+#include "core/fix.h"
 
-extern const struct cue_kind array_cue;
+enum { ARRAY_MOST_FIXES = 4, ARRAY_FEATURES = 24 };
+
+struct array_fix {
+    struct fix fix;
+    float features[ARRAY_FEATURES]; /* from which its odds and its noise were judged; fit/array/ fits that to them */
+    double sigma_deg;               /* that the noise is a multiple of */
+};
+
+/* A small network gives a fix's log odds, and the logarithms of its noise and its bias over its sigma_deg. */
+enum { JUDGED_LOG_ODDS, JUDGED_NOISE, JUDGED_BIAS, ARRAY_JUDGEMENTS = 4 };
+void array_judge(const float features[ARRAY_FEATURES], float judgements[ARRAY_JUDGEMENTS]);
+
+struct array_cue;
+
+/* Borrows the model. */
+struct array_cue *array_cue_create(const struct array_model *model, struct error *err);
+void array_cue_destroy(struct array_cue *cue);
+
+/* Forgets all sound. What follows holds nothing above bandwidth_hz, and only the capsules whose bits are set are to be
+ * believed, of which there are at least two. This comes before the first step. */
+void array_cue_restart(struct array_cue *cue, double bandwidth_hz, uint32_t capsules);
+
+/* Hears a step of the model's channels, interleaved, and returns how many fixes it gave. masker is as for
+ * snapshots_take. */
+size_t array_cue_hear(struct array_cue *cue, const float *samples, const pack *masker,
+                      struct array_fix fixes[ARRAY_MOST_FIXES]);
+
+/* If not, the fixes' elevations serve only to steer the same model. */
+bool array_cue_hears_elevation(const struct array_cue *cue);
+
+const struct steering *array_cue_steering(const struct array_cue *cue);
+const struct order_test *array_cue_order(const struct array_cue *cue);
 
 #endif

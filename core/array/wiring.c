@@ -1,119 +1,329 @@
 #include "core/array/wiring.h"
 
-#include "core/vector.h"
+#include <assert.h>
+#include <stdlib.h>
 
-#include <math.h>
+/* From 250 to 1250 Hz a body casts little shadow, and even a room sounds much alike at all capsules. */
+enum { FIRST_BIN = 8, BAND_BINS = 8, BINS = WIRING_BANDS * BAND_BINS, MODEL_BINS = BINS / 2 };
+enum { INVERTED_VOTES = 3, DEAD_VOTES = 2, NAMED_VOTES = 24, MOST_VOTES = 30, FEWEST_VOTES = -2 };
 
-/* Set by hand, above what simulated rooms gave with the channels in order. A verdict takes one clear direction, in
- * many bins that have more than a few votes. */
-#define LEAST_CLARITY 0.76F
-#define LEAST_BINS 20.F
-#define FEW_VOTES 2.F
-#define MOST_DELAY_MISFIT 0.035
-enum { GAIN_BINS = 24 };
-#define MOST_GAIN_DB 0.3
-#define MOST_SHADOW_DB_PER_S 1500.0 /* the larger the device, the less surely the model knows its shadows */
-#define BETTER_SORTED 2.5F
+#define QUIET_DB 16.F /* under the other capsules, beyond what a direction can do */
+/* Two slots that hear one sound have the first coherence or more, and two that hear unrelated noises under the second.
+ */
+#define HEARING_COHERENCE 0.85F
+#define DEAF_COHERENCE 0.5F
+#define COPY_RESIDUE 1e-6F  /* of one channel that another does not predict; any capsule has more hiss */
+#define LEVEL_MEMORY 0.995F /* for each step with sound: 6 s */
+/* How far a room moves a capsule's level from the others'. */
+#define LEVEL_SCATTER_DB 0.5F
+#define HALF_TURN_NATS 4.F
+#define HALF_TURN_STEPS 8
 
-bool wiring_create(struct pool *pool, const struct array_model *model, struct wiring *wiring, struct error *err)
+struct wiring_monitor {
+    const struct array_model *model;
+    struct stft *stft;
+    /* What the model expects of each capsule in these bins. */
+    float level_db[ARRAY_MOST_CHANNELS], swing_db[ARRAY_MOST_CHANNELS];
+    uint32_t neighbours[ARRAY_MOST_CHANNELS]; /* which hear low notes as it does, wherever they come from */
+
+    float complex
+        covariance[WIRING_MOST_SLOTS][WIRING_MOST_SLOTS][WIRING_BANDS]; /* of the last steps; lower triangle */
+    float slot_db[WIRING_MOST_SLOTS], coherence[WIRING_MOST_SLOTS][WIRING_MOST_SLOTS];
+    int dead_votes[ARRAY_MOST_CHANNELS], inverted_votes[ARRAY_MOST_CHANNELS], shift_votes[WIRING_MOST_SLOTS];
+    float offset_db[WIRING_MOST_SLOTS], offset_steps; /* each slot's mean level beside the others' */
+};
+
+static float median(float *values, size_t count)
 {
-    wiring->cross = cross_new(pool, model->channels);
-    return correlator_create(pool, 1.5 * model->header->aperture_s, &wiring->correlator, err);
+    vector_sort(values, count);
+    return (values[count / 2] + values[(count - 1) / 2]) / 2;
 }
 
-/* The response that the votes really have, by one step of the power method from the expected a: the sum of x (x' a). */
-VECTORISED static void measure_response(const struct ballot *ballot, struct direction direction,
-                                        struct channel_spectra *raw)
+static float model_bins_power(const cpack *response, size_t stride)
 {
-    const size_t channels = ballot->model->channels;
-    struct channel_spectra expected, white;
-    response_white(ballot->model, direction, &expected);
-    for (size_t k = 0; k < ARRAY_BINS; k++) {
-        float sums[ARRAY_MOST_CHANNELS][2][BALLOT_PACK];
-        memset(sums, 0, channels * sizeof sums[0]);
-        for (size_t seat = ballot->first_seat[k]; seat < ballot->first_seat[k + 1]; seat += BALLOT_PACK) {
-            float re[BALLOT_PACK], im[BALLOT_PACK];
-            ballot_project(ballot, k, seat, &expected, re, im);
-            const float *x = ballot->x + seat * 2 * channels, *weight = ballot->weight + seat;
-            for (size_t m = 0; m < channels; m++, x += 2 * BALLOT_PACK)
-#pragma omp simd
-                for (size_t i = 0; i < BALLOT_PACK; i++) {
-                    sums[m][0][i] += weight[i] * (x[i] * re[i] + x[BALLOT_PACK + i] * im[i]);
-                    sums[m][1][i] += weight[i] * (x[BALLOT_PACK + i] * re[i] - x[i] * im[i]);
-                }
-        }
-        for (size_t m = 0; m < channels; m++) {
-            white.re[m][k] = vector_sum(sums[m][0], BALLOT_PACK);
-            white.im[m][k] = vector_sum(sums[m][1], BALLOT_PACK);
-        }
+    float power = 1e-9F;
+    for (size_t p = 0; p < MODEL_BINS / PACK; p++)
+        power += pack_sum(cpack_power(response[p * stride]));
+    return power;
+}
+
+/* A directional capsule, or one in a body's shadow, is louder from some directions than from others. */
+static void find_swings(const struct steering *steering, struct wiring_monitor *monitor)
+{
+    enum { AZIMUTHS = 12 };
+    const size_t channels = steering->channels;
+    assert(channels >= 2);
+    float levels_db[ARRAY_MOST_CHANNELS][2 * AZIMUTHS], sorted[ARRAY_MOST_CHANNELS];
+    for (size_t i = 0; i < 2 * AZIMUTHS; i++) {
+        cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+        float s[3];
+        direction_vector(360.0 * (double)i / AZIMUTHS, i < AZIMUTHS ? 0 : 45, s);
+        steering_response(steering, s, response, NULL);
+        for (size_t m = 0; m < channels; m++)
+            sorted[m] = levels_db[m][i] = 10 * log10f(model_bins_power(response + m, channels));
+        const float usual_db = median(sorted, channels);
+        for (size_t m = 0; m < channels; m++)
+            levels_db[m][i] -= usual_db;
     }
-    cross_unwhiten(ballot->model->whitener, &white, raw);
-}
-
-/* The root mean square by which these delays miss those of the nearest direction, as a share of the aperture. */
-static double delay_misfit(const struct array_model *model, const float *delays_s)
-{
-    const size_t channels = model->channels;
-    const float *centre = matrix_row(model->delays_s, ARRAY_CENTRE);
-    float heard[ARRAY_MOST_CHANNELS], along[ARRAY_MOST_CHANNELS], most = 0;
-    vector_subtract(heard, delays_s, centre, channels);
-    for (size_t node = 0; node < ARRAY_NODES; node++) {
-        vector_subtract(along, matrix_row(model->delays_s, node), centre, channels);
-        const float shared = vector_dot(along, heard, channels), length = vector_dot(along, along, channels);
-        const float spread = smaller(larger(shared / (length + 1e-20F), 0), 1.2F);
-        most = larger(most, spread * (2 * shared - spread * length));
-    }
-    return sqrt(fmax(vector_dot(heard, heard, channels) - most, 0) / (double)channels) / model->header->aperture_s;
-}
-
-/* Whether the channels' levels fit the capsules' gains much better in another order. weight is each bin's. */
-static bool gains_are_exchanged(const struct array_model *model, const struct channel_spectra *heard,
-                                const struct channel_spectra *expected, const float *weight)
-{
-    const size_t channels = model->channels;
-    float heard_db[ARRAY_MOST_CHANNELS], own_db[ARRAY_MOST_CHANNELS], mean_db = 0;
     for (size_t m = 0; m < channels; m++) {
-        float level = 1e-9F, due = 1e-9F;
-        for (size_t k = 0; k < GAIN_BINS; k++) {
-            level += weight[k] * sqrtf(heard->re[m][k] * heard->re[m][k] + heard->im[m][k] * heard->im[m][k]);
-            due += weight[k] * sqrtf(expected->re[m][k] * expected->re[m][k] + expected->im[m][k] * expected->im[m][k]);
-        }
-        own_db[m] = 10 * log10f(array_model_gain(model, m));
-        heard_db[m] = 20 * log10f(level / due);
-        mean_db += heard_db[m] / (float)channels;
+        monitor->level_db[m] = median(levels_db[m], 2 * AZIMUTHS);
+        monitor->swing_db[m] =
+            larger(monitor->level_db[m] - levels_db[m][0], levels_db[m][2 * AZIMUTHS - 1] - monitor->level_db[m]);
     }
-    for (size_t m = 0; m < channels; m++)
-        heard_db[m] += own_db[m] - mean_db;
-    const float misfit_db = sqrtf(vector_squared_distance(heard_db, own_db, channels) / (float)channels);
-    vector_sort(heard_db, channels);
-    vector_sort(own_db, channels);
-    const float sorted_db = sqrtf(vector_squared_distance(heard_db, own_db, channels) / (float)channels);
-    return misfit_db > MOST_GAIN_DB + MOST_SHADOW_DB_PER_S * model->header->aperture_s &&
-           misfit_db > BETTER_SORTED * sorted_db;
 }
 
-enum wiring_verdict wiring_judge(struct wiring *wiring, const struct sources *sources, bool alone)
+static void find_neighbours(const struct array_model *model, struct wiring_monitor *monitor)
 {
-    const struct array_model *model = sources->ballot->model;
-    const struct direction direction = sources->list->readings[0].summit.direction;
-    struct channel_spectra heard, expected;
-    float weight[ARRAY_BINS];
-    measure_response(sources->ballot, direction, &heard);
-    spectra_normalise(&heard, model->channels, weight);
-    for (size_t k = 0; k < ARRAY_BINS; k++)
-        weight[k] = sqrtf(weight[k]);
-    cross_clear(wiring->cross);
-    cross_add(wiring->cross, &heard, weight);
-    const struct cloud_delays delays = delays_of_cloud(&wiring->correlator, wiring->cross, ARRAY_BINS);
-    for (size_t k = 0; k < ARRAY_BINS; k++)
-        weight[k] /= weight[k] + FEW_VOTES;
-    if (delays.clarity < LEAST_CLARITY || vector_sum(weight, ARRAY_BINS) < LEAST_BINS)
-        return WIRING_UNTOLD;
-    if (delay_misfit(model, delays.delay_s) > MOST_DELAY_MISFIT)
-        return WIRING_WRONG;
-    if (!alone || vector_sum(weight, GAIN_BINS) < GAIN_BINS / 2.F)
-        return WIRING_UNTOLD;
-    response_raw(model, direction, &expected);
-    spectra_normalise(&expected, model->channels, NULL);
-    return gains_are_exchanged(model, &heard, &expected, weight) ? WIRING_WRONG : WIRING_RIGHT;
+    for (size_t i = 0; i < model->channels; i++)
+        for (size_t j = 0; j < i; j++) {
+            float coherence = 0;
+            for (size_t k = 0; k < MODEL_BINS / 2; k++)
+                coherence += cabsf(array_diffuse(model, i, j)[k]) / (MODEL_BINS / 2.F) /
+                             sqrtf(crealf(array_diffuse(model, i, i)[k] * array_diffuse(model, j, j)[k]) + PACK_TINY);
+            monitor->neighbours[i] |= (uint32_t)(coherence > HEARING_COHERENCE) << j;
+            monitor->neighbours[j] |= (uint32_t)(coherence > HEARING_COHERENCE) << i;
+        }
+}
+
+struct wiring_monitor *wiring_monitor_create(const struct steering *steering, struct error *err)
+{
+    struct wiring_monitor *monitor = NEW(struct wiring_monitor, 1, err);
+    if (!monitor)
+        return NULL;
+    monitor->model = steering->model;
+    find_swings(steering, monitor);
+    find_neighbours(steering->model, monitor);
+    if ((monitor->stft = stft_create(&(struct stft_config){CUE_STEP_FRAMES, CUE_STEP_FRAMES, STFT_HANN}, err)))
+        return monitor;
+    free(monitor);
+    return NULL;
+}
+
+void wiring_monitor_destroy(struct wiring_monitor *monitor)
+{
+    if (monitor)
+        stft_destroy(monitor->stft);
+    free(monitor);
+}
+
+static void forget_capsules(struct wiring_monitor *monitor, struct wiring *wiring)
+{
+    memset(monitor->dead_votes, 0, sizeof monitor->dead_votes);
+    memset(monitor->inverted_votes, 0, sizeof monitor->inverted_votes);
+    memset(monitor->shift_votes, 0, sizeof monitor->shift_votes);
+    wiring->dead = wiring->long_dead = wiring->copied = wiring->inverted = 0;
+    for (size_t m = 0; m < ARRAY_MOST_CHANNELS; m++)
+        wiring->factor[m] = 1;
+}
+
+void wiring_monitor_restart(struct wiring_monitor *monitor, struct wiring *wiring)
+{
+    const uint32_t rotates = ARRAY_MAY_ROTATE | ARRAY_KNOWS_GAINS;
+    memset(monitor->covariance, 0, sizeof monitor->covariance);
+    memset(monitor->offset_db, 0, sizeof monitor->offset_db);
+    monitor->offset_steps = 0;
+    forget_capsules(monitor, wiring);
+    wiring->shift = 0;
+    wiring->half_turn_unknown = (monitor->model->header->traits & rotates) == rotates && wiring->may_shift &&
+                                wiring->slots == monitor->model->channels;
+}
+
+/* The coherence is that of this step and the last ones, and the level that of this step alone. */
+VECTORISED static void measure(struct wiring_monitor *monitor, float (*channels)[CUE_STEP_FRAMES], size_t slots)
+{
+    float complex x[WIRING_MOST_SLOTS][BINS];
+    for (size_t i = 0; i < slots; i++) {
+        memcpy(x[i], stft_forward(monitor->stft, channels[i]) + FIRST_BIN, sizeof x[i]);
+        monitor->slot_db[i] = 10 * log10f(vector_dot((float *)x[i], (float *)x[i], 2 * BINS) + 1e-20F);
+        for (size_t j = i + 1; j-- > 0;) {
+            float shared = 0, most = 1e-20F;
+            for (size_t b = 0; b < WIRING_BANDS; b++) {
+                const float *one = (float *)(x[i] + b * BAND_BINS), *other = (float *)(x[j] + b * BAND_BINS);
+                float im = 0;
+                for (size_t k = 0; k < 2 * BAND_BINS; k += 2)
+                    im += one[k + 1] * other[k] - one[k] * other[k + 1];
+                float complex *sum = &monitor->covariance[i][j][b];
+                *sum = *sum / 2 + CMPLXF(vector_dot(one, other, 2 * BAND_BINS) + 1e-20F * (float)(i == j), im);
+                shared += sqrtf(crealf(*sum) * crealf(*sum) + cimagf(*sum) * cimagf(*sum));
+                most += sqrtf(crealf(monitor->covariance[i][i][b])) * sqrtf(crealf(monitor->covariance[j][j][b]));
+            }
+            monitor->coherence[i][j] = monitor->coherence[j][i] = i == j ? 0 : shared / most;
+        }
+    }
+}
+
+/* What a step says of the capsules if the slots have moved on by so many. */
+struct capsule_states {
+    uint32_t hearing, quiet, deaf;
+};
+
+static struct capsule_states judge(const struct wiring_monitor *monitor, const struct wiring *wiring, size_t shift)
+{
+    const size_t channels = monitor->model->channels;
+    assert(channels >= 2 && wiring->slots >= channels);
+    float level_db[ARRAY_MOST_CHANNELS], sorted[ARRAY_MOST_CHANNELS], best[ARRAY_MOST_CHANNELS] = {0};
+    for (size_t m = 0; m < channels; m++) {
+        const size_t slot = (wiring->home[m] + shift) % wiring->slots;
+        sorted[m] = level_db[m] = monitor->slot_db[slot] - monitor->level_db[m];
+        for (size_t other = 0; other < channels; other++)
+            best[m] = larger(monitor->coherence[slot][(wiring->home[other] + shift) % wiring->slots], best[m]);
+    }
+    vector_sort(sorted, channels);
+    /* Two capsules that agree are proof of a sound. Otherwise a tap on one must not make the others seem quiet. */
+    const bool has_sound = best[vector_largest(best, channels)] > HEARING_COHERENCE;
+    const float usual_db = sorted[has_sound ? MAX(channels - 2, 1) : channels / 2];
+    struct capsule_states states = {0};
+    for (size_t m = 0; m < channels; m++)
+        if (level_db[m] < usual_db - QUIET_DB - monitor->swing_db[m])
+            states.quiet |= 1U << m;
+        else if (has_sound && monitor->neighbours[m] && best[m] < DEAF_COHERENCE)
+            states.deaf |= 1U << m;
+        else if (best[m] > (monitor->neighbours[m] ? HEARING_COHERENCE : DEAF_COHERENCE))
+            states.hearing |= 1U << m;
+    return states;
+}
+
+/* A converter of stereo slots can only slip by an even number. The empty slots show by how many. */
+static void find_shift(struct wiring_monitor *monitor, struct wiring *wiring)
+{
+    const uint32_t all = (1U << monitor->model->channels) - 1;
+    const struct capsule_states present = judge(monitor, wiring, wiring->shift);
+    for (size_t shift = 0; shift < wiring->slots && wiring->slots % 2 == 0; shift += 2) {
+        const bool is_better = (present.quiet | present.deaf) && judge(monitor, wiring, shift).hearing == all;
+        monitor->shift_votes[shift] = is_better ? monitor->shift_votes[shift] + 1 : 0;
+        if (monitor->shift_votes[shift] >= DEAD_VOTES) {
+            wiring->shift = shift;
+            forget_capsules(monitor, wiring);
+            return;
+        }
+    }
+}
+
+static void count_dead(struct wiring_monitor *monitor, struct capsule_states states, struct wiring *wiring)
+{
+    for (size_t m = 0; m < monitor->model->channels; m++) {
+        const uint32_t bit = 1U << m;
+        const int vote = states.quiet & bit ? 3 : states.deaf & bit ? 2 : states.hearing & bit ? -3 : 0;
+        const int votes = monitor->dead_votes[m] = MIN(MAX(monitor->dead_votes[m] + vote, FEWEST_VOTES), MOST_VOTES);
+        wiring->dead = votes > DEAD_VOTES ? wiring->dead | bit : votes <= 0 ? wiring->dead & ~bit : wiring->dead;
+        wiring->long_dead = (wiring->long_dead | (votes >= NAMED_VOTES ? bit : 0)) & wiring->dead;
+    }
+}
+
+/* The cosine of the phase by which the lowest band differs from the model's between two capsules, times its coherence.
+ */
+static float agreement(const struct wiring_monitor *monitor, const struct wiring *wiring, size_t i, size_t j)
+{
+    const size_t one = wiring_slot(wiring, wiring->home[i]), other = wiring_slot(wiring, wiring->home[j]);
+    const float complex heard = *monitor->covariance[MAX(one, other)][MIN(one, other)];
+    const float complex usual = array_diffuse(monitor->model, i, j)[BAND_BINS / 4];
+    return crealf((one > other ? heard : conjf(heard)) * conjf(usual)) / (cabsf(usual) + PACK_TINY) /
+           sqrtf(crealf(*monitor->covariance[one][one])) / sqrtf(crealf(*monitor->covariance[other][other]));
+}
+
+/* A capsule is upside down if it opposes all its neighbours. Of a lone pair, it does not matter which. */
+static void find_inverted(struct wiring_monitor *monitor, struct wiring *wiring)
+{
+    uint32_t opposing[ARRAY_MOST_CHANNELS] = {0}, agreeing[ARRAY_MOST_CHANNELS] = {0};
+    for (size_t i = 0; i < monitor->model->channels; i++)
+        for (size_t j = 0; j < i; j++) {
+            const float cosine = monitor->neighbours[i] >> j & 1 ? agreement(monitor, wiring, i, j) : 0;
+            uint32_t *side = cosine > 0 ? agreeing : opposing;
+            side[i] |= (uint32_t)(fabsf(cosine) > DEAF_COHERENCE) << j;
+            side[j] |= (uint32_t)(fabsf(cosine) > DEAF_COHERENCE) << i;
+        }
+    for (size_t m = 0; m < monitor->model->channels; m++) {
+        const bool opposes = !agreeing[m] && (__builtin_popcount(opposing[m]) > 1 ||
+                                              (opposing[m] && m == 1 && monitor->model->channels == 2));
+        const int vote = opposes ? 1 : agreeing[m] ? -1 : 0;
+        const int votes = monitor->inverted_votes[m] =
+            MIN(MAX(monitor->inverted_votes[m] + vote, -INVERTED_VOTES), INVERTED_VOTES);
+        if (abs(votes) == INVERTED_VOTES)
+            wiring->inverted = (wiring->inverted & ~(1U << m)) | (uint32_t)(votes > 0) << m;
+    }
+}
+
+/* Nothing tells which of two copies is the capsule's own. */
+static void find_copies(const struct wiring_monitor *monitor, float (*channels)[CUE_STEP_FRAMES], struct wiring *wiring)
+{
+    uint32_t copied = 0, sounding = 0;
+    for (size_t i = 0; i < monitor->model->channels; i++) {
+        const size_t slot = wiring_slot(wiring, wiring->home[i]);
+        const float power = vector_dot(channels[slot], channels[slot], CUE_STEP_FRAMES);
+        sounding |= (uint32_t)(monitor->slot_db[slot] > -60) << i; /* more than the lowest bits of a converter */
+        for (size_t j = 0; j < i; j++) {
+            const size_t other = wiring_slot(wiring, wiring->home[j]);
+            if (monitor->coherence[slot][other] > HEARING_COHERENCE &&
+                vector_squared_distance(channels[slot], channels[other], CUE_STEP_FRAMES) < COPY_RESIDUE * power)
+                copied |= 1U << i | 1U << j;
+        }
+    }
+    wiring->copied = (copied & sounding) | (wiring->copied & ~sounding);
+}
+
+/* A capsule's level is put right as far as no direction and no room could have given it. */
+static void level_capsules(struct wiring_monitor *monitor, struct capsule_states states, struct wiring *wiring)
+{
+    const struct array_model *model = monitor->model;
+    float sorted[ARRAY_MOST_CHANNELS];
+    size_t count = 0;
+    for (size_t m = 0; m < model->channels; m++)
+        if (states.hearing >> m & 1)
+            sorted[count++] = monitor->slot_db[wiring_slot(wiring, wiring->home[m])];
+    if (count < 2 || states.hearing != (wiring_usable(wiring) & ((1U << model->channels) - 1)))
+        return;
+    const float mean_db = vector_sum(sorted, count) / (float)count;
+    monitor->offset_steps = LEVEL_MEMORY * monitor->offset_steps + 1;
+    count = 0;
+    for (size_t m = 0; m < model->channels; m++) {
+        const size_t slot = wiring_slot(wiring, wiring->home[m]);
+        if (!(states.hearing >> m & 1))
+            continue;
+        monitor->offset_db[slot] +=
+            (monitor->slot_db[slot] - mean_db - monitor->offset_db[slot]) / monitor->offset_steps;
+        sorted[count++] = monitor->offset_db[slot] - monitor->level_db[m];
+    }
+    const float usual_db = median(sorted, count);
+    for (size_t m = 0; m < model->channels; m++) {
+        const float off_db = monitor->offset_db[wiring_slot(wiring, wiring->home[m])] - monitor->level_db[m] - usual_db;
+        const float scatter_db = LEVEL_SCATTER_DB * (1 + 3 / sqrtf(monitor->offset_steps));
+        const float doubt_db =
+            (model->header->traits & ARRAY_KNOWS_GAINS ? 2 : 1) * scatter_db + 2 * monitor->swing_db[m];
+        const float sure = 1 / (1 + powf(doubt_db / (fabsf(off_db) + 1e-3F), 4));
+        wiring->factor[m] = powf(10, -sure * off_db / 20);
+    }
+}
+
+/* On a ring that fills all slots, only the capsules' unequal gains show a shift by half. */
+static void find_half_turn(const struct wiring_monitor *monitor, struct wiring *wiring)
+{
+    const size_t half = wiring->slots / 2;
+    float nats = 0;
+    for (size_t m = 0; m < wiring->slots; m++) {
+        const size_t slot = wiring->home[m], opposite = (slot + half) % wiring->slots;
+        nats += (monitor->offset_db[opposite] - monitor->offset_db[slot]) * monitor->level_db[m] /
+                (LEVEL_SCATTER_DB * LEVEL_SCATTER_DB);
+    }
+    if (monitor->offset_steps < HALF_TURN_STEPS || fabsf(nats) < HALF_TURN_NATS)
+        return;
+    wiring->shift = nats > 0 ? half : 0;
+    wiring->half_turn_unknown = false;
+}
+
+void wiring_monitor_hear(struct wiring_monitor *monitor, const float *samples, struct wiring *wiring)
+{
+    float channels[WIRING_MOST_SLOTS][CUE_STEP_FRAMES];
+    for (size_t slot = 0; slot < wiring->slots; slot++)
+        for (size_t n = 0; n < CUE_STEP_FRAMES; n++)
+            channels[slot][n] = samples[n * wiring->slots + slot];
+    measure(monitor, channels, wiring->slots);
+    if (wiring->may_shift)
+        find_shift(monitor, wiring);
+    if (wiring->half_turn_unknown)
+        find_half_turn(monitor, wiring);
+    const struct capsule_states states = judge(monitor, wiring, wiring->shift);
+    count_dead(monitor, states, wiring);
+    find_inverted(monitor, wiring);
+    find_copies(monitor, channels, wiring);
+    level_capsules(monitor, states, wiring);
 }

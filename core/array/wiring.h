@@ -1,23 +1,48 @@
-/* Whether the channels are still in the order of the calibration, and on the same device.
- *
- * Most exchanges give delays that no direction could. But turning or mirroring a symmetric device sounds just like
- * another direction, and shows only if its capsules differ enough in gain. */
+/* Which of a device's slots each capsule comes in, how loud, which way up, and whether it is alive. A fault is a
+ * hypothesis: it is believed only when it explains the sound better than a healthy device does. Where what is left can
+ * locate, the fault is undone or gone round. Only create allocates. */
 #ifndef CORE_ARRAY_WIRING_H
 #define CORE_ARRAY_WIRING_H
 
-#include "core/array/delays.h"
-#include "core/array/sources.h"
+#include "core/array/steering.h"
+#include "core/signal/stft.h"
 
+enum { WIRING_MOST_SLOTS = ARRAY_MOST_CHANNELS + 2, WIRING_BANDS = 4 };
+
+/* Masks are of the model's capsules. */
 struct wiring {
-    struct correlator correlator;
-    struct cross_spectra cross;
+    size_t slots;                     /* in each frame of the sound */
+    size_t home[ARRAY_MOST_CHANNELS]; /* the slot that each capsule should come in */
+    bool may_shift;                   /* the sound has all of the device's slots */
+
+    size_t shift;           /* by which all slots have moved on */
+    bool half_turn_unknown; /* nothing shows whether they have moved by half, which would turn the device round */
+    uint32_t dead, copied, inverted;
+    uint32_t long_dead;                /* for so long that a gust or a tap is not the cause */
+    float factor[ARRAY_MOST_CHANNELS]; /* that levels a capsule's sound */
 };
 
-bool wiring_create(struct pool *pool, const struct array_model *model, struct wiring *wiring, struct error *err);
+static inline size_t wiring_slot(const struct wiring *wiring, size_t home)
+{
+    return (home + wiring->shift) % wiring->slots;
+}
 
-enum wiring_verdict { WIRING_UNTOLD, WIRING_RIGHT, WIRING_WRONG };
+static inline uint32_t wiring_usable(const struct wiring *wiring)
+{
+    return ~(wiring->dead | wiring->copied);
+}
 
-/* Judges by the first source, which must exist. Gains are compared only if it is alone. */
-enum wiring_verdict wiring_judge(struct wiring *wiring, const struct sources *sources, bool alone);
+struct wiring_monitor;
+
+/* The steering uses all channels, and is not kept. Its model is borrowed. */
+struct wiring_monitor *wiring_monitor_create(const struct steering *steering, struct error *err);
+void wiring_monitor_destroy(struct wiring_monitor *monitor);
+
+/* Forgets all sound, and makes a wiring with its first three members that of a healthy device. */
+void wiring_monitor_restart(struct wiring_monitor *monitor, struct wiring *wiring);
+
+/* Hears a step of all slots, and brings the wiring up to date. It leaves a bit of inverted as it is for a capsule that
+ * is too far from the others to tell. */
+void wiring_monitor_hear(struct wiring_monitor *monitor, const float *samples, struct wiring *wiring);
 
 #endif

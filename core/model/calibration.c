@@ -1,5 +1,6 @@
 #include "core/model/calibration.h"
 
+#include "core/angle.h"
 #include "core/limits.h"
 
 #include <math.h>
@@ -31,7 +32,7 @@ bool calibration_create(struct pool *pool, struct calibration_sizes sizes, struc
 static bool header_is_sound(const struct calibration_header *header)
 {
     const struct calibration_sizes sizes = header->sizes;
-    return within(sizes.clouds, 2, LIMIT_CLOUDS) && sizes.suspects <= 2 * (LIMIT_TAKES + LIMIT_CLOUDS) &&
+    return sizes.clouds != 1 && sizes.clouds <= LIMIT_CLOUDS && sizes.suspects <= 2 * (LIMIT_TAKES + LIMIT_CLOUDS) &&
            sizes.table_rows <= MIN(sizes.clouds, CALIBRATION_MOST_TABLE_ROWS) &&
            within(sizes.text_bytes, 1, MOST_TEXT_BYTES) && header->closed <= 1 &&
            header->leading_cue < MODEL_MOST_CUES &&
@@ -39,7 +40,7 @@ static bool header_is_sound(const struct calibration_header *header)
            within(header->layout.offered, 1, LIMIT_CHANNELS) && header->layout.kept &&
            header->layout.kept <= channel_layout_all(header->layout.offered).kept &&
            !(fabs(header->lowest_label_deg) > 1e4) && within(header->step_deg, 1e-6, 360) &&
-           within(header->take_level_dbfs, -200, 400);
+           (!sizes.clouds || within(header->take_level_dbfs, -200, 400));
 }
 
 static bool text_is_sound(const struct calibration *calibration)
@@ -69,6 +70,21 @@ const struct trial_summary *calibration_headline(const struct calibration *calib
 {
     const struct cue_trials *trials = calibration_trials(calibration);
     return trials->takes_left_out.asked ? &trials->takes_left_out : &trials->clouds_left_out;
+}
+
+void calibration_coordinates_at(const struct calibration *calibration, double azimuth_deg, float *coordinates)
+{
+    double sums[MAP_COORDINATES] = {0}, total = 0;
+    for (size_t i = 0; i < calibration->header->sizes.clouds; i++) {
+        const double steps =
+            angle_turn(azimuth_deg, calibration->clouds[i].azimuth_deg) / calibration->header->step_deg;
+        const double weight = 1 / (1e-3 + steps * steps * steps * steps);
+        total += weight;
+        for (size_t j = 0; j < MAP_COORDINATES; j++)
+            sums[j] += weight * calibration->clouds[i].coordinates[j];
+    }
+    for (size_t j = 0; j < MAP_COORDINATES; j++)
+        coordinates[j] = total > 0 ? (float)(sums[j] / total) : NAN;
 }
 
 double calibration_widest_sigma_deg(const struct calibration *calibration)

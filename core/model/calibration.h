@@ -104,6 +104,9 @@ static inline const struct cue_trials *calibration_trials(const struct calibrati
 /* The trial to quote if only one is: that of takes, unless the clouds have only one each. */
 const struct trial_summary *calibration_headline(const struct calibration *calibration);
 
+/* The place in the map of the clouds near an azimuth; NaN if there are no clouds, as in the model of a bare array. */
+void calibration_coordinates_at(const struct calibration *calibration, double azimuth_deg, float *coordinates);
+
 /* The most that any cloud's place is unsure by. The trials do not show this error. */
 double calibration_widest_sigma_deg(const struct calibration *calibration);
 

@@ -252,8 +252,6 @@ static void weigh(struct cue *cue, const struct question *question, struct evide
         return;
     look(ripple, question, &loud);
     struct answer *answer = quiet_is_better(ripple, question, stretch, &loud, &quiet) ? &quiet : &loud;
-    if (question->profile)
-        search_profile(ripple->search, question->profile, CUE_PROFILE_SECTORS);
     const struct match *best = &answer->matches.each[0];
     const bool credible = match_is_credible(&ripple->model, best);
     if (credible && ripple->live && !question->near)

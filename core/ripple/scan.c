@@ -160,16 +160,3 @@ bool scan_next_summit(const struct scan *scan, const size_t *taken, size_t count
     }
     return highest > -INFINITY;
 }
-
-void scan_profile(const struct scan *scan, float *shares, size_t count)
-{
-    const float most = larger(scan->scores[vector_largest(scan->scores, scan->count)], CHANCE_NATS);
-    memset(shares, 0, count * sizeof *shares);
-    for (size_t i = 0; i < scan->count; i++) {
-        const double from_deg = angle_from(0, ripple_model_azimuth_deg(scan->model, ((double)i - 0.5) * SCAN_STRIDE));
-        const double to_deg = from_deg + SCAN_STRIDE * scan->model->header->spacing_deg;
-        for (long sector = lround(from_deg / 360 * (double)count); sector <= lround(to_deg / 360 * (double)count);
-             sector++)
-            shares[(size_t)sector % count] = larger(scan->scores[i] / most, shares[(size_t)sector % count]);
-    }
-}

@@ -46,7 +46,4 @@ void scan_keep_strangers(struct scan *scan, size_t class_index);
 /* How far on either side of a class its peak goes. */
 double scan_reach_deg(const struct ripple_model *model, size_t class_index);
 
-/* The scores in count equal sectors about 0, 360 / count... degrees, as shares of the highest. */
-void scan_profile(const struct scan *scan, float *shares, size_t count);
-
 #endif

@@ -251,11 +251,6 @@ struct match search_rival(struct search *search, const struct observation *obser
     return glance_at(search, observation, summit);
 }
 
-void search_profile(const struct search *search, float *shares, size_t count)
-{
-    scan_profile(&search->scan, shares, count);
-}
-
 void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
                     float *pattern)
 {

@@ -40,10 +40,6 @@ struct match search_near(struct search *search, const struct observation *observ
  * direction can attain. It has no evidence if there is no other peak. */
 struct match search_rival(struct search *search, const struct observation *observation, size_t class_index);
 
-/* After search_everywhere: the evidence in count equal sectors about 0, 360 / count... degrees, as a share of the most.
- */
-void search_profile(const struct search *search, float *shares, size_t count);
-
 /* Fills the SPECTRUM_BINS of the pattern by which this sound is matched to a class. */
 void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
                     float *pattern);

@@ -58,14 +58,9 @@ cJSON *view_health(const struct view *view)
 /* Printed here because cJSON takes as long over 360 numbers as the locator takes to find them. */
 static bool add_likelihood(cJSON *json, const struct view *view)
 {
-    int percent[READING_LIKELIHOOD_STEPS] = {0};
-    for (int label_deg = 0; label_deg < READING_LIKELIHOOD_STEPS; label_deg++) {
-        const double azimuth_deg = angle_from(0, frame_azimuth_deg(view->frame, label_deg) + 0.5);
-        percent[(int)azimuth_deg] = view->reading.likelihood_percent[label_deg];
-    }
-    char text[READING_LIKELIHOOD_STEPS * sizeof ",255"], *end = text;
-    for (size_t i = 0; i < READING_LIKELIHOOD_STEPS; i++)
-        end += sprintf(end, "%c%d", i ? ',' : '[', percent[i]);
+    char text[ENGINE_PROFILE_STEPS * sizeof ",255"], *end = text;
+    for (size_t i = 0; i < ENGINE_PROFILE_STEPS; i++)
+        end += sprintf(end, "%c%d", i ? ',' : '[', view->reading.likelihood_percent[i]);
     sprintf(end, "]");
     return cJSON_AddRawToObject(json, "likelihood", text);
 }

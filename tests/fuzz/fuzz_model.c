@@ -1,16 +1,17 @@
 /* A model's bytes, and then the locator on whatever is accepted. A whole model is too long for the fuzzer to find, so
  * the input is a list of changes to a small sound one: 3 bytes of offset and a value each. */
+#include "core/array/presets.h"
 #include "core/cues.h"
 #include "core/random.h"
 #include "core/ripple/model.h"
-#include "locate/locator.h"
+#include "locate/engine.h"
 #include "tests/fuzz/fuzz.h"
 
 #include <math.h>
 #include <string.h>
 
-static struct model *original;
-static float noise[4000];
+static struct model *originals[2]; /* of one microphone, and of an array */
+static float noise[4 * 4000];
 
 static void prepare(void)
 {
@@ -28,16 +29,18 @@ static void prepare(void)
         ripple.classes[i].step_deg = 1;
     for (size_t i = 0; i < FEATURES; i++)
         ripple.scale[i] = 10;
-    original = model_assemble(calibration.part, &(struct model_cue){"ripple", "", ripple.part}, 1, &err);
-    assert(original && cues_check(original, &err));
+    originals[1] = preset_model(preset_named("respeaker-4"), &err);
+    originals[0] = model_assemble(calibration.part, &(struct model_cue){"ripple", "", ripple.part}, 1, &err);
+    assert(originals[0] && originals[1] && cues_check(originals[0], &err));
     random_noise(&(struct random){1}, 0.1F, noise, COUNT_OF(noise));
     pool_release(&pool);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    if (!original)
+    if (!*originals)
         prepare();
+    const struct model *original = originals[size % 4 == 1];
     const size_t length = original->size - (size % 4 == 3 ? MIN(original->size, data[size - 1] * 64U) : 0);
     uint8_t *bytes = malloc(MAX(length, 1));
     assert(bytes);
@@ -51,19 +54,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     struct error err;
     struct model *model = model_from_bytes(bytes, length, &err);
-    struct locator *locator = model && cues_check(model, &err) ? locator_create(model, false, &err) : NULL;
-    if (locator) {
-        float profile[CUE_PROFILE_SECTORS];
-        struct scene scene;
-        locator_restart(locator, CUE_RATE_HZ, 1);
-        locator_feed(locator, noise, COUNT_OF(noise));
-        locator_finish(locator);
-        locator_detect(locator, &(struct inquiry){INFINITY, true, true, .profile = profile}, &scene);
-        const struct estimate estimate = scene_estimate(&scene, model, &(struct frame){0});
+    const struct engine_config config = {model, {.playback = NO_PLAYBACK}, .whole = true};
+    struct engine *engine = model && cues_check(model, &err) ? engine_create(&config, &err) : NULL;
+    if (engine && engine_restart(engine, CUE_RATE_HZ, channel_layout_all(size % 4 == 1 ? 4 : 1), &err)) {
+        engine_feed(engine, noise, COUNT_OF(noise) / 4);
+        const struct estimate estimate = engine_estimate(engine);
         assert(estimate.status != ESTIMATE_OK ||
                isfinite(estimate.sources[0].azimuth_deg + estimate.sources[0].sigma_deg));
     }
-    locator_destroy(locator);
+    engine_destroy(engine);
     model_destroy(model);
     return 0;
 }

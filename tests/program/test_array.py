@@ -61,15 +61,27 @@ def test_hum_hiss_and_sound_from_everywhere_or_overhead_give_no_source(board, tm
     assert [line["sources"] for line in locate(board, tmp_path, sounds)] == [[]] * 4
 
 
-def test_a_dead_capsule_or_another_order_gives_a_message(board, tmp_path):
+def test_a_dead_or_inverted_capsule_is_gone_round_and_named(board, tmp_path):
     there = device(**BOARD)
     sound = there.talk(20, 2)
     hiss = at_level(there.rng.standard_normal(sound.shape), -10) * [0, 0, 1, 0]
     dies_halfway = np.r_[sound[:RATE_HZ], sound[RATE_HZ:] * [1, 1, 0, 1]]
-    faults = [sound * [1, 1, 0, 1] + hiss, dies_halfway, sound[:, [1, 0, 2, 3]]]
-    lines = locate(board, tmp_path, faults)
-    assert [line["sources"] for line in lines] == [[]] * 3
-    assert all("channel 2 " in line["message"] for line in lines[:2]) and "same order" in lines[2]["message"]
+    lines = locate(board, tmp_path, [sound * [1, 1, 0, 1] + hiss, dies_halfway, sound * [1, 1, -1, 1]])
+    assert errors_deg(lines, [20] * 3).max() < 3 and all(len(line["sources"]) == 1 for line in lines)
+    assert [line["message"][:21] for line in lines] == ["channel 2 cannot hear"] * 2 + ["channel 2 came upside"]
+
+
+def test_exchanged_or_copied_channels_give_no_azimuth_and_the_cause(board, tmp_path):
+    sound = device(**BOARD).talk(20, 2)
+    exchanged, copied = locate(board, tmp_path, [sound[:, [1, 0, 2, 3]], sound[:, [0, 0, 0, 0]]])
+    assert exchanged["status"] == "unknown" and "another order" in exchanged["message"]
+    assert copied["status"] == "unknown" and "channels 0-3 are copies" in copied["message"]
+
+
+def test_a_louder_capsule_or_clipping_is_blamed_on_nothing(board, tmp_path):
+    sound = device(**BOARD).talk(20, 2)
+    lines = locate(board, tmp_path, [sound * [1, 2, 1, 1], np.clip(sound, -2 * sound.std(), 2 * sound.std())])
+    assert errors_deg(lines, [20] * 2).max() < 3 and not any("message" in line for line in lines)
 
 
 def test_only_plain_microphones_are_trusted(tmp_path):

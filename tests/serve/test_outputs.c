@@ -180,12 +180,14 @@ static void the_longest_line_fits_and_has_the_time_in_utc(void **state)
     struct estimate *estimate = &reading.estimate;
     while (estimate->source_count < CUE_MOST_SOURCES)
         estimate->sources[estimate->source_count++] =
-            (struct sound_source){-179.1234, 111.1111, 11.11, -111.1, KIND_TRANSIENT, UINT32_MAX};
+            (struct sound_source){-179.1234, 111.1111, -11.11, 11.11, -111.1, KIND_TRANSIENT, UINT32_MAX};
+    estimate->is_tracked = true;
+    estimate->talker = estimate->sources[0];
     estimate->cue = "ripple";
     memset(estimate->message, 'x', sizeof estimate->message - 1);
     struct line line;
     assert_true(reading_to_line(&reading, (struct frame){0}, &line));
-    assert_true(line.bytes < 1350);
+    assert_true(line.bytes < 1700);
     assert_non_null(strstr(line.text, "\"time\":\"2001-09-09T01:47:40.007Z\"")); /* date -ud @1000000060 */
 }
 

@@ -1,6 +1,6 @@
 /* Fails each allocation in turn: pinna's own, which the linker routes here, and SQLite's. The sanitizer sees leaks. */
 #include "db/models.h"
-#include "locate/current_model.h"
+#include "locate/models.h"
 #include "locate/recording.h"
 #include "tests/train/rig_store.h"
 #include "train/train.h"
@@ -86,17 +86,16 @@ static void locating_ends_in_an_error_or_the_right_azimuth(void **state)
     long nth = 0;
     for (bool reached = true; reached; nth++) {
         struct error err;
-        struct estimate estimate;
         until_failure = nth;
         struct model *model = current_model_read("s.db", &err);
-        struct recordings *recordings = model ? recordings_create(model, 0, (struct frame){0}, &err) : NULL;
-        const bool located = recordings && recordings_locate(recordings, "query.wav", &estimate, &err);
+        struct recording_job job = model ? recording_job_for_answers(model, 0, &err) : (struct recording_job){0};
+        const bool located = job.engine && recording_run(&job, "query.wav", &err);
         reached = until_failure < 0;
         until_failure = -1;
         assert_that(located || (reached && strstr(err.message, "memory")), "at %ld: %s", nth, err.message);
         if (located)
-            assert_near(estimate.sources[0].azimuth_deg, 1, 0.3);
-        recordings_destroy(recordings);
+            assert_near(job.last.sources[0].azimuth_deg, 1, 0.3);
+        engine_destroy(job.engine);
         model_destroy(model);
     }
     print_message("%ld allocations\n", nth - 1);

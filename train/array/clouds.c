@@ -1,44 +1,215 @@
 #include "train/array/clouds.h"
 
-#include "core/vector.h"
+enum {
+    LAGS = 4 * ARRAY_WINDOW_FRAMES, /* of the correlation, a quarter of a sample apart */
+    FURTHEST_LAG = 128,             /* 0.7 m */
+    TIMING_ROUNDS = 3,
+};
 
-/* Such sharp onsets fill at most 0.03% of the bins of steady noise, and 0.3 to 6% of those of speech. */
-#define SHARP_ONSET 0.97F
-#define SPEECH_SHARE 0.001
+#define LAG_M (SPEED_OF_SOUND_M_S / CUE_RATE_HZ * ARRAY_WINDOW_FRAMES / LAGS)
+/* A take is like speech if this share of its bins rise so far above their past as noise hardly ever does. */
+#define SPEECH_SHARE 0.001F
+#define SPEECH_RISE 12.F
+#define ONSET_OVER_FLOOR 32.F /* further, so that a fan, which is the same in all clouds, is not learnt */
+#define ABOVE_FLOOR 4.F
+#define INVERTED_WORTH 0.7F /* of a negative peak, which a figure of eight gives, but so does a peak's side lobe */
 
-bool cloud_listener_create(struct pool *pool, const struct channel_list *channels, struct cloud_listener *listener,
-                           struct error *err)
+bool array_clouds_create(struct pool *pool, size_t count, size_t channels, struct array_clouds *clouds,
+                         struct error *err)
 {
-    *listener = (struct cloud_listener){NULL, cross_new(pool, channels->count), cross_new(pool, channels->count)};
-    return pool_ok(pool, err) && (listener->spectra = spectra_create(channels, NULL, err));
+    const size_t size = ARRAY_PACKS * triangle(channels);
+    *clouds = (struct array_clouds){POOL_NEW(pool, struct array_cloud, count), count, channels,
+                                    POOL_NEW(pool, cpack, 2 * size), .scratch = POOL_NEW(pool, cpack, 3 * size)};
+    for (size_t n = 0; clouds->each && n < count; n++)
+        clouds->each[n].covariance = POOL_NEW(pool, cpack, 2 * size);
+    clouds->correlator = stft_create(&(struct stft_config){LAGS, LAGS, STFT_RECTANGLE}, err);
+    return clouds->correlator && short_spectra_create(pool, channels, &clouds->spectra, err);
 }
 
-void cloud_listen(struct cloud_listener *listener, const float *samples, size_t frames, struct array_cloud *cloud)
+void array_clouds_destroy(struct array_clouds *clouds)
 {
-    size_t sharp = 0, bins = 0;
-    spectra_restart(listener->spectra);
-    cross_clear(listener->all);
-    cross_clear(listener->onsets);
-    for (const struct hop *hop; (hop = spectra_next(listener->spectra, &samples, &frames));) {
-        float weight[ARRAY_BINS];
-        for (size_t k = 0; k < ARRAY_BINS; k++) {
-            weight[k] = 1 / hop->power[k];
-            sharp += hop->onset[k] > SHARP_ONSET;
-        }
-        if (hop->number % 2 == 0)
-            cross_add(listener->all, &hop->spectra, weight);
-        for (size_t k = 0; k < ARRAY_BINS; k++)
-            weight[k] *= hop->onset[k] * hop->onset[k];
-        cross_add(listener->onsets, &hop->spectra, weight);
-        bins += ARRAY_BINS;
+    stft_destroy(clouds->correlator);
+    short_spectra_destroy(&clouds->spectra);
+}
+
+/* The sums over one take. */
+struct take_sums {
+    cpack *all, *sudden, *ringing;
+    struct onsets onsets;
+    pack risen;
+};
+
+VECTORISED static void add_hop(struct array_clouds *clouds, struct take_sums *sums)
+{
+    const size_t channels = clouds->channels, size = triangle(channels);
+    const pack one = pack_of(1);
+    cpack x[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+    pack power[ARRAY_PACKS], masker[ARRAY_PACKS], onset[ARRAY_PACKS];
+    for (size_t m = 0; m < channels; m++)
+        short_spectra_transform(&clouds->spectra, m, 1, x + m, channels);
+    for (size_t p = 0; p < ARRAY_PACKS; p++)
+        power[p] = cpack_squared_length(x + p * channels, channels);
+    for (size_t p = 0; p < ARRAY_PACKS; p++)
+        masker[p] = ONSET_OVER_FLOOR * sums->onsets.floor[p] / (power[p] + 1e-14F);
+    onsets_weigh(&sums->onsets, power, masker, onset);
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        /* Lasting sound is scaled by its level over some time, since a scale for each hop would lower its coherence. */
+        const pack scale = 1 / (power[p] + 1e-14F), level = 8 / (7 * sums->onsets.past[p] + sums->onsets.power[p]);
+        sums->risen += pack_choose(sums->onsets.power[p] > SPEECH_RISE * sums->onsets.past[p], one, pack_of(0));
+        hermitian_add_outer(sums->sudden + p * size, channels, one, onset[p] * scale, x + p * channels);
+        if (sums->onsets.hops % 2) /* the windows between add little to sound that lasts */
+            continue;
+        const pack_bits rings = sums->onsets.power[p] > ABOVE_FLOOR * sums->onsets.floor[p];
+        hermitian_add_outer(sums->all + p * size, channels, one, level, x + p * channels);
+        hermitian_add_outer(sums->ringing + p * size, channels, one,
+                            pack_choose(rings, (1 - onset[p]) * level, pack_of(0)), x + p * channels);
     }
-    const bool is_speech = (double)sharp > SPEECH_SHARE * (double)bins;
-    cloud->from_onsets |= is_speech;
-    vector_add(cloud->cross.data, 1, (is_speech ? listener->onsets : listener->all).data,
-               cross_floats(cloud->cross.channels));
 }
 
-void cloud_listener_destroy(struct cloud_listener *listener)
+void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *samples, size_t frames)
 {
-    spectra_destroy(listener->spectra);
+    const size_t size = ARRAY_PACKS * triangle(clouds->channels);
+    struct take_sums sums = {clouds->scratch, clouds->scratch + size, .ringing = clouds->scratch + 2 * size};
+    memset(clouds->scratch, 0, 3 * size * sizeof(cpack));
+    framer_restart(&clouds->spectra.framer, 0);
+    while (framer_next(&clouds->spectra.framer, &samples, &frames))
+        add_hop(clouds, &sums);
+
+    const bool is_speech = pack_sum(sums.risen) > SPEECH_SHARE * (float)(sums.onsets.hops * ARRAY_BINS);
+    cpack *covariance = clouds->each[cloud].covariance;
+    for (size_t i = 0; i < size; i++) {
+        covariance[i] = cpack_add(covariance[i], (is_speech ? sums.sudden : sums.all)[i]);
+        clouds->reverberant[i] = cpack_add(clouds->reverberant[i], (is_speech ? sums.ringing : sums.all)[i]);
+        covariance[size + i] = cpack_add(covariance[size + i], sums.sudden[i]);
+        clouds->reverberant[size + i] = cpack_add(clouds->reverberant[size + i], sums.ringing[i]);
+    }
+    clouds->speech_lead += is_speech ? 1 : -1;
+}
+
+/* Each covariance is followed by that of its onsets alone. Among speech, a take without any is a pause. */
+void array_clouds_settle(struct array_clouds *clouds)
+{
+    const size_t size = ARRAY_PACKS * triangle(clouds->channels);
+    clouds->from_onsets = clouds->speech_lead > 0;
+    for (size_t n = 0; clouds->from_onsets && n < clouds->count; n++)
+        clouds->each[n].covariance += size;
+    clouds->reverberant += clouds->from_onsets ? size : 0;
+}
+
+float complex covariance_at(const cpack *covariance, size_t channels, size_t bin, size_t i, size_t j)
+{
+    const cpack *element = covariance + bin / PACK * triangle(channels) + triangle(MAX(i, j)) + MIN(i, j);
+    return CMPLXF(element->re[bin % PACK], i < j ? -element->im[bin % PACK] : element->im[bin % PACK]);
+}
+
+size_t covariance_keep(const cpack *covariance, size_t channels, uint32_t wanted, cpack *kept)
+{
+    for (size_t p = 0; p < ARRAY_PACKS; p++)
+        for (size_t i = 0; i < channels; i++)
+            for (size_t j = 0; j <= i; j++, covariance++)
+                if (wanted >> i & wanted >> j & 1)
+                    *kept++ = *covariance;
+    return (size_t)__builtin_popcount(wanted & ((1U << channels) - 1));
+}
+
+void array_clouds_keep(struct array_clouds *clouds, uint32_t channels)
+{
+    for (size_t n = 0; n < clouds->count; n++)
+        covariance_keep(clouds->each[n].covariance, clouds->channels, channels, clouds->each[n].covariance);
+    clouds->channels = covariance_keep(clouds->reverberant, clouds->channels, channels, clouds->reverberant);
+}
+
+/* A channel's arrival, as far as it is known. */
+struct arrival {
+    float lead_m, sign;
+};
+
+/* Adds the coherence of channel i with channel j, as if the sound had reached j in the middle. Returns the most that
+ * its sum could be. A bin that has had hardly a hop counts for less. */
+static float add_coherence(const struct array_clouds *clouds, size_t cloud, size_t i, size_t j, size_t bins,
+                           struct arrival arrival, float complex *spectrum)
+{
+    const cpack *covariance = clouds->each[cloud].covariance;
+    const size_t channels = clouds->channels;
+    const float turn = (float)(2 * M_PI * ARRAY_BIN_HZ / SPEED_OF_SOUND_M_S) * arrival.lead_m;
+    const float complex step = cexpf(I * turn);
+    float complex phase = arrival.sign * cexpf(I * turn * ARRAY_FIRST_BIN);
+    float most = 1e-9F;
+    for (size_t k = 0; k < bins; k++, phase *= step) {
+        const float power = sqrtf(crealf(covariance_at(covariance, channels, k, i, i)) *
+                                  crealf(covariance_at(covariance, channels, k, j, j)));
+        const float scale = 1 / (power + 1 / (float)channels);
+        spectrum[ARRAY_FIRST_BIN + k] += scale * covariance_at(covariance, channels, k, i, j) * phase;
+        most += scale * power;
+    }
+    return most;
+}
+
+/* Returns the sum of the spectrum's bins at the arrival. */
+static float find_arrival(const struct array_clouds *clouds, float complex *spectrum, struct arrival *arrival)
+{
+    float correlation[LAGS] = {0}, worth[2 * FURTHEST_LAG + 1];
+    stft_add_inverse(clouds->correlator, spectrum, correlation);
+    for (size_t lag = 0; lag < COUNT_OF(worth); lag++) {
+        const float value = correlation[(LAGS + lag - FURTHEST_LAG) % LAGS];
+        worth[lag] = larger(value, -INVERTED_WORTH * value);
+    }
+    const size_t best = 1 + vector_largest(worth + 1, COUNT_OF(worth) - 2);
+    const float bend = 2 * worth[best] - worth[best - 1] - worth[best + 1];
+    const float past = bend > 0 ? larger(smaller((worth[best + 1] - worth[best - 1]) / (2 * bend), 1), -1) : 0;
+    const float peak = correlation[(LAGS + best - FURTHEST_LAG) % LAGS];
+    *arrival = (struct arrival){(float)LAG_M * (FURTHEST_LAG - (float)best - past), peak < 0 ? -1 : 1};
+    return fabsf(peak) * LAGS / 2;
+}
+
+float array_clouds_time_pair(const struct array_clouds *clouds, size_t cloud, size_t i, size_t j, size_t bins,
+                             float *lead_m)
+{
+    float complex spectrum[LAGS / 2 + 1] = {0};
+    struct arrival arrival = {0, 1};
+    const float most = add_coherence(clouds, cloud, i, j, bins, arrival, spectrum);
+    const float peak = find_arrival(clouds, spectrum, &arrival);
+    *lead_m = arrival.lead_m;
+    return peak / most;
+}
+
+/* A capsule in the shadow of its body is a poor one to start from, and the loudest is in no shadow. */
+static size_t loudest_channel(const struct array_clouds *clouds, size_t cloud, size_t bins)
+{
+    float power[ARRAY_MOST_CHANNELS] = {0};
+    for (size_t m = 0; m < clouds->channels; m++)
+        for (size_t k = 0; k < bins; k++)
+            power[m] += crealf(covariance_at(clouds->each[cloud].covariance, clouds->channels, k, m, m));
+    return vector_largest(power, clouds->channels);
+}
+
+/* Each channel in turn is timed against all that have been timed already. */
+static void time_cloud(struct array_clouds *clouds, size_t n, size_t bins)
+{
+    const size_t channels = clouds->channels, start = loudest_channel(clouds, n, bins);
+    struct arrival arrivals[ARRAY_MOST_CHANNELS];
+    float peaks = 0, most = 0, mean_m = 0;
+    arrivals[start] = (struct arrival){0, 1};
+    for (size_t turn = 1; turn < TIMING_ROUNDS * channels; turn++) {
+        const size_t i = (start + turn) % channels;
+        float complex spectrum[LAGS / 2 + 1] = {0};
+        if (turn == (TIMING_ROUNDS - 1) * channels)
+            peaks = most = 0;
+        for (size_t back = 1; back <= MIN(turn, channels - 1); back++) {
+            const size_t j = (i + channels - back) % channels;
+            most += add_coherence(clouds, n, i, j, bins, arrivals[j], spectrum);
+        }
+        peaks += find_arrival(clouds, spectrum, &arrivals[i]);
+    }
+    for (size_t m = 0; m < channels; m++)
+        mean_m += arrivals[m].lead_m / (float)channels;
+    for (size_t m = 0; m < channels; m++)
+        clouds->each[n].lead_m[m] = arrivals[m].lead_m - mean_m;
+    clouds->each[n].clarity = peaks / most;
+}
+
+void array_clouds_time(struct array_clouds *clouds, size_t bins)
+{
+    for (size_t n = 0; n < clouds->count; n++)
+        time_cloud(clouds, n, bins);
 }

@@ -1,26 +1,53 @@
-/* What the array cue keeps of a cloud's takes: the cross-spectra of their most direct sound. */
+/* What the array's trainer keeps of each cloud: the covariance of its most direct sound, and the delays that shows. */
 #ifndef TRAIN_ARRAY_CLOUDS_H
 #define TRAIN_ARRAY_CLOUDS_H
 
-#include "core/array/spectra.h"
+#include "core/array/snapshots.h"
 
-/* Each bin of each hop adds x x' / |x|^2 with a weight of at most 1, so a trace counts the hops that went into it. */
 struct array_cloud {
-    struct cross_spectra cross;
-    bool from_onsets; /* some take was like speech, and only its onsets count */
+    cpack *covariance; /* each hop of each bin adds x x' / |x|^2 with a weight of at most 1, so a trace counts hops */
+    float lead_m[ARRAY_MOST_CHANNELS]; /* of the direct sound at each channel, with a mean of 0 */
+    float clarity;                     /* how well those explain the covariance: 0 to 1 */
 };
 
-struct cloud_listener {
-    struct spectra *spectra;
-    struct cross_spectra all, onsets;
+struct array_clouds {
+    struct array_cloud *each;
+    size_t count, channels;
+    cpack *reverberant; /* the same sum over all clouds, of the sound that fills the room */
+    bool from_onsets;   /* most takes were like speech, and only their onsets count */
+
+    struct short_spectra spectra;
+    struct stft *correlator;
+    cpack *scratch;
+    long speech_lead; /* takes like speech, less the others */
 };
 
-bool cloud_listener_create(struct pool *pool, const struct channel_list *channels, struct cloud_listener *listener,
-                           struct error *err);
+/* The pool owns the arrays. Destroy the clouds even if this fails. */
+bool array_clouds_create(struct pool *pool, size_t count, size_t channels, struct array_clouds *clouds,
+                         struct error *err);
+void array_clouds_destroy(struct array_clouds *clouds);
 
-/* Adds a take, of interleaved samples at CUE_RATE_HZ. */
-void cloud_listen(struct cloud_listener *listener, const float *samples, size_t frames, struct array_cloud *cloud);
+/* Adds a take of interleaved samples at CUE_RATE_HZ, with as many channels as the clouds. */
+void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *samples, size_t frames);
 
-void cloud_listener_destroy(struct cloud_listener *listener);
+/* After the last take. */
+void array_clouds_settle(struct array_clouds *clouds);
+
+/* Then keeps the channels whose bits are set. */
+void array_clouds_keep(struct array_clouds *clouds, uint32_t channels);
+
+/* Fills each cloud's leads and clarity, from the lowest bins. */
+void array_clouds_time(struct array_clouds *clouds, size_t bins);
+
+/* By how much channel i leads channel j in one cloud, by the phase transform (Knapp and Carter 1976). Returns the mean
+ * coherence at that lead, over the lowest bins. */
+float array_clouds_time_pair(const struct array_clouds *clouds, size_t cloud, size_t i, size_t j, size_t bins,
+                             float *lead_m);
+
+/* Element (i, j) of a covariance of so many channels, in one bin. */
+float complex covariance_at(const cpack *covariance, size_t channels, size_t bin, size_t i, size_t j);
+
+/* The rows and columns whose bits are set, written to kept, which may be covariance. Returns how many they are. */
+size_t covariance_keep(const cpack *covariance, size_t channels, uint32_t wanted, cpack *kept);
 
 #endif

@@ -1,201 +1,292 @@
+/* A cloud's covariance is C = a a' + R, for its response a and the room's R, so a is the main eigenvector of C R^-1.
+ * One cloud is too noisy to give that. So the model's response takes one step of the power method at each cloud, the
+ * results are smoothed over frequency and direction into the next model, and that is repeated. */
 #include "train/array/responses.h"
 
 #include "core/angle.h"
-#include "core/array/response.h"
-#include "core/vector.h"
+#include "core/dense.h"
 
-/* Added to the whitener's diagonal, so that it does not magnify the capsules' hiss and the model's errors. */
-#define LOADING 0.02F
-#define FIT_LOADING 0.004F
-#define DIFFUSE_SMOOTHING_BINS 0.8
-#define CROWD_DEG 30.F
-#define LINE_ROUNDNESS 0.15
-#define SMOOTHING_DEG 10.0 /* and more where sites are sparse */
+enum { POWER_METHOD_STEPS = 4, BAND_BINS = 12, BANDS = ARRAY_BINS / BAND_BINS, SMOOTHING_REACH = 8 };
+
+#define ROOM_LOADING 0.004F
 #define SMOOTHING_BINS 2.0
-#define POWER_STEPS 8
+#define ERROR_SHARE 0.15 /* of a cloud's roughness from bin to bin, which smoothing leaves in it */
+#define PRIOR_HOPS 0.5F  /* a bin that has had fewer keeps the model's response */
+#define MEASURED_DIFFUSE_SHARE 0.5F
 
-struct fitting {
-    const struct array_site *sites;
-    size_t count, channels;
-    struct harmonics harmonics;
-    struct cross_spectra diffuse; /* of trace 1 */
-    struct cross_spectra scratch;
-    struct cross_spectra direct[ARRAY_NODES], room[ARRAY_NODES];
+/* The priors among which each band chooses: the variance of the first harmonics, over that of one cloud's error, and
+ * the factor by which it falls with each order. */
+static const double VARIANCES[] = {0.003, 0.03, 0.3, 3, 30, 300}, DECAYS[] = {0.1, 0.4, 0.75};
+
+struct response_fit {
+    const struct sighting *sightings;
+    size_t count;
+    struct array_model *model;
+    struct steering steering;
+    cpack *room;                                             /* Cholesky's factor of R */
+    double gram[ARRAY_MOST_HARMONICS][ARRAY_MOST_HARMONICS]; /* of the harmonics, over the sightings */
+    double total_weight, roughness[BANDS];
+    float complex *sums; /* as the remainder: of the sightings' remainders times their harmonics */
 };
 
-/* The cross-spectra that the channels would have had without these delays. */
-VECTORISED static void undo_delays(struct cross_spectra cross, const float *delays_s, struct cross_spectra undone)
+static float squared_magnitude(float complex value)
 {
-    for (size_t i = 0; i < cross.channels; i++) {
-        memcpy(cross_re(undone, i, i), cross_re(cross, i, i), ARRAY_BINS * sizeof(float));
-        for (size_t j = 0; j < i; j++) {
-            const float *re = cross_re(cross, i, j), *im = cross_im(cross, i, j);
-            float *new_re = cross_re(undone, i, j), *new_im = cross_im(undone, i, j);
-            float turn_re[ARRAY_BINS], turn_im[ARRAY_BINS];
-            response_of_delay(delays_s[j] - delays_s[i], turn_re, turn_im);
-#pragma omp simd
-            for (size_t k = 0; k < ARRAY_BINS; k++) {
-                new_re[k] = re[k] * turn_re[k] - im[k] * turn_im[k];
-                new_im[k] = re[k] * turn_im[k] + im[k] * turn_re[k];
-            }
+    return crealf(value) * crealf(value) + cimagf(value) * cimagf(value);
+}
+
+static float weight_of(const struct sighting *sighting)
+{
+    return sighting->weight * sighting->trust;
+}
+
+/* The clouds say nothing of z, unless by the chance of who stood where. */
+static void level_harmonics(const struct response_fit *fit, const struct sighting *sighting, float *values)
+{
+    array_harmonics(sighting->s, fit->model->header->orders, values, NULL, NULL);
+    values[1] = 0;
+}
+
+VECTORISED static void smooth_over_bins(float complex *values, double deviation_bins)
+{
+    float padded[2 * (ARRAY_BINS + 2 * SMOOTHING_REACH)] = {0};
+    memcpy(padded + 2 * SMOOTHING_REACH, values, ARRAY_BINS * sizeof *values);
+    memset(values, 0, ARRAY_BINS * sizeof *values);
+    for (int offset = -SMOOTHING_REACH; offset <= SMOOTHING_REACH; offset++)
+        vector_add((float *)values, quick_exp((float)(-0.5 * offset * offset / (deviation_bins * deviation_bins))),
+                   padded + 2 * (SMOOTHING_REACH + offset), 2 * ARRAY_BINS);
+}
+
+/* exp(-i k lead) at each bin. */
+static void undo_lead(const struct geometry *geometry, size_t channel, const float s[3], float complex *values)
+{
+    const double turn = -2 * M_PI * ARRAY_BIN_HZ / SPEED_OF_SOUND_M_S * geometry_lead_m(geometry, channel, s);
+    const float complex step = cexpf(I * (float)turn);
+    float complex phase = cexpf(I * (float)(turn * ARRAY_FIRST_BIN));
+    for (size_t k = 0; k < ARRAY_BINS; k++, phase *= step)
+        values[k] *= phase;
+}
+
+/* The remainder that one step of the power method gives at a sighting, of length 1 in each bin. */
+VECTORISED static void improve(const struct response_fit *fit, const struct sighting *sighting,
+                               float complex (*remainder)[ARRAY_BINS], double *roughness)
+{
+    const size_t channels = fit->model->channels, size = triangle(channels);
+    cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+    steering_response(&fit->steering, sighting->s, response, NULL);
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        cpack *a = response + p * channels, beam[ARRAY_MOST_CHANNELS], next[ARRAY_MOST_CHANNELS];
+        cpack_normalise(a, channels);
+        cholesky_solve(fit->room + p * size, channels, a, beam);
+        hermitian_multiply(sighting->cloud->covariance + p * size, channels, beam, next);
+        const pack scale = 1 / (cpack_dot(a, beam, channels).re + PACK_TINY);
+        for (size_t m = 0; m < channels; m++)
+            cpack_store(cpack_add(cpack_scale(next[m], scale), cpack_scale(a[m], pack_of(PRIOR_HOPS))),
+                        remainder[m] + p * PACK);
+    }
+    float power[ARRAY_BINS] = {0}, rough[ARRAY_BINS] = {0};
+    float complex raw[ARRAY_MOST_CHANNELS][ARRAY_BINS], along[ARRAY_BINS] = {0};
+    for (size_t m = 0; m < channels; m++) {
+        undo_lead(&fit->model->header->geometry, m, sighting->s, remainder[m]);
+        memcpy(raw[m], remainder[m], sizeof raw[m]);
+        smooth_over_bins(remainder[m], SMOOTHING_BINS);
+        for (size_t k = 0; k < ARRAY_BINS; k++) {
+            power[k] += squared_magnitude(remainder[m][k]);
+            rough[k] += squared_magnitude(raw[m][k]);
+            along[k] += conjf(remainder[m][k]) * raw[m][k];
         }
     }
-}
-
-VECTORISED static void smooth_over_bins(struct cross_spectra cross, double deviation_bins)
-{
-    enum { REACH = 16 };
-    const int reach = (int)fmin(ceil(2.5 * deviation_bins), REACH);
-    float kernel[2 * REACH + 1];
-    for (int offset = -reach; offset <= reach; offset++)
-        kernel[REACH + offset] = (float)exp(-0.5 * pow(offset / deviation_bins, 2));
-    for (size_t row = 0; row < cross.channels * cross.channels; row++) {
-        float padded[ARRAY_BINS + 2 * REACH] = {0}, *values = cross.data + row * ARRAY_BINS;
-        memcpy(padded + REACH, values, ARRAY_BINS * sizeof *values);
-        memset(values, 0, ARRAY_BINS * sizeof *values);
-        for (int offset = -reach; offset <= reach; offset++)
-            vector_add(values, kernel[REACH + offset], padded + REACH + offset, ARRAY_BINS);
-    }
-}
-
-/* Gives each bin a trace of 1. */
-static void normalise(struct cross_spectra cross)
-{
-    float trace[ARRAY_BINS];
-    cross_trace(cross, trace);
-    for (size_t row = 0; row < cross.channels * cross.channels; row++)
-        for (size_t k = 0; k < ARRAY_BINS; k++)
-            cross.data[row * ARRAY_BINS + k] /= trace[k] + 1e-9F;
-}
-
-static double gap_deg(double a_deg, double b_deg)
-{
-    return fabs(angle_turn(a_deg, b_deg));
-}
-
-/* Sound from everywhere is taken to be the mean of the clouds, each counting for the directions that it is near.
- * axis_deg is NaN, or that of a line of capsules. A line hears all that comes from above and below as if from the
- * directions square to it, which must then count for more. */
-static void measure_diffuse(const struct fitting *fitting, double axis_deg, struct cross_spectra diffuse)
-{
-    for (const struct array_site *site = fitting->sites; site < fitting->sites + fitting->count; site++) {
-        const double share = isnan(axis_deg) ? 1 : 0.01 + pow(sin((site->azimuth_deg - axis_deg) * RAD_PER_DEG), 2);
-        float crowd = 0;
-        for (size_t other = 0; other < fitting->count; other++)
-            crowd += larger(1 - (float)gap_deg(site->azimuth_deg, fitting->sites[other].azimuth_deg) / CROWD_DEG, 0);
-        vector_add(diffuse.data, (float)share / crowd, site->cross.data, cross_floats(fitting->channels));
-    }
-    smooth_over_bins(diffuse, DIFFUSE_SMOOTHING_BINS);
-    normalise(diffuse);
-}
-
-VECTORISED static void spread_to_nodes(struct fitting *fitting)
-{
-    const size_t floats = cross_floats(fitting->channels);
-    double deviation_deg[ARRAY_NODES], nearest_deg[ARRAY_NODES];
-    for (size_t node = 0; node < ARRAY_NODES; node++) {
-        nearest_deg[node] = 180;
-        for (size_t site = 0; site < fitting->count; site++)
-            nearest_deg[node] =
-                fmin(nearest_deg[node], gap_deg((double)node * ARRAY_NODE_DEG, fitting->sites[site].azimuth_deg));
-        deviation_deg[node] = hypot(SMOOTHING_DEG, nearest_deg[node]);
-    }
-    for (const struct array_site *site = fitting->sites; site < fitting->sites + fitting->count; site++) {
-        float delays_s[ARRAY_MOST_CHANNELS], weight[ARRAY_NODES];
-        for (size_t node = 0; node < ARRAY_NODES; node++) {
-            const double z = gap_deg((double)node * ARRAY_NODE_DEG, site->azimuth_deg) / deviation_deg[node];
-            weight[node] = z < 3 ? (float)exp(-z * z / 2) : 0;
-        }
-        harmonics_delays(&fitting->harmonics, site->azimuth_deg, delays_s);
-        for (int is_room = 0; is_room < 2; is_room++) {
-            undo_delays(is_room ? fitting->diffuse : site->cross, delays_s, fitting->scratch);
-            for (size_t node = 0; node < ARRAY_NODES; node++)
-                if (weight[node] > 0)
-                    vector_add((is_room ? fitting->room : fitting->direct)[node].data, weight[node],
-                               fitting->scratch.data, floats);
-        }
-    }
-}
-
-/* The main response is known up to a phase in each bin. This turns it so that its sum is real, as a pure delay's is. */
-static void store_colour(const struct channel_spectra *colour, size_t channels, float *row)
-{
     for (size_t k = 0; k < ARRAY_BINS; k++) {
-        float re = 1e-9F, im = 0;
-        for (size_t m = 0; m < channels; m++) {
-            re += colour->re[m][k];
-            im += colour->im[m][k];
-        }
-        const float length = hypotf(re, im);
-        for (size_t m = 0; m < channels; m++) {
-            row[2 * m * ARRAY_BINS + k] = (colour->re[m][k] * re + colour->im[m][k] * im) / length;
-            row[(2 * m + 1) * ARRAY_BINS + k] = (colour->im[m][k] * re - colour->re[m][k] * im) / length;
-        }
+        for (size_t m = 0; m < channels; m++)
+            remainder[m][k] *= 1 / sqrtf(power[k] + PACK_TINY);
+        roughness[k / BAND_BINS] +=
+            weight_of(sighting) * (1 - squared_magnitude(along[k]) / (power[k] * rough[k] + PACK_TINY));
     }
 }
 
-static void fit_node(struct fitting *fitting, size_t node, struct array_model *model)
+VECTORISED static void sum_remainders(struct response_fit *fit)
 {
-    struct channel_spectra colour = {0};
-    for (size_t m = 0; m < fitting->channels; m++)
-        for (size_t k = 0; k < ARRAY_BINS; k++)
-            colour.re[m][k] = 1;
-    smooth_over_bins(fitting->direct[node], SMOOTHING_BINS);
-    smooth_over_bins(fitting->room[node], SMOOTHING_BINS);
-    cross_make_whitener(fitting->room[node], FIT_LOADING);
-    cross_main_response(fitting->direct[node], fitting->room[node], POWER_STEPS, &colour);
-    store_colour(&colour, fitting->channels, matrix_row(model->colours, node));
-    harmonics_delays(&fitting->harmonics, (double)node * ARRAY_NODE_DEG, matrix_row(model->delays_s, node));
-}
-
-static void find_centre(struct matrix nodes)
-{
-    memset(matrix_row(nodes, ARRAY_CENTRE), 0, nodes.cols * sizeof(float));
-    for (size_t node = 0; node < ARRAY_NODES; node++)
-        vector_add(matrix_row(nodes, ARRAY_CENTRE), 1.F / ARRAY_NODES, matrix_row(nodes, node), nodes.cols);
-}
-
-static double aperture_s(struct matrix delays_s)
-{
-    const float *centre = matrix_row(delays_s, ARRAY_CENTRE);
-    float widest_s = 1e-6F;
-    for (size_t node = 0; node < ARRAY_NODES; node++) {
-        const float *row = matrix_row(delays_s, node);
-        for (size_t i = 0; i < delays_s.cols; i++)
-            for (size_t j = 0; j < delays_s.cols; j++)
-                widest_s = larger(widest_s, row[i] - centre[i] - row[j] + centre[j]);
+    const size_t channels = fit->model->channels, harmonics = fit->model->harmonics;
+    memset(fit->sums, 0, channels * harmonics * ARRAY_BINS * sizeof *fit->sums);
+    memset(fit->roughness, 0, sizeof fit->roughness);
+    for (const struct sighting *sighting = fit->sightings; sighting < fit->sightings + fit->count; sighting++) {
+        float complex remainder[ARRAY_MOST_CHANNELS][ARRAY_BINS];
+        float values[ARRAY_MOST_HARMONICS];
+        improve(fit, sighting, remainder, fit->roughness);
+        level_harmonics(fit, sighting, values);
+        for (size_t m = 0; m < channels; m++)
+            for (size_t t = 0; t < harmonics; t++)
+                vector_add((float *)(fit->sums + (m * harmonics + t) * ARRAY_BINS), weight_of(sighting) * values[t],
+                           (const float *)remainder[m], 2 * ARRAY_BINS);
     }
-    return widest_s;
 }
 
-bool responses_fit(const struct array_site *sites, size_t count, struct array_model *model, struct error *err)
+/* Ridge regression under one prior. */
+struct ridge {
+    double inverse[ARRAY_MOST_HARMONICS * ARRAY_MOST_HARMONICS];
+    double log_determinant; /* of the posterior's precision over the prior's */
+};
+
+static bool ridge_prepare(const struct response_fit *fit, double variance, double decay, struct ridge *ridge,
+                          struct error *err)
+{
+    const size_t size = fit->model->harmonics;
+    double precision[ARRAY_MOST_HARMONICS * ARRAY_MOST_HARMONICS];
+    ridge->log_determinant = 0;
+    for (size_t i = 0; i < size; i++) {
+        const size_t order = i / 2;
+        const double prior = order ? 1 / (variance * pow(decay, (double)order - 1)) : 1e-4;
+        ridge->log_determinant -= log(prior);
+        for (size_t j = 0; j < size; j++) {
+            precision[i * size + j] = fit->gram[i][j] + (i == j) * prior;
+            ridge->inverse[i * size + j] = i == j;
+        }
+    }
+    if (!dense_solve(precision, size, ridge->inverse, size, err))
+        return false;
+    for (size_t i = 0; i < size; i++)
+        ridge->log_determinant += 2 * log(precision[i * size + i]);
+    return true;
+}
+
+/* Writes one band's coefficients to the model if their marginal likelihood beats the best so far. */
+VECTORISED static void ridge_try(struct response_fit *fit, const struct ridge *ridge, size_t band, double *least_cost)
+{
+    const size_t channels = fit->model->channels, size = fit->model->harmonics, first = band * BAND_BINS;
+    double coefficients[ARRAY_MOST_CHANNELS][ARRAY_MOST_HARMONICS][2 * BAND_BINS];
+    double squares = fit->total_weight * BAND_BINS;
+    for (size_t m = 0; m < channels; m++)
+        for (size_t i = 0; i < size; i++) {
+            const float *sums = (const float *)(fit->sums + m * size * ARRAY_BINS + first);
+            double *row = coefficients[m][i];
+            memset(row, 0, sizeof coefficients[m][i]);
+            for (size_t j = 0; j < size; j++)
+                for (size_t k = 0; k < 2 * BAND_BINS; k++)
+                    row[k] += ridge->inverse[i * size + j] * sums[2 * j * ARRAY_BINS + k];
+            for (size_t k = 0; k < 2 * BAND_BINS; k++)
+                squares -= row[k] * sums[2 * i * ARRAY_BINS + k];
+        }
+    const double cost = ridge->log_determinant +
+                        fit->total_weight * squares / (ERROR_SHARE * fit->roughness[band] + 1e-5 * fit->total_weight);
+    if (!(cost < *least_cost))
+        return;
+    *least_cost = cost;
+    for (size_t m = 0; m < channels; m++)
+        for (size_t i = 0; i < size; i++)
+            for (size_t k = 0; k < 2 * BAND_BINS; k++)
+                ((float *)(array_remainder(fit->model, m, i) + first))[k] = (float)coefficients[m][i][k];
+}
+
+/* A start that suits all directions: the main eigenvector of the clouds' sum without their leads. That is the gains of
+ * omnidirectional capsules, and the omnidirectional channel of an ambisonic microphone. */
+static void start_remainder(struct response_fit *fit)
+{
+    const size_t channels = fit->model->channels;
+    for (size_t p = 0; p < ARRAY_PACKS; p++)
+        for (size_t m = 0; m < channels; m++)
+            cpack_store((cpack){.re = pack_of(1 + (float)m / 100)}, array_remainder(fit->model, m, 0) + p * PACK);
+    for (size_t step = 0; step < POWER_METHOD_STEPS; step++) {
+        steering_use(&fit->steering, ARRAY_ALL_CHANNELS);
+        sum_remainders(fit);
+        for (size_t m = 0; m < channels; m++)
+            for (size_t k = 0; k < ARRAY_BINS; k++)
+                array_remainder(fit->model, m, 0)[k] =
+                    fit->sums[m * fit->model->harmonics * ARRAY_BINS + k] / (float)fit->total_weight;
+    }
+}
+
+/* Half is what the room gave, which has what the model lacks. Half is the model's own responses over the sphere, which
+ * favour no direction that the sweep did. */
+static void find_diffuse(const struct array_clouds *clouds, const struct steering *steering, struct array_model *model)
+{
+    enum { POINTS = 600 };
+    const size_t channels = model->channels, size = triangle(channels);
+    cpack *modelled = clouds->scratch;
+    memset(modelled, 0, ARRAY_PACKS * size * sizeof *modelled);
+    for (size_t point = 0; point < POINTS; point++) { /* Fibonacci's spiral */
+        cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+        float s[3];
+        direction_vector(137.508 * (double)point, asin((2.0 * (double)point + 1) / POINTS - 1) / RAD_PER_DEG, s);
+        steering_response(steering, s, response, NULL);
+        for (size_t p = 0; p < ARRAY_PACKS; p++)
+            hermitian_add_outer(modelled + p * size, channels, pack_of(1), pack_of(1), response + p * channels);
+    }
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        const cpack *heard = clouds->reverberant + p * size, *own = modelled + p * size;
+        const pack heard_scale = MEASURED_DIFFUSE_SHARE / (hermitian_trace(heard, channels) + 1);
+        const pack own_scale = (1 - MEASURED_DIFFUSE_SHARE) / hermitian_trace(own, channels);
+        for (size_t i = 0; i < size; i++)
+            cpack_store(cpack_add(cpack_scale(heard[i], heard_scale), cpack_scale(own[i], own_scale)),
+                        model->diffuse + i * ARRAY_BINS + p * PACK);
+    }
+}
+
+static bool fit_remainder(struct response_fit *fit, struct ridge *ridges, struct error *err)
+{
+    const size_t priors = COUNT_OF(VARIANCES) * COUNT_OF(DECAYS);
+    for (const struct sighting *sighting = fit->sightings; sighting < fit->sightings + fit->count; sighting++) {
+        float values[ARRAY_MOST_HARMONICS];
+        level_harmonics(fit, sighting, values);
+        fit->total_weight += weight_of(sighting);
+        for (size_t i = 0; i < fit->model->harmonics; i++)
+            for (size_t j = 0; j < fit->model->harmonics; j++)
+                fit->gram[i][j] += weight_of(sighting) * values[i] * values[j];
+    }
+    for (size_t i = 0; i < priors; i++)
+        if (!ridge_prepare(fit, VARIANCES[i / COUNT_OF(DECAYS)], DECAYS[i % COUNT_OF(DECAYS)], &ridges[i], err))
+            return false;
+    start_remainder(fit);
+    for (size_t step = 0; step < POWER_METHOD_STEPS; step++) {
+        steering_use(&fit->steering, ARRAY_ALL_CHANNELS);
+        sum_remainders(fit);
+        for (size_t band = 0; band < BANDS; band++) {
+            double least_cost = INFINITY;
+            for (size_t i = 0; i < priors; i++)
+                ridge_try(fit, &ridges[i], band, &least_cost);
+        }
+    }
+    return true;
+}
+
+bool responses_fit(const struct array_clouds *clouds, const struct sighting *sightings, size_t count,
+                   struct array_model *model, struct error *err)
 {
     struct pool pool = {0};
-    struct array_site *kept = POOL_NEW(&pool, struct array_site, count);
-    const size_t channels = model->channels;
-    struct fitting fitting = {kept, 0, channels, .diffuse = cross_new(&pool, channels),
-                              .scratch = cross_new(&pool, channels)};
-    for (size_t node = 0; node < ARRAY_NODES; node++) {
-        fitting.direct[node] = cross_new(&pool, channels);
-        fitting.room[node] = cross_new(&pool, channels);
-    }
-    const bool ok = pool_ok(&pool, err) && harmonics_fit(sites, count, &fitting.harmonics, err);
-    if (ok) {
-        for (size_t site = 0; site < count; site++)
-            if (!harmonics_is_stray(&fitting.harmonics, &sites[site]))
-                kept[fitting.count++] = sites[site];
-        model->header->line = harmonics_roundness(&fitting.harmonics, &model->header->axis_deg) < LINE_ROUNDNESS;
-        measure_diffuse(&fitting, NAN, fitting.diffuse);
-        spread_to_nodes(&fitting);
-        for (size_t node = 0; node < ARRAY_NODES; node++)
-            fit_node(&fitting, node, model);
-        find_centre(model->delays_s);
-        find_centre(model->colours);
-        cross_clear(model->whitener);
-        measure_diffuse(&fitting, model->header->line ? model->header->axis_deg : NAN, model->whitener);
-        cross_make_whitener(model->whitener, LOADING);
-        model->header->aperture_s = aperture_s(model->delays_s);
-    }
+    const size_t channels = model->channels, size = triangle(channels);
+    struct response_fit fit = {sightings, count, model, .room = POOL_NEW(&pool, cpack, ARRAY_PACKS * size),
+                               .sums = POOL_NEW(&pool, float complex, channels * model->harmonics * ARRAY_BINS)};
+    struct ridge *ridges = POOL_NEW(&pool, struct ridge, COUNT_OF(VARIANCES) * COUNT_OF(DECAYS));
+    model->header->traits |= ARRAY_LEARNT | ARRAY_KNOWS_GAINS;
+    memset(model->remainder, 0, channels * model->harmonics * ARRAY_BINS * sizeof *model->remainder);
+    bool ok = steering_create(&pool, model, ARRAY_BIN_RANGE, &fit.steering, err);
+    for (size_t p = 0; ok && p < ARRAY_PACKS; p++)
+        cholesky_factor(clouds->reverberant + p * size, channels, ROOM_LOADING, fit.room + p * size);
+    ok = ok && fit_remainder(&fit, ridges, err);
     pool_release(&pool);
     return ok;
+}
+
+bool responses_find_diffuse(const struct array_clouds *clouds, struct array_model *model, struct error *err)
+{
+    struct pool pool = {0};
+    struct steering steering;
+    const bool ok = steering_create(&pool, model, ARRAY_BIN_RANGE, &steering, err);
+    if (ok)
+        find_diffuse(clouds, &steering, model);
+    pool_release(&pool);
+    return ok;
+}
+
+struct array_match responses_locate(const struct array_search *search, const struct array_cloud *cloud)
+{
+    const struct steering *steering = search->steering;
+    const size_t channels = steering->channels, size = triangle(channels);
+    struct snapshot snapshot;
+    float scores[SEARCH_MOST_POINTS];
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        snapshot.weight[p] = pack_smaller(hermitian_trace(cloud->covariance + p * size, channels), pack_of(1));
+        for (size_t lane = 0; lane < PACK; lane++)
+            snapshot.weight[p][lane] *= (float)(p * PACK + lane < steering->model->header->bins);
+    }
+    snapshot_from_covariance(&snapshot, steering, cloud->covariance);
+    return array_search_find(search, &snapshot, scores, NULL);
 }

@@ -1,49 +1,35 @@
 #include "train/array/trainer.h"
 
 #include "core/angle.h"
-#include "core/array/cue.h"
-#include "core/vector.h"
-#include "train/array/note.h"
-#include "train/array/validation.h"
-#include "train/array/walk/walk.h"
+#include "core/array/bearing.h"
+#include "train/array/capsules.h"
+#include "train/array/fit.h"
+#include "train/array/walk.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
-enum { FEWEST_SITES = 3 };
+enum { FEWEST_SIGHTINGS = 3 };
 
-#define SAME_RING_DEG 10.0    /* of elevation, from the most level clouds */
-#define LEAST_APERTURE_S 1e-5 /* 3 mm */
-#define DELAY_ERROR_S 1e-5
-#define POOR_ERROR_DEG 8 /* the cue stays off if most clouds that are left out miss by this */
+#define POOR_ERROR_DEG 15 /* the cue stays off if most clouds that are left out miss by this */
 
 struct array_trainer {
     struct cue_trainer trainer;
     struct pool pool;
     struct take_plan plan;
-    struct channel_list heard, trusted; /* none is trusted until the last take has been heard */
-    enum channel_verdict verdicts[ARRAY_MOST_CHANNELS];
-    struct cloud_listener listener;
-    struct correlator correlator;
-    struct array_cloud *clouds;
+    size_t tried[ARRAY_MOST_CHANNELS], tried_count; /* of the takes' channels */
+    uint32_t roles[CHANNEL_ROLES];                  /* of those, once the last take has been heard */
+    struct array_clouds clouds;                     /* then of the capsules alone */
+    struct walk_fit walk;                           /* has sightings if the clouds were placed as a walk */
 };
 
 static void destroy(struct cue_trainer *base)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    cloud_listener_destroy(&trainer->listener);
+    array_clouds_destroy(&trainer->clouds);
     pool_release(&trainer->pool);
     free(trainer);
-}
-
-static bool prepare(struct array_trainer *trainer, struct error *err)
-{
-    struct pool *pool = &trainer->pool;
-    trainer->clouds = POOL_NEW(pool, struct array_cloud, trainer->plan.clouds);
-    for (size_t n = 0; trainer->clouds && n < trainer->plan.clouds; n++)
-        trainer->clouds[n].cross = cross_new(pool, trainer->heard.count);
-    return cloud_listener_create(pool, &trainer->heard, &trainer->listener, err) &&
-           correlator_create(pool, DELAY_LONGEST_S, &trainer->correlator, err);
 }
 
 static struct cue_trainer *create(const struct take_plan *plan, struct error *err)
@@ -53,164 +39,192 @@ static struct cue_trainer *create(const struct take_plan *plan, struct error *er
         return NULL;
     trainer->trainer.kind = &array_trainer_kind;
     trainer->plan = *plan;
-    trainer->heard =
-        (struct channel_list){(uint32_t)plan->channels, .count = (uint32_t)MIN(plan->channels, ARRAY_MOST_CHANNELS)};
-    for (uint32_t m = 0; m < trainer->heard.count; m++)
-        trainer->heard.index[m] = m * trainer->heard.stride / trainer->heard.count;
-    if (plan->channels < 2 || prepare(trainer, err))
+    trainer->tried_count = MIN(plan->channels, ARRAY_MOST_CHANNELS);
+    for (size_t m = 0; m < trainer->tried_count; m++)
+        trainer->tried[m] = m * plan->channels / trainer->tried_count;
+    if (plan->channels < 2 ||
+        array_clouds_create(&trainer->pool, plan->clouds, trainer->tried_count, &trainer->clouds, err))
         return &trainer->trainer;
     destroy(&trainer->trainer);
     return NULL;
 }
 
-static bool keep_trusted(struct array_trainer *trainer, struct error *err)
+/* The takes' channels that have a role. */
+static uint64_t channels_in_role(const struct array_trainer *trainer, enum channel_role role)
 {
-    uint32_t kept[ARRAY_MOST_CHANNELS];
-    struct channel_list *trusted = &trainer->trusted;
-    if (!trust_judge(&trainer->correlator, trainer->clouds, trainer->plan.clouds, trainer->verdicts, err))
-        return false;
-    trusted->stride = trainer->heard.stride;
-    for (uint32_t m = 0; m < trainer->heard.count; m++)
-        if (trainer->verdicts[m] == CHANNEL_TRUSTED) {
-            kept[trusted->count] = m;
-            trusted->index[trusted->count++] = trainer->heard.index[m];
-        }
-    for (struct array_cloud *cloud = trainer->clouds; cloud < trainer->clouds + trainer->plan.clouds; cloud++)
-        cloud->cross = cross_select(cloud->cross, kept, trusted->count, cloud->cross.data);
-    return true;
+    uint64_t channels = 0;
+    for (size_t m = 0; m < trainer->tried_count; m++)
+        channels |= (uint64_t)(trainer->roles[role] >> m & 1) << trainer->tried[m];
+    return channels;
 }
 
 static bool add_take(struct cue_trainer *base, const struct training_take *take, struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    if (trainer->plan.channels < 2)
+    const size_t channels = trainer->plan.channels, tried = trainer->tried_count;
+    if (channels < 2)
         return true;
-    cloud_listen(&trainer->listener, take->samples, take->frames, &trainer->clouds[take->cloud]);
-    return take->index + 1 < trainer->plan.takes || keep_trusted(trainer, err);
+    float *some = tried < channels ? NEW(float, take->frames *tried, err) : NULL;
+    if (tried < channels && !some)
+        return false;
+    for (size_t i = 0; some && i < take->frames * tried; i++)
+        some[i] = take->samples[i / tried * channels + trainer->tried[i % tried]];
+    array_clouds_hear(&trainer->clouds, take->cloud, some ? some : take->samples, take->frames);
+    free(some);
+    if (take->index + 1 == trainer->plan.takes) {
+        array_clouds_settle(&trainer->clouds);
+        capsules_find(&trainer->clouds, ARRAY_BINS, trainer->roles);
+        array_clouds_keep(&trainer->clouds, trainer->roles[CHANNEL_CAPSULE]);
+        array_clouds_time(&trainer->clouds, ARRAY_BINS);
+    }
+    return true;
 }
 
 static size_t first_channel(struct cue_trainer *base)
 {
-    return ((struct array_trainer *)base)->trusted.index[0];
-}
-
-/* The azimuth whose delays are nearest to a site's. The slight pull towards its label settles ties. */
-static struct cloud_place hear_site(const struct harmonics *harmonics, const struct array_site *site)
-{
-    enum { STEPS = 720 };
-    double least = INFINITY, heard_deg = NAN, miss_s = 0;
-    float delays_s[ARRAY_MOST_CHANNELS], next_s[ARRAY_MOST_CHANNELS];
-    for (size_t step = 0; step < STEPS; step++) {
-        const double turn_deg = 360. * (double)step / STEPS - 180;
-        harmonics_delays(harmonics, site->azimuth_deg + turn_deg, delays_s);
-        const double own_s = sqrtf(vector_squared_distance(delays_s, site->delays.delay_s, harmonics->channels));
-        if (own_s + harmonics->stray_s * fabs(turn_deg) / 180 < least) {
-            least = own_s + harmonics->stray_s * fabs(turn_deg) / 180;
-            heard_deg = site->azimuth_deg + turn_deg;
-            miss_s = own_s;
-        }
-    }
-    harmonics_delays(harmonics, heard_deg - 0.5, delays_s);
-    harmonics_delays(harmonics, heard_deg + 0.5, next_s);
-    const double s_per_deg = sqrtf(vector_squared_distance(delays_s, next_s, harmonics->channels)) + 1e-12;
-    return (struct cloud_place){heard_deg, hypot(miss_s, DELAY_ERROR_S) / s_per_deg, NAN, NAN};
+    const uint64_t capsules = channels_in_role((struct array_trainer *)base, CHANNEL_CAPSULE);
+    return capsules ? (size_t)__builtin_ctzll(capsules) : 0;
 }
 
 static bool hear_labels(struct cue_trainer *base, const double *label_deg, struct cloud_place *heard, struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    struct array_site *sites = POOL_NEW(&trainer->pool, struct array_site, trainer->plan.clouds);
+    struct sighting *sightings = POOL_NEW(&trainer->pool, struct sighting, trainer->plan.clouds);
+    struct round_body body = {.geometry.channels = (uint32_t)trainer->clouds.channels};
     size_t count = 0;
-    for (size_t n = 0; sites && trainer->trusted.count >= 2 && n < trainer->plan.clouds; n++)
-        if (!isnan(label_deg[n]))
-            sites[count++] =
-                (struct array_site){n, label_deg[n], 0, trainer->clouds[n].cross,
-                                    delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, ARRAY_BINS)};
-    struct harmonics harmonics;
-    if (!pool_ok(&trainer->pool, err) || (count > FEWEST_SITES && !harmonics_fit(sites, count, &harmonics, err)))
+    for (size_t n = 0; sightings && trainer->clouds.channels >= 2 && n < trainer->plan.clouds; n++)
+        if (!isnan(label_deg[n])) {
+            sightings[count] = (struct sighting){n, &trainer->clouds.each[n], .weight = 1};
+            direction_vector(label_deg[n], 0, sightings[count++].s);
+        }
+    if (!pool_ok(&trainer->pool, err) ||
+        (count > FEWEST_SIGHTINGS && !round_body_fit(&body, sightings, count, NULL, err)))
         return false;
-    for (size_t i = 0; count > FEWEST_SITES && i < count; i++)
-        heard[sites[i].cloud] = hear_site(&harmonics, &sites[i]);
+    for (const struct sighting *one = sightings; count > FEWEST_SIGHTINGS && one < sightings + count; one++)
+        heard[one->index].azimuth_deg = round_body_hear(&body, one, &heard[one->index].sigma_deg);
     return true;
 }
 
 static bool place(struct cue_trainer *base, struct pool *pool, const double *label_deg, struct cloud_place *places,
                   struct graph *graph, struct error *err)
 {
-    const struct array_trainer *trainer = (struct array_trainer *)base;
-    struct walk_clouds walk = {POOL_NEW(pool, struct walk_cloud, trainer->plan.clouds), trainer->plan.clouds,
-                               .channels = trainer->trusted.count};
-    if (walk.channels < 2)
+    struct array_trainer *trainer = (struct array_trainer *)base;
+    if (trainer->clouds.channels < 2)
         return error_set(err, "only one of the channels is a working microphone, and sound from anywhere can be placed "
                               "only with two or more; check the device with 'pinna doctor'");
-    if (!pool_ok(pool, err))
-        return false;
-    for (size_t n = 0; n < walk.count; n++)
-        walk.each[n] = (struct walk_cloud){delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, ARRAY_BINS),
-                                           label_deg[n], .azimuth_deg = NAN};
-    const bool placed = walk_place(pool, &walk, graph, err);
-    for (size_t n = 0; n < walk.count; n++) {
-        places[n].azimuth_deg = walk.each[n].azimuth_deg;
-        places[n].sigma_deg = walk.sigma_deg;
+    struct walk_fit *walk = &trainer->walk;
+    *walk = (struct walk_fit){&trainer->clouds, label_deg, .known = NULL};
+    const bool placed = walk_fit(&trainer->pool, walk, err);
+    for (size_t n = 0; walk->sightings && n < trainer->plan.clouds; n++) {
+        places[n].azimuth_deg = walk->sightings[n].weight > 0 ? sighting_azimuth_deg(&walk->sightings[n]) : NAN;
+        places[n].sigma_deg = walk->sigma_deg;
     }
-    return placed;
+    return placed && walk_graph(pool, walk, graph, err);
 }
 
-static double tilt_deg(const struct cloud_place *place)
+static bool gather_evidence(struct array_trainer *trainer, const struct cloud_place *places, double bandwidth_hz,
+                            struct array_evidence *evidence, struct error *err)
 {
-    return isnan(place->elevation_deg) ? 0 : fabs(place->elevation_deg);
+    *evidence =
+        (struct array_evidence){&trainer->clouds, POOL_NEW(&trainer->pool, struct sighting, trainer->plan.clouds),
+                                .bins = array_bins_under(bandwidth_hz), .elevations_known = !trainer->walk.sightings};
+    if (!pool_ok(&trainer->pool, err))
+        return false;
+    double squares_deg2 = 0;
+    for (size_t n = 0; n < trainer->plan.clouds; n++) {
+        if (isnan(places[n].azimuth_deg))
+            continue;
+        struct sighting *sighting = &evidence->sightings[evidence->count++];
+        *sighting = (struct sighting){n, &trainer->clouds.each[n], .weight = 1, .trust = 1};
+        direction_vector(places[n].azimuth_deg, isnan(places[n].elevation_deg) ? 0 : places[n].elevation_deg,
+                         sighting->s);
+        if (trainer->walk.sightings)
+            *sighting = trainer->walk.sightings[n];
+        squares_deg2 += places[n].sigma_deg * places[n].sigma_deg;
+    }
+    evidence->sigma_deg = sqrt(squares_deg2 / (double)MAX(evidence->count, 1));
+    return true;
 }
 
-static int by_azimuth(const void *one, const void *other)
+PRINTF_LIKE(2, 3) static void note(struct model_cue *cue, const char *format, ...)
 {
-    const double a = ((const struct array_site *)one)->azimuth_deg, b = ((const struct array_site *)other)->azimuth_deg;
-    return (a > b) - (a < b);
+    size_t used = strlen(cue->note);
+    if (used && used + 1 < sizeof cue->note)
+        cue->note[used++] = ' ';
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(cue->note + used, sizeof cue->note - used, format, arguments);
+    va_end(arguments);
 }
 
-static size_t list_sites(const struct array_trainer *trainer, const struct cloud_place *places, size_t bins,
-                         struct array_site *sites)
+static void note_reach(const struct array_model *model, struct channel_layout capsules, struct model_cue *cue)
 {
-    double least_tilt_deg = INFINITY;
-    size_t count = 0;
-    for (size_t n = 0; n < trainer->plan.clouds; n++)
-        if (!isnan(places[n].azimuth_deg))
-            least_tilt_deg = fmin(least_tilt_deg, tilt_deg(&places[n]));
-    for (size_t n = 0; n < trainer->plan.clouds; n++)
-        if (!isnan(places[n].azimuth_deg) && tilt_deg(&places[n]) <= least_tilt_deg + SAME_RING_DEG)
-            sites[count++] = (struct array_site){n, angle_from(0, places[n].azimuth_deg), places[n].sigma_deg,
-                                                 trainer->clouds[n].cross,
-                                                 delays_of_cloud(&trainer->correlator, trainer->clouds[n].cross, bins)};
-    qsort(sites, count, sizeof *sites, by_azimuth);
-    return count;
+    const struct geometry *geometry = &model->header->geometry;
+    char list[CHANNEL_TEXT_BYTES];
+    double axis_deg;
+    note(cue,
+         "It finds up to four sources at any distance and in any room, from channels %s, which span about %.0f cm.",
+         channel_list_text(capsules.kept, list), 100 * geometry_span_m(geometry));
+    if (!geometry_is_flat(geometry) && !(model->header->traits & ARRAY_KNOWS_UP))
+        note(cue, "The capsules are not in one level plane. For elevations, give their places with --array.");
+    if (!geometry_is_line(geometry, &axis_deg))
+        return;
+    if (isfinite(array_sector_at(model, axis_deg + 90).sigma_deg + array_sector_at(model, axis_deg - 90).sigma_deg))
+        note(cue, "The capsules lie on a line, and cannot tell front from back; calibrate only the side where the "
+                  "sources will be, or expect ambiguous answers.");
+    else
+        note(cue, "The capsules lie on a line, so a sound from behind it is taken for its mirror image.");
+}
+
+static void note_left_out(const struct array_trainer *trainer, struct channel_layout layout, struct model_cue *cue)
+{
+    static const char *const reasons[CHANNEL_ROLES] = {
+        [CHANNEL_UNRELATED] = "not hearing what the others hear, like a dead, delayed or playback channel",
+        [CHANNEL_UNSTEADY] = "having a gain that is far from the others' or wanders, like a processed channel",
+        [CHANNEL_MIXED] = "being a mix of the others, like a processed channel",
+    };
+    for (enum channel_role role = CHANNEL_UNRELATED; role < CHANNEL_ROLES; role++) {
+        const uint64_t channels = channel_layout_part(layout, channels_in_role(trainer, role)).kept;
+        const bool several = channels & (channels - 1);
+        char list[CHANNEL_TEXT_BYTES];
+        if (channels)
+            note(cue, "%s %s %s left out for %s.", several ? "Channels" : "Channel", channel_list_text(channels, list),
+                 several ? "were" : "was", reasons[role]);
+    }
+    if (trainer->tried_count < trainer->plan.channels)
+        note(cue, "Only %zu of the %zu channels were tried.", trainer->tried_count, trainer->plan.channels);
 }
 
 static bool make_model(struct array_trainer *trainer, struct pool *pool, const struct placement *placement,
                        struct model_cue *result, struct error *err)
 {
-    const size_t bins = array_bins_under(placement->bandwidth_hz);
-    struct array_site *sites = POOL_NEW(&trainer->pool, struct array_site, trainer->plan.clouds);
-    float *errors_deg = POOL_NEW(&trainer->pool, float, trainer->plan.clouds);
+    struct array_evidence evidence;
     struct array_model model;
-    if (!pool_ok(&trainer->pool, err) || !array_model_create(pool, &trainer->trusted, bins, &model, err))
+    float *errors_deg = POOL_NEW(&trainer->pool, float, trainer->plan.clouds);
+    if (!gather_evidence(trainer, placement->clouds, placement->bandwidth_hz, &evidence, err))
         return false;
-    const size_t count = list_sites(trainer, placement->clouds, bins, sites);
-    if (count >= FEWEST_SITES &&
-        (!responses_fit(sites, count, &model, err) || !array_validate(sites, count, &model, errors_deg, err)))
+    if (evidence.count < FEWEST_SIGHTINGS) {
+        note(result, "It needs at least %d directions.", FEWEST_SIGHTINGS);
+        return true;
+    }
+    if (!array_fit(pool, &evidence, &model, errors_deg, err))
         return false;
     size_t missed = 0;
-    for (size_t i = 0; count >= FEWEST_SITES && i < count; i++) {
-        placement->errors[sites[i].cloud].cloud_deg = errors_deg[i];
-        missed += errors_deg[i] > POOR_ERROR_DEG;
+    for (size_t n = 0; n < evidence.count; n++) {
+        placement->errors[evidence.sightings[n].index].cloud_deg = errors_deg[n];
+        missed += errors_deg[n] > POOR_ERROR_DEG && isfinite(errors_deg[n]);
     }
-    if (count < FEWEST_SITES) {
-        note_add(result, "It needs at least %d directions at one elevation.", FEWEST_SITES);
-    } else if (2 * missed > count || model.header->aperture_s < LEAST_APERTURE_S) {
-        note_add(result, "The channels do not differ with the direction in a way that can be learnt; check the labels, "
-                         "and that the channels are unprocessed capsules of one device.");
-    } else {
-        note_reach(result, placement->calibration->header->layout, &model);
-        result->part = model.part;
+    if (2 * missed > evidence.count) {
+        note(result, "The channels do not differ with the direction in a way that can be learnt; check the labels, "
+                     "and that the channels are unprocessed capsules of one device.");
+        return true;
     }
+    const struct channel_layout capsules =
+        channel_layout_part(placement->calibration->header->layout, channels_in_role(trainer, CHANNEL_CAPSULE));
+    for (size_t m = 0; m < model.channels; m++)
+        model.header->slot[m] = (uint32_t)channel_layout_channel(capsules, (int)m);
+    note_reach(&model, capsules, result);
+    result->part = model.part;
     return true;
 }
 
@@ -218,19 +232,20 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
                   struct model_cue *result, struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    if (trainer->trusted.count < 2) {
-        note_add(result, "It needs two or more microphones, and the takes have one.");
+    if (trainer->clouds.channels < 2) {
+        note(result, "It needs two or more microphones, and the takes have one.");
     } else {
         progress_report(placement->progress, "Comparing the channels", 0, 0);
         if (!make_model(trainer, pool, placement, result, err))
             return false;
     }
-    note_distrust(result, placement->calibration->header->layout, &trainer->heard, trainer->verdicts);
+    note_left_out(trainer, placement->calibration->header->layout, result);
     return true;
 }
 
 const struct cue_trainer_kind array_trainer_kind = {
-    .cue = &array_cue,
+    .name = ARRAY_CUE_NAME,
+    .multichannel = true,
     .create = create,
     .add_take = add_take,
     .first_channel = first_channel,

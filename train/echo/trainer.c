@@ -243,4 +243,4 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
 }
 
 const struct cue_trainer_kind echo_trainer_kind = {
-    .cue = &echo_cue, .create = create, .add_take = add_take, .build = build, .destroy = destroy};
+    .name = "echo", .create = create, .add_take = add_take, .build = build, .destroy = destroy};

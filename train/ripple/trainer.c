@@ -259,5 +259,10 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
 }
 
 const struct cue_trainer_kind ripple_trainer_kind = {
-    &ripple_cue, create, add_take, .measure = measure, .build = build, .destroy = destroy,
+    .name = "ripple",
+    .create = create,
+    .add_take = add_take,
+    .measure = measure,
+    .build = build,
+    .destroy = destroy,
 };

@@ -59,8 +59,7 @@ static struct sites arranged(struct site *list, const double *azimuths_deg, size
     for (size_t i = 0; i < count; i++)
         list[i] = (struct site){i, .azimuth_deg = azimuths_deg[i]};
     struct sites sites = {list, .count = count};
-    struct error err;
-    assert_ok(sites_arrange(&sites, scratch, &err), &err);
+    sites_arrange(&sites, scratch);
     return sites;
 }
 

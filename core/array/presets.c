@@ -1,0 +1,263 @@
+#include "core/array/presets.h"
+
+#include "core/angle.h"
+
+#include <stdio.h>
+#include <strings.h>
+
+#define ODAS "ODAS's configuration files (introlab/odas)"
+#define SEEED "Seeed's driver (respeaker/seeed-voicecard)"
+#define FLAT_SHARE 0.05 /* of the span: heights that differ by less cannot tell up from down */
+
+/* Lines lie along y, and face x. */
+const struct array_preset ARRAY_PRESETS[] = {
+    {"respeaker-usb",
+     "ReSpeaker USB Mic Array, and Mic Array v2.0",
+     "2886:0018",
+     "ReSpeaker 4 Mic Array (UAC1.0)",
+     6,
+     1,
+     4,
+     5,
+     {{-32, 0}, {0, -32}, {32, 0}, {0, 32}},
+     .source = "Seeed's repository (respeaker/usb_4_mic_array), and " ODAS,
+     .cure = "its firmware gives only processed sound; install Seeed's 6-channel firmware"},
+    {"respeaker-xvf3800",
+     "ReSpeaker XVF3800",
+     "2886:001a",
+     "reSpeaker XVF3800 4-Mic Array",
+     6,
+     2,
+     4,
+     -1,
+     {{33, -33}, {33, 33}, {-33, 33}, {-33, -33}},
+     .source = "Seeed's firmware and its notes (respeaker/reSpeaker_XVF3800_USB_4MIC_ARRAY)",
+     .cure = "its firmware gives only processed sound; install Seeed's 6-channel firmware, named 6chl or 16k6ch"},
+    {"respeaker-2",
+     "ReSpeaker 2-Mic HAT",
+     NULL,
+     "seeed-2mic-voicecard",
+     2,
+     0,
+     2,
+     -1,
+     {{0, 29}, {0, -29}},
+     .source = SEEED ", and voice-engine",
+     .doubt = "the second version of the board has another driver"},
+    {"respeaker-4",
+     "ReSpeaker 4-Mic HAT",
+     NULL,
+     "seeed-4mic-voicecard",
+     4,
+     0,
+     4,
+     -1,
+     {{-40.5F, 0}, {0, 40.5F}, {40.5F, 0}, {0, -40.5F}},
+     .may_rotate = true,
+     .source = SEEED ", and " ODAS},
+    {"respeaker-6",
+     "ReSpeaker 6-Mic Circular Array Kit",
+     NULL,
+     "seeed-8mic-voicecard",
+     8,
+     0,
+     6,
+     6,
+     {{-23.2F, 40.1F}, {-46.3F, 0}, {-23.2F, -40.1F}, {23.2F, -40.1F}, {46.3F, 0}, {23.2F, 40.1F}},
+     .may_rotate = true,
+     .source = SEEED ", and " ODAS},
+    {"respeaker-4-linear",
+     "ReSpeaker 4-Mic Linear Array Kit",
+     NULL,
+     "seeed-8mic-voicecard",
+     8,
+     0,
+     4,
+     6,
+     {{0, 74.8F}, {0, 24.9F}, {0, -24.9F}, {0, -74.8F}},
+     .may_rotate = true,
+     .source = SEEED ", and voice-engine",
+     .doubt = "the inner two capsules are assumed to be evenly spaced"},
+    {"uma-8",
+     "miniDSP UMA-8",
+     "2752:001d",
+     "micArray RAW SPK",
+     8,
+     0,
+     7,
+     -1,
+     {{0, 0}, {0, 43}, {37, 21}, {37, -21}, {0, -43}, {-37, -21}, {-37, 21}},
+     .source = ODAS ", and owners' reports",
+     .doubt = "the order of the capsules has not been verified"},
+    {"matrix-voice",
+     "MATRIX Voice",
+     NULL,
+     "MATRIXIO-SOUND",
+     8,
+     0,
+     8,
+     -1,
+     {{0, 0},
+      {-38.13F, 3.58F},
+      {-20.98F, 32.04F},
+      {11.97F, 36.38F},
+      {35.91F, 13.32F},
+      {32.81F, -19.77F},
+      {5, -37.97F},
+      {-26.57F, -27.58F}},
+     .source = "MATRIX Labs' driver and library (matrix-io), and " ODAS},
+    {"ps3-eye",
+     "PlayStation Eye",
+     "1415:2000",
+     "USB Camera-B4.09.24.1",
+     4,
+     0,
+     4,
+     -1,
+     {{0, -30}, {0, 10}, {0, -10}, {0, 30}},
+     .source = ODAS ", as corrected after HARK"},
+    {"azure-kinect",
+     "Azure Kinect",
+     "045e:097e",
+     "Azure Kinect Microphone Array",
+     7,
+     0,
+     7,
+     -1,
+     {{0, 0}, {40, 0}, {20, -35}, {-20, -35}, {-40, 0}, {-20, 35}, {20, 35}},
+     .source = "Microsoft's sample for a ring of seven capsules",
+     .doubt = "that sample does not name this device, and an owner's file has another order"},
+    {"kinect-360",
+     "Kinect for Xbox 360",
+     "045e:02bb",
+     "Kinect USB Audio",
+     4,
+     0,
+     4,
+     -1,
+     {{0, 113}, {0, -36}, {0, -76}, {0, -113}},
+     .source = "G. Salvi's measurements",
+     .doubt = "others give the places with the opposite sign"},
+    {"ambix", "First-order ambisonics, as W, Y, Z, X", .channels = 4, .capsules = 4, .playback_slot = -1,
+     .kind = CAPSULES_AMBIX, .source = "The AmbiX format (Nachbar, Zotter, Deleflie and Sontacchi, 2011)"},
+    {"fuma", "First-order ambisonics, as W, X, Y, Z", .channels = 4, .capsules = 4, .playback_slot = -1,
+     .kind = CAPSULES_FUMA, .source = "The format of Furse and Malham"},
+    {0},
+};
+
+const struct array_preset *preset_named(const char *name)
+{
+    const struct array_preset *preset = ARRAY_PRESETS;
+    while (preset->name && strcasecmp(preset->name, name) != 0)
+        preset++;
+    return preset->name ? preset : NULL;
+}
+
+const struct array_preset *preset_of_card(const char *usb_id, const char *card, int channels)
+{
+    const struct array_preset *found = NULL;
+    for (const struct array_preset *preset = ARRAY_PRESETS; preset->name; preset++)
+        if (((preset->usb_id && strcasecmp(preset->usb_id, usb_id) == 0) ||
+             (preset->card && strcasecmp(preset->card, card) == 0)) &&
+            (!found || (found->channels != channels && preset->channels == channels)))
+            found = preset;
+    return found;
+}
+
+void array_face(struct array_model *array, double front_deg)
+{
+    double axis_deg;
+    if (!geometry_is_line(&array->header->geometry, &axis_deg))
+        return;
+    const double square_deg = axis_deg + (angle_turn(axis_deg, front_deg) > 0 ? 90 : -90);
+    for (size_t sector = 0; sector < ARRAY_SECTORS; sector++)
+        array->header->sectors[sector].sigma_deg =
+            fabs(angle_turn(square_deg, (double)sector * ARRAY_SECTOR_DEG)) < 90 + ARRAY_SECTOR_DEG / 2 ? 0 : INFINITY;
+}
+
+struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err)
+{
+    struct pool pool = {0};
+    struct calibration calibration;
+    struct model_cue cue = {ARRAY_CUE_NAME, .part = array->part};
+    if (!calibration_create(&pool, (struct calibration_sizes){.text_bytes = 1}, &calibration, err))
+        return NULL;
+    snprintf(cue.note, sizeof cue.note, "%s", note);
+    calibration.header->layout = (struct channel_layout){channels, array_slots(array)};
+    calibration.header->closed = true;
+    calibration.header->lowest_label_deg = -180;
+    calibration.header->step_deg = ARRAY_SECTOR_DEG;
+    calibration.header->take_level_dbfs = NAN;
+    struct model *model = model_assemble(calibration.part, &cue, 1, err);
+    pool_release(&pool);
+    return model;
+}
+
+/* Each channel is one harmonic. Sound from everywhere gives a figure of eight a third of its power from ahead. */
+static void make_ambisonic(struct array_model *array, bool is_fuma)
+{
+    static const size_t ambix[] = {0, 3, 1, 2}, fuma[] = {0, 2, 3, 1};
+    memset(array->remainder, 0, array->channels * array->harmonics * ARRAY_BINS * sizeof *array->remainder);
+    for (size_t i = 0; i < array->channels; i++) {
+        const float gain = i == 0 && is_fuma ? sqrtf(0.5F) : 1;
+        for (size_t k = 0; k < ARRAY_BINS; k++) {
+            array_remainder(array, i, is_fuma ? fuma[i] : ambix[i])[k] = gain;
+            for (size_t j = 0; j <= i; j++)
+                array_diffuse(array, i, j)[k] = i != j ? 0 : gain * gain / (i ? 3.F : 1.F);
+        }
+    }
+}
+
+static bool assume_array(struct pool *pool, struct geometry geometry, size_t orders, struct array_model *array,
+                         struct error *err)
+{
+    geometry_centre(&geometry);
+    bool is_flat = true;
+    for (size_t m = 0; m < geometry.channels; m++)
+        is_flat &= fabsf(geometry.place_m[m][2]) < FLAT_SHARE * geometry_span_m(&geometry);
+    for (size_t m = 0; is_flat && m < geometry.channels; m++)
+        geometry.place_m[m][2] = 0;
+    if (!array_model_create(pool, &geometry, orders, array, err))
+        return false;
+    array->header->traits = ARRAY_KNOWS_UP;
+    for (size_t sector = 0; sector < ARRAY_SECTORS; sector++)
+        array->header->sectors[sector].error_deg = NAN;
+    return true;
+}
+
+struct model *preset_model(const struct array_preset *preset, struct error *err)
+{
+    struct geometry geometry = {.channels = (uint32_t)preset->capsules};
+    for (size_t m = 0; m < geometry.channels; m++)
+        for (size_t axis = 0; axis < 2; axis++)
+            geometry.place_m[m][axis] = preset->place_mm[m][axis] / 1000;
+    struct pool pool = {0};
+    struct array_model array;
+    struct model *model = NULL;
+    if (assume_array(&pool, geometry, preset->kind != CAPSULES_OMNIDIRECTIONAL, &array, err)) {
+        for (size_t m = 0; m < array.channels; m++)
+            array.header->slot[m] += (uint32_t)preset->first_slot;
+        array.header->playback_slot = preset->playback_slot;
+        array.header->traits |= preset->may_rotate ? ARRAY_MAY_ROTATE : 0;
+        if (preset->kind != CAPSULES_OMNIDIRECTIONAL)
+            make_ambisonic(&array, preset->kind == CAPSULES_FUMA);
+        array_face(&array, 0);
+        model = array_alone_model(&array, preset->channels, preset->title, err);
+    }
+    pool_release(&pool);
+    return model;
+}
+
+struct model *geometry_model(struct geometry geometry, const uint32_t *slots, struct error *err)
+{
+    struct pool pool = {0};
+    struct array_model array;
+    struct model *model = NULL;
+    if (assume_array(&pool, geometry, 0, &array, err)) {
+        memcpy(array.header->slot, slots, array.channels * sizeof *slots);
+        array.header->traits |= ARRAY_ANY_DEVICE;
+        model = array_alone_model(&array, (int)slots[array.channels - 1] + 1, "An array of typed places", err);
+    }
+    pool_release(&pool);
+    return model;
+}

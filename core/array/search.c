@@ -1,0 +1,235 @@
+#include "core/array/search.h"
+
+#include "core/angle.h"
+
+enum { LEVEL_POINTS = 72, HIGHEST_RING = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
+
+#define RING_DEG 13.0
+#define LONGEST_STEP 0.15 /* of the climb, about in radians */
+#define SETTLED_STEP 0.015
+#define LONGEST_VECTOR 1.6 /* round a sphere, sound seems half as slow again */
+#define LEAST_SOFTENING 0.25
+#define DAMPING 1e-3         /* of the whole curvature, so that what cannot be heard stays as it is */
+#define RESOLVED_SPAN_M 0.18 /* of the widest array whose peaks the grid cannot miss */
+#define PLAIN_LIKENESS 0.75
+#define GRID_CLARITY 0.85F /* lower than the steering's, since a source lies between the points */
+#define SHALLOW_NOTCH 0.3F /* which the scan can do without */
+#define FAINT_WEIGHT 0.3F
+
+static void add_ring(struct array_search *search, double elevation_deg)
+{
+    const double span_m = geometry_span_m(&search->steering->model->header->geometry);
+    const double share = fmin(fmax(span_m / RESOLVED_SPAN_M, 0.5), 1); /* a small array's peaks are broad */
+    const long points = lround(LEVEL_POINTS * share * cos(elevation_deg * RAD_PER_DEG));
+    for (long point = 0; point < points; point++)
+        direction_vector(360.0 * (double)point / (double)points, elevation_deg, search->s[search->count++]);
+}
+
+bool array_search_create(struct pool *pool, const struct steering *steering, struct array_search *search,
+                         struct error *err)
+{
+    *search = (struct array_search){
+        steering,
+        .starts = 1 + (size_t)fmin(pow(geometry_span_m(&steering->model->header->geometry) / RESOLVED_SPAN_M, 2),
+                                   MOST_STARTS - 1)};
+    const bool is_flat = array_model_is_flat(steering->model);
+    for (int ring = is_flat ? 0 : -HIGHEST_RING; ring <= HIGHEST_RING; ring++)
+        if (!is_flat || ring != 1) /* which it hears as it does the level one */
+            add_ring(search, ring * RING_DEG);
+    for (int ring = -2; !is_flat && search->starts > 1 && ring < 2; ring++) /* where most talkers are */
+        add_ring(search, (ring + 0.5) * RING_DEG);
+    search->responses = POOL_NEW(pool, cpack, ARRAY_PACKS * search->count * steering->model->channels);
+    if (!pool_ok(pool, err))
+        return false;
+    array_search_renew(search);
+    return true;
+}
+
+void array_search_renew(struct array_search *search)
+{
+    const size_t channels = search->steering->channels;
+    for (size_t point = 0; point < search->count; point++) {
+        cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+        steering_whitened(search->steering, &(struct notch){0}, search->s[point], response, NULL);
+        for (size_t p = 0; p < ARRAY_PACKS; p++)
+            memcpy(search->responses + (p * search->count + point) * channels, response + p * channels,
+                   channels * sizeof(cpack));
+    }
+}
+
+/* The score of a bin is its odds to the power 1 / channels: as robust as the evidence, and without a logarithm. */
+VECTORISED size_t array_search_scan(const struct array_search *search, const struct snapshot *snapshot, float *scores)
+{
+    const size_t channels = search->steering->channels;
+    pack sums[SEARCH_MOST_POINTS];
+    memset(sums, 0, search->count * sizeof *sums);
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        if (pack_sum(snapshot->weight[p]) < FAINT_WEIGHT)
+            continue;
+        const cpack *x = snapshot->x + p * channels, *a = search->responses + p * search->count * channels;
+        const pack depth = snapshot->notch.depth[p], lost = depth * (2 - depth);
+        if (!snapshot->notch.pattern || pack_sum(depth) < PACK * SHALLOW_NOTCH) {
+            for (size_t point = 0; point < search->count; point++, a += channels)
+                sums[point] += snapshot->weight[p] / (1 - GRID_CLARITY * cpack_power(cpack_dot(a, x, channels)));
+            continue;
+        }
+        const cpack *pattern = snapshot->notch.pattern + p * channels;
+        cpack twice[ARRAY_MOST_CHANNELS]; /* notched, so that the responses need not be */
+        memcpy(twice, x, channels * sizeof *x);
+        notch_apply(pattern, depth, channels, twice);
+        for (size_t point = 0; point < search->count; point++, a += channels) {
+            const pack left = 1 - lost * cpack_power(cpack_dot(a, pattern, channels));
+            sums[point] +=
+                snapshot->weight[p] * left / (left - GRID_CLARITY * cpack_power(cpack_dot(a, twice, channels)));
+        }
+    }
+    for (size_t point = 0; point < search->count; point++)
+        scores[point] = pack_sum(sums[point]);
+    return vector_largest(scores, search->count);
+}
+
+PACKED pack odds_of(pack likeness, float clarity, size_t channels)
+{
+    const pack unlike = 1 - clarity * likeness;
+    pack power = unlike;
+    for (size_t m = 1; m < channels; m++)
+        power *= unlike;
+    return (1 - clarity) / power;
+}
+
+/* The evidence near a direction. With f(L) = ln(1 + odds(L)) and L = |a' x|^2, the gradient is f' dL and the curvature
+ * f' (2 L |da|^2 - 2 |da' x|^2) - f'' dL^2. Its first term is the steepest that it can be, and the others soften it. */
+struct slope {
+    struct array_match match;
+    double gradient[3], softening[3][3];
+};
+
+VECTORISED static void find_slope(const struct steering *steering, const struct snapshot *snapshot, const float s[3],
+                                  pack *own, struct slope *slope)
+{
+    const size_t channels = steering->channels, stride = ARRAY_PACKS * channels;
+    cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS], tangents[3 * ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+    pack evidence = {0}, weight = {0}, explained = {0}, pull = {0}, gradient[3] = {0}, like = {0};
+    const float clarity = steering->clarity;
+    pack steepest[3][3] = {0}, softening[3][3] = {0};
+    steering_whitened(steering, &snapshot->notch, s, response, tangents);
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        const cpack *x = snapshot->x + p * channels, *tangent = tangents + p * channels;
+        const cpack along = cpack_dot(response + p * channels, x, channels);
+        const pack likeness = cpack_power(along), odds = odds_of(likeness, clarity, channels);
+        const pack rate = clarity / (1 - clarity * likeness);
+        own[p] = odds / (1 + odds);
+        const pack first = snapshot->weight[p] * own[p] * (float)channels * rate;
+        const pack second = first * rate * (1 + (float)channels * (1 - own[p]));
+        evidence += snapshot->weight[p] * pack_log((1 + odds) / 2);
+        weight += snapshot->weight[p];
+        explained += snapshot->weight[p] * own[p];
+        like += snapshot->weight[p] * likeness;
+        pull += 2 * first * likeness;
+        cpack across[3];
+        pack change[3];
+        for (size_t i = 0; i < 3; i++) {
+            across[i] = cpack_dot(tangent + i * stride, x, channels);
+            change[i] = 2 * (along.re * across[i].re + along.im * across[i].im);
+            gradient[i] += first * change[i];
+            for (size_t j = 0; j <= i; j++) {
+                steepest[i][j] +=
+                    2 * first * likeness * cpack_dot(tangent + i * stride, tangent + j * stride, channels).re;
+                softening[i][j] += 2 * first * (across[i].re * across[j].re + across[i].im * across[j].im) +
+                                   second * change[i] * change[j];
+            }
+        }
+    }
+    slope->match =
+        (struct array_match){{s[0], s[1], s[2]},         .evidence = pack_sum(evidence),
+                             .weight = pack_sum(weight), .explained = pack_sum(explained),
+                             .pull = pack_sum(pull),     .likeness = pack_sum(like) / (pack_sum(weight) + PACK_TINY)};
+    for (size_t i = 0; i < 3; i++) {
+        slope->gradient[i] = pack_sum(gradient[i]);
+        for (size_t j = 0; j <= i; j++) {
+            slope->match.information[i][j] = slope->match.information[j][i] = pack_sum(steepest[i][j]);
+            slope->softening[i][j] = slope->softening[j][i] = pack_sum(softening[i][j]);
+        }
+    }
+}
+
+/* Solves with the steepest curvature, by Cramer's rule, and then lengthens the step as far as the softening allows. */
+static void newton_step(const struct slope *slope, double step[3])
+{
+    const double(*steepest)[3] = slope->match.information;
+    const double damping = DAMPING * (steepest[0][0] + steepest[1][1] + steepest[2][2]) + 1e-9;
+    double a[3][3], cofactors[3][3];
+    for (size_t i = 0; i < 3; i++)
+        for (size_t j = 0; j < 3; j++)
+            a[i][j] = steepest[i][j] + (i == j) * damping;
+    for (size_t i = 0; i < 3; i++)
+        for (size_t j = 0; j < 3; j++)
+            cofactors[i][j] = a[(i + 1) % 3][(j + 1) % 3] * a[(i + 2) % 3][(j + 2) % 3] -
+                              a[(i + 1) % 3][(j + 2) % 3] * a[(i + 2) % 3][(j + 1) % 3];
+    const double determinant = a[0][0] * cofactors[0][0] + a[0][1] * cofactors[0][1] + a[0][2] * cofactors[0][2];
+    double steep = 1e-30, soft = 0;
+    for (size_t i = 0; i < 3; i++) {
+        step[i] = 0;
+        for (size_t j = 0; j < 3; j++)
+            step[i] += cofactors[i][j] * slope->gradient[j] / determinant;
+    }
+    for (size_t i = 0; i < 3; i++)
+        for (size_t j = 0; j < 3; j++) {
+            steep += step[i] * a[i][j] * step[j];
+            soft += step[i] * slope->softening[i][j] * step[j];
+        }
+    for (size_t i = 0; i < 3; i++)
+        step[i] /= fmax(1 - soft / steep, LEAST_SOFTENING);
+}
+
+struct array_match array_search_climb(const struct steering *steering, const struct snapshot *snapshot,
+                                      const float start[3], pack *own)
+{
+    pack shares[2][ARRAY_PACKS];
+    struct slope slopes[2];
+    size_t best = 0;
+    double reach = 1;
+    find_slope(steering, snapshot, start, shares[best], &slopes[best]);
+    for (size_t climb = 0; climb < MOST_CLIMBS; climb++) {
+        double step[3];
+        float next[3];
+        newton_step(&slopes[best], step);
+        const double length = sqrt(step[0] * step[0] + step[1] * step[1] + step[2] * step[2]);
+        for (size_t i = 0; i < 3; i++)
+            next[i] = slopes[best].match.s[i] + (float)(step[i] * reach / fmax(length / LONGEST_STEP, 1));
+        if (vector_dot(next, next, 3) > LONGEST_VECTOR * LONGEST_VECTOR)
+            break;
+        if (reach * length < SETTLED_STEP) {
+            memcpy(slopes[best].match.s, next, sizeof next);
+            break;
+        }
+        find_slope(steering, snapshot, next, shares[!best], &slopes[!best]);
+        if (slopes[!best].match.evidence > slopes[best].match.evidence)
+            best = !best;
+        else
+            reach /= 3;
+    }
+    if (own)
+        memcpy(own, shares[best], sizeof shares[best]);
+    return slopes[best].match;
+}
+
+/* A wide array's peaks are narrower than the grid, so the point nearest to the best of them need not score best. */
+struct array_match array_search_find(const struct array_search *search, const struct snapshot *snapshot, float *scores,
+                                     pack *own)
+{
+    float left[SEARCH_MOST_POINTS];
+    size_t start = array_search_scan(search, snapshot, scores);
+    struct array_match best = array_search_climb(search->steering, snapshot, search->s[start], own);
+    memcpy(left, scores, search->count * sizeof *left);
+    for (size_t tried = 1; tried < search->starts && best.likeness < PLAIN_LIKENESS; tried++) {
+        pack shares[ARRAY_PACKS];
+        left[start] = 0;
+        start = vector_largest(left, search->count);
+        const struct array_match match = array_search_climb(search->steering, snapshot, search->s[start], shares);
+        if (match.evidence > best.evidence && own)
+            memcpy(own, shares, sizeof shares);
+        best = match.evidence > best.evidence ? match : best;
+    }
+    return best;
+}

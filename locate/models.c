@@ -1,0 +1,136 @@
+#include "locate/models.h"
+
+#include "core/array/presets.h"
+#include "core/array/upgrade.h"
+#include "core/cues.h"
+#include "core/limits.h"
+#include "db/models.h"
+#include "table/quantity.h"
+
+#include <unistd.h>
+
+#define WIDEST_ARRAY_M 1.5
+#define CLOSEST_CAPSULES_M 0.001
+
+struct model *current_model_load(struct store *store, struct error *err)
+{
+    struct stored_model stored;
+    size_t size;
+    void *bytes = models_load_current(store, &stored, &size, err);
+    if (!bytes)
+        return NULL;
+    struct model *model = model_from_bytes(bytes, size, err);
+    model = model ? array_upgrade(model, err) : NULL;
+    if (model && cues_check(model, err)) {
+        model->id = stored.id;
+        return model;
+    }
+    model_destroy(model);
+    error_prefix(err, "%s", store_path(store));
+    return NULL;
+}
+
+struct model *current_model_read(const char *store_path, struct error *err)
+{
+    struct store *store = store_open(store_path, STORE_READ, err);
+    struct model *model = store ? current_model_load(store, err) : NULL;
+    store_close(store);
+    return model;
+}
+
+/* The capsules in the order of their channels. */
+struct capsule_table {
+    struct geometry geometry;
+    uint32_t slots[ARRAY_MOST_CHANNELS];
+};
+
+static bool add_capsule(void *context, const double *values, struct error *err)
+{
+    struct capsule_table *table = context;
+    struct geometry *geometry = &table->geometry;
+    const double channel = isnan(values[0]) ? geometry->channels : values[0];
+    const float place_m[3] = {(float)values[1], (float)values[2], isnan(values[3]) ? 0 : (float)values[3]};
+    if (geometry->channels == ARRAY_MOST_CHANNELS)
+        return error_set(err, "an array may have at most %d capsules; leave some out", ARRAY_MOST_CHANNELS);
+    if (channel != floor(channel))
+        return error_set(err, "the channel is %g; it must be a whole number", channel);
+    size_t at = geometry->channels++;
+    for (size_t m = 0; m < at; m++)
+        if (table->slots[m] == channel)
+            return error_set(err, "channel %g has a row already", channel);
+    for (; at > 0 && table->slots[at - 1] > channel; at--) {
+        table->slots[at] = table->slots[at - 1];
+        memcpy(geometry->place_m[at], geometry->place_m[at - 1], sizeof place_m);
+    }
+    table->slots[at] = (uint32_t)channel;
+    memcpy(geometry->place_m[at], place_m, sizeof place_m);
+    return true;
+}
+
+static bool check_capsules(const struct capsule_table *table, struct error *err)
+{
+    const struct geometry *geometry = &table->geometry;
+    const double span_m = geometry_span_m(geometry);
+    if (geometry->channels < 2)
+        return error_set(err, "has %u row%s of capsules, and an array needs at least 2", geometry->channels,
+                         geometry->channels == 1 ? "" : "s");
+    if (span_m > WIDEST_ARRAY_M)
+        return error_set(err,
+                         "its capsules are up to %.3g m apart, and an array may be %g m across. If the numbers are "
+                         "millimetres or centimetres, head the columns x_mm or x_cm, and so on",
+                         span_m, WIDEST_ARRAY_M);
+    float level_m2 = 0;
+    for (size_t i = 0; i < geometry->channels; i++)
+        for (size_t j = 0; j < i; j++) {
+            level_m2 = larger(vector_squared_distance(geometry->place_m[i], geometry->place_m[j], 2), level_m2);
+            if (sqrtf(vector_squared_distance(geometry->place_m[i], geometry->place_m[j], 3)) < CLOSEST_CAPSULES_M)
+                return error_set(err,
+                                 "channels %u and %u are under a millimetre apart; check their places and the unit",
+                                 table->slots[j], table->slots[i]);
+        }
+    return sqrtf(level_m2) >= CLOSEST_CAPSULES_M ||
+           error_set(err, "its capsules are all above one another, and so cannot hear an azimuth; z is up");
+}
+
+static bool refuse_name(const char *name, struct error *err)
+{
+    char names[400] = "";
+    for (const struct array_preset *preset = ARRAY_PRESETS; preset->name; preset++)
+        snprintf(names + strlen(names), sizeof names - strlen(names), "%s%s", *names ? ", " : "", preset->name);
+    return error_set(err, "'%.200s' is neither a file of capsules nor one of the arrays that pinna knows: %s", name,
+                     names);
+}
+
+struct model *array_model_read(const char *name, struct error *err)
+{
+    static const struct quantity columns[] = {
+        {"channel", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
+        {"x", "metres", METRES, -1e4, 1e4, true},
+        {"y", "metres", METRES, -1e4, 1e4, true},
+        {"z", "metres", METRES, -1e4, 1e4, false},
+    };
+    const struct array_preset *preset = preset_named(name);
+    struct capsule_table table = {0};
+    if (preset)
+        return preset_model(preset, err);
+    const bool read =
+        (strpbrk(name, "./") || access(name, F_OK) == 0 || refuse_name(name, err)) &&
+        quantities_read(name, columns, COUNT_OF(columns), "channel,x_m,y_m,z_m", add_capsule, &table, err) &&
+        (check_capsules(&table, err) || error_prefix(err, "%s", name));
+    return read ? geometry_model(table.geometry, table.slots, err) : NULL;
+}
+
+struct model *model_choose(const char *store_path, const char *array_name, struct error *err)
+{
+    if (!array_name)
+        return current_model_read(store_path, err);
+    if (!store_path || access(store_path, F_OK) != 0)
+        return array_model_read(array_name, err);
+    struct stored_model stored;
+    struct store *store = store_open(store_path, STORE_READ, err);
+    struct model *model = !store || !models_current(store, &stored, err) ? NULL
+                          : stored.id                                    ? current_model_load(store, err)
+                                                                         : array_model_read(array_name, err);
+    store_close(store);
+    return model;
+}

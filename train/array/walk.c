@@ -1,0 +1,298 @@
+#include "train/array/walk.h"
+
+#include "core/angle.h"
+#include "core/manifold/kernel.h"
+#include "core/quantile.h"
+
+enum { ROUNDS = 12, FEWEST_PLACED = 20, SECTORS = 24, FEWEST_NEIGHBOURS = 48, MOST_NEIGHBOURS = 200 };
+
+#define CLEAR_SHARE 0.5     /* of the clarity that a quarter of the clouds exceed */
+#define STRAY_MISFITS 3     /* times the median */
+#define OVERHEAD 0.5        /* the length of a vector's level part, under which its azimuth is of no use */
+#define PIVOT_SHARE 0.2     /* of the other clouds' weight, that all the pivots have */
+#define PIVOT_SIGMA_DEG 3.5 /* people find a named direction no better, and an error that all share cannot be heard */
+#define WORST_PIVOT_DEG 20.0
+#define DISTINCT_PIVOTS_DEG 20.0
+#define MOST_MISFIT 0.35   /* of the leads, as a share of their size */
+#define LINE_SIGMA_DEG 4.0 /* a shell and a talker's elevation cannot be heard on a line */
+#define LEAST_ARC_DEG 90
+#define WIDEST_GAP_DEG 45
+#define KERNEL_SCALE 0.25 /* in square radians */
+
+struct walk_state {
+    struct walk_fit *walk;
+    size_t count;
+    struct round_body body;
+    bool *clear;
+    struct sighting *fitted; /* what the geometry is next fitted to */
+    double *misfit_m, *scratch;
+    double misfit; /* the median, as a share of the leads' size */
+};
+
+static double level_length(const struct sighting *sighting)
+{
+    return hypotf(sighting->s[0], sighting->s[1]);
+}
+
+static bool is_pivot(const struct walk_state *state, size_t n)
+{
+    return state->clear[n] && !isnan(state->walk->label_deg[n]);
+}
+
+static void find_clear(struct walk_state *state)
+{
+    const struct array_cloud *clouds = state->walk->clouds->each;
+    for (size_t n = 0; n < state->count; n++)
+        state->scratch[n] = clouds[n].clarity;
+    const double least = CLEAR_SHARE * quantile(state->scratch, state->count, 0.75);
+    for (size_t n = 0; n < state->count; n++)
+        state->clear[n] = clouds[n].clarity > least;
+}
+
+/* Lists the pivots at their labels, with so much weight in all, and returns how many they are. */
+static size_t list_pivots(struct walk_state *state, double weight, double elevation_deg)
+{
+    size_t count = 0;
+    for (size_t n = 0; n < state->count; n++)
+        if (is_pivot(state, n)) {
+            state->fitted[count] = (struct sighting){n, &state->walk->clouds->each[n], .trust = 1};
+            direction_vector(state->walk->label_deg[n], elevation_deg, state->fitted[count++].s);
+        }
+    for (size_t i = 0; i < count; i++)
+        state->fitted[i].weight = (float)(weight / (double)count);
+    return count;
+}
+
+static size_t count_directions(const struct walk_state *state)
+{
+    size_t count = 0;
+    for (size_t n = 0; n < state->count; n++) {
+        bool is_new = is_pivot(state, n);
+        for (size_t earlier = 0; is_new && earlier < n; earlier++)
+            is_new = !is_pivot(state, earlier) || fabs(angle_turn(state->walk->label_deg[earlier],
+                                                                  state->walk->label_deg[n])) >= DISTINCT_PIVOTS_DEG;
+        count += is_new;
+    }
+    return count;
+}
+
+static double lead_size_m(const struct sighting *sightings, size_t count, size_t channels)
+{
+    double squares_m2 = 1e-12;
+    for (size_t n = 0; n < count; n++)
+        squares_m2 += vector_dot(sightings[n].cloud->lead_m, sightings[n].cloud->lead_m, channels);
+    return sqrt(squares_m2 / (double)(count * channels));
+}
+
+static bool start_from_pivots(struct walk_state *state, struct error *err)
+{
+    const struct geometry *known = state->walk->known;
+    const size_t directions = count_directions(state), needed = known ? 2 : 3;
+    if (directions < needed)
+        return error_set(err,
+                         "only %zu of the named directions could be heard clearly, and %zu are needed; speak from 0, "
+                         "90, 180 and 270 degrees, about 1 m away",
+                         directions, needed);
+    const size_t pivots = list_pivots(state, (double)directions, 0);
+    if (known) {
+        state->body.geometry = *known;
+        geometry_align(&state->body.geometry, state->fitted, pivots);
+    } else if (!round_body_fit(&state->body, state->fitted, pivots, NULL, err)) {
+        return false;
+    }
+    return state->body.deviation_m <= MOST_MISFIT * lead_size_m(state->fitted, pivots, state->body.geometry.channels) ||
+           error_set(err, "the named directions do not sound in the order of their labels; check that the angles grow "
+                          "steadily round the device, and speak from them again");
+}
+
+/* Gives weight to the clouds that the geometry explains. */
+static void locate_clouds(struct walk_state *state)
+{
+    struct sighting *sightings = state->walk->sightings;
+    size_t clear = 0;
+    for (size_t n = 0; n < state->count; n++) {
+        sightings[n] = (struct sighting){n, &state->walk->clouds->each[n], .trust = 1};
+        state->misfit_m[n] = round_body_locate(&state->body, sightings[n].cloud, sightings[n].s);
+        if (state->clear[n])
+            state->scratch[clear++] = state->misfit_m[n];
+    }
+    const double size_m = lead_size_m(sightings, state->count, state->body.geometry.channels);
+    state->misfit = quantile(state->scratch, clear, 0.5) / size_m;
+    for (size_t n = 0; n < state->count; n++)
+        sightings[n].weight =
+            is_pivot(state, n) || (state->clear[n] && level_length(&sightings[n]) < 1 / OVERHEAD - 0.5 &&
+                                   state->misfit_m[n] < STRAY_MISFITS * (state->misfit + 0.03) * size_m);
+}
+
+/* The length of the level part that a share of the placed clouds stay under. */
+static double usual_length(struct walk_state *state, double share)
+{
+    size_t count = 0;
+    for (const struct sighting *sighting = state->walk->sightings; sighting < state->walk->sightings + state->count;
+         sighting++)
+        if (sighting->weight > 0)
+            state->scratch[count++] = level_length(sighting);
+    return quantile(state->scratch, count, share);
+}
+
+static bool fit_to_ring(struct walk_state *state, struct error *err)
+{
+    struct sighting *sightings = state->walk->sightings;
+    const double usual = usual_length(state, 0.5);
+    size_t count = list_pivots(state, fmax(PIVOT_SHARE * (double)state->count, 4), 0);
+    for (size_t n = 0; n < state->count; n++)
+        if (sightings[n].weight > 0 && !is_pivot(state, n) && level_length(&sightings[n]) > OVERHEAD * usual) {
+            state->fitted[count] = sightings[n];
+            direction_vector(sighting_azimuth_deg(&sightings[n]), 0, state->fitted[count++].s);
+        }
+    return round_body_fit(&state->body, state->fitted, count, NULL, err);
+}
+
+/* The ring can be turned at no cost, so the pivots alone decide that. Then they give the sigma. */
+static bool turn_to_pivots(struct walk_state *state, struct error *err)
+{
+    struct walk_fit *walk = state->walk;
+    double sum_deg = 0, squares_deg2 = 0, worst_deg = 0, worst_label_deg = 0, count = 0;
+    for (size_t n = 0; n < state->count; n++)
+        if (is_pivot(state, n)) {
+            sum_deg += state->scratch[n] = angle_turn(sighting_azimuth_deg(&walk->sightings[n]), walk->label_deg[n]);
+            count++;
+        }
+    const double turn_deg = sum_deg / count, scale = 1 / usual_length(state, 0.8);
+    for (size_t n = 0; n < state->count; n++) {
+        struct sighting *sighting = &walk->sightings[n];
+        const double length = fmin(scale * level_length(sighting), 1);
+        direction_vector(sighting_azimuth_deg(sighting) + turn_deg, acos(length) / RAD_PER_DEG, sighting->s);
+        sighting->weight *= (float)(length > OVERHEAD);
+        const double miss_deg = is_pivot(state, n) ? angle_turn(sighting_azimuth_deg(sighting), walk->label_deg[n]) : 0;
+        squares_deg2 += miss_deg * miss_deg / count;
+        worst_label_deg = fabs(miss_deg) > worst_deg ? walk->label_deg[n] : worst_label_deg;
+        worst_deg = fmax(fabs(miss_deg), worst_deg);
+    }
+    /* The pivots fix which way the device faces and, in part, how the ring is stretched. */
+    const double directions = (double)count_directions(state);
+    const double variance_deg2 = fmax(PIVOT_SIGMA_DEG * PIVOT_SIGMA_DEG, squares_deg2 * directions / (directions - 1));
+    walk->sigma_deg = hypot(sqrt(2 * variance_deg2 / directions), state->misfit / 2 / RAD_PER_DEG);
+    return worst_deg <= WORST_PIVOT_DEG ||
+           error_set(err,
+                     "the direction named %g degrees sounds %.0f degrees away from where the others put it; speak from "
+                     "it again, or correct its label",
+                     worst_label_deg, worst_deg);
+}
+
+/* A line hears a talker and their mirror image alike, so all are taken to have been on the side where 0 degrees is; or
+ * 90, if the line points ahead. */
+static void fold_to_front(struct walk_state *state, double axis_deg)
+{
+    const double front_deg = angle_from(-45, axis_deg + 90) < 135 ? axis_deg + 90 : axis_deg - 90;
+    float along[3];
+    direction_vector(front_deg + 90, 0, along);
+    for (struct sighting *sighting = state->walk->sightings; sighting < state->walk->sightings + state->count;
+         sighting++) {
+        float leads_m[ARRAY_MOST_CHANNELS];
+        for (size_t m = 0; m < state->body.geometry.channels; m++)
+            leads_m[m] = vector_dot(state->body.geometry.place_m[m], along, 2);
+        double sine = 0;
+        for (size_t m = 0; m < state->body.geometry.channels; m++)
+            sine += leads_m[m] * (sighting->cloud->lead_m[m] + state->body.geometry.latency_m[m]);
+        sine /= vector_dot(leads_m, leads_m, state->body.geometry.channels);
+        direction_vector(front_deg + asin(fmin(fmax(sine, -1), 1)) / RAD_PER_DEG, 0, sighting->s);
+        sighting->weight = state->clear[sighting->index];
+    }
+    state->walk->sigma_deg = LINE_SIGMA_DEG;
+}
+
+/* Those sectors are empty in which no cloud of the walk itself lies. The widest run of them may be an open side. */
+static bool check_gaps(const struct walk_state *state, double widest_gap_deg, struct error *err)
+{
+    const double sector_deg = 360.0 / SECTORS;
+    bool heard[SECTORS] = {0};
+    size_t placed = 0;
+    for (size_t n = 0; n < state->count; n++)
+        if (state->walk->sightings[n].weight > 0 && isnan(state->walk->label_deg[n])) {
+            heard[(size_t)(sighting_azimuth_deg(&state->walk->sightings[n]) / sector_deg) % SECTORS] = true;
+            placed++;
+        }
+    if (placed < FEWEST_PLACED || 3 * placed < state->count)
+        return error_set(err,
+                         "only %zu of the %zu clouds could be placed; walk round the device for two minutes, talking "
+                         "all the way, in a room that is otherwise quiet",
+                         placed, state->count);
+    struct {
+        size_t first, sectors;
+    } widest = {0}, second = {0}, gap;
+    for (gap.first = 0; gap.first < SECTORS; gap.first++) {
+        for (gap.sectors = 0;
+             heard[(gap.first + SECTORS - 1) % SECTORS] && !heard[(gap.first + gap.sectors) % SECTORS];)
+            gap.sectors++;
+        if (gap.sectors > second.sectors)
+            second = gap.sectors > widest.sectors ? widest : gap;
+        if (gap.sectors > widest.sectors)
+            widest = gap;
+    }
+    if (360 - (double)widest.sectors * sector_deg < LEAST_ARC_DEG)
+        return error_set(err, "all the speech came from about %.0f degrees; walk round the device while you talk",
+                         angle_from(0, ((double)widest.first + (double)widest.sectors / 2) * sector_deg + 180));
+    return (double)second.sectors * sector_deg <= widest_gap_deg ||
+           error_set(
+               err, "the walk has no speech from between %.0f and %.0f degrees; walk there too, talking all the way",
+               (double)second.first * sector_deg, angle_from(0, (double)(second.first + second.sectors) * sector_deg));
+}
+
+bool walk_fit(struct pool *pool, struct walk_fit *walk, struct error *err)
+{
+    const size_t count = walk->clouds->count;
+    struct walk_state state = {walk,
+                               count,
+                               {.geometry.channels = (uint32_t)walk->clouds->channels},
+                               POOL_NEW(pool, bool, count),
+                               POOL_NEW(pool, struct sighting, count),
+                               POOL_NEW(pool, double, count),
+                               .scratch = POOL_NEW(pool, double, count)};
+    walk->sightings = POOL_NEW(pool, struct sighting, count);
+    if (!pool_ok(pool, err))
+        return false;
+    find_clear(&state);
+    if (!start_from_pivots(&state, err))
+        return false;
+    locate_clouds(&state);
+    double axis_deg;
+    if (geometry_is_line(&state.body.geometry, &axis_deg)) {
+        fold_to_front(&state, axis_deg);
+        /* A line hears little change near its ends, so its clouds shun them. */
+        return walk->known || check_gaps(&state, 2 * WIDEST_GAP_DEG, err);
+    }
+    for (size_t round = 0; !walk->known && round < ROUNDS; round++) {
+        if (!fit_to_ring(&state, err))
+            return false;
+        locate_clouds(&state);
+    }
+    return turn_to_pivots(&state, err) && (walk->known || check_gaps(&state, WIDEST_GAP_DEG, err)) &&
+           (state.misfit <= MOST_MISFIT ||
+            error_set(err, "the sounds of the walk do not form a ring round the device; keep the device still and away "
+                           "from walls, and walk again, or use a turntable"));
+}
+
+/* A cloud that could not be placed still has a direction, where it can neither break off nor make a short cut. */
+static void distances_from(const void *context, size_t from, float *squared_distance)
+{
+    const struct walk_fit *walk = context;
+    const double from_deg = sighting_azimuth_deg(&walk->sightings[from]);
+    for (size_t n = 0; n < walk->clouds->count; n++)
+        squared_distance[n] =
+            (float)pow(RAD_PER_DEG * angle_turn(from_deg, sighting_azimuth_deg(&walk->sightings[n])), 2);
+}
+
+bool walk_graph(struct pool *pool, const struct walk_fit *walk, struct graph *graph, struct error *err)
+{
+    const size_t clouds = walk->clouds->count;
+    /* Many neighbours, so that a place where someone stood for long is still joined to the rest. */
+    const size_t count = MIN(MAX(clouds / 3, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS);
+    float *divisors = POOL_NEW(pool, float, clouds);
+    struct neighbours neighbours;
+    if (!neighbours_by_metric(pool, clouds, distances_from, walk, count, &neighbours, err) ||
+        !graph_from_neighbours(pool, &neighbours, graph, err))
+        return false;
+    kernel_apply(graph, (struct kernel){KERNEL_SCALE, NULL, 1, divisors});
+    return true;
+}
