@@ -12,6 +12,9 @@
 static const struct option_spec store_option = {"db", OPTION_TEXT, "FILE", "The store, whose disk is checked",
                                                 .preset = "./pinna.db"};
 
+static const struct option_spec arrays_option = {
+    "arrays", OPTION_FLAG, .help = "Only list the arrays that --array knows, and where their facts are from"};
+
 enum grade { FINE, WARNING, PROBLEM };
 
 enum { USUAL_TAKES = 720, USUAL_RATE_HZ = 48000 };
@@ -49,12 +52,41 @@ static void report(struct examination *exam, enum grade grade, const char *subje
     exam->unwritten = !console_print_json(line, &exam->output_err) || exam->unwritten;
 }
 
+static void report_board(struct examination *exam, const struct device *device)
+{
+    const struct array_preset *board = device->board;
+    const struct pcm_info info = {.board = board, .layout.offered = device->channels};
+    struct error err;
+    if (device->channels && !pcm_check_raw(&info, &err)) {
+        report(exam, WARNING, "board", "%s", err.message);
+        return;
+    }
+    for (const struct array_preset *other = board; other->name; other++)
+        if (other == board || (other->card && board->card && strcmp(other->card, board->card) == 0))
+            report(exam, FINE, "board", "%s %s the %s, which needs no calibration: --array %s", device->name,
+                   other == board ? "is" : "may instead be", other->title, other->name);
+}
+
+static void list_arrays(struct examination *exam)
+{
+    for (const struct array_preset *preset = ARRAY_PRESETS; preset->name; preset++) {
+        const uint64_t slots = ((UINT64_C(1) << preset->capsules) - 1) << preset->first_slot;
+        char text[CHANNEL_TEXT_BYTES];
+        report(exam, preset->doubt ? WARNING : FINE, "array", "%s: %s, on %s. From: %s%s%s", preset->name,
+               preset->title, channel_layout_text((struct channel_layout){preset->channels, slots}, text),
+               preset->source, preset->doubt ? ". Weakly sourced: " : "", preset->doubt ? preset->doubt : "");
+    }
+    report(exam, WARNING, "array", "none of these has been tried on its hardware; check yours with 'pinna orient'");
+}
+
 static void report_device(void *context, const struct device *device)
 {
     struct examination *exam = context;
     exam->devices++;
     report(exam, FINE, "card", "--%s %s is %s: %s", device->direction == PCM_CAPTURE ? "mic" : "speaker", device->name,
            device->description, device->offer);
+    if (device->board)
+        report_board(exam, device);
 }
 
 /* Such as hw:1,0 or plughw:CARD=1. */
@@ -79,7 +111,9 @@ static struct pcm *examine_device(struct examination *exam, const char *name, en
            info->rate_hz, info->layout.offered, info->layout.offered == 1 ? "" : "s");
     if (is_numbered(name))
         report(exam, WARNING, subject, "card numbers change at boot; use the card's name from the list above");
-    if (info->server)
+    if (info->server && !pcm_check_raw(info, &err))
+        report(exam, WARNING, subject, "%s", err.message);
+    else if (info->server)
         report(exam, WARNING, subject, "%s may mix and process the channels%s; a name from the list above avoids it",
                info->server,
                info->server_source < 0 ? ", and without pactl nothing tells when it records the loudspeaker instead"
@@ -182,6 +216,24 @@ static void examine_disk(struct examination *exam, const char *path, double seco
         report(exam, PROBLEM, "disk", "%s", err.message);
 }
 
+static void examine_rig(struct examination *exam, const struct rig_config *config, const char *store_path)
+{
+    devices_visit(report_device, exam);
+    if (!exam->devices)
+        report(exam, WARNING, "card", "none was found; plug one in, and see that you are in the group 'audio'");
+    struct pcm *mic = examine_device(exam, config->mic, PCM_CAPTURE, config->recorder.channels);
+    if (mic)
+        examine_mixer(exam, &pcm_info(mic)->mixer);
+    struct pcm *speaker = examine_device(exam, config->speaker, PCM_PLAYBACK, 0);
+    if (mic && speaker)
+        examine_sound(exam, &config->recorder, mic, speaker);
+    examine_table(exam, &config->turntable);
+    examine_disk(exam, store_path, config->recorder.seconds,
+                 mic ? pcm_info(mic)->rate_hz * pcm_info(mic)->channels : USUAL_RATE_HZ);
+    pcm_close(speaker);
+    pcm_close(mic);
+}
+
 static enum status run(const struct call *call)
 {
     struct error err;
@@ -189,20 +241,10 @@ static enum status run(const struct call *call)
     if (!rig_options_read(call, &config, &err))
         return console_wrong_call(&err);
     struct examination exam = {.json = call_flag(call, &json_option)};
-    devices_visit(report_device, &exam);
-    if (!exam.devices)
-        report(&exam, WARNING, "card", "none was found; plug one in, and see that you are in the group 'audio'");
-    struct pcm *mic = examine_device(&exam, config.mic, PCM_CAPTURE, config.recorder.channels);
-    if (mic)
-        examine_mixer(&exam, &pcm_info(mic)->mixer);
-    struct pcm *speaker = examine_device(&exam, config.speaker, PCM_PLAYBACK, 0);
-    if (mic && speaker)
-        examine_sound(&exam, &config.recorder, mic, speaker);
-    examine_table(&exam, &config.turntable);
-    examine_disk(&exam, call_text(call, &store_option), config.recorder.seconds,
-                 mic ? pcm_info(mic)->rate_hz * pcm_info(mic)->channels : USUAL_RATE_HZ);
-    pcm_close(speaker);
-    pcm_close(mic);
+    if (call_flag(call, &arrays_option))
+        list_arrays(&exam);
+    else
+        examine_rig(&exam, &config, call_text(call, &store_option));
     return exam.unwritten ? console_fail(&exam.output_err) : exam.has_problem ? STATUS_FAILED : STATUS_OK;
 }
 
@@ -210,6 +252,6 @@ const struct command doctor_command = {
     .name = "doctor",
     .summary = "List the sound cards and check the rig",
     .details = "Plays the probe once, and moves nothing. The exit status is 1 if something would stop a sweep.",
-    .options = (const struct option_spec *const[]){&store_option, &json_option, RIG_OPTIONS, NULL},
+    .options = (const struct option_spec *const[]){&arrays_option, &store_option, &json_option, RIG_OPTIONS, NULL},
     .run = run,
 };

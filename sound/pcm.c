@@ -52,6 +52,20 @@ const struct pcm_info *pcm_info(const struct pcm *pcm)
     return &pcm->info;
 }
 
+bool pcm_check_raw(const struct pcm_info *info, struct error *err)
+{
+    const struct array_preset *board = info->board;
+    char name[DEVICE_NAME_BYTES];
+    if (info->server && (info->remixed || (board && board->channels != info->layout.offered)))
+        return error_set(err, "%s remixes the channels of '%s'; go round it with --mic %s", info->server, info->card,
+                         board && devices_find_board(name) ? name : "and the hw: name that 'pinna doctor' lists");
+    if (board && board->channels != info->layout.offered)
+        return error_set(err, "the %s gives %d channel%s, not %d: %s", board->title, info->layout.offered,
+                         info->layout.offered == 1 ? "" : "s", board->channels,
+                         board->cure ? board->cure : "use the hw: name that 'pinna doctor' lists");
+    return true;
+}
+
 /* Preparing anew also ends a suspend, where snd_pcm_recover would sleep until the device resumes. */
 static int restart(struct pcm *pcm)
 {

@@ -3,6 +3,7 @@
 #ifndef SOUND_PCM_H
 #define SOUND_PCM_H
 
+#include "core/array/presets.h"
 #include "core/error.h"
 #include "sound/channel.h"
 
@@ -32,9 +33,12 @@ struct pcm_config {
 
 /* What the device granted. */
 struct pcm_info {
-    char card[80];      /* the same on every port and after every boot; the device's name if it has no card */
+    char card[80];   /* the same on every port and after every boot; the device's name if it has no card */
+    char usb_id[10]; /* such as "2886:0018", or empty */
+    const struct array_preset *board; /* NULL unless it is one that pinna knows, with whatever firmware */
     const char *server; /* "PulseAudio" or "PipeWire" if a microphone is reached through one, or else NULL */
     int server_source;  /* its number there; -1 if that cannot be told */
+    bool remixed;       /* the server gives other channels than the microphone's own, or those in another order */
     const char *format;
     int rate_hz;
     int channels;                 /* in each frame that is read or written */
@@ -52,6 +56,10 @@ enum pcm_result {
 struct pcm *pcm_open(const struct pcm_config *config, struct error *err);
 
 const struct pcm_info *pcm_info(const struct pcm *pcm);
+
+/* Whether the channels are the capsules' own and in their order, as an array that was not calibrated needs them. It is
+ * not so behind a sound server that remixes them, or with a known board's other firmware. The message has the cure. */
+bool pcm_check_raw(const struct pcm_info *info, struct error *err);
 
 /* Both start the stream if need be, and wait until all frames have passed. They fill err unless the result is PCM_OK;
  * nothing of such a block is to be used. Full scale is 1; playback clips there. */
@@ -78,10 +86,16 @@ struct device {
     const char *name; /* by the card's name, which a reboot does not change as it may its number */
     const char *description;
     enum pcm_direction direction;
-    const char *offer; /* such as "S16_LE S24_3LE, 48000 Hz, 2 channels", or why that is not known */
+    const char *offer;                /* such as "S16_LE S24_3LE, 48000 Hz, 2 channels", or why that is not known */
+    int channels;                     /* the most that it offers; 0 if that is not known */
+    const struct array_preset *board; /* of a microphone, as in struct pcm_info */
 };
 
 /* Visits each device once per direction that it has. Changes nothing. The device is borrowed. */
 void devices_visit(void (*visit)(void *context, const struct device *device), void *context);
+
+/* Gives the name of the first microphone that is a known board, also if it is busy. False if none is plugged in. */
+enum { DEVICE_NAME_BYTES = 128 };
+bool devices_find_board(char name[DEVICE_NAME_BYTES]);
 
 #endif

@@ -194,25 +194,41 @@ static bool install(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct 
     return status >= 0 || error_set(err, "refuses the settings that it offered (%s)", snd_strerror(status));
 }
 
+/* The kernel's USB driver lists a component such as "USB2886:0018". */
+static void recognise(const char *card, const char *components, int channels, struct pcm_info *info)
+{
+    const char *usb = strstr(components, "USB");
+    if (!usb || sscanf(usb, "USB%9[0-9a-f:]", info->usb_id) != 1)
+        *info->usb_id = '\0';
+    info->board = preset_of_card(info->usb_id, card, channels);
+}
+
+static bool read_card(const char *control_name, int channels, struct pcm_info *info)
+{
+    snd_ctl_card_info_t *card;
+    snd_ctl_card_info_alloca(&card);
+    snd_ctl_t *control;
+    if (snd_ctl_open(&control, control_name, 0) < 0)
+        return false;
+    if (snd_ctl_card_info(control, card) >= 0) {
+        snprintf(info->card, sizeof info->card, "%s", snd_ctl_card_info_get_name(card));
+        recognise(info->card, snd_ctl_card_info_get_components(card), channels, info);
+    }
+    snd_ctl_close(control);
+    return true;
+}
+
 /* A device that belongs to no card may have a control of its own name, as ALSA's "default" has. */
 static void identify(snd_pcm_t *handle, const struct pcm_config *config, struct pcm_info *info)
 {
     snd_pcm_info_t *device;
-    snd_ctl_card_info_t *card;
     snd_pcm_info_alloca(&device);
-    snd_ctl_card_info_alloca(&card);
     const int index = snd_pcm_info(handle, device) < 0 ? -1 : snd_pcm_info_get_card(device);
     char numbered[16];
     snprintf(numbered, sizeof numbered, "hw:%d", index);
     const char *control_name = index < 0 ? config->name : numbered;
     snprintf(info->card, sizeof info->card, "%s", config->name);
-    snd_ctl_t *control;
-    if (snd_ctl_open(&control, control_name, 0) < 0)
-        return;
-    if (snd_ctl_card_info(control, card) >= 0)
-        snprintf(info->card, sizeof info->card, "%s", snd_ctl_card_info_get_name(card));
-    snd_ctl_close(control);
-    if (config->direction == PCM_CAPTURE)
+    if (read_card(control_name, info->layout.offered, info) && config->direction == PCM_CAPTURE)
         info->mixer = mixer_prepare(control_name);
 }
 
@@ -223,7 +239,7 @@ static bool reopen_through_card_default(const struct pcm_config *config, snd_pcm
     if (config->direction != PCM_PLAYBACK || !card)
         return false;
     card += strlen("hw:");
-    char name[128];
+    char name[DEVICE_NAME_BYTES];
     snprintf(name, sizeof name, "sysdefault:%.*s", (int)strcspn(card, ","), card);
     snd_pcm_close(*handle);
     struct error ignored; /* the device's own refusal is the one to report */
@@ -264,6 +280,8 @@ static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **hand
     if (!negotiate(config, (unsigned)source.channels, handle, format, info, err))
         return false;
     snprintf(info->card, sizeof info->card, "%s", source.description);
+    recognise(source.card, source.components, source.channels, info);
+    info->remixed = source.channels > 1 && sound_server_source().is_remixed;
     return true;
 }
 
@@ -284,12 +302,13 @@ static void print_range(FILE *text, unsigned lowest, unsigned highest, const cha
         fprintf(text, ", %u to %u %s", lowest, highest, unit);
 }
 
-static void print_offer(FILE *text, snd_pcm_t *handle)
+/* Returns the most channels. */
+static int print_offer(FILE *text, snd_pcm_t *handle)
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
     if (snd_pcm_hw_params_any(handle, offer) < 0)
-        return;
+        return 0;
     for (int format = 0, count = 0; format <= SND_PCM_FORMAT_LAST; format++)
         if (snd_pcm_hw_params_test_format(handle, offer, format) == 0)
             fprintf(text, "%s%s", count++ ? " " : "", snd_pcm_format_name(format));
@@ -300,6 +319,7 @@ static void print_offer(FILE *text, snd_pcm_t *handle)
     snd_pcm_hw_params_get_channels_min(offer, &lowest);
     snd_pcm_hw_params_get_channels_max(offer, &highest);
     print_range(text, lowest, highest, highest == 1 ? "channel" : "channels");
+    return (int)highest;
 }
 
 static void visit_direction(struct device device, void (*visit)(void *, const struct device *), void *context)
@@ -311,12 +331,17 @@ static void visit_direction(struct device device, void (*visit)(void *, const st
     if (open_device(device.name, device.direction, &handle, &err)) {
         FILE *text = fmemopen(offer, sizeof offer - 1, "w");
         if (text) {
-            print_offer(text, handle);
+            device.channels = print_offer(text, handle);
             fclose(text);
         }
         snd_pcm_close(handle);
         device.offer = offer;
     }
+    char control_name[DEVICE_NAME_BYTES];
+    snprintf(control_name, sizeof control_name, "%.*s", (int)strcspn(device.name, ","), device.name);
+    struct pcm_info info = {0};
+    if (device.direction == PCM_CAPTURE && read_card(control_name, device.channels, &info))
+        device.board = info.board;
     visit(context, &device);
 }
 
@@ -346,4 +371,18 @@ void devices_visit(void (*visit)(void *context, const struct device *device), vo
     for (void **hint = hints; *hint; hint++)
         visit_hint(*hint, visit, context);
     snd_device_name_free_hint(hints);
+}
+
+static void keep_first_board(void *context, const struct device *device)
+{
+    char *name = context;
+    if (device->board && !*name)
+        snprintf(name, DEVICE_NAME_BYTES, "%s", device->name);
+}
+
+bool devices_find_board(char name[DEVICE_NAME_BYTES])
+{
+    *name = '\0';
+    devices_visit(keep_first_board, name);
+    return *name;
 }

@@ -67,52 +67,63 @@ static const cJSON *find_index(const cJSON *list, long index)
     return item;
 }
 
+struct own_recording {
+    int source_index;
+    char channel_map[1024];
+};
+
 /* PulseAudio names the process in the recording, and PipeWire only in the recording's client. */
-static int source_index(void)
+static struct own_recording find_recording(void)
 {
     cJSON *recordings = ask(LISTING("source-outputs")), *clients = NULL;
-    int index = -1;
+    struct own_recording own = {.source_index = -1};
     for (const cJSON *recording = recordings ? recordings->child : NULL; recording; recording = recording->next) {
         const char *process = process_of(recording);
         if (!*process) {
             clients = clients ? clients : ask(LISTING("clients"));
             process = process_of(find_index(clients, strtol(text_of(recording, "client"), NULL, 10)));
         }
-        if (strtol(process, NULL, 10) == getpid())
-            index = index_of(recording, "source");
+        if (strtol(process, NULL, 10) == getpid()) {
+            own.source_index = index_of(recording, "source");
+            snprintf(own.channel_map, sizeof own.channel_map, "%s", text_of(recording, "channel_map"));
+        }
     }
     cJSON_Delete(recordings);
     cJSON_Delete(clients);
-    return index;
+    return own;
 }
 
-static struct server_source describe(const cJSON *item)
+static struct server_source describe(const cJSON *item, const struct own_recording *own)
 {
+    const cJSON *properties = cJSON_GetObjectItem(item, "properties");
     struct server_source source = {.index = index_of(item, "index"), .channels = 1};
     snprintf(source.description, sizeof source.description, "%s", text_of(item, "description"));
+    snprintf(source.card, sizeof source.card, "%s", text_of(properties, "alsa.card_name"));
+    snprintf(source.components, sizeof source.components, "%s", text_of(properties, "alsa.components"));
+    source.is_remixed = strcmp(text_of(item, "channel_map"), own->channel_map) != 0;
     for (const char *c = text_of(item, "channel_map"); *c; c++)
         source.channels += *c == ',';
-    source.is_monitor = strcmp(text_of(cJSON_GetObjectItem(item, "properties"), "device.class"), "monitor") == 0;
+    source.is_monitor = strcmp(text_of(properties, "device.class"), "monitor") == 0;
     return source;
 }
 
 struct server_source sound_server_source(void)
 {
-    int index = source_index();
-    for (int tries = 0; index < 0 && tries < LINKING_TRIES; tries++) {
+    struct own_recording own = find_recording();
+    for (int tries = 0; own.source_index < 0 && tries < LINKING_TRIES; tries++) {
         nanosleep(&(struct timespec){.tv_nsec = LINKING_PAUSE_NS}, NULL);
-        index = source_index();
+        own = find_recording();
     }
-    cJSON *sources = index < 0 ? NULL : ask(LISTING("sources"));
-    const cJSON *item = find_index(sources, index);
-    const struct server_source source = item ? describe(item) : (struct server_source){.index = -1};
+    cJSON *sources = own.source_index < 0 ? NULL : ask(LISTING("sources"));
+    const cJSON *item = find_index(sources, own.source_index);
+    const struct server_source source = item ? describe(item, &own) : (struct server_source){.index = -1};
     cJSON_Delete(sources);
     return source;
 }
 
 bool sound_server_has_left(int index)
 {
-    const int now = source_index();
+    const int now = find_recording().source_index;
     return now >= 0 && now != index;
 }
 

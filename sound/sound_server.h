@@ -8,7 +8,9 @@
 struct server_source {
     int index; /* the server's number for it; -1 if pactl cannot tell */
     char description[80];
+    char card[80], components[128]; /* as ALSA has them, if it is a card's */
     int channels;
+    bool is_remixed; /* for this recording: servers match channels by their names, such as front-left */
     bool is_monitor; /* of an output: what a server records when it has no microphone */
 };
 

@@ -39,6 +39,8 @@ static int start(snd_pcm_ioplug_t *io)
     pthread_mutex_lock(&world_lock);
     if (io->stream == SND_PCM_STREAM_PLAYBACK)
         world_start_speaker();
+    else
+        world_start_microphone();
     pthread_mutex_unlock(&world_lock);
     return 0;
 }
@@ -143,12 +145,13 @@ static bool plugged_in(snd_config_t *config)
         .source = setting_text(config, "source"),
         .file = setting_text(config, "file"),
         .wiring = setting_text(config, "wiring"),
+        .rotations = setting_text(config, "rotations"),
         .seed = setting_number(config, "seed"),
         .rate_hz = setting_number(config, "mic_rate"),
         .ppm = setting_number(config, "ppm"),
         .latency_s = setting_number(config, "latency_s"),
         .body = {setting_number(config, "capsules"), setting_number(config, "body_m"), setting_number(config, "sphere"),
-                 setting_number(config, "line")},
+                 setting_number(config, "line"), setting_text(config, "places_mm")},
     };
     pthread_mutex_lock(&world_lock);
     const bool there = world_create(&settings) && world_try_to_open();

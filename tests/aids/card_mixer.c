@@ -68,6 +68,13 @@ static void close_mixer(snd_ctl_ext_t *ext)
     free(ext->private_data);
 }
 
+/* A plugin cannot give its card components, where a USB id is listed. When this library is preloaded, the mixer's name
+ * stands in for them. */
+const char *snd_ctl_card_info_get_components(const snd_ctl_card_info_t *obj)
+{
+    return snd_ctl_card_info_get_mixername(obj);
+}
+
 SND_CTL_PLUGIN_DEFINE_FUNC(room);
 SND_CTL_PLUGIN_DEFINE_FUNC(room)
 {
@@ -86,6 +93,7 @@ SND_CTL_PLUGIN_DEFINE_FUNC(room)
     mixer->ext = (snd_ctl_ext_t){
         .version = SND_CTL_EXT_VERSION, .card_idx = -1, .poll_fd = -1, .callback = &callbacks, .private_data = mixer};
     snprintf(mixer->ext.name, sizeof mixer->ext.name, "%s", setting_text(conf, "card"));
+    snprintf(mixer->ext.mixername, sizeof mixer->ext.mixername, "%s", setting_text(conf, "components"));
     snprintf(mixer->gain_control_path, sizeof mixer->gain_control_path, "%s", setting_text(conf, "gain_control"));
     const int status = snd_ctl_ext_create(&mixer->ext, name, mode);
     if (status < 0)

@@ -9,8 +9,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+static struct body body_of_places(size_t capsules, const char *places_mm)
+{
+    struct body body = {.capsules = capsules};
+    for (size_t i = 0; i < 2 * capsules; i++) {
+        char *rest;
+        body.at_m[i / 2][i % 2] = strtod(places_mm, &rest) / 1000;
+        places_mm = rest;
+    }
+    return body;
+}
+
 struct body cast_body(struct body_settings settings)
 {
+    if (settings.places_mm)
+        return body_of_places((size_t)settings.capsules, settings.places_mm);
     return settings.line ? body_line((size_t)settings.capsules, settings.body_m)
                          : body_ring((size_t)settings.capsules, settings.body_m, settings.sphere);
 }

@@ -8,6 +8,7 @@ enum { CAST_MOST_TALKERS = SIMULATED_RIG_SOURCES - 1 };
 
 struct body_settings {
     double capsules, body_m, sphere, line;
+    const char *places_mm; /* NULL, or in place of a ring or a line: x and y of each capsule, with blanks between */
 };
 
 struct body cast_body(struct body_settings settings);

@@ -35,7 +35,8 @@ static struct {
     int fault;
     struct talker talkers[CAST_MOST_TALKERS];
     char wiring[WORLD_MOST_CHANNELS + 1];
-    size_t channels;
+    char rotations[64]; /* a digit for each start */
+    size_t channels, starts, rotation;
     soxr_t microphone;
     float block[BLOCK], capsules[BLOCK * BODY_MOST_CAPSULES], wired[BLOCK * WORLD_MOST_CHANNELS];
 } world = {.gain = 1, .rate_hz = ROOM_HZ};
@@ -216,6 +217,7 @@ bool world_create(const struct world_settings *settings)
     struct simulated_rig_config config = simulated_rig_defaults((uint64_t)settings->seed, ROOM_HZ);
     config.room.body = cast_body(settings->body);
     snprintf(world.wiring, sizeof world.wiring, "%s", settings->wiring);
+    snprintf(world.rotations, sizeof world.rotations, "%s", settings->rotations ? settings->rotations : "0");
     world.channels = strlen(world.wiring);
     for (size_t i = 0; i < COUNT_OF(world.talkers); i++)
         world.talkers[i].voice.rate_hz = ROOM_HZ;
@@ -236,10 +238,25 @@ bool world_try_to_open(void)
     return !world.unplugged;
 }
 
+void world_start_microphone(void)
+{
+    world.rotation = (size_t)(world.rotations[world.starts++ % strlen(world.rotations)] - '0');
+}
+
+static void rotate_slots(float *frame)
+{
+    float before[WORLD_MOST_CHANNELS];
+    memcpy(before, frame, world.channels * sizeof *frame);
+    for (size_t slot = 0; slot < world.channels; slot++)
+        frame[(slot + world.rotation) % world.channels] = before[slot];
+}
+
 int world_capture(float *samples, size_t frames)
 {
     if (!world.unplugged)
         soxr_output(world.microphone, samples, frames);
+    for (size_t n = 0; n < frames && world.rotation; n++)
+        rotate_slots(samples + n * world.channels);
     for (size_t n = 0; n < frames && world.blanked; n++, world.blanked--)
         memset(samples + n * world.channels, 0, world.channels * sizeof *samples);
     const int fault = world.unplugged ? -ENODEV : world.fault;

@@ -12,7 +12,7 @@
 enum { WORLD_MOST_CHANNELS = 16 };
 
 struct world_settings {
-    const char *script, *source, *file, *wiring;
+    const char *script, *source, *file, *wiring, *rotations;
     double seed, rate_hz, ppm, latency_s;
     struct body_settings body;
 };
@@ -22,6 +22,9 @@ bool world_create(const struct world_settings *settings);
 
 /* A refusal stands for a second of waiting. */
 bool world_try_to_open(void);
+
+/* Moves the slots on by the next of the rotations. */
+void world_start_microphone(void);
 
 /* The next frames, with a channel for each letter of the wiring. Returns 0, or the negative errno of a scripted fault.
  */

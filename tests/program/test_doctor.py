@@ -1,5 +1,5 @@
 import pytest
-from card import Card
+from card import BOARDS, Card
 from controller import Controller
 from program import BUILD, json_lines, pinna
 from rig import QUICK
@@ -73,6 +73,29 @@ def test_an_hdmi_output_is_reached_through_its_cards_default(tmp_path):
 def test_the_channels_that_a_sweep_would_record(tmp_path, wiring, arguments, finding):
     card = Card(BUILD, tmp_path, **BOARD, wiring=wiring, format="S32_LE", rate=48000)
     assert f"ok channels: a sweep would record {finding}" in findings(card, *arguments)
+
+
+@pytest.mark.parametrize(
+    "name, changes, finding",
+    [
+        ("respeaker-usb", {}, "ok board: hw:CARD=Room is the ReSpeaker USB Mic Array"),
+        ("respeaker-usb", {"card": "Renamed by its firmware"}, "--array respeaker-usb"),
+        ("respeaker-usb", {"busy": 1}, "--array respeaker-usb"),
+        ("respeaker-usb", {"wiring": "m"}, "gives 1 channel, not 6: its firmware gives only processed sound; install"),
+        ("respeaker-xvf3800", {"wiring": "mm"}, "warning board: the ReSpeaker XVF3800 gives 2 channels, not 6: its"),
+        ("respeaker-4-linear", {}, "may instead be the ReSpeaker 4-Mic Linear Array Kit"),
+    ],
+)
+def test_a_known_board_is_named(tmp_path, name, changes, finding):
+    card = Card(BUILD, tmp_path, **BOARDS[name] | changes)
+    assert finding in "\n".join(findings(card, "--speaker", "absent", status=1))
+
+
+def test_the_list_of_arrays(tmp_path):
+    found = findings(Card(BUILD, tmp_path), "--arrays")
+    assert [line.split()[2].rstrip(":") for line in found[:-1]] == [*BOARDS, "ambix", "fuma"]
+    assert "channels 1-4 of 6. From: Seeed" in found[0] and "none of these has been tried on its hardware" in found[-1]
+    assert any(line.startswith("warning array: azure-kinect") and "Weakly sourced" in line for line in found)
 
 
 def test_a_loopback_is_no_microphone(tmp_path):

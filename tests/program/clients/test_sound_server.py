@@ -45,6 +45,15 @@ def test_serve_names_the_microphone_and_notices_when_the_monitor_takes_its_place
         service.logged("no longer records 'Ear'.*\n(.*\n)*mic: .*PulseAudio has no microphone")
 
 
+@pytest.mark.parametrize("last_two, remixed", [("rear-left,rear-right", False), ("front-center,lfe", True)])
+def test_a_server_that_remixes_is_noticed(env, last_two, remixed):
+    source = "module-null-source", "source_name=ear", "channels=4", f"channel_map=front-left,front-right,{last_two}"
+    subprocess.check_output(["pactl", "load-module", *source], env=env)
+    subprocess.check_output(["pactl", "set-default-source", "ear"], env=env)
+    found = pinna("doctor", "--speaker", "absent", env=env, status=1).stdout
+    assert "with 4 channels" in found and ("PulseAudio remixes the channels" in found) == remixed
+
+
 def test_lines_go_on_while_pactl_is_slow(env, arc, tmp_path):
     """This pactl gives no answer until more lines have come."""
     subprocess.check_output(["pactl", "load-module", "module-null-source", "source_name=ear"], env=env)
