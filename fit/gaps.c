@@ -4,7 +4,7 @@
 #include "core/angle.h"
 #include "core/quantile.h"
 #include "sim/simulated_sweep.h"
-#include "train/cue_trainers.h"
+#include "train/cue_trainer.h"
 
 #include <err.h>
 #include <stdio.h>

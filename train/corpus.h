@@ -3,7 +3,7 @@
 #ifndef TRAIN_CORPUS_H
 #define TRAIN_CORPUS_H
 
-#include "core/memory.h"
+#include "core/model/calibration.h"
 #include "core/progress.h"
 #include "db/sweeps.h"
 
@@ -45,5 +45,28 @@ bool corpus_read(struct pool *pool, struct store *store, const struct progress *
 
 /* Marks a take as not usable. */
 void corpus_set_aside(struct corpus *corpus, size_t cloud, size_t take);
+
+/* The takes, pivots and clouds that the trainer doubts, each with a sentence for the user. */
+
+struct suspect {
+    struct suspect *next;
+    enum suspect_kind kind;
+    int64_t id;
+    const char *sentence;
+};
+
+/* Start from {pool}. Running out of memory is left for pool_ok to tell. */
+struct suspects {
+    struct pool *pool;
+    struct suspect *first, *last;
+    size_t count, text_bytes;
+};
+
+void suspects_add(struct suspects *suspects, enum suspect_kind kind, int64_t id, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+
+/* fault is what the take is, as in "is silent". */
+void suspects_add_take(struct suspects *suspects, const struct corpus_cloud *cloud, const struct corpus_take *take,
+                       const char *fault);
 
 #endif

@@ -4,12 +4,10 @@
 #define TRAIN_CUE_TRAINER_H
 
 #include "core/cue.h"
-#include "core/manifold/graph.h"
 #include "core/model/model.h"
 #include "train/corpus.h"
 #include "train/place/order.h"
 #include "train/place/sites.h"
-#include "train/suspects.h"
 
 /* What is about to be heard. */
 struct take_plan {
@@ -106,5 +104,44 @@ struct cue_trainer_kind {
 
     void (*destroy)(struct cue_trainer *trainer);
 };
+
+/* All the cues' trainers, driven as one. Start from {0}. */
+struct cue_trainers {
+    struct cue_trainer *each[MODEL_MOST_CUES];
+    size_t count;
+};
+
+bool cue_trainers_start(struct cue_trainers *trainers, const struct take_plan *plan, struct error *err);
+
+/* The take has all its channels. mono holds the one for the one-microphone cues. */
+bool cue_trainers_add_take(struct cue_trainers *trainers, struct training_take take, const float *mono,
+                           struct error *err);
+
+/* 0, unless a trainer knows better. */
+size_t cue_trainers_first_channel(struct cue_trainers *trainers);
+
+/* Gives the metric of the first trainer that has one, with what the first that can hears of the labels. */
+bool cue_trainers_measure(struct cue_trainers *trainers, struct pool *pool, struct corpus *corpus,
+                          struct suspects *suspects, struct cue_metric *metric, struct error *err);
+
+/* The trainer that can place clouds itself, or NULL. */
+struct cue_trainer *cue_trainers_placer(struct cue_trainers *trainers);
+
+/* Leaves them as {0}. */
+void cue_trainers_end(struct cue_trainers *trainers);
+
+/* What the cues' cross-validations share: the folds, and the summary of the errors. */
+
+/* One take of each site is left out; then every even site; then every odd one. */
+enum fold { FOLD_TAKES, FOLD_EVEN_SITES, FOLD_ODD_SITES, FOLDS };
+
+/* Whether a fold asks about a site. */
+bool fold_asks(const struct sites *sites, enum fold fold, size_t index);
+
+/* Of the errors that a cue left for the corpus's clouds. Half a slice of a turning table is found by its other half
+ * better than any other sound would be, so that error is struck out, and leaving out a take counts as leaving out its
+ * cloud. */
+bool validation_summarise(const struct corpus *corpus, struct cloud_errors *errors, struct cue_trials *trials,
+                          struct error *err);
 
 #endif

@@ -173,23 +173,23 @@ static int parity_of(const struct echo_room *room, const struct mirror *mirror)
 struct echo_gains odds_gains(const struct lags *lags, const struct echo_room *room, const struct echo_spot *spot)
 {
     enum { CLASSES = 4, PRIOR_ECHOES = 4 };
-    float seen[CLASSES] = {0}, foreseen[CLASSES] = {0}, faint_seen = 0, faint_foreseen = 1;
+    float observed[CLASSES] = {0}, predicted[CLASSES] = {0}, faint_observed = 0, faint_predicted = 1;
     for (const struct mirror *mirror = room->mirrors; mirror < room->mirrors + room->mirror_count; mirror++) {
         const struct prediction echo = predict(lags, mirror, spot);
         const int parity = parity_of(room, mirror);
         if (echo.height < 1) {
-            faint_seen += echo.height * clip(lags->height[echo.lag]);
-            faint_foreseen += echo.height * echo.height;
+            faint_observed += echo.height * clip(lags->height[echo.lag]);
+            faint_predicted += echo.height * echo.height;
         }
         if (parity >= 0) {
-            seen[parity] += echo.height * clip(lags->height[echo.lag]);
-            foreseen[parity] += echo.height * clip(echo.height);
+            observed[parity] += echo.height * clip(lags->height[echo.lag]);
+            predicted[parity] += echo.height * clip(echo.height);
         }
     }
-    struct echo_gains gains = {INFINITY, faint_seen / sqrtf(faint_foreseen)};
+    struct echo_gains gains = {INFINITY, faint_observed / sqrtf(faint_predicted)};
     for (size_t parity = 0; parity < CLASSES; parity++)
         gains.weakest =
-            smaller((seen[parity] + 0.5F * PRIOR_ECHOES) / (foreseen[parity] + PRIOR_ECHOES), gains.weakest);
+            smaller((observed[parity] + 0.5F * PRIOR_ECHOES) / (predicted[parity] + PRIOR_ECHOES), gains.weakest);
     return gains;
 }
 

@@ -7,11 +7,11 @@
 
 enum {
     MOST_SPOTS = 1 << 16,
-    MOST_SUMMITS = 24,
+    MOST_MAXIMA = 24,
     LEVELS = 4,
     FIRST_BLUR = 5,
-    STRETCH_STEPS = 4, /* on either side of what is expected */
-    NEAR_THRIFT = 12,  /* a search near a place keeps so many times fewer cubes */
+    STRETCH_STEPS = 4,  /* on either side of what is expected */
+    NEAR_THINNING = 12, /* a search near a place keeps so many times fewer cubes */
 };
 
 static const float STRETCH_STEP = 0.004F; /* 2.3 degrees Celsius */
@@ -33,8 +33,8 @@ struct echo_search {
     bool on_circle; /* the only place that loose mirrors reach */
     float expected_stretch;
     struct odds odds;
-    struct echo_spot spots[MOST_SPOTS], summits[MOST_SUMMITS];
-    size_t count, summit_count;
+    struct echo_spot spots[MOST_SPOTS], maxima[MOST_MAXIMA];
+    size_t count, maxima_count;
 };
 
 struct echo_search *echo_search_create(struct error *err)
@@ -195,34 +195,34 @@ static void climb(const struct echo_search *search, struct mirrors mirrors, stru
 }
 
 /* Climbs from the best few spots that are apart from each other. */
-static void add_summits(struct echo_search *search, size_t most)
+static void add_maxima(struct echo_search *search, size_t most)
 {
-    const size_t first = search->summit_count;
-    while (search->count && search->summit_count < MIN(first + most, MOST_SUMMITS)) {
+    const size_t first = search->maxima_count;
+    while (search->count && search->maxima_count < MIN(first + most, MOST_MAXIMA)) {
         size_t best = 0, known = first;
         for (size_t i = 1; i < search->count; i++)
             best = search->spots[i].log_odds > search->spots[best].log_odds ? i : best;
         struct echo_spot spot = search->spots[best];
         search->spots[best] = search->spots[--search->count];
-        while (known < search->summit_count && apart_m(&search->summits[known], &spot) > 2 * LAST_SIDE_M)
+        while (known < search->maxima_count && apart_m(&search->maxima[known], &spot) > 2 * LAST_SIDE_M)
             known++;
-        if (known < search->summit_count)
+        if (known < search->maxima_count)
             continue;
         if (!search->on_circle)
             climb(search, strongest(search->mirrors, LEVEL_MIRRORS[LEVELS - 1]), &spot);
         spot.log_odds = odds_at(&search->odds.lags, search->mirrors, &spot) + prior(search, &spot);
-        search->summits[search->summit_count++] = spot;
+        search->maxima[search->maxima_count++] = spot;
     }
 }
 
-static void narrow_down(struct echo_search *search, size_t thrift, size_t summits)
+static void narrow_down(struct echo_search *search, size_t thinning, size_t maxima)
 {
-    keep_best(search, LEVEL_KEPT[0] / thrift);
+    keep_best(search, LEVEL_KEPT[0] / thinning);
     for (size_t level = 1; level < LEVELS; level++) {
         split_cubes(search, level);
-        keep_best(search, LEVEL_KEPT[level] / thrift);
+        keep_best(search, LEVEL_KEPT[level] / thinning);
     }
-    add_summits(search, summits);
+    add_maxima(search, maxima);
 }
 
 static void add_circle(struct echo_search *search, const struct circle *circle, float stretch)
@@ -241,7 +241,7 @@ static void add_circle(struct echo_search *search, const struct circle *circle, 
 static void start(struct echo_search *search, float expected_stretch)
 {
     search->expected_stretch = expected_stretch;
-    search->count = search->summit_count = 0;
+    search->count = search->maxima_count = 0;
 }
 
 static void search_circle(struct echo_search *search, int steps)
@@ -251,7 +251,7 @@ static void search_circle(struct echo_search *search, int steps)
         add_circle(search, &search->room->circle, search->expected_stretch + (float)step * STRETCH_STEP / 2);
         keep_best(search, 2 * LEVEL_KEPT[LEVELS - 1]);
     }
-    add_summits(search, MOST_SUMMITS / 2);
+    add_maxima(search, MOST_MAXIMA / 2);
 }
 
 /* The nearest level surface below may be the floor, or else the ceiling. The circle's height is searched too. */
@@ -270,7 +270,7 @@ static void search_room(struct echo_search *search, int steps)
         add_cubes(search, low_m, high_m, search->expected_stretch + (float)step * STRETCH_STEP);
         keep_best(search, LEVEL_KEPT[0]);
     }
-    narrow_down(search, 1, MOST_SUMMITS);
+    narrow_down(search, 1, MOST_MAXIMA);
 }
 
 static struct find find_at(const struct echo_search *search, struct echo_spot spot)
@@ -283,18 +283,18 @@ static bool is_one_answer(const struct echo_search *search, const struct find *f
     return fabs(angle_turn(find->azimuth_deg, find_at(search, other).azimuth_deg)) <= ECHO_SAME_ANSWER_DEG;
 }
 
-/* The best of the first so many summits, judged against them all. */
+/* The best of the first so many maxima, judged against them all. */
 static struct find conclude(const struct echo_search *search, size_t among)
 {
     const struct lags *lags = &search->odds.lags;
     struct echo_spot best = {.log_odds = -INFINITY};
     for (size_t i = 0; i < among; i++)
-        best = search->summits[i].log_odds > best.log_odds ? search->summits[i] : best;
+        best = search->maxima[i].log_odds > best.log_odds ? search->maxima[i] : best;
     struct find find = find_at(search, best);
     float rival = LEAST_LOG_ODDS;
-    for (size_t i = 0; i < search->summit_count; i++)
-        if (!is_one_answer(search, &find, search->summits[i]))
-            rival = larger(search->summits[i].log_odds, rival);
+    for (size_t i = 0; i < search->maxima_count; i++)
+        if (!is_one_answer(search, &find, search->maxima[i]))
+            rival = larger(search->maxima[i].log_odds, rival);
     if (!among)
         return find;
     const float lead = best.log_odds - rival;
@@ -326,7 +326,7 @@ struct find echo_search_everywhere(struct echo_search *search, float expected_st
     for (int wide = 0; wide <= thorough && best.confidence < CUE_LEAST_LOG_ODDS + SURE_NATS; wide++) {
         start(search, expected_stretch);
         (search->on_circle ? search_circle : search_room)(search, wide * STRETCH_STEPS);
-        const struct find find = conclude(search, search->summit_count);
+        const struct find find = conclude(search, search->maxima_count);
         if (!wide || find.confidence > best.confidence)
             best = find;
     }
@@ -350,12 +350,12 @@ struct find echo_search_near(struct echo_search *search, const struct echo_spot 
     start(search, earlier->stretch);
     add_cubes(search, (float[]){at_m[0] - reach_m, at_m[1] - reach_m, at_m[2] - reach_m},
               (float[]){at_m[0] + reach_m, at_m[1] + reach_m, at_m[2] + reach_m}, earlier->stretch);
-    narrow_down(search, NEAR_THRIFT, MOST_SUMMITS / 6);
-    const size_t near = search->summit_count;
+    narrow_down(search, NEAR_THINNING, MOST_MAXIMA / 6);
+    const size_t near = search->maxima_count;
     const struct find best = conclude(search, near);
     add_circle_through(search, &best.spot);
     keep_best(search, LEVEL_KEPT[LEVELS - 1]);
-    add_summits(search, MOST_SUMMITS / 3);
+    add_maxima(search, MOST_MAXIMA / 3);
     return conclude(search, near);
 }
 

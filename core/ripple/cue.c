@@ -1,12 +1,233 @@
 #include "core/ripple/cue.h"
 
 #include "core/angle.h"
-#include "core/ripple/component.h"
-#include "core/ripple/history.h"
 #include "core/ripple/search.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The sound that the cue remembers: all of a recording, or the newest hops of a live stream. Spans are as in struct
+ * question. Only create allocates. */
+
+enum { HISTORY_HOPS = 48 };
+
+/* The time that so many hops' windows cover. */
+#define HISTORY_SPAN_S(hops) ((double)(SPECTRUM_WINDOW_FRAMES + ((hops)-1) * SPECTRUM_HOP_FRAMES) / CUE_RATE_HZ)
+
+enum { FEWEST_HOPS = 2, RING = HISTORY_HOPS + 1 };
+
+/* What has been worked out about some of the newest hops. */
+struct summed_hops {
+    size_t hops; /* 0 once it is out of date */
+    struct spectrum_sum sum;
+    bool has_spectrum[EMPHASES];
+    struct spectrum spectra[EMPHASES];
+};
+
+struct history {
+    struct analyser *analyser;
+    struct spectrum_sum *ring; /* of hops, if live; the one after the newest is being filled */
+    size_t filling, remembered;
+    struct summed_hops whole, part;
+};
+
+static void history_destroy(struct history *history)
+{
+    if (!history)
+        return;
+    analyser_destroy(history->analyser);
+    free(history->ring);
+    free(history);
+}
+
+static struct history *history_create(bool live, struct error *err)
+{
+    struct history *history = NEW(struct history, 1, err);
+    if (history && (history->analyser = analyser_create(err)) != NULL &&
+        (!live || (history->ring = NEW(struct spectrum_sum, RING, err)) != NULL))
+        return history;
+    history_destroy(history);
+    return NULL;
+}
+
+static struct spectrum_sum *being_filled(struct history *history)
+{
+    return history->ring ? &history->ring[history->filling] : &history->whole.sum;
+}
+
+/* The newest whole hop has age 1. */
+static const struct spectrum_sum *hop_of_age(const struct history *history, size_t age)
+{
+    return &history->ring[(history->filling + RING - age) % RING];
+}
+
+static void outdate(struct summed_hops *span)
+{
+    span->hops = 0;
+    span->has_spectrum[EMPHASIS_LOUD] = span->has_spectrum[EMPHASIS_QUIET] = false;
+}
+
+static void history_restart(struct history *history)
+{
+    analyser_finish(history->analyser, NULL);
+    *being_filled(history) = (struct spectrum_sum){0};
+    history->remembered = 0;
+    outdate(&history->whole);
+}
+
+static void history_feed(struct history *history, const float *samples, size_t frames)
+{
+    for (size_t at = 0, count; at < frames; at += count) {
+        const size_t wanted = analyser_wanted_frames(history->analyser);
+        count = MIN(frames - at, wanted);
+        analyser_feed(history->analyser, samples + at, count, being_filled(history));
+        if (count < wanted)
+            continue;
+        outdate(&history->whole);
+        outdate(&history->part);
+        if (history->ring) {
+            history->filling = (history->filling + 1) % RING;
+            *being_filled(history) = (struct spectrum_sum){0};
+            history->remembered = MIN(history->remembered + 1, HISTORY_HOPS);
+        }
+    }
+}
+
+static void history_finish(struct history *history)
+{
+    analyser_finish(history->analyser, &history->whole.sum);
+    outdate(&history->whole);
+}
+
+/* NULL if too few hops have been heard. */
+static struct summed_hops *sum_up(struct history *history, double span_s)
+{
+    if (!history->ring)
+        return &history->whole;
+    const double wanted = round((span_s - HISTORY_SPAN_S(1)) * CUE_RATE_HZ / SPECTRUM_HOP_FRAMES) + 1;
+    const size_t hops = (size_t)fmin(fmax(wanted, FEWEST_HOPS), (double)history->remembered);
+    if (hops < FEWEST_HOPS)
+        return NULL;
+    struct summed_hops *span = hops == history->remembered ? &history->whole : &history->part;
+    if (hops != span->hops) {
+        outdate(span);
+        span->sum = (struct spectrum_sum){0};
+        while (span->hops < hops)
+            spectrum_sum_add(&span->sum, hop_of_age(history, ++span->hops));
+    }
+    return span;
+}
+
+/* This and history_spectrum give NULL if the span holds no sound. A result lasts until more sound comes or, unless it
+ * is of all that is remembered, until another span is asked for. */
+static const struct spectrum_sum *history_sum(struct history *history, double span_s)
+{
+    const struct summed_hops *span = sum_up(history, span_s);
+    return span && span->sum.windows ? &span->sum : NULL;
+}
+
+static const struct spectrum *history_spectrum(struct history *history, double span_s, enum emphasis emphasis)
+{
+    struct summed_hops *span = sum_up(history, span_s);
+    if (span && !span->has_spectrum[emphasis])
+        span->has_spectrum[emphasis] = spectrum_from_sum(&span->sum, emphasis, &span->spectra[emphasis]);
+    return span && span->has_spectrum[emphasis] ? &span->spectra[emphasis] : NULL;
+}
+
+/* How long ago a live span held a pattern of the ripple, which has a value per bin: the mean age of its windows, each
+ * weighted by how much of the pattern it brought to the span's spectrum. */
+VECTORISED static double history_age_s(struct history *history, double span_s, enum emphasis emphasis,
+                                       const float *pattern)
+{
+    const struct summed_hops *span = sum_up(history, span_s);
+    float filter[SPECTRUM_BINS];
+    for (size_t k = 0; k < SPECTRUM_BINS; k++)
+        filter[k] = pattern[k] / span->sum.weight[emphasis][k];
+    double total = 0, moment = 0;
+    for (size_t age = 1; age <= span->hops; age++) {
+        const struct spectrum_sum *hop = hop_of_age(history, age);
+        const double brought =
+            vector_dot_difference(filter, hop->weighted[emphasis], hop->weight[emphasis], SPECTRUM_BINS);
+        total += brought;
+        moment += brought * (double)age;
+    }
+    const double oldest = (double)span->hops,
+                 age = total > 0 ? fmin(fmax(moment / total, 1), oldest) : (oldest + 1) / 2;
+    return spectrum_sum_seconds(being_filled(history)) + HISTORY_SPAN_S(2 * age - 1) / 2;
+}
+
+/* Which part of a sound a source was heard in, and how much of the sound it makes. Nothing here allocates. */
+
+enum { MOST_BANDS = CELLS / RIPPLE_DELAYS };
+
+/* A source that is this many times plainer in a band's quiet moments than in its loud ones lies under the rest. */
+static const double PLAINER_WHEN_QUIET = 1.25;
+
+/* Of a class's ripple, that sound from there alone holds. A voice's own harmonics flatten it. */
+static const double WHOLE_GAIN = 0.7;
+
+/* The least-squares gain of a class's ripple in one band of a sound is observed / predicted. */
+struct band_level {
+    double low_hz, top_hz;
+    double observed, predicted;
+};
+
+static size_t measure_bands(const struct observation *observation, size_t class_index, struct band_level *bands)
+{
+    const struct ripple_model *model = observation->model;
+    float products[CELLS] = {0};
+    observation_products(observation, class_index, products);
+    size_t count = 0;
+    for (size_t c = 0; c < observation->ripple_end; c++) {
+        const struct cell shape = model->shapes[c];
+        if (!count || shape.top_hz > bands[count - 1].top_hz)
+            bands[count++] = (struct band_level){2 * shape.centre_hz - shape.top_hz, shape.top_hz, .predicted = 1e-9};
+        bands[count - 1].observed += products[c] / observation->variances[c];
+        bands[count - 1].predicted += matrix_row(model->class_energies, class_index)[c] / observation->variances[c];
+    }
+    return count;
+}
+
+static double gain(struct band_level band)
+{
+    return fmax(band.observed / band.predicted, 0);
+}
+
+/* Whether a source at a class is in the sound's steady floor, from one sound under both emphases. Each band votes by
+ * how surely it holds the source. */
+static bool component_is_steady(const struct spectrum_sum *sum, const struct observation *loud,
+                                const struct observation *quiet, size_t class_index)
+{
+    struct band_level in_loud[MOST_BANDS], in_quiet[MOST_BANDS];
+    const size_t loud_bands = measure_bands(loud, class_index, in_loud);
+    const size_t quiet_bands = measure_bands(quiet, class_index, in_quiet), count = MIN(loud_bands, quiet_bands);
+    double lead = 0;
+    for (size_t b = 0; b < count; b++) {
+        const bool steady = spectrum_sum_is_steady_in(sum, in_loud[b].low_hz, in_loud[b].top_hz) ||
+                            gain(in_quiet[b]) > PLAINER_WHEN_QUIET * gain(in_loud[b]);
+        const double votes = fmax(gain(in_loud[b]) * in_loud[b].observed, gain(in_quiet[b]) * in_quiet[b].observed);
+        lead += steady ? votes : -votes;
+    }
+    return lead > 0;
+}
+
+/* The share of the sound's power that comes from a class. The sound is observed under the emphasis given, which must be
+ * the quiet one for a steady source among others that change. */
+static double component_share(const struct spectrum_sum *sum, enum emphasis emphasis,
+                              const struct observation *observation, size_t class_index)
+{
+    struct band_level bands[MOST_BANDS];
+    const size_t count = measure_bands(observation, class_index, bands);
+    double own = 0, all = 0, in_all_bands = spectrum_sum_power(sum, emphasis, 0, CUE_RATE_HZ / 2.);
+    for (const struct band_level *band = bands; band < bands + count; band++) {
+        const double power = spectrum_sum_power(sum, emphasis, band->low_hz, band->top_hz);
+        own += power * gain(*band);
+        all += power;
+    }
+    const double of_part = fmin(own / all / WHOLE_GAIN, 1);
+    return emphasis == EMPHASIS_LOUD ? of_part : of_part * fmin(in_all_bands * (double)sum->frames / sum->energy, 1);
+}
 
 enum { BRIEF_HOPS = 4 };
 

@@ -4,7 +4,14 @@
 #define CORE_RIPPLE_MATCH_H
 
 #include "core/manifold/extension.h"
-#include "core/ripple/model.h"
+#include "core/ripple/observation.h"
+
+/* Whether a source is off the calibrated circle, which makes its azimuth less sure.
+ *
+ * How far the source is from the place of a class, as an angle along the arc, judged by how the
+ * likeness fades with frequency and with the echoes' delay. Noise spares the high bands and the late echoes, or takes
+ * all alike, and so reads as no distance. */
+double displacement_deg(const struct observation *observation, size_t class_index);
 
 enum { MATCH_MOST_CLASSES = 192 };
 
@@ -22,7 +29,7 @@ enum { MATCH_MOST_CLASSES = 192 };
 struct match {
     double azimuth_deg;
     double spread_deg;       /* of the whole run's likelihood about that azimuth */
-    double displacement_deg; /* see displacement.h */
+    double displacement_deg; /* see displacement_deg() */
     struct ripple_class about;
     size_t likeliest_class;
     float coordinates[MAP_COORDINATES]; /* of the extension */

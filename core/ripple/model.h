@@ -2,8 +2,8 @@
 #ifndef CORE_RIPPLE_MODEL_H
 #define CORE_RIPPLE_MODEL_H
 
-#include "core/model/calibration.h"
 #include "core/ripple/features.h"
+#include "core/vector.h"
 
 enum {
     RIPPLE_MOST_CLASSES = 4096,
@@ -85,5 +85,18 @@ size_t ripple_model_nearest_class(const struct ripple_model *model, double azimu
 
 /* The angle between two classes, by way of the calibrated arc. */
 double ripple_model_apart_deg(const struct ripple_model *model, size_t one, size_t other);
+
+/* How alike a room's ripple is from two places. */
+
+/* At frequency f the unit of distance is this over f: sqrt(3) c / 2 pi. */
+#define COHERENCE_M_HZ 94.6
+
+/* Power in a diffuse field correlates as sinc^2 (k d), whose main lobe is close to this Gaussian. The square is what
+ * compressing the power adds. */
+static inline float coherence(float apart)
+{
+    const float power = quick_exp(-smaller(apart * apart, 30));
+    return power * (0.8F + 0.2F * power);
+}
 
 #endif

@@ -1,12 +1,254 @@
 #include "core/ripple/search.h"
 
-#include "core/ripple/displacement.h"
-#include "core/ripple/scan.h"
-#include "core/ripple/twin.h"
-#include "core/vector.h"
+#include "core/ripple/likelihood.h"
 
 #include <math.h>
 #include <stdlib.h>
+
+/* A quick look at every third class, to tell where the likelihood is worth working out. Only start allocates. */
+
+enum { SCAN_STRIDE = 3, SCAN_BANDS = 5 };
+
+/* Some cells of the scanned classes' means, rounded to bytes so that they stay in the processor's cache. */
+struct scan_band {
+    size_t first_cell, end_cell;
+    size_t width; /* of a row, with its padding */
+    int8_t *rows; /* one for each scanned class */
+    float *gains; /* one over each row's length */
+};
+
+struct scan {
+    const struct ripple_model *model;
+    size_t count;
+    float *scores; /* roughly the evidence for every SCAN_STRIDE-th class, in nats */
+    struct scan_band bands[SCAN_BANDS];
+};
+
+static inline float scan_score(const struct scan *scan, size_t scanned_class)
+{
+    return scan->scores[scanned_class / SCAN_STRIDE];
+}
+
+/* Noise ruins whole bands, so each of these is correlated alone. */
+static const double BAND_TOPS_HZ[SCAN_BANDS] = {1100, 2100, 3600, 5100, INFINITY};
+
+/* Once a class has scored this much, later bands are tried only for those that have this share of its score. */
+static const float PLAIN_NATS = 80, CONTENDING_SHARE = 0.15F;
+
+enum { ROW_BYTES = 32 }; /* rows are padded to whole vectors */
+
+static const float CHANCE_NATS = 8; /* that the best of some hundred unrelated classes reaches */
+static const double LEAST_REACH_DEG = 4, REACH_STEPS = 1.25;
+enum { LEAST_REACH = 8 };
+
+/* Scales values so that the largest is 127, rounds them, and returns the size of a step. */
+static inline float round_to_bytes(const float *values, size_t count, int8_t *restrict bytes)
+{
+    float largest = 1e-6F;
+#pragma omp simd reduction(max : largest)
+    for (size_t d = 0; d < count; d++)
+        largest = larger(fabsf(values[d]), largest);
+    for (size_t d = 0; d < count; d++) /* larger() also turns NaN into a number */
+        bytes[d] = (int8_t)((int32_t)(larger(values[d] * (127 / largest), -127) + 128.5F) - 128);
+    return largest / 127;
+}
+
+VECTORISED static void fill_band(const struct scan *scan, struct scan_band *band)
+{
+    const struct ripple_model *model = scan->model;
+    const size_t first = model->starts[band->first_cell], count = model->starts[band->end_cell] - first;
+    for (size_t i = 0; i < scan->count; i++) {
+        const int16_t *mean = ripple_model_mean(model, i * SCAN_STRIDE) + first;
+        float values[RIPPLE_MOST_DIMENSIONS];
+        for (size_t d = 0; d < count; d++)
+            values[d] = mean[d];
+        band->gains[i] =
+            round_to_bytes(values, count, band->rows + i * band->width) / sqrtf(vector_dot(values, values, count) + 1);
+    }
+}
+
+static void scan_start(struct scan *scan, struct pool *pool, const struct ripple_model *model)
+{
+    const size_t count = (model->header->sizes.classes + SCAN_STRIDE - 1) / SCAN_STRIDE;
+    *scan = (struct scan){model, count, .scores = POOL_NEW(pool, float, count)};
+    for (size_t b = 0, end = 0; b < SCAN_BANDS && ripple_model_is_reverberant(model); b++) {
+        const size_t first = end;
+        while (end < model->ripple_cells && model->shapes[end].top_hz <= BAND_TOPS_HZ[b])
+            end++;
+        const size_t width = (model->starts[end] - model->starts[first] + ROW_BYTES - 1) / ROW_BYTES * ROW_BYTES;
+        scan->bands[b] =
+            (struct scan_band){first, end, width, POOL_NEW(pool, int8_t, count * width), POOL_NEW(pool, float, count)};
+        if (scan->bands[b].rows && scan->bands[b].gains)
+            fill_band(scan, &scan->bands[b]);
+    }
+}
+
+/* Fills the sound's ripple in a band as a matched filter, and returns one over the root mean square of its taps. */
+static inline float make_filter(const struct observation *observation, const struct scan_band *band, int16_t *taps)
+{
+    const struct ripple_model *model = observation->model;
+    const size_t first = model->starts[band->first_cell], end_cell = MIN(band->end_cell, observation->ripple_end);
+    float weighted[RIPPLE_MOST_DIMENSIONS], energy = 1e-12F, width = 0;
+    int8_t bytes[RIPPLE_MOST_DIMENSIONS];
+    memset(weighted, 0, band->width * sizeof *weighted);
+    for (size_t c = band->first_cell; c < end_cell; c++) {
+        const float weight = observation_depth(observation, c) / observation->variances[c];
+        vector_add(weighted + model->starts[c] - first, weight, observation->values + model->starts[c],
+                   model->shapes[c].width);
+        energy += weight * weight * observation->energies[c];
+        width += (float)model->shapes[c].width;
+    }
+    const float step = round_to_bytes(weighted, band->width, bytes);
+    for (size_t d = 0; d < band->width; d++)
+        taps[d] = (int16_t)bytes[d];
+    return step * sqrtf(width / energy);
+}
+
+/* Half the square of a band's correlation, in standard errors, is about its evidence. */
+VECTORISED static void add_band(struct scan *scan, const struct observation *observation, const struct scan_band *band)
+{
+    int16_t taps[RIPPLE_MOST_DIMENSIONS];
+    const float gain = make_filter(observation, band, taps),
+                highest = scan->scores[vector_largest(scan->scores, scan->count)];
+    const float least = highest > PLAIN_NATS ? CONTENDING_SHARE * highest : -CHANCE_NATS;
+    const size_t width = band->width / ROW_BYTES * ROW_BYTES; /* which tells the compiler so */
+    for (size_t i = 0; i < scan->count; i++) {
+        if (scan->scores[i] < least)
+            continue;
+        const int8_t *row = band->rows + i * width;
+        int32_t product = 0;
+        for (size_t d = 0; d < width; d++)
+            product += taps[d] * (int16_t)row[d];
+        const float deviations = (float)MAX(product, 0) * gain * band->gains[i];
+        scan->scores[i] += deviations * deviations / 2;
+    }
+}
+
+/* Scores the classes within reach_deg of one, and gives the others -INFINITY. Scores far under the highest may be too
+ * low. Returns the class that scores highest. Without echoes there are few cells, and a correlation would overlook how
+ * unequally the classes are known. */
+static size_t scan_about(struct scan *scan, const struct likelihood *likelihood, size_t class_index, double reach_deg)
+{
+    const struct ripple_model *model = scan->model;
+    const bool reverberant = ripple_model_is_reverberant(model);
+    for (size_t i = 0; i < scan->count; i++) {
+        const bool near = reach_deg >= 360 || ripple_model_apart_deg(model, i * SCAN_STRIDE, class_index) <= reach_deg;
+        scan->scores[i] = !near         ? -INFINITY
+                          : reverberant ? -CHANCE_NATS
+                                        : likelihood_evidence(likelihood, i * SCAN_STRIDE);
+    }
+    for (const struct scan_band *band = scan->bands; reverberant && band < scan->bands + SCAN_BANDS; band++)
+        if (band->first_cell < likelihood->observation->ripple_end)
+            add_band(scan, likelihood->observation, band);
+    return SCAN_STRIDE * vector_largest(scan->scores, scan->count);
+}
+
+static inline size_t scan_everywhere(struct scan *scan, const struct likelihood *likelihood)
+{
+    return scan_about(scan, likelihood, 0, 720);
+}
+
+/* How far on either side of a class its peak goes. */
+static double scan_reach_deg(const struct ripple_model *model, size_t class_index)
+{
+    const double spacing_deg = model->header->spacing_deg;
+    const double reach_deg = fmax(REACH_STEPS * model->classes[class_index].step_deg, LEAST_REACH_DEG);
+    return fmin(fmax(reach_deg, LEAST_REACH * spacing_deg), MATCH_MOST_CLASSES / 2. * spacing_deg);
+}
+
+/* The place next to one, or that one itself at an arc's end. */
+static size_t beside(const struct scan *scan, size_t index, int direction)
+{
+    const size_t next = index + (size_t)direction;
+    return next < scan->count ? next : scan->model->header->sizes.closed ? (next + scan->count) % scan->count : index;
+}
+
+/* Keeps only the calibrated classes that are clear of the peak at a class, of its slopes and of its side lobes. */
+static void scan_keep_strangers(struct scan *scan, size_t class_index)
+{
+    const size_t top = class_index / SCAN_STRIDE;
+    for (int direction = -1; direction <= 1; direction += 2)
+        for (size_t at = beside(scan, top, direction); scan->scores[at] > 0; at = beside(scan, at, direction))
+            scan->scores[at] = -INFINITY;
+    const struct ripple_model *model = scan->model;
+    for (size_t i = 0; i < scan->count; i++)
+        if (model->classes[i * SCAN_STRIDE].sigma_deg < 0 ||
+            ripple_model_apart_deg(model, i * SCAN_STRIDE, class_index) < 2 * scan_reach_deg(model, class_index))
+            scan->scores[i] = -INFINITY;
+}
+
+/* The highest local maximum that is out of reach of all these classes; false if there is none. */
+static bool scan_next_maximum(const struct scan *scan, const size_t *taken, size_t count, size_t *maximum)
+{
+    const struct ripple_model *model = scan->model;
+    float highest = -INFINITY;
+    for (size_t i = 0; i < scan->count; i++) {
+        const float score = scan->scores[i];
+        bool fresh =
+            score > highest && score >= scan->scores[beside(scan, i, -1)] && score >= scan->scores[beside(scan, i, 1)];
+        for (size_t t = 0; fresh && t < count; t++)
+            fresh = ripple_model_apart_deg(model, i * SCAN_STRIDE, taken[t]) > scan_reach_deg(model, taken[t]);
+        if (fresh) {
+            *maximum = i * SCAN_STRIDE;
+            highest = score;
+        }
+    }
+    return highest > -INFINITY;
+}
+
+/* What a moved microphone leaves beside a match.
+ *
+ * When it moves across the line to a source, the echoes that have met the side walls an even number of times are those
+ * of a place to one side of the source, and the others those of a place as far to the other side. The stronger match
+ * looks like any source under noise, but for its faint twin. */
+
+/* In widths of the coherence at 1 Hz: twice the half metre by which a microphone can move and still be matched. */
+static const double REACH = 1. / 130;
+
+/* Lower bands are few and slow, and a voice's harmonics meet them by chance. */
+static const double LOWEST_HZ = 1200;
+
+/* Standard errors. Chance reaches this at one of the hundred places in reach for one sound in a thousand. */
+static const float LEAST_DEVIATIONS = 4.2F;
+
+/* Of the match's own correlation. A source a little off the circle leaves less than this at its mirror images. */
+static const float LEAST_SHARE = 0.27F;
+
+/* The twin is as faint in one band as in another, so all are correlated together. */
+static inline float deviations(const struct observation *rest, const float *weights, size_t class_index)
+{
+    const float *energies = matrix_row(rest->model->class_energies, class_index);
+    float products[CELLS] = {0}, sum = 0, variance = 1e-9F;
+    observation_products(rest, class_index, products);
+#pragma omp simd reduction(+ : sum, variance)
+    for (size_t c = 0; c < rest->ripple_end; c++) {
+        sum += weights[c] * products[c];
+        variance += weights[c] * weights[c] * rest->variances[c] * energies[c];
+    }
+    return sum / sqrtf(variance);
+}
+
+/* Looks for the twin of a class in the rest of a sound, from which that class has been removed. Returns false if there
+ * is none. */
+VECTORISED static bool twin_find(const struct observation *sound, const struct observation *rest, size_t class_index,
+                                 size_t *twin)
+{
+    const struct ripple_model *model = rest->model;
+    float weights[CELLS] = {0}, most = 0;
+    for (size_t c = 0; c < rest->ripple_end; c++)
+        weights[c] = model->shapes[c].top_hz > LOWEST_HZ ? observation_depth(rest, c) / rest->variances[c] : 0;
+    const double nearest_deg = scan_reach_deg(model, class_index);
+    const double farthest_deg = REACH * model->classes[class_index].coherent_deg_hz;
+    for (size_t i = 0; i < model->header->sizes.classes; i += 2) {
+        const double apart_deg = ripple_model_apart_deg(model, i, class_index);
+        const float found = apart_deg > nearest_deg && apart_deg < farthest_deg ? deviations(rest, weights, i) : 0;
+        if (found > most) {
+            most = found;
+            *twin = i;
+        }
+    }
+    return most > larger(LEAST_DEVIATIONS, LEAST_SHARE * deviations(sound, weights, class_index));
+}
 
 enum {
     CLIMB_CLASSES = 3, /* about a peak, that are followed while the stretch is refined */
@@ -98,7 +340,7 @@ static struct match match_peak(struct search *search, const struct observation *
 }
 
 /* Only the classes that the scan passed over beside this one. */
-static struct match glance_at(struct search *search, const struct observation *observation, size_t scanned_class)
+static struct match match_beside(struct search *search, const struct observation *observation, size_t scanned_class)
 {
     return match_about(search, observation, scanned_class, 2 * SCAN_STRIDE - 1);
 }
@@ -180,9 +422,9 @@ static struct match best_match(struct search *search, const struct observation *
 {
     const size_t top = scan_sound(search, observation);
     if (scan_score(&search->scan, top) <= HOPELESS_NATS) {
-        const struct match glance = glance_at(search, observation, top);
-        if (glance.evidence <= 0)
-            return glance;
+        const struct match beside_top = match_beside(search, observation, top);
+        if (beside_top.evidence <= 0)
+            return beside_top;
     }
     return match_peak(search, observation, top);
 }
@@ -220,7 +462,7 @@ static void add_rivals(struct search *search, const struct observation *observat
     const struct scan *scan = &search->scan;
     const float least = larger(LEAST_SEEN * scan->scores[vector_largest(scan->scores, scan->count)], HOPELESS_NATS);
     size_t tried[CUE_MOST_PEAKS] = {matches->each[0].likeliest_class};
-    for (size_t count = 1; count < CUE_MOST_PEAKS && scan_next_summit(scan, tried, count, &tried[count]) &&
+    for (size_t count = 1; count < CUE_MOST_PEAKS && scan_next_maximum(scan, tried, count, &tried[count]) &&
                            scan_score(scan, tried[count]) > least;
          count++)
         add_match(search->model, matches, match_peak(search, observation, tried[count]));
@@ -244,11 +486,11 @@ void search_everywhere(struct search *search, struct observation *observation, e
 
 struct match search_rival(struct search *search, const struct observation *observation, size_t class_index)
 {
-    size_t summit;
+    size_t maximum = 0;
     scan_keep_strangers(&search->scan, class_index);
-    if (!scan_next_summit(&search->scan, &class_index, 1, &summit))
+    if (!scan_next_maximum(&search->scan, &class_index, 1, &maximum))
         return (struct match){0};
-    return glance_at(search, observation, summit);
+    return match_beside(search, observation, maximum);
 }
 
 void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
@@ -283,7 +525,7 @@ double search_weigh_others(struct search *search, const struct observation *obse
     struct observation *rest = &search->spare;
     *rest = *observation;
     observation_remove(rest, best->likeliest_class);
-    size_t kept = 1, twin;
+    size_t kept = 1, twin = 0;
     for (size_t i = 1; i < matches->count; i++)
         if (!is_another_source(search, rest, best, matches->each[i].likeliest_class))
             matches->each[kept++] = matches->each[i];

@@ -4,7 +4,6 @@
 #define CORE_RIPPLE_SEARCH_H
 
 #include "core/ripple/match.h"
-#include "core/ripple/observation.h"
 
 /* The most evidence first, and those that come anywhere near it. */
 struct matches {
@@ -45,7 +44,7 @@ void search_pattern(const struct search *search, const struct observation *obser
                     float *pattern);
 
 /* In a room with echoes: drops the best match's rivals that are sources in their own right, and returns the angle to
- * its twin (see twin.h), or 0 if it has none. */
+ * its twin (see twin_find in search.c), or 0 if it has none. */
 double search_weigh_others(struct search *search, const struct observation *observation, struct matches *matches);
 
 #endif

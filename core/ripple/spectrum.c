@@ -1,6 +1,7 @@
 #include "core/ripple/spectrum.h"
 
 #include "core/memory.h"
+#include "core/signal/framer.h"
 #include "core/signal/steadiness.h"
 #include "core/signal/stft.h"
 #include "core/vector.h"
@@ -21,8 +22,8 @@ static const float RIPPLE_EXPONENT = 0.4F; /* makes the ripple nearly Gaussian; 
 
 struct analyser {
     struct stft *stft;
-    float window[WINDOW];
-    size_t filled;
+    struct framer framer;
+    struct pool pool;
     bool started;
     double offset; /* the DC that is being taken out */
 };
@@ -153,7 +154,8 @@ struct analyser *analyser_create(struct error *err)
     if (!analyser)
         return NULL;
     analyser->stft = stft_create(&(struct stft_config){WINDOW, SPECTRUM_HOP_FRAMES, STFT_ROOT_HANN}, err);
-    if (!analyser->stft) {
+    analyser->framer = framer_new(&analyser->pool, 1, WINDOW, SPECTRUM_HOP_FRAMES);
+    if (!analyser->stft || !pool_ok(&analyser->pool, err)) {
         analyser_destroy(analyser);
         return NULL;
     }
@@ -163,23 +165,23 @@ struct analyser *analyser_create(struct error *err)
 
 void analyser_destroy(struct analyser *analyser)
 {
-    if (analyser)
-        stft_destroy(analyser->stft);
+    if (!analyser)
+        return;
+    stft_destroy(analyser->stft);
+    pool_release(&analyser->pool);
     free(analyser);
 }
 
 size_t analyser_wanted_frames(const struct analyser *analyser)
 {
-    return WINDOW - analyser->filled;
+    return analyser->framer.wanted_frames;
 }
 
 /* A window's weight in a bin is the root of its envelope there, or else the envelope's inverse. */
 VECTORISED static void add_window(struct analyser *analyser, struct spectrum_sum *restrict sum)
 {
     float power[BINS], envelope[BINS];
-    stft_power(analyser->stft, analyser->window, power);
-    analyser->filled -= SPECTRUM_HOP_FRAMES;
-    memmove(analyser->window, analyser->window + SPECTRUM_HOP_FRAMES, analyser->filled * sizeof(float));
+    stft_power(analyser->stft, framer_window(&analyser->framer, 0), power);
     if (vector_sum(power, BINS) < BINS * LEAST_POWER)
         return;
     sum->windows++;
@@ -201,13 +203,14 @@ VECTORISED static void take_in(struct analyser *analyser, const float *samples, 
     const double pull = analyser->started ? (double)frames / (CUE_RATE_HZ / 2. + (double)frames) : 1;
     analyser->offset = isfinite(mean) ? analyser->offset + pull * (mean - analyser->offset) : 0;
     analyser->started = true;
-    float *next = analyser->window + analyser->filled;
+    float centred[WINDOW];
     const float offset = (float)analyser->offset;
     for (size_t n = 0; n < frames; n++)
-        next[n] = samples[n] - offset;
-    analyser->filled += frames;
-    sum->energy += vector_dot(next, next, frames);
+        centred[n] = samples[n] - offset;
+    sum->energy += vector_dot(centred, centred, frames);
     sum->frames += frames;
+    if (framer_next(&analyser->framer, &(const float *){centred}, &frames))
+        add_window(analyser, sum);
 }
 
 void analyser_feed(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
@@ -215,8 +218,6 @@ void analyser_feed(struct analyser *analyser, const float *samples, size_t frame
     for (size_t at = 0, count; at < frames; at += count) {
         count = MIN(frames - at, analyser_wanted_frames(analyser));
         take_in(analyser, samples + at, count, sum);
-        if (analyser->filled == WINDOW)
-            add_window(analyser, sum);
     }
 }
 
@@ -224,9 +225,10 @@ void analyser_finish(struct analyser *analyser, struct spectrum_sum *sum)
 {
     for (size_t missing = analyser_wanted_frames(analyser); sum && missing <= OVERHANG;
          missing += SPECTRUM_HOP_FRAMES) {
-        memset(analyser->window + analyser->filled, 0, analyser_wanted_frames(analyser) * sizeof(float));
-        analyser->filled = WINDOW;
+        framer_next(&analyser->framer, &(const float *){NULL}, &(size_t){WINDOW});
         add_window(analyser, sum);
     }
-    *analyser = (struct analyser){.stft = analyser->stft, .filled = OVERHANG};
+    framer_restart(&analyser->framer, OVERHANG);
+    analyser->started = false;
+    analyser->offset = 0;
 }

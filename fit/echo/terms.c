@@ -5,7 +5,6 @@
  * Usage: terms STOPS WALLS   where WALLS is 0 to keep the mirrors loose */
 #include "core/echo/search.h"
 #include "train/echo/survey.h"
-#include "train/echo/validation.h"
 
 #include <err.h>
 #include <stdio.h>

@@ -4,7 +4,7 @@
  * Usage: fit-ripple FOLDER SPEECH   with an empty scratch folder, and some seconds of speech at 16 kHz */
 #include "core/angle.h"
 #include "core/quantile.h"
-#include "core/ripple/displacement.h"
+#include "core/ripple/match.h"
 #include "core/vector.h"
 #include "fit/ripple/trial_room.h"
 #include "fit/ripple/variables.h"

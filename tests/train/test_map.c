@@ -1,7 +1,7 @@
 #include "core/angle.h"
 #include "core/random.h"
 #include "tests/train/rig_store.h"
-#include "train/cue_trainers.h"
+#include "train/cue_trainer.h"
 #include "train/place/labels.h"
 #include "train/place/map.h"
 

@@ -1,7 +1,7 @@
 #include "train/array/coverage.h"
 
 #include "core/angle.h"
-#include "train/cue_trainers.h"
+#include "train/cue_trainer.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include "core/angle.h"
 #include "core/echo/cue.h"
 #include "train/echo/survey.h"
-#include "train/echo/validation.h"
 
 #include <stdio.h>
 #include <stdlib.h>

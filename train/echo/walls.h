@@ -5,7 +5,16 @@
 #ifndef TRAIN_ECHO_WALLS_H
 #define TRAIN_ECHO_WALLS_H
 
-#include "train/echo/tracks.h"
+#include "train/echo/sweep.h"
+
+/* From walls to mirrors: the walls mirror each other's images, and the sweep says which of those can be heard. */
+
+/* Replaces the room's mirrors by all that its walls make in up to most_bounces and that the sweep supports. Leaves
+ * their peaks, and no others, claimed. */
+void lattice_grow(struct echo_sweep *sweep, struct echo_room *room, size_t most_bounces);
+
+/* Moves the walls and the circles together, so that all the mirrors' echoes meet their peaks. The mirrors follow. */
+bool lattice_adjust(struct echo_sweep *sweep, struct echo_room *room, struct error *err);
 
 /* Moves the sweep's one circle to where most such echoes are heard, with a radius between the two given. */
 void walls_find_circle(struct echo_sweep *sweep, const struct echo_tracks *tracks, float least_m, float most_m);

@@ -9,7 +9,7 @@
 
 enum {
     NEIGHBOURS = 6,
-    LONGEST_TWIG = 4,     /* hops: noise in the distances leaves side shoots this long */
+    LONGEST_BRANCH = 4,   /* hops: noise in the distances leaves side shoots this long */
     FARTHEST_PARTNER = 4, /* places along a chain between two clouds whose distance is used to space it */
     LONGEST_TANGLE = 5,
     SPACING_ROUNDS = 2,
@@ -66,25 +66,25 @@ static size_t walk(struct forest *forest, uint32_t start)
 }
 
 /* In hops: how far a node's tree reaches from it, and how far the node is from the tree's nearer end. */
-struct standing {
+struct tree_position {
     uint32_t reach, depth;
 };
 
-static struct standing standing_of(struct forest *forest, uint32_t node)
+static struct tree_position position_in_tree(struct forest *forest, uint32_t node)
 {
     const uint32_t end = forest->order[walk(forest, node) - 1], reach = forest->hops[end];
-    return (struct standing){reach, forest->hops[forest->order[walk(forest, end) - 1]] - reach};
+    return (struct tree_position){reach, forest->hops[forest->order[walk(forest, end) - 1]] - reach};
 }
 
 /* Whether the edge leaves a strand, with no branch. */
 static bool may_join(struct forest *forest, struct candidate_edge edge)
 {
-    const struct standing from = standing_of(forest, edge.from), to = standing_of(forest, edge.to);
+    const struct tree_position from = position_in_tree(forest, edge.from), to = position_in_tree(forest, edge.to);
     if (edge.evidence < SEPARATION_LEAST_EVIDENCE)
         return MAX(from.depth, to.depth) == 0 && MIN(from.reach, to.reach) >= 2;
     if (forest->separations->to_scale && separation_between(forest->separations, edge.from, edge.to).length_m > LONG_M)
         return MAX(from.depth, to.depth) == 0;
-    return MIN(from.depth, to.reach) <= LONGEST_TWIG && MIN(to.depth, from.reach) <= LONGEST_TWIG;
+    return MIN(from.depth, to.reach) <= LONGEST_BRANCH && MIN(to.depth, from.reach) <= LONGEST_BRANCH;
 }
 
 static void add_arc(struct forest *forest, uint32_t from, uint32_t to)

@@ -3,7 +3,20 @@
 #define TRAIN_RIPPLE_CLASSES_H
 
 #include "train/ripple/gaussian_process.h"
-#include "train/ripple/warp.h"
+
+/* An even measure of the way along a sweep.
+ *
+ * Sound changes with the distance that the loudspeaker moves, and not with its azimuth. On an arm the two go together.
+ * Along a row of measured places they do not, and a degree may be three times as long at one end as in the middle. */
+
+struct warp {
+    const struct sites *sites;
+    struct sites even; /* the same sites over the same arc, with their gaps in proportion to their lengths */
+};
+
+/* Borrows the sites. Where the separations tell little, the gaps stay as they are. */
+bool warp_fit(struct pool *pool, const struct sites *sites, const struct separations *separations, struct warp *warp,
+              struct error *err);
 
 /* How the ripple varies along a sweep. The Gaussian processes are over the warp's even sites. */
 struct ripple_field {

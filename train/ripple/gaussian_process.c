@@ -1,8 +1,8 @@
 #include "train/ripple/gaussian_process.h"
 
 #include "core/angle.h"
-#include "core/ripple/coherence.h"
 #include "core/ripple/constants.h"
+#include "core/ripple/model.h"
 
 enum {
     N = GP_SITES,
