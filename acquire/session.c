@@ -4,6 +4,20 @@
 
 #include <string.h>
 
+/* Where every slot has a capsule, a rotation sounds just like a source on the other side. */
+static bool may_turn_round(const struct pcm_info *mic)
+{
+    return mic->board && mic->board->may_rotate && mic->board->capsules == mic->board->channels;
+}
+
+static bool refuse_restart(const struct session *session, int64_t sweep_id, struct error *err)
+{
+    return error_set(err,
+                     "sweep %lld cannot be added to, since capture has stopped meanwhile and the %s may then exchange "
+                     "its channels; train on what it has, or add --new",
+                     (long long)sweep_id, session->mic->board->title);
+}
+
 static bool resume(struct session *session, const struct unfinished_sweep *sweep, struct error *err)
 {
     const struct pcm_info *mic = session->mic;
@@ -18,6 +32,8 @@ static bool resume(struct session *session, const struct unfinished_sweep *sweep
                          "sweep %lld is unfinished, and was begun with another microphone ('%s' at %d Hz, not "
                          "'%s' at %d Hz); use that to resume it, or add --new",
                          id, sweep->microphone, sweep->rate_hz, mic->card, mic->rate_hz);
+    if (!session->can_resume)
+        return refuse_restart(session, id, err);
     session->sweep_id = sweep->id;
     session->takes = sweep->takes;
     session->last_take_id = sweep->last_take_id;
@@ -28,6 +44,7 @@ static bool resume(struct session *session, const struct unfinished_sweep *sweep
 bool session_begin(struct session *session, bool start_over, struct error *err)
 {
     struct unfinished_sweep sweep;
+    session->can_resume = !may_turn_round(session->mic);
     return sweeps_find_unfinished(session->store, &sweep, err) &&
            (start_over || !sweep.id || resume(session, &sweep, err));
 }
@@ -43,6 +60,9 @@ bool session_add(struct session *session, struct take take, struct error *err)
     const struct pcm_info *mic = session->mic;
     const struct sweep sweep = {
         .plan = session->plan, .microphone = mic->card, .mixer = mic->mixer.settings, .rate_hz = mic->rate_hz};
+    if (session->takes && session->restarts != mic->restarts && !session->can_resume)
+        return refuse_restart(session, session->sweep_id, err);
+    session->restarts = mic->restarts;
     take.sweep_id = session->sweep_id;
     take.origin = session->mic_name;
     if (!store_begin_writing(session->store, err))

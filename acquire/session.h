@@ -17,10 +17,12 @@ struct session {
     int64_t sweep_id;             /* 0 until there is a take, so that a false start leaves nothing behind */
     size_t takes;                 /* in the sweep */
     int64_t last_take_id;
+    bool can_resume; /* in a later run */
+    size_t restarts; /* of the microphone, at the last take */
 };
 
 /* Resumes the newest sweep if it is unfinished, unless start_over is set. Refuses to do so with another plan or
- * another microphone. */
+ * another microphone, or with one that may have turned its channels round unheard. */
 bool session_begin(struct session *session, bool start_over, struct error *err);
 
 /* Whether the sweep has the take. Only its cloud, azimuth and pass need be set, here and below. */

@@ -140,16 +140,17 @@ static bool acquire(const struct acquire_job *job, const char *db_path, struct s
 }
 
 /* A walk is finished only once it has given a model. */
-static enum status train_walk(const char *db_path, int64_t sweep_id)
+static enum status train_walk(const char *db_path, const struct session *session)
 {
     const enum status status = train_store(db_path, false);
     if (status != STATUS_OK) {
-        console_say("The walk is kept. The same command adds to it, and --new starts another.");
+        console_say("The walk is kept. %s--new starts another.",
+                    session->can_resume ? "The same command adds to it, and " : "");
         return status;
     }
     struct error err;
     struct store *store = store_open(db_path, STORE_WRITE, &err);
-    const bool finished = store && sweeps_finish(store, sweep_id, &err);
+    const bool finished = store && sweeps_finish(store, session->sweep_id, &err);
     store_close(store);
     return finished ? STATUS_OK : console_fail(&err);
 }
@@ -163,11 +164,11 @@ static enum status run(const struct call *call)
     if (!read_job(call, &job, &err))
         return console_wrong_call(&err);
     if (acquire(&job, db_path, &session, &err))
-        return job.walk                         ? train_walk(db_path, session.sweep_id)
+        return job.walk                         ? train_walk(db_path, &session)
                : call_flag(call, &train_option) ? train_store(db_path, false)
                                                 : STATUS_OK;
     console_fail(&err);
-    if (session.takes)
+    if (session.takes && session.can_resume)
         console_say(
             "Sweep %lld keeps its takes, %zu so far. The same command resumes it. To start another, %sadd --new.",
             (long long)session.sweep_id, session.takes, job.walk ? "" : "put the arm at the first angle and ");

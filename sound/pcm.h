@@ -43,6 +43,8 @@ struct pcm_info {
     int rate_hz;
     int channels;                 /* in each frame that is read or written */
     struct channel_layout layout; /* which of the device's they are; for CHANNEL_LIVE, the first */
+    size_t run_on_frames;         /* the size of the buffer if capture runs on when that is full, and otherwise 0 */
+    size_t restarts;              /* since it was opened */
     struct mixer_state mixer;     /* of a capture device */
 };
 
@@ -76,8 +78,13 @@ size_t pcm_ready_frames(struct pcm *pcm);
 /* When the sound that was read last reached the microphone, by CLOCK_REALTIME. */
 struct timespec pcm_capture_time(struct pcm *pcm);
 
-/* Stops at once and discards what is buffered. */
+/* Discards what is buffered, and what comes until the next transfer. A loudspeaker stops at once. An array runs on, as
+ * it does after an overrun, since some rotate their channels whenever capture starts. */
 void pcm_stop(struct pcm *pcm);
+
+/* For a board that may rotate its channels, and has slots without a capsule to show it. Judges the sound that was read
+ * since the last call, and undoes its rotation from now on. Returns whether that sound was in order. */
+bool pcm_undo_rotation(struct pcm *pcm);
 
 /* Also stops at once. */
 void pcm_close(struct pcm *pcm);

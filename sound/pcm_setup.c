@@ -173,7 +173,10 @@ static bool choose_rate(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, int wante
     return true;
 }
 
-static bool install(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct pcm_config *config, struct error *err)
+/* With its stop threshold at the boundary, a device runs on through an overrun. A sound server has a buffer of its own,
+ * which only a stop empties. */
+static bool install(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct pcm_config *config,
+                    struct pcm_info *info, struct error *err)
 {
     const double buffer_s = config->buffer_s > 0 ? config->buffer_s : USUAL_BUFFER_S;
     unsigned period_us = (unsigned)(1e6 * MIN(LONGEST_PERIOD_S, buffer_s / 4)), buffer_us = (unsigned)(1e6 * buffer_s);
@@ -181,7 +184,7 @@ static bool install(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct 
     snd_pcm_hw_params_set_buffer_time_near(handle, offer, &buffer_us, NULL);
     snd_pcm_sw_params_t *software;
     snd_pcm_sw_params_alloca(&software);
-    snd_pcm_uframes_t buffer_frames = 0;
+    snd_pcm_uframes_t buffer_frames = 0, boundary;
     int status = snd_pcm_hw_params(handle, offer);
     if (status >= 0)
         status = snd_pcm_hw_params_get_buffer_size(offer, &buffer_frames);
@@ -189,6 +192,9 @@ static bool install(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, const struct 
         status = snd_pcm_sw_params_current(handle, software);
     if (status >= 0 && config->direction == PCM_PLAYBACK)
         status = snd_pcm_sw_params_set_start_threshold(handle, software, buffer_frames / 2);
+    info->run_on_frames = config->several && info->layout.offered > 1 && !info->server ? buffer_frames : 0;
+    if (status >= 0 && info->run_on_frames && snd_pcm_sw_params_get_boundary(software, &boundary) >= 0)
+        status = snd_pcm_sw_params_set_stop_threshold(handle, software, boundary);
     if (status >= 0)
         status = snd_pcm_sw_params(handle, software);
     return status >= 0 || error_set(err, "refuses the settings that it offered (%s)", snd_strerror(status));
@@ -253,10 +259,12 @@ static bool negotiate(const struct pcm_config *config, unsigned own_channels, sn
     snd_pcm_hw_params_alloca(&offer);
     if (!open_device(config->name, config->direction, handle, err) || !check_names_no_file(*handle, config->name, err))
         return false;
+    info->server = config->several ? server_behind(*handle) : NULL;
     const bool has_format = choose_format(*handle, offer, format, err) ||
                             (reopen_through_card_default(config, handle) && choose_format(*handle, offer, format, err));
     if (!has_format || !choose_channels(*handle, offer, config, own_channels, info, err) ||
-        !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) || !install(*handle, offer, config, err))
+        !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) ||
+        !install(*handle, offer, config, info, err))
         return false;
     info->format = snd_pcm_format_name(*format);
     identify(*handle, config, info);
@@ -288,10 +296,8 @@ static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **hand
 bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format, struct pcm_info *info,
                struct error *err)
 {
-    if (!negotiate(config, 0, handle, format, info, err))
-        return false;
-    info->server = config->several ? server_behind(*handle) : NULL;
-    return !info->server || look_behind_server(config, handle, format, info, err);
+    return negotiate(config, 0, handle, format, info, err) &&
+           (!info->server || look_behind_server(config, handle, format, info, err));
 }
 
 static void print_range(FILE *text, unsigned lowest, unsigned highest, const char *unit)

@@ -29,7 +29,9 @@ struct recorder {
     struct sound analysed;      /* the same at PROBE_RATE_HZ */
     float *reference;           /* one channel of that */
     uint64_t kept;              /* of heard's channels; 0 until the first good take has settled it */
-    bool single;                /* it is to settle on the first that hears */
+    bool on_board_clock;        /* the probe is played as fast as a board's own clock is said to run */
+    bool has_taken;
+    bool single; /* it is to settle on the first that hears */
 };
 
 static size_t frames_in(double seconds, int rate_hz)
@@ -250,11 +252,21 @@ static void explain_unheard(const struct channel_survey *survey, struct error *e
                                : "");
 }
 
+/* A microphone whose clock is far off hears the probe as it was drawn only if it is played as much too fast. Until a
+ * take is good, what is said of a board's clock is tried in turn with the usual one. */
+static int probe_rate_hz(struct recorder *recorder)
+{
+    const struct array_preset *board = pcm_info(recorder->mic)->board;
+    recorder->on_board_clock ^= !recorder->has_taken;
+    return board && board->true_rate_hz && recorder->on_board_clock ? board->true_rate_hz : PROBE_RATE_HZ;
+}
+
 enum take_verdict recorder_take(struct recorder *recorder, struct random *random, struct recording *recording,
                                 struct error *err)
 {
     *recording = (struct recording){.level_dbfs = NAN, .background_dbfs = NAN, .latency_s = NAN};
-    const struct sound probe = probe_draw(recorder->probe, random, recorder->config.level_dbfs);
+    struct sound probe = probe_draw(recorder->probe, random, recorder->config.level_dbfs);
+    probe.rate_hz = probe_rate_hz(recorder);
     recorder->probe_frames = probe.frames;
     if (!resample(probe, pcm_info(recorder->speaker)->rate_hz, &recorder->played, err))
         return TAKE_FAILED;
@@ -266,6 +278,10 @@ enum take_verdict recorder_take(struct recorder *recorder, struct random *random
         return verdict;
     if (!pcm_confirm_source(recorder->mic, err))
         return TAKE_FAILED;
+    if (!pcm_undo_rotation(recorder->mic)) {
+        error_set(err, "the card started with its channels rotated, which is undone from now on");
+        return TAKE_FLAWED;
+    }
     recording->background_dbfs =
         gauge_level_dbfs(recorder->gauge, recorder->reference + recording->survey.arrival, BACKGROUND_FRAMES);
     if (!recording->survey.hearing) {
@@ -276,6 +292,7 @@ enum take_verdict recorder_take(struct recorder *recorder, struct random *random
     if (!check(recorder, recording, err))
         return TAKE_FLAWED;
     recorder->kept = kept;
+    recorder->has_taken = true;
     return TAKE_GOOD;
 }
 

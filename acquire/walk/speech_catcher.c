@@ -72,6 +72,7 @@ bool speech_catcher_next(struct speech_catcher *catcher, struct caught_second *s
         return false;
     activity_hear(&catcher->activity, catcher->resampled, got);
     second->has_speech = activity_kind(&catcher->activity, 1, (double[SOURCE_KINDS]){0}) == KIND_SPEECH;
+    second->has_speech &= pcm_undo_rotation(catcher->mic);
     return true;
 }
 

@@ -15,7 +15,8 @@ struct caught_second {
 /* Borrows the microphone. */
 struct speech_catcher *speech_catcher_create(struct pcm *mic, const struct attendant *attendant, struct error *err);
 
-/* A second with a gap in it has no speech. Fails if the microphone is lost or a halt is called. */
+/* A second with a gap in it, or rotated channels, has no speech. Fails if the microphone is lost or a halt is called.
+ */
 bool speech_catcher_next(struct speech_catcher *catcher, struct caught_second *second, struct error *err);
 
 void speech_catcher_destroy(struct speech_catcher *catcher);

@@ -105,6 +105,7 @@ const struct array_preset ARRAY_PRESETS[] = {
       {32.81F, -19.77F},
       {5, -37.97F},
       {-26.57F, -27.58F}},
+     .true_rate_hz = 16043,
      .source = "MATRIX Labs' driver and library (matrix-io), and " ODAS},
     {"ps3-eye",
      "PlayStation Eye",

@@ -15,6 +15,7 @@ struct array_preset {
     float place_mm[PRESET_MOST_CAPSULES][2];
     enum { CAPSULES_OMNIDIRECTIONAL, CAPSULES_AMBIX, CAPSULES_FUMA } kind;
     bool may_rotate;
+    int true_rate_hz; /* 0, or what the device's "16 kHz" is */
     const char *source;
     const char *doubt; /* NULL, or what is weakly sourced */
     const char *cure;  /* NULL, or what to do if the device gives another number of channels */

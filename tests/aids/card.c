@@ -19,7 +19,8 @@ struct device {
     snd_pcm_ioplug_t io;
     double speed; /* times real time; 0 for as fast as it is read */
     double started_s;
-    FILE *sink; /* of all that is played */
+    bool runs_on; /* through an overrun */
+    FILE *sink;   /* of all that is played */
 };
 
 static pthread_mutex_t world_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -53,21 +54,34 @@ static int stop(snd_pcm_ioplug_t *io)
     return reset ? 0 : -ENOMEM;
 }
 
+static int take_software_settings(snd_pcm_ioplug_t *io, snd_pcm_sw_params_t *settings)
+{
+    snd_pcm_uframes_t stop_frames = 0;
+    snd_pcm_sw_params_get_stop_threshold(settings, &stop_frames);
+    ((struct device *)io->private_data)->runs_on = stop_frames > io->buffer_size;
+    return 0;
+}
+
+static snd_pcm_sframes_t captured(const struct device *device)
+{
+    const snd_pcm_ioplug_t *io = &device->io;
+    if (world_reader_is_late())
+        return device->runs_on ? (snd_pcm_sframes_t)(io->appl_ptr + 3 * io->buffer_size) : -EPIPE;
+    const snd_pcm_uframes_t due = (snd_pcm_uframes_t)((clock_now_s() - device->started_s) * device->speed * io->rate);
+    const snd_pcm_uframes_t ready =
+        device->speed ? MIN(due, io->appl_ptr + io->buffer_size / 2) : io->appl_ptr + io->period_size;
+    return (snd_pcm_sframes_t)MAX(ready, io->hw_ptr);
+}
+
 static snd_pcm_sframes_t pointer(snd_pcm_ioplug_t *io)
 {
     const struct device *device = io->private_data;
     if (io->state != SND_PCM_STATE_RUNNING && io->state != SND_PCM_STATE_DRAINING)
         return (snd_pcm_sframes_t)io->hw_ptr;
-    if (io->stream == SND_PCM_STREAM_CAPTURE) {
-        const snd_pcm_uframes_t due =
-            (snd_pcm_uframes_t)((clock_now_s() - device->started_s) * device->speed * io->rate);
-        return (snd_pcm_sframes_t)(device->speed ? MIN(due, io->appl_ptr + io->buffer_size / 2)
-                                                 : io->appl_ptr + io->period_size);
-    }
     pthread_mutex_lock(&world_lock);
-    const long played = world_played();
+    const long frames = io->stream == SND_PCM_STREAM_CAPTURE ? captured(device) : world_played();
     pthread_mutex_unlock(&world_lock);
-    return played;
+    return frames;
 }
 
 static int capture(const struct device *device, unsigned char *bytes, size_t frames)
@@ -165,6 +179,7 @@ SND_PCM_PLUGIN_DEFINE_FUNC(room)
     static const snd_pcm_ioplug_callback_t callbacks = {.start = start,
                                                         .stop = stop,
                                                         .prepare = stop,
+                                                        .sw_params = take_software_settings,
                                                         .pointer = pointer,
                                                         .transfer = transfer,
                                                         .poll_revents = poll_revents,

@@ -29,7 +29,7 @@ static struct {
     struct event events[MOST_EVENTS];
     size_t event_count;
     SNDFILE *file; /* the source, or with `direct` all that is heard */
-    bool direct, noise_source, unplugged;
+    bool direct, noise_source, unplugged, late;
     double azimuth_deg, turn_deg_s, gain, background, knock;
     size_t dropped, blanked; /* frames that are about to go missing, or to come as zeros */
     int fault;
@@ -66,6 +66,8 @@ static void apply(const char *name, double value)
         world.blanked = (size_t)value;
     else if (strcmp(name, "overrun") == 0)
         world.fault = -EPIPE;
+    else if (strcmp(name, "late") == 0)
+        world.late = true;
     else if (strcmp(name, "suspend") == 0)
         world.fault = -ESTRPIPE;
     else if (strcmp(name, "underrun") == 0)
@@ -262,6 +264,13 @@ int world_capture(float *samples, size_t frames)
     const int fault = world.unplugged ? -ENODEV : world.fault;
     world.fault = 0;
     return fault;
+}
+
+bool world_reader_is_late(void)
+{
+    const bool late = world.late;
+    world.late = false;
+    return late;
 }
 
 bool world_reset_speaker(double rate_hz)

@@ -30,6 +30,9 @@ void world_start_microphone(void);
  */
 int world_capture(float *samples, size_t frames);
 
+/* Whether the script has made the reader late since the last call. */
+bool world_reader_is_late(void);
+
 /* Discards what the loudspeaker had queued. It plays nothing until it is started. */
 bool world_reset_speaker(double rate_hz);
 void world_start_speaker(void);

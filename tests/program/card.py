@@ -109,6 +109,7 @@ class Card:
           knock LEVEL             the same for 20 ms
           drop FRAMES             lost without notice
           blank FRAMES            replaced by zeros
+          late                    the buffer overflows, which stops capture unless ALSA was told to run on
           overrun, underrun, suspend
           unplug, plug            meanwhile each attempt to open the card counts as a second
         """

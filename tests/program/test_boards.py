@@ -1,0 +1,40 @@
+"""The boards that people buy, with their own names, formats and quirks on the stand-in card."""
+
+import pytest
+
+from card import BOARDS, Card
+from program import BUILD, json_lines
+from rig import Rig, stored
+
+pytestmark = pytest.mark.optimised
+
+
+def errors_deg(db):
+    """Of each cloud within an arc, when it is left out."""
+    return [cloud["cloud_error_deg"] for cloud in json_lines("train", "--db", db, "--json")[0]["clouds"][1:-1]]
+
+
+@pytest.mark.parametrize(
+    "name, rotations, fault, channels",
+    [
+        ("respeaker-4", "02", "late", "0-3 of 4"),
+        ("respeaker-6", "46", "suspend", "0-5 of 8"),
+        ("respeaker-4-linear", "62", "suspend", "0-3 of 8"),
+        ("matrix-voice", "0", "late", "0-7 of 8"),
+    ],
+)
+def test_a_sweep_survives_a_boards_quirk(tmp_path, name, rotations, fault, channels):
+    card = Card(BUILD, tmp_path, **BOARDS[name] | {"rotations": rotations}).at(6, fault)
+    with Rig(card, tmp_path / "s.db", angles="-60:60:20", passes=1, arm_deg=-60) as rig:
+        said = rig.acquire("--turn-speed", 360)
+    assert f"Recording channels {channels}" in said and "does not hear" not in said
+    assert "overrun" in said if fault == "late" else said.count("with its channels rotated") == 2
+    assert len(stored(rig.db)) == 7 and max(errors_deg(rig.db)) < 3
+
+
+def test_a_ring_that_may_have_turned_round_is_not_added_to(tmp_path):
+    card = Card(BUILD, tmp_path, **BOARDS["respeaker-4"] | {"rotations": "02"}).at(4, "suspend")
+    with Rig(card, tmp_path / "s.db", passes=1) as rig:
+        for _ in range(2):
+            said = rig.acquire(status=1)
+            assert "may then exchange its channels" in said and "resumes" not in said and len(stored(rig.db)) == 2
