@@ -12,16 +12,16 @@
 static void tell_of_speech(const struct job *job, double spoken_s)
 {
     if (spoken_s > 0)
-        console_say("Left out %.1f s of %s that sound like speech or music.", spoken_s, job->examples_name);
+        console_say("Left out %.1f s of %s that sound like speech.", spoken_s, job->examples_name);
 }
 
 /* Only what can be learnt from is kept. */
 static bool check_examples(const struct job *job, struct error *err)
 {
-    struct examples *examples = examples_learn(job->examples, SUPPRESS_ALL, err);
+    struct examples *examples = examples_learn(job->examples, err);
     if (!examples)
         return error_prefix(err, "%s", job->examples_name);
-    const size_t events = examples->separation.event_count, kinds = examples->catalogue.count;
+    const size_t events = examples->event_count, kinds = examples->catalogue.count;
     console_say("%s holds %zu transient%s of %zu kind%s.", job->examples_name, events, plural(events), kinds,
                 plural(kinds));
     if (!job->input)

@@ -32,6 +32,34 @@ VECTORISED void layer_dense(struct dense_layer layer, const float *input, float 
         output[j] = larger(unit * layer.scale[j] * output[j] + layer.bias[j], least);
 }
 
+/* Compilers do not keep a block of sums in registers unless it is written as vectors. */
+enum { LANES = 8, BLOCK_ROWS = 4, BLOCK_VECTORS = 2 };
+typedef float floats __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+VECTORISED void layer_shared(struct shared_layer layer, const float *input, size_t input_stride, float least,
+                             struct matrix output)
+{
+    for (size_t first = 0; first < layer.outputs; first += (size_t)BLOCK_VECTORS * LANES)
+        for (size_t top = 0; top < output.rows; top += BLOCK_ROWS) {
+            floats sums[BLOCK_ROWS * BLOCK_VECTORS];
+#pragma GCC unroll 8
+            for (size_t v = 0; v < COUNT_OF(sums); v++)
+                sums[v] = ((const floats *)(layer.bias + first))[v % BLOCK_VECTORS];
+            for (size_t i = 0; i < layer.inputs; i++) {
+                const floats *weights = (const floats *)(layer.weights + i * layer.outputs + first);
+#pragma GCC unroll 8
+                for (size_t v = 0; v < COUNT_OF(sums); v++)
+                    sums[v] += input[(top + v / BLOCK_VECTORS) * input_stride + i] * weights[v % BLOCK_VECTORS];
+            }
+#pragma GCC unroll 8
+            for (size_t v = 0; v < COUNT_OF(sums); v++)
+                ((floats *)(matrix_row(output, top + v / BLOCK_VECTORS) + first))[v % BLOCK_VECTORS] = sums[v];
+        }
+    for (size_t row = 0; least > -INFINITY && row < output.rows; row++)
+        for (size_t j = 0; j < layer.outputs; j++)
+            matrix_row(output, row)[j] = larger(matrix_row(output, row)[j], least);
+}
+
 /* Lambert's continued fraction for tanh, which is within 1e-4 of it everywhere. */
 static inline float quick_tanh(float x)
 {

@@ -3,7 +3,7 @@
 #ifndef CORE_LAYERS_H
 #define CORE_LAYERS_H
 
-#include "core/memory.h"
+#include "core/matrix.h"
 #include "core/vector.h"
 
 enum {
@@ -44,6 +44,26 @@ struct dense_layer {
 
 /* Outputs are held to least or more: 0 makes a rectifier, and -INFINITY a linear layer. */
 void layer_dense(struct dense_layer layer, const float *input, float least, float *output);
+
+/* A layer that takes several rows, each by itself. Where they overlap, it is a convolution.
+ * output = input weights + bias. There are a multiple of 16 outputs. */
+#define SHARED_LAYER(inputs, outputs)                                                                                  \
+    struct {                                                                                                           \
+        float bias[outputs], weights[inputs][outputs];                                                                 \
+    }
+
+struct shared_layer {
+    size_t inputs, outputs;
+    const float *bias, *weights;
+};
+
+#define SHARED(layer)                                                                                                  \
+    ((struct shared_layer){COUNT_OF((layer).weights), COUNT_OF((layer).bias), (layer).bias,                            \
+                           (const float *)(layer).weights})
+
+/* For as many rows as the output has, which is a multiple of 4. Those of the input start input_stride values apart. */
+void layer_shared(struct shared_layer layer, const float *input, size_t input_stride, float least,
+                  struct matrix output);
 
 /* One step of a long short-term memory (Hochreiter and Schmidhuber 1997) of so many units, from the output of a linear
  * layer that has heard the input and the former hidden values. */

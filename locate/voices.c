@@ -209,9 +209,7 @@ static void clean_talker(struct voices *voices, const float *window)
         float complex spectrum[KIND_BINS];
         memcpy(spectrum, short_spectrum(voices, window, NEWEST_SHORT_START - (1 - hop) * SHORT_HOP_FRAMES),
                sizeof spectrum);
-#ifdef HAVE_SPECTRAL
         stream_process_spectrum(voices->suppressor, spectrum, spectrum);
-#endif
         stft_add_inverse(voices->short_stft, spectrum, voices->talker_sum);
         take_hop(voices->talker_sum, SHORT_FRAMES, SHORT_HOP_FRAMES, voices->hop.talker + hop * SHORT_HOP_FRAMES);
     }

@@ -1,10 +1,9 @@
 # The LADSPA plug-in. The linker drops all that a stream does not reach, so that no BLAS comes into the host, and the
 # link fails if a stream ever needs it.
-PLUGIN         := $(BUILD)/plugin
-PLUGIN_SOURCES := core/error.c core/matrix.c core/memory.c core/manifold/extension.c $(call find_files,core/signal core/suppress,*.c)
+PLUGIN := $(BUILD)/plugin
 $(eval $(call variant,$(PLUGIN),$$(CFLAGS) -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections))
 
-$(PLUGIN)/libstream.a: $(PLUGIN_SOURCES:%.c=$(PLUGIN)/obj/%.o)
+$(PLUGIN)/libstream.a: $(STREAM_SOURCES:%.c=$(PLUGIN)/obj/%.o)
 	@rm -f $@ && $(AR) rcs $@ $^
 
 # It is never unloaded, since FFTW keeps the address of the lock that the plug-in gives its planner.

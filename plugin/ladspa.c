@@ -1,17 +1,21 @@
-/* The streaming suppressor as a LADSPA plug-in for one channel. */
+/* The streaming suppressor as a LADSPA plug-in, for one channel or for two. */
 #include "core/limits.h"
 #include "core/memory.h"
 #include "core/suppress/stream.h"
 
 #include <fftw3.h>
 #include <ladspa.h>
-#include <math.h>
 #include <stdlib.h>
 
-enum port { INPUT, OUTPUT, DEPTH, TRANSIENTS_ONLY, LATENCY, PORTS };
+/* The plug-in for one channel has only the first ports. */
+enum port { INPUT, OUTPUT, DEPTH, TRANSIENTS_ONLY, LATENCY, MONO_PORTS, RIGHT_INPUT = MONO_PORTS, RIGHT_OUTPUT, PORTS };
+
+enum { MOST_CHANNELS = 2, CHUNK_FRAMES = 256 };
+
+static const enum port INPUTS[MOST_CHANNELS] = {INPUT, RIGHT_INPUT}, OUTPUTS[MOST_CHANNELS] = {OUTPUT, RIGHT_OUTPUT};
 
 struct instance {
-    int rate_hz;
+    struct stream_config config;
     LADSPA_Data *ports[PORTS];
     struct stream *stream;
     bool has_run;
@@ -28,8 +32,7 @@ static struct suppress_settings settings_of(const struct instance *instance)
 /* Leaves the former stream in place if there is no memory for a new one. */
 static bool start_stream(struct instance *instance)
 {
-    const struct stream_config config = {instance->rate_hz, .settings = {.depth_db = SUPPRESS_DEFAULT_DEPTH_DB}};
-    struct stream *stream = stream_create(&config, &(struct error){0});
+    struct stream *stream = stream_create(&instance->config, &(struct error){0});
     if (!stream)
         return false;
     stream_destroy(instance->stream);
@@ -40,18 +43,24 @@ static bool start_stream(struct instance *instance)
 
 static LADSPA_Handle instantiate(const LADSPA_Descriptor *descriptor, unsigned long rate_hz)
 {
-    (void)descriptor;
     if (rate_hz < LIMIT_LOWEST_RATE_HZ || rate_hz > LIMIT_HIGHEST_RATE_HZ)
         return NULL;
     fftwf_make_planner_thread_safe(); /* the host and its other plug-ins share FFTW's planner */
     struct instance *instance = NEW(struct instance, 1, &(struct error){0});
     if (!instance)
         return NULL;
-    instance->rate_hz = (int)rate_hz;
+    instance->config = (struct stream_config){(int)rate_hz, .channels = descriptor->PortCount == MONO_PORTS ? 1 : 2};
     if (start_stream(instance))
         return instance;
     free(instance);
     return NULL;
+}
+
+/* Hosts read it at different times: on connecting, after activation, or after a run. */
+static void report_latency(const struct instance *instance)
+{
+    if (instance->ports[LATENCY])
+        *instance->ports[LATENCY] = (LADSPA_Data)stream_delay_frames(instance->stream);
 }
 
 static void connect_port(LADSPA_Handle handle, unsigned long port, LADSPA_Data *data)
@@ -59,12 +68,8 @@ static void connect_port(LADSPA_Handle handle, unsigned long port, LADSPA_Data *
     struct instance *instance = handle;
     if (port < PORTS)
         instance->ports[port] = data;
-}
-
-static void report_latency(const struct instance *instance)
-{
-    if (instance->ports[LATENCY])
-        *instance->ports[LATENCY] = (LADSPA_Data)stream_delay_frames(instance->stream);
+    if (port == LATENCY)
+        report_latency(instance);
 }
 
 /* Nothing that was heard before may come out after this. */
@@ -73,14 +78,26 @@ static void activate(LADSPA_Handle handle)
     struct instance *instance = handle;
     if (instance->has_run)
         start_stream(instance);
+    report_latency(instance);
 }
 
 static void run(LADSPA_Handle handle, unsigned long frames)
 {
     struct instance *instance = handle;
+    const size_t channels = MIN(instance->config.channels, MOST_CHANNELS);
     instance->has_run = true;
     stream_set(instance->stream, settings_of(instance));
-    stream_process(instance->stream, instance->ports[INPUT], instance->ports[OUTPUT], frames);
+    for (size_t done = 0, count; done < frames; done += count) {
+        float interleaved[CHUNK_FRAMES * MOST_CHANNELS];
+        count = MIN(frames - done, CHUNK_FRAMES);
+        for (size_t c = 0; c < channels; c++)
+            for (size_t n = 0; n < count; n++)
+                interleaved[n * channels + c] = instance->ports[INPUTS[c]][done + n];
+        stream_process(instance->stream, interleaved, interleaved, count);
+        for (size_t c = 0; c < channels; c++)
+            for (size_t n = 0; n < count; n++)
+                instance->ports[OUTPUTS[c]][done + n] = interleaved[n * channels + c];
+    }
     report_latency(instance);
 }
 
@@ -92,13 +109,18 @@ static void cleanup(LADSPA_Handle handle)
 }
 
 static const LADSPA_PortDescriptor PORT_KINDS[PORTS] = {
-    [INPUT] = LADSPA_PORT_INPUT | LADSPA_PORT_AUDIO,      [OUTPUT] = LADSPA_PORT_OUTPUT | LADSPA_PORT_AUDIO,
-    [DEPTH] = LADSPA_PORT_INPUT | LADSPA_PORT_CONTROL,    [TRANSIENTS_ONLY] = LADSPA_PORT_INPUT | LADSPA_PORT_CONTROL,
+    [INPUT] = LADSPA_PORT_INPUT | LADSPA_PORT_AUDIO,
+    [OUTPUT] = LADSPA_PORT_OUTPUT | LADSPA_PORT_AUDIO,
+    [DEPTH] = LADSPA_PORT_INPUT | LADSPA_PORT_CONTROL,
+    [TRANSIENTS_ONLY] = LADSPA_PORT_INPUT | LADSPA_PORT_CONTROL,
     [LATENCY] = LADSPA_PORT_OUTPUT | LADSPA_PORT_CONTROL,
+    [RIGHT_INPUT] = LADSPA_PORT_INPUT | LADSPA_PORT_AUDIO,
+    [RIGHT_OUTPUT] = LADSPA_PORT_OUTPUT | LADSPA_PORT_AUDIO,
 };
 
 /* Hosts know the latency, in frames, by its name. */
-static const char *const PORT_NAMES[PORTS] = {"Input", "Output", "Depth (dB)", "Transients only", "latency"};
+static const char *const PORT_NAMES[PORTS] = {"Input",   "Output",      "Depth (dB)",  "Transients only",
+                                              "latency", "Right input", "Right output"};
 
 /* LADSPA can give a default only as a place in the range: "high" is three quarters of the way up. */
 static const LADSPA_PortRangeHint PORT_RANGES[PORTS] = {
@@ -107,24 +129,21 @@ static const LADSPA_PortRangeHint PORT_RANGES[PORTS] = {
     [TRANSIENTS_ONLY] = {LADSPA_HINT_TOGGLED | LADSPA_HINT_DEFAULT_0, 0, 1},
 };
 
+/* The numbers are not registered, and today's hosts go by the label. The licence is that of FFTW and of the weights. */
+#define DESCRIPTOR(id, label, name, ports)                                                                             \
+    {                                                                                                                  \
+        .UniqueID = (id), .Label = (label), .Properties = LADSPA_PROPERTY_HARD_RT_CAPABLE, .Name = (name),             \
+        .Maker = "The pinna authors", .Copyright = "GPL-2.0-or-later", .PortCount = (ports),                           \
+        .PortDescriptors = PORT_KINDS, .PortNames = PORT_NAMES, .PortRangeHints = PORT_RANGES,                         \
+        .instantiate = instantiate, .connect_port = connect_port, .activate = activate, .run = run,                    \
+        .cleanup = cleanup,                                                                                            \
+    }
+
 const LADSPA_Descriptor *ladspa_descriptor(unsigned long index)
 {
-    static const LADSPA_Descriptor descriptor = {
-        .UniqueID = 0x70696e, /* "pin"; not registered, and today's hosts go by the label */
-        .Label = "pinna_suppress",
-        .Properties = LADSPA_PROPERTY_HARD_RT_CAPABLE,
-        .Name = "pinna transient suppressor",
-        .Maker = "The pinna authors",
-        .Copyright = "MIT",
-        .PortCount = PORTS,
-        .PortDescriptors = PORT_KINDS,
-        .PortNames = PORT_NAMES,
-        .PortRangeHints = PORT_RANGES,
-        .instantiate = instantiate,
-        .connect_port = connect_port,
-        .activate = activate,
-        .run = run,
-        .cleanup = cleanup,
+    static const LADSPA_Descriptor descriptors[] = {
+        DESCRIPTOR(0x70696e, "pinna_suppress", "pinna transient suppressor", MONO_PORTS),
+        DESCRIPTOR(0x70696f, "pinna_suppress_stereo", "pinna transient suppressor, stereo", PORTS),
     };
-    return index == 0 ? &descriptor : NULL;
+    return index < COUNT_OF(descriptors) ? &descriptors[index] : NULL;
 }

@@ -2,8 +2,7 @@
 #ifndef REPORT_SUPPRESSION_H
 #define REPORT_SUPPRESSION_H
 
-#include "suppress/portrait.h"
-#include "suppress/tally.h"
+#include "suppress/results.h"
 
 bool suppression_report(const char *path, const char *input_name, const struct portrait *portrait,
                         const struct event_tally *tally, struct error *err);

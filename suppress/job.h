@@ -3,8 +3,7 @@
 #define SUPPRESS_JOB_H
 
 #include "core/progress.h"
-#include "core/suppress/examples.h"
-#include "core/suppress/settings.h"
+#include "core/suppress/recording.h"
 #include "suppress/results.h"
 
 #include <signal.h>

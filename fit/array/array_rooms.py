@@ -3,9 +3,9 @@
 import itertools
 
 import numpy as np
+from debian_sounds import RATE, Sound
 from numpy.random import Generator
 from numpy.typing import NDArray
-from recordings import RATE, Sound
 from scipy import fft, special
 from sources import curve, gain, log_uniform, white
 

@@ -7,12 +7,12 @@ import sys
 import tempfile
 from pathlib import Path
 
+import debian_sounds
 import numpy as np
-import recordings
 import soundfile as sf
 from array_rooms import Device, Places, Room, direction
+from debian_sounds import RATE, Sound
 from numpy.random import Generator
-from recordings import RATE, Sound
 from scipy import signal
 from sources import Sources, gain, log_uniform, played, white
 
@@ -89,7 +89,7 @@ def labelled(fixes: Sound, truths: list[list[float]]) -> Sound:
     errors_deg = np.nan_to_num((sides_deg[:, None] - true_deg[..., None] + 180) % 360 - 180, nan=180).reshape(-1, 6)
     nearest = abs(errors_deg).argmin(axis=1)
     error_deg = errors_deg[np.arange(len(fixes)), nearest]
-    return np.c_[fixes[:, 5:], fixes[:, 4], error_deg, 3 * fixes[:, 0] + nearest // 2].astype(np.float32)
+    return np.array(np.c_[fixes[:, 5:], fixes[:, 4], error_deg, 3 * fixes[:, 0] + nearest // 2], np.float32)
 
 
 def try_device(pinna: Path, fixer: Path, sources: Sources, rng: Generator) -> Sound:
@@ -106,7 +106,7 @@ def try_device(pinna: Path, fixer: Path, sources: Sources, rng: Generator) -> So
 
 def main(pinna: Path, fixer: Path, sounds: Path, rows: Path) -> None:
     rng = np.random.default_rng(1)
-    sources = Sources(recordings.load(sounds), rng)
+    sources = Sources(debian_sounds.load(sounds), rng)
     np.savez(rows, *(try_device(pinna, fixer, sources, rng) for _ in range(DEVICES)))
 
 

@@ -80,3 +80,10 @@ def twin_signal(*shape: int) -> Tensor:
     """Values from -1 to 1 that tests/twin.h makes too: the quadratic residues of a prime."""
     index = torch.arange(torch.Size(shape).numel()).reshape(shape)
     return (index * index % 10007 * 31 % 10007) / 5003.0 - 1
+
+
+def shared_bytes(layer: Any, outputs: int = 0) -> bytes:
+    """As a SHARED_LAYER, filled up with zeros to so many outputs."""
+    matrices, bias = parts(layer)
+    rows = torch.cat([bias[:, None], *matrices], 1).T
+    return floats(nn.functional.pad(rows, (0, max(outputs - len(bias), 0))))

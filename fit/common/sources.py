@@ -1,14 +1,16 @@
 """Random sources to fit on, each by itself: voices, music, struck things, noise and machines."""
 
+import itertools
 import math
 
 import numpy as np
+from debian_sounds import BLOW_RATE, RATE, Recordings, Sound, energies
 from numpy.random import Generator
-from recordings import BLOW_RATE, RATE, Recordings, Sound, energies
 from scipy import fft
+from scipy.signal import resample_poly
 
-BLOWS = 8  # of each simulated thing
-SHELVED_THINGS, USES = 300, 4  # a thing is dear to make, so it is struck in several scenes
+BLOWS = 16  # of each thing
+SHELVED_THINGS, USES = 300, 8  # a thing is dear to make, so it is struck in several scenes
 NOISE = np.random.default_rng(0).standard_normal(1 << 24, np.float32)  # cutting is quicker than drawing
 
 
@@ -95,7 +97,7 @@ def impacts(rng: Generator, material: int) -> Sound:
 def simulated_thing(rng: Generator) -> list[Sound]:
     """Each blow is one impact or several, as when a key is touched, strikes and comes up, or a plate rattles."""
     material = int(rng.choice(4, p=[0.3, 0.25, 0.23, 0.22]))
-    count = int(rng.choice([1, 1, 1, 1, 2] if material == 0 else [1, 1, 2, 3, 4, 7]))
+    count = int(rng.choice([1, 1, 1, 1, 2] if material == 0 else [1, 1, 2, 3, 4, 7, 12]))
     bodies = [impacts(rng, material)]
     if count > 1 and rng.random() < 0.6:
         bodies.append(impacts(rng, int(rng.choice([material, 1, 3]))))
@@ -122,8 +124,21 @@ def pops(rng: Generator, speech: Sound) -> Sound:
     return track
 
 
-def notes(rng: Generator, frames: int) -> Sound:
-    """A tune on a string or a pipe, whose partials are harmonic, or on bars, whose partials are not."""
+def sharpened(rng: Generator, speech: Sound) -> Sound:
+    """With the bursts of its plosives made stronger, as a close microphone or a brisk talker makes them."""
+    energy = np.square(np.diff(speech, prepend=0)[:len(speech) // 64 * 64]).reshape(-1, 64).mean(axis=1)
+    before = np.convolve(energy, np.ones(5) / 5)[:len(energy) - 1]
+    emphasis, most_db = np.zeros_like(speech), rng.uniform(4, 16)
+    onsets = np.flatnonzero((energy[1:] > 10 * before) & (energy[1:] > 1e-3 * energy.mean()))
+    for onset in onsets[np.diff(onsets, prepend=-99) > 8]:
+        fade = np.exp(-np.arange(1000) / log_uniform(rng, 60, 300))
+        add(emphasis, 64 * onset, (gain(rng.uniform(0, most_db)) - 1) * np.r_[np.linspace(0, 1, 64), fade])
+    return np.asarray(speech * (1 + emphasis))
+
+
+def notes(rng: Generator, frames: int, blow: Sound) -> Sound:
+    """A tune on a string or a pipe, whose partials are harmonic, or on bars, whose partials are not. A
+    mallet may be heard too."""
     track, start = np.zeros(frames, np.float32), int(rng.integers(RATE // 2))
     beat_s, decay_s, attack_s = log_uniform(rng, 0.12, 1), log_uniform(rng, 0.07, 2), log_uniform(rng, 1e-4, 0.02)
     ratios = [np.arange(1, log_uniform(rng, 1.5, 14)), [1, 3, 6], [1, 4, 10], [1, 2.76, 5.4]]
@@ -135,7 +150,9 @@ def notes(rng: Generator, frames: int) -> Sound:
     pitches_hz = log_uniform(rng, 100, 1000) * 2 ** (rng.choice(15, 6, replace=False) / 12)
     keys = [(envelopes * (hz * order < 7500) * np.sin(2 * np.pi * hz * order * time_s)).sum(axis=0)
             for hz in pitches_hz.tolist()]
+    mallet = rng.choice([0, 1]) * gain(rng.uniform(-20, 0)) * abs(keys[0]).max() * blow[:RATE // 20]
     while start < frames:
+        add(track, start, mallet * np.linspace(1, 0, len(mallet)))
         for key in rng.integers(len(keys), size=rng.choice([1, 1, 1, 3])):
             add(track, start, rng.uniform(0.5, 1) * keys[key])
         start += int(beat_s * RATE * rng.choice([1, 1, 2]))
@@ -167,26 +184,41 @@ class Sources:
         response = curve(rng, bins, rng.uniform(1, 5), int(rng.integers(5, 16)), rng.normal(0, 5))
         return response * high_pass(bins, log_uniform(rng, 20, 160))
 
-    def speech(self, frames: int, synthetic_share: float) -> Sound:
-        """It starts at once."""
+    def speech(self, frames: int, synthetic_share: float, repeats: bool = False) -> Sound:
+        """It starts at once. It may be one phrase, over and over."""
         rng, track, start = self.rng, np.zeros(frames, np.float32), 0
         voices = self.recordings.talkers if rng.random() < 0.5 else self.recordings.word_sayers
         voices = self.recordings.synthesisers if rng.random() < synthetic_share else voices
-        clips, gap_s, repeats = self.pick(voices), log_uniform(rng, 0.03, 0.6), rng.random() < 0.04
+        clips, gap_s = self.pick(voices), log_uniform(rng, 0.03, 0.6)
+        clips = [min((clips[i] for i in rng.integers(len(clips), size=3)), key=len)] if repeats else clips
         while start < frames:
             clip = clips[rng.integers(len(clips))]
             add(track, start, gain(rng.normal(0, 2.5)) * clip)
             start += len(clip) + int(RATE * (rng.exponential(gap_s) - 0.08))
-            clips = [clip] if repeats else self.pick(voices) if rng.random() < 0.05 else clips
+            clips = self.pick(voices) if rng.random() < 0.05 else clips
         return track if rng.random() < 0.5 else -track
 
     def music(self, frames: int) -> Sound:
-        choice = self.rng.random()
-        if choice < 0.15:
-            return notes(self.rng, frames)
-        if choice < 0.5:
-            return np.resize(self.recordings.tunes[self.rng.integers(len(self.recordings.tunes))], frames)
-        return self.excerpt(self.recordings.music, frames)
+        rng, choice = self.rng, self.rng.random()
+        if choice < 0.18:
+            return notes(rng, frames, self.pick(self.shelf)[0])
+        if choice < 0.48:
+            return np.resize(self.recordings.tunes[rng.integers(len(self.recordings.tunes))], frames)
+        music = self.excerpt(self.recordings.music, frames)
+        if choice < 0.7:
+            music += gain(rng.uniform(-12, 3)) * music.std() * self.drums(frames)
+        return music
+
+    def drums(self, frames: int) -> Sound:
+        """A few of them, each on its own beats of a bar. The track has a power of 1."""
+        rng, track = self.rng, np.zeros(frames, np.float32)
+        beats = np.arange(rng.integers(RATE // 8), frames, int(RATE * rng.uniform(0.11, 0.35)))
+        for _ in range(rng.integers(1, 4)):
+            blow = gain(rng.normal(0, 5)) * self.pick(self.recordings.things)[0]
+            blow = resample_poly(blow, RATE, BLOW_RATE)
+            for start in beats[np.resize(np.roll([True, *(rng.random(3) < 0.3)], rng.integers(4)), len(beats))]:
+                add(track, start, blow)
+        return np.asarray(track / (track.std() + 1e-6))
 
     def thing(self) -> list[Sound]:
         """Its blows. A recorded thing is made larger or smaller, and each of its blows a little different."""
@@ -207,13 +239,16 @@ class Sources:
         return varied
 
     def strike(self, blows: list[Sound], frames: int) -> Sound:
-        """Singly, or in runs, as in typing or knocking. It starts at once."""
+        """Singly, or in runs, as in typing or knocking. It starts at once, and no blow comes twice exactly."""
         rng, track, start = self.rng, np.zeros(frames, np.float32), 0
         gap_s, run = (log_uniform(rng, 0.08, 0.3), rng.uniform(3, 15)) if rng.random() < 0.55 else (0.3, 1)
         spread_db, unevenness = rng.uniform(1, 5), rng.uniform(0.02, 0.7)
+        detuning, order = log_uniform(rng, 0.001, 0.03), itertools.cycle(rng.permutation(len(blows)))
         while start < frames - RATE // 8:
-            add(track, start, gain(rng.normal(0, spread_db)) * blows[rng.integers(len(blows))])
-            pause_s = (rng.random() < 1 / run) * rng.uniform(0.1, 1.2)
+            blow = blows[next(order)]
+            blow = np.interp(np.arange(0, len(blow), 1 + detuning * rng.normal()), np.arange(len(blow)), blow)
+            add(track, start, gain(rng.normal(0, spread_db)) * blow)
+            pause_s = (rng.random() < 1 / run) * rng.uniform(0.1, 1.2 if run == 1 else 2)
             start += int(RATE * (gap_s * (1 + unevenness * rng.uniform(-1, 1)) + pause_s))
         return track
 

@@ -7,11 +7,11 @@ import sys
 from pathlib import Path
 from typing import Callable
 
+import debian_sounds
 import numpy as np
-import recordings
 import soundfile as sf
+from debian_sounds import RATE, Sound, energies, found, read
 from kind_scenes import HOP, SPEECH, STEADY, TRANSIENT, Program, heard, in_room, whine
-from recordings import RATE, Sound, energies, found, read
 from sources import Sources
 
 SCENES, HOPS, LEAD_HOPS, PLAIN_HOPS = 400, 190, 31, 19
@@ -65,7 +65,7 @@ def judge(sources: Sources, program: Program, makers: dict[str, tuple[int, Calla
 
 
 def main(bridge: Path, sounds: Path) -> None:
-    sources, program = Sources(recordings.load(sounds), np.random.default_rng(2)), Program(bridge)
+    sources, program = Sources(debian_sounds.load(sounds), np.random.default_rng(2)), Program(bridge)
     judge(sources, program, held_out(sources, program))
 
 

@@ -4,8 +4,8 @@ import sys
 from pathlib import Path
 from typing import Any
 
+import debian_sounds
 import numpy as np
-import recordings
 import torch
 from kind_scenes import FEATURES, TRACK_HOPS, Program, Scenes
 from layers import Optimiser, dense_bytes, floats, lstm, prepare_torch, twin_signal
@@ -55,7 +55,7 @@ def fit(scenes: Scenes) -> Classifier:
 
 def main(bridge: Path, sounds: Path, weights: Path, answers: Path) -> None:
     prepare_torch()
-    classifier = fit(Scenes(Sources(recordings.load(sounds), np.random.default_rng(1)), Program(bridge)))
+    classifier = fit(Scenes(Sources(debian_sounds.load(sounds), np.random.default_rng(1)), Program(bridge)))
     weights.write_bytes(b"".join(map(dense_bytes, classifier.children())))
     answers.write_bytes(floats(classifier(twin_signal(TWIN_HOPS, 1, FEATURES)).log_softmax(2)))
 

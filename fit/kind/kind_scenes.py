@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from debian_sounds import RATE, Sound
 from numpy.random import Generator
-from recordings import RATE, Sound
 from scipy import fft
 from scipy.ndimage import maximum_filter1d, uniform_filter, uniform_filter1d
 from sources import Sources, curve, gain, high_pass, log_uniform, played, reverberation, seconds, white
@@ -31,17 +31,16 @@ class Program:
         self.library.bridge_speak(seed, frames, samples.ctypes)
         return samples
 
-    @staticmethod
-    def each_hop(function: Any, power: Sound, width: int) -> Sound:
-        power, result = np.ascontiguousarray(power, np.float32), np.empty((len(power), width), np.float32)
-        function(len(power), power.ctypes, result.ctypes)
-        return result
-
-    def describe(self, power: Sound) -> Sound:
-        return self.each_hop(self.library.bridge_describe_hops, power, FEATURES)
+    def hear(self, power: Sound, probabilities: Sound | None = None) -> Sound:
+        """Returns each hop's features. Fills in the probabilities, if they are given."""
+        power, features = np.ascontiguousarray(power, np.float32), np.empty((len(power), FEATURES), np.float32)
+        self.library.bridge_classify(len(power), power.ctypes, features.ctypes, getattr(probabilities, "ctypes", None))
+        return features
 
     def classify(self, power: Sound) -> Sound:
-        return self.each_hop(self.library.bridge_classify_hops, power, 3)
+        probabilities = np.empty((len(power), 3), np.float32)
+        self.hear(power, probabilities)
+        return probabilities
 
 
 def spectrogram(sound: Sound) -> Any:
@@ -215,4 +214,4 @@ class Scenes:
             start = int(rng.choice([0, rng.integers(hops)]))
             power[start:], label[start:] = 0, STEADY
             label[start:start + min(start, FORGOTTEN_HOPS)] = UNLABELLED
-        return self.program.describe(power), label
+        return self.program.hear(power), label

@@ -1,18 +1,24 @@
-"""Random scenes to fit on: a voice or music, transients, steady noise, and other events of the same things."""
+"""Random scenes for the suppressor: a voice or music, transients, steady noise, and other events of the same things."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any, Callable
+import ctypes
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Iterator, Sequence
 
 import numpy as np
-from numpy.random import Generator
-from debian_sounds import RATE, Recordings, Sound, energies
+import torch
+from debian_sounds import RATE, Sound, energies
 from scipy import fft
+from sources import Sources, gain, high_pass, log_uniform, played, pops, reverberation, sharpened
 
+BANDS, BINS, FEATURES, TAPS, LANES = 64, 257, 36, 5, 8
+HOP, WINDOW, ROWS_AHEAD = 128, 512, 2
+CHUNK_ROWS = 100
+OVERLAP = WINDOW - HOP
 EXAMPLE_FRAMES = 2 * RATE
-SIMULATED_THINGS = 2500
-BLOWS = 8  # of each
-SHELF_TRACKS, USES = 60, 4  # a track is dear to make, so it joins several scenes
+DESCRIBED_ROW = np.dtype([("power", "f4", BANDS), ("features", "f4", (BANDS, FEATURES)),
+                          ("taps", "f4", (TAPS, 2 * BINS)), ("level", "f4"), ("muted", "?")], align=True)
+TAPER = np.hanning(WINDOW + 1)[:-1].astype(np.float32)
 
 
 @dataclass
@@ -21,233 +27,160 @@ class Scene:
     transients: Sound
     noise: Sound
     examples: Sound  # silent if there are none
+    rate_hz: int  # that the program is told of; the sounds are at RATE all the same
 
 
-def log_uniform(rng: Generator, low: float, high: float) -> float:
-    return float(low * (high / low) ** rng.random())
+def unit(sound: Sound) -> Sound:
+    return np.asarray(sound / (sound.std() + 1e-4))
 
 
-def gain(decibels: float) -> float:
-    return float(10 ** (decibels / 20))
+def wanted_sound(sources: Sources, frames: int, spoken: bool, repeats: bool) -> Sound:
+    """With a power of 1."""
+    rng, length = sources.rng, sources.other_length(frames, 0.22 if spoken else 0.5)
+    if spoken:
+        lead = int(rng.choice([-rng.integers(RATE), 0, rng.integers(min(2 * RATE, length // 2))], p=[0.45, 0.2, 0.35]))
+        wanted = np.pad(sources.speech(length - lead, 0.02, repeats), (max(lead, 0), 0))[-length:]
+        wanted = sharpened(rng, wanted) if rng.random() < 0.4 else wanted
+        if length > 6 * RATE and rng.random() < 0.15:  # the talker rests
+            rest = rng.integers(RATE, 4 * RATE)
+            pause = 256 * int(np.argmin(energies(wanted[:length - rest])[RATE // 256:])) + RATE
+            wanted = np.concatenate([wanted[:pause], np.zeros(rest, np.float32), wanted[pause:length - rest]])
+    else:
+        wanted = sources.music(length)
+    if rng.random() < (0.05 if spoken else 0.25):  # another talker, music behind a talker, or a song
+        other = sources.music(length) if spoken and rng.random() < 0.4 else sources.speech(length, 0)
+        wanted = unit(wanted) + gain(rng.uniform(-20, -5) if spoken else rng.uniform(-6, 6)) * unit(other)
+    response = sources.microphone(frames)
+    if not spoken and rng.random() < 0.4:  # a strong bass
+        response = np.asarray(1 + gain(rng.uniform(0, 25)) * (1 - high_pass(len(response), log_uniform(rng, 60, 250))))
+    if rng.random() < 0.5:
+        response = response * reverberation(rng, frames, log_uniform(rng, 0.01, 0.11), rng.triangular(-25, -17, 8))
+    wanted = played(wanted, frames, response)
+    if spoken and rng.random() < 0.3:
+        wanted += pops(rng, wanted)
+    if frames < 3 * RATE and rng.random() < 0.5:  # the stream starts within a vowel or a note
+        energy = energies(wanted[:frames // 2]).astype(float) + 1e-12
+        start = 256 * rng.choice(len(energy), p=energy / energy.sum())
+        wanted = np.pad(wanted, (0, start), "reflect")[start:]
+    return unit(wanted)
 
 
-def white(rng: Generator, *shape: int) -> Sound:
-    return rng.standard_normal(shape, np.float32)
+def struck_thing(sources: Sources, frames: int) -> tuple[Sound, Sound]:
+    """One thing's track, with a peak of 1, and its examples."""
+    rng, blows, both = sources.rng, sources.thing(), frames + EXAMPLE_FRAMES
+    lead = rng.integers(RATE if rng.random() < 0.55 else frames * 3 // 4)
+    track = np.concatenate([np.zeros(lead, np.float32), sources.strike(blows[::2], frames - lead),
+                            sources.strike(blows[1::2], EXAMPLE_FRAMES - RATE // 4)])
+    track = np.pad(track, (0, fft.next_fast_len(both, True) - len(track)))
+    response = sources.microphone(len(track))
+    if rng.random() < 0.7:
+        response = response * reverberation(rng, len(track), log_uniform(rng, 0.012, 0.11), rng.uniform(-15, 12))
+    track = played(track, len(track), response)
+    track /= abs(track[:frames]).max() + 1e-3 * abs(track).max()
+    return track[:frames], track[frames:both]
 
 
-def add(track: Sound, start: int, sound: Sound) -> None:
-    track[start:start + len(sound)] += sound[:max(len(track) - start, 0)]
+def mishandled(rng: np.random.Generator, parts: Sound, clean: bool, rate_hz: int) -> Sound:
+    """What may befall all parts of a sound together."""
+    frames = parts.shape[1]
+    if rate_hz < RATE:
+        parts = fft.irfft(fft.rfft(parts) * (np.linspace(0, RATE, frames // 2 + 1) < 0.97 * rate_hz))
+    while rng.random() < 0.14:  # a mute, which the program passes over if it is silent, or a turn of the volume
+        start, depth = rng.integers(frames), rng.choice([0, 0, 0, 0, 0.003, 0.03, 0.3])
+        parts[:, start:start + (rng.integers(RATE // 8, 2 * RATE) if depth else 7 * HOP)] *= depth
+    if clean and rng.random() < 0.3:  # a noise gate, or a synthesiser's silence
+        energy = np.convolve(energies(parts.sum(axis=0)), np.ones(3), "same")
+        parts *= np.repeat(energy > gain(-rng.uniform(50, 90)), 256)
+    if rng.random() < 0.7:  # as a stream's first window holds only a hop of sound
+        parts[:, :OVERLAP] = 0
+    return parts
 
 
-def curve(rng: Generator, bins: int, spread_db: float, knots: int = 8, tilt_db: float = 0) -> Sound:
-    """A random frequency response, with knots that lie closer at low frequencies."""
-    levels_db = rng.normal(0, spread_db, knots) + np.linspace(0, tilt_db, knots)
-    places = 0.02 * (51 ** np.linspace(0, 1, knots) - 1) * bins
-    coarse = 10 ** (np.interp(np.linspace(0, bins, 1024), places, levels_db) / 20)
-    return np.repeat(coarse.astype(np.float32), bins // 1024 + 1)[:bins]
+def make_scene(sources: Sources, frames: int) -> Scene:
+    rng, spoken = sources.rng, sources.rng.random() < 0.84
+    struck = rng.random() < (0.8 if spoken else 0.05)
+    wanted = wanted_sound(sources, frames, spoken, rng.random() < (0.02 if struck else 0.25))
+    transients, examples = np.zeros(frames, np.float32), np.zeros(EXAMPLE_FRAMES, np.float32)
+    for _ in range(rng.choice([1, 1, 1, 1, 1, 1, 2, 3])):
+        track, others = struck_thing(sources, frames)
+        transients += struck * max(abs(wanted).max(), 5) * gain(rng.triangular(-18, 3, 10)) * track
+        examples += others * (rng.random() < 0.93)
+    if rng.random() < 0.05:
+        examples = struck_thing(sources, frames)[1]  # of something else
+    clean = rng.random() < (0.07 if struck else 0.5 if spoken else 0.75)
+    noise = sources.noise(frames) * gain(-rng.uniform(45, 70) if clean else -rng.triangular(5, 20, 40))
+    rate_hz = RATE if rng.random() < 0.87 else int(rng.choice([4000, 4000, 8000, 8000, 8000, 11025, 14000]))
+    parts = mishandled(rng, np.stack([wanted * (rng.random() > 0.06 * spoken), transients, noise]), clean, rate_hz)
+    return Scene(parts[0], parts[1], parts[2], examples * (rng.random() < 0.3), rate_hz if rng.random() < 0.7 else RATE)
 
 
-def high_pass(bins: int, corner_hz: float) -> Sound:
-    ratio = np.square(np.linspace(0, RATE / 2 / corner_hz, bins, dtype=np.float32))
-    return np.asarray(ratio / np.sqrt(1 + ratio * ratio))
+@dataclass
+class Chunk:
+    """CHUNK_ROWS rows of a scene. In a batch, the first four are by row and scene, and the rest by scene."""
+
+    power: Any
+    features: Any
+    taps: Any
+    transient_share: Any
+    wanted: Any  # the samples that those rows cover in full
+    usual_error: Any  # the power that good work leaves in this scene
+    going_on: Any  # 0 at a scene's start
 
 
-def simulated_thing(rng: Generator) -> list[Sound]:
-    """Decaying modes and a burst of noise. Each blow stirs them somewhat differently, and may bounce or rattle."""
-    lowest_hz, highest_hz, decay_s, tilt_db = [
-        (log_uniform(rng, 80, 300), log_uniform(rng, 400, 2500), log_uniform(rng, 0.008, 0.07), -35),  # wood
-        (log_uniform(rng, 300, 2500), 7900, log_uniform(rng, 0.001, 0.015), 0),  # plastic
-        (log_uniform(rng, 500, 3000), 7900, log_uniform(rng, 0.01, 0.12), 0),  # china and metal
-        (log_uniform(rng, 80, 1000), log_uniform(rng, 2000, 7900), log_uniform(rng, 0.002, 0.04), -10),
-    ][rng.choice(4, p=[0.37, 0.18, 0.23, 0.22])]
-    frames = 256 * int(min(7 * decay_s + 0.04, 0.6) * RATE / 256)
-    time_s = np.arange(frames, dtype=np.float32) / RATE
-    modes, variation = int(log_uniform(rng, 4, 50)), log_uniform(rng, 0.08, 1.5)
-    hz = lowest_hz * (highest_hz / lowest_hz) ** rng.random((modes, 1), np.float32)
-    decays_s = decay_s * rng.uniform(0.3, 1.2, (modes, 1)) * (hz / lowest_hz) ** -rng.uniform(0, 0.5)
-    ringing = np.sin(2 * np.pi * hz * time_s) * np.exp(-time_s / decays_s.astype(np.float32))
-    blows = (white(rng, modes) + variation * white(rng, BLOWS, modes)) @ ringing
-    burst = (white(rng, frames) + 2 * variation * white(rng, BLOWS, frames)) * (
-        np.exp(-time_s / log_uniform(rng, 0.0005, 0.02)) + log_uniform(rng, 0.003, 0.3) * np.exp(-time_s / decay_s))
-    burst = fft.irfft(fft.rfft(burst) * curve(rng, frames // 2 + 1, 6, 20, tilt_db + rng.uniform(-20, 15)))
-    blows = blows / blows.std() + gain(rng.uniform(-28, 8)) * burst / burst.std()
-    blows *= np.minimum(np.linspace(4, 0, frames), 1) * np.minimum(time_s / log_uniform(rng, 1e-4, 3e-3), 1)
-    bounces = rng.choice([0, 0, 0, 1, 2, 5])
-    delays_s, strengths = rng.uniform(0, log_uniform(rng, 0.01, 0.15), bounces), rng.uniform(0.1, 1.2, bounces)
-    tracks = np.pad(blows, ((0, 0), (0, int(1.5 * RATE * delays_s.max(initial=0)))))
-    for track in tracks:
-        for delay_s, strength in zip(delays_s, strengths):
-            start = int(RATE * delay_s * (1 + min(variation, 0.5) * rng.uniform(-1, 1)))
-            add(track, start, strength * blows[rng.integers(BLOWS)])
-    return list((tracks / abs(tracks).max(axis=1, keepdims=True)).astype(np.float32))
+class Pupil:
+    """The program's separator, by way of fit/common/bridge.c, with the twin in the place of its network."""
+
+    def __init__(self, library: Path):
+        self.library = ctypes.CDLL(str(library))
+        self.library.bridge_start.restype = ctypes.c_void_p
+        self.separator, self.rows = ctypes.c_void_p(), np.empty(0, DESCRIBED_ROW)
+        self.spreading = np.empty((BANDS // LANES, BINS, LANES), np.float32)
+        for unit, spread in zip(np.split(np.eye(BANDS, dtype=np.float32), BANDS // LANES, 1), self.spreading):
+            self.library.bridge_spread(np.ascontiguousarray(unit).ctypes, spread.ctypes)
+        self.spreading = self.spreading.transpose(0, 2, 1).reshape(BANDS, BINS)
+        self.pooling = (self.spreading * (np.arange(BINS) >= 2)).T
+        self.widths = self.pooling.sum(axis=0)
+
+    def start(self, examples: Sound, rate_hz: int) -> None:
+        self.separator = ctypes.c_void_p(self.library.bridge_start(self.separator, rate_hz, True))
+        if examples.any():
+            self.learn(np.ones_like(self.describe(examples)["power"]))
+        self.separator = ctypes.c_void_p(self.library.bridge_start(self.separator, rate_hz, False))
+
+    def describe(self, sound: Sound) -> Any:
+        """A row for each window, ROWS_AHEAD late."""
+        self.rows = np.empty((len(sound) - OVERLAP) // HOP, DESCRIBED_ROW)
+        self.library.bridge_describe(self.separator, sound.ctypes, len(self.rows), self.rows.ctypes)
+        return self.rows
+
+    def learn(self, transient_share: Sound) -> None:
+        share = np.ascontiguousarray(transient_share)
+        self.library.bridge_learn(self.separator, len(self.rows), self.rows.ctypes, share.ctypes)
+
+    def band_powers(self, sound: Sound) -> Sound:
+        spectra = fft.rfft(np.lib.stride_tricks.sliding_window_view(sound, WINDOW)[::HOP] * TAPER)
+        return np.asarray((spectra.real**2 + spectra.imag**2) @ self.pooling / self.widths)
 
 
-def pops(rng: Generator, speech: Sound) -> Sound:
-    """The thumps of breath on a microphone, where syllables start. They belong to the voice."""
-    track, energy = np.zeros_like(speech), energies(speech)
-    strength = gain(rng.uniform(-20, 3)) * speech.std()
-    for hop in np.flatnonzero((energy[1:] > 12 * energy[:-1]) & (energy[1:] > 0.03 * energy.mean())):
-        if rng.random() < 0.4:
-            phase = np.linspace(0, 1, int(RATE * rng.uniform(0.03, 0.12)))
-            waves = np.sin(rng.uniform(15, 110, (4, 1)) * 2 * np.pi / RATE * np.arange(len(phase)))
-            thump = 3 * strength * (white(rng, 4) @ waves) * np.sqrt(phase) * (1 - phase) ** 3
-            add(track, max(256 * hop - rng.integers(500), 0), thump)
-    return track
+def chunks(sources: Sources, pupil: Pupil) -> Iterator[Chunk]:
+    """The pupil must learn from each before the next is taken."""
+    rng, step = sources.rng, CHUNK_ROWS * HOP
+    while True:
+        frames = int(rng.choice([1, 2, 4, 6, 9, 12], p=[0.25, 0.15, 0.15, 0.15, 0.18, 0.12])) * 128 * HOP
+        scene = make_scene(sources, frames)
+        noisy = scene.wanted + scene.noise + scene.transients
+        wanted, transients, noise = (np.pad(part, (ROWS_AHEAD * HOP, 0))
+                                     for part in (scene.wanted, scene.transients, scene.noise))
+        transient_power = pupil.band_powers(transients)
+        share = transient_power / (transient_power + pupil.band_powers(np.add(wanted, noise)) + 1e-9)
+        usual_error = np.float32(3e-4 + 0.3 * noise.var() + 0.08 * transients.var())
+        pupil.start(scene.examples, scene.rate_hz)
+        for start in range(0, frames - step - OVERLAP, step):
+            rows = pupil.describe(noisy[start:start + step + OVERLAP])
+            yield Chunk(rows["power"], rows["features"], rows["taps"], share[start // HOP:][:CHUNK_ROWS],
+                        wanted[start + OVERLAP:start + step], usual_error, np.float32(start > 0))
 
 
-def notes(rng: Generator, frames: int) -> Sound:
-    """A tune on a plucked, struck or blown instrument."""
-    track, start = np.zeros(frames, np.float32), int(rng.integers(RATE // 2))
-    beat_s, decay_s, attack_s = log_uniform(rng, 0.15, 1), log_uniform(rng, 0.15, 3), log_uniform(rng, 5e-4, 0.02)
-    order = np.arange(1, int(log_uniform(rng, 1.5, 14)) + 1, dtype=np.float32)[:, None]
-    time_s = np.arange(int(min(3 * decay_s, 2.5 * beat_s) * RATE), dtype=np.float32) / RATE
-    timbre = order ** -rng.uniform(0.5, 2) * np.exp(0.5 * white(rng, len(order), 1))
-    envelopes = timbre * np.exp(-time_s / decay_s * order ** rng.random()) * np.minimum(time_s / attack_s, 1)
-    envelopes *= np.minimum((time_s[-1] - time_s) / 0.03, 1)
-    key_hz = log_uniform(rng, 100, 700)
-    while start < frames:
-        for semitones in rng.integers(0, 15, rng.choice([1, 1, 3])):
-            hz = order * float(key_hz * 2 ** (semitones / 12))
-            partials = envelopes * (hz < 7500) * np.sin(2 * np.pi * hz * time_s)
-            add(track, start, rng.uniform(0.5, 1) * partials.sum(axis=0))
-        start += int(beat_s * RATE * rng.choice([1, 1, 2]))
-    return track
-
-
-class Studio:
-    def __init__(self, recordings: Recordings, rng: Generator):
-        self.recordings, self.rng = recordings, rng
-        self.simulated = [simulated_thing(rng) for _ in range(SIMULATED_THINGS)]
-        self.shelves: dict[object, list[Any]] = defaultdict(list)
-
-    def take(self, make: Callable[[int], Any], frames: int) -> Any:
-        """A track from the shelf, not to be changed."""
-        shelf = self.shelves[make, frames]
-        if len(shelf) < 10 or self.rng.random() < 1 / USES:
-            shelf[:] = shelf[1 - SHELF_TRACKS:] + [make(frames)]
-        return shelf[self.rng.integers(len(shelf))]
-
-    def pick(self, items: list[list[Sound]]) -> list[Sound]:
-        return items[self.rng.integers(len(items))]
-
-    def room(self, frames: int, chance: float, most_db: float) -> Sound:
-        """The frequency response of a microphone and, by the given chance, of a room."""
-        rng, bins = self.rng, frames // 2 + 1
-        response = curve(rng, bins, rng.uniform(1, 5), tilt_db=rng.normal(0, 5))
-        response *= high_pass(bins, log_uniform(rng, 20, 160))
-        if rng.random() > chance:
-            return response
-        decay_s = log_uniform(rng, 0.015, 0.08)
-        tail = white(rng, RATE // 2) * np.exp(-np.arange(RATE // 2, dtype=np.float32) / RATE / decay_s)
-        tail[:rng.integers(20, 200)] = 0
-        tail *= gain(rng.uniform(most_db - 20, most_db)) / np.linalg.norm(tail)
-        tail[0] = 1
-        return np.asarray(response * fft.rfft(tail, frames))
-
-    @staticmethod
-    def played(sound: Sound, frames: int, response: Sound) -> Sound:
-        """Stretched or squeezed to so many frames, and filtered."""
-        spectrum = fft.rfft(sound)[:len(response)]
-        return np.asarray(fft.irfft(spectrum * response[:len(spectrum)], frames), np.float32)
-
-    def source_frames(self, frames: int, spread: float) -> int:
-        return int(fft.next_fast_len(int(frames * np.exp(self.rng.uniform(-spread, spread))), True))
-
-    def speech(self, frames: int) -> Sound:
-        rng, track = self.rng, np.zeros(frames + RATE, np.float32)
-        voices = self.recordings.talkers if rng.random() < 0.6 else self.recordings.word_sayers
-        clips, gap_s = self.pick(voices), log_uniform(rng, 0.03, 0.6)
-        start = int(rng.choice([0, RATE, RATE * rng.uniform(1, 2.2)]))
-        while start < len(track):
-            clip = clips[rng.integers(len(clips))]
-            add(track, start, gain(rng.normal(0, 2.5)) * clip)
-            start += len(clip) + int(RATE * (rng.exponential(gap_s) - 0.08))
-            clips = self.pick(voices) if rng.random() < 0.05 else clips
-        return track[RATE:] + 1e-5 * white(rng, frames)
-
-    def music(self, frames: int) -> Sound:
-        if self.rng.random() < 0.35:
-            return notes(self.rng, frames)
-        piece = self.recordings.music[self.rng.integers(len(self.recordings.music))]
-        return np.resize(piece[self.rng.integers(max(len(piece) - frames, 1)):][:frames], frames)
-
-    def blows(self, blows: list[Sound], frames: int, gap_s: float, run: float) -> Sound:
-        """Events come in runs of about the given number, gap_s apart."""
-        rng, track = self.rng, np.zeros(frames, np.float32)
-        spread_db, start = rng.uniform(1, 5), int(rng.uniform(0, min(0.8, 6 * gap_s)) * RATE)
-        while start < frames - RATE // 8:
-            add(track, start, gain(rng.normal(0, spread_db)) * blows[rng.integers(len(blows))])
-            start += int(RATE * (gap_s * rng.uniform(0.4, 1.6) + (rng.random() < 1 / run) * rng.uniform(0.1, 1.2)))
-        return track
-
-    def transients(self, frames: int) -> tuple[Sound, Sound]:
-        """One thing's track, and its examples."""
-        rng = self.rng
-        blows = self.pick(self.simulated if rng.random() < 0.62 else self.recordings.things)
-        gap_s, run = (log_uniform(rng, 0.08, 0.3), rng.uniform(3, 15)) if rng.random() < 0.45 else (0.3, 1)
-        both = frames + EXAMPLE_FRAMES
-        source = self.source_frames(both, 0.35)
-        split = source * frames // both
-        track = np.concatenate([self.blows(blows[::2], split, gap_s, run),
-                                self.blows(blows[1::2] or blows, source - split, 0.25, np.inf)])
-        track = self.played(track, both, self.room(both, 0.6, 3))
-        track /= abs(track[:frames]).max() + 1e-3 * abs(track).max()
-        return track[:frames], track[frames:]
-
-    def noise(self, frames: int) -> Sound:
-        rng, bins, time_s = self.rng, frames // 2 + 1, np.arange(frames, dtype=np.float32) / RATE
-        noise = white(rng, frames)
-        if rng.random() < 0.65:
-            colour = curve(rng, bins, rng.uniform(1, 6), int(rng.integers(5, 20)), rng.uniform(-40, 5))
-            noise = self.played(noise, frames, colour * high_pass(bins, 50))
-            noise /= noise.std()
-        if rng.random() < 0.15:
-            mains_hz = float(rng.choice([50, 60, 100, 120]))
-            for order in range(1, rng.integers(2, 9)):
-                noise += gain(rng.normal(3, 6)) / order * np.sin(2 * np.pi * mains_hz * order * time_s)
-        if rng.random() < 0.2:
-            noise *= 1 + rng.uniform(0, 0.5) * np.sin(log_uniform(rng, 0.5, 10) * time_s)
-        return np.asarray(noise / noise.std())
-
-    def wanted(self, frames: int) -> tuple[Sound, bool]:
-        """With a power of 1, and whether it is speech."""
-        rng, kind = self.rng, self.rng.random()
-        source = self.source_frames(frames, 0.18)
-        wanted = self.music(source) if kind < 0.11 else self.speech(source)
-        if kind > 0.97:
-            bed = self.music(source)
-            wanted += gain(rng.uniform(-20, -5)) * wanted.std() / (bed.std() + 1e-9) * bed
-        wanted = self.played(wanted, frames, self.room(frames, 0.35, -3))
-        if kind >= 0.11 and rng.random() < 0.3:
-            wanted += pops(rng, wanted)
-        return wanted / (wanted.std() + 1e-4), kind >= 0.11
-
-    def scene(self, frames: int) -> Scene:
-        rng = self.rng
-        wanted, spoken = self.take(self.wanted, frames)
-        transients, examples = np.zeros(frames, np.float32), np.zeros(EXAMPLE_FRAMES, np.float32)
-        struck = rng.random() < (0.76 if spoken else 0.25)
-        for _ in range(rng.choice([1, 1, 1, 1, 2, 3])):
-            track, others = self.take(self.transients, frames)
-            level = max(abs(wanted).max(), 5) * gain(rng.triangular(-20, 1, 9))
-            transients += struck * level * track
-            examples += others * (rng.random() < 0.85)
-        if rng.random() < 0.08:
-            examples = self.take(self.transients, frames)[1]  # of something else
-        examples = examples * (rng.random() < 0.7)
-        clean = rng.random() < (0.1 if struck else 0.5)
-        noise = self.take(self.noise, frames)
-        noise = noise * gain(-rng.uniform(45, 70) if clean else -rng.triangular(5, 20, 42))
-        parts = np.stack([wanted * (rng.random() > 0.02), transients, noise])
-        if rng.random() < 0.12:  # a lower rate
-            kept = np.linspace(0, RATE / 2, frames // 2 + 1) < rng.choice([3900, 3900, 5400, 7000])
-            parts = fft.irfft(fft.rfft(parts) * kept)
-        if rng.random() < 0.08:  # a mute
-            start = rng.integers(frames)
-            parts[:, start:start + rng.integers(RATE // 8, RATE)] *= rng.choice([0, 0.003, 0.03])
-        if clean and rng.random() < 0.3:  # a noise gate, or a synthesiser's silence
-            energy = np.convolve(energies(parts.sum(axis=0)), np.ones(3), "same")
-            parts *= np.repeat(energy > gain(-rng.uniform(50, 90)), 256)
-        if rng.random() < 0.6:  # as a stream's first window holds only a hop of sound
-            parts[:, :384] = 0
-        return Scene(parts[0], parts[1], parts[2], examples)
+def batch_of(lines: Sequence[Chunk]) -> Chunk:
+    return Chunk(*(torch.from_numpy(np.stack([getattr(line, field.name) for line in lines], int(index < 4)))
+                   for index, field in enumerate(fields(Chunk))))

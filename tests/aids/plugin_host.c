@@ -65,11 +65,12 @@ int main(int argc, char **argv)
         return 1;
     float latency = -1;
     plugin->connect_port(instance, 4, &latency);
+    const float early_latency = latency;
     const size_t frames = fread(sound, sizeof *sound, MOST_FRAMES, stdin);
     for (int pass = 0; pass < 2; pass++)
         run_all(plugin, instance, frames, strtoul(argv[3], NULL, 10));
     plugin->cleanup(instance);
-    fprintf(stderr, "{\"latency\":%g,\"forbidden_calls\":%zu,\"blas\":%d}\n", latency, forbidden_calls,
-            dlsym(library, "cblas_sgemm") != NULL);
+    fprintf(stderr, "{\"latency\":[%g,%g],\"forbidden_calls\":%zu,\"blas\":%d}\n", early_latency, latency,
+            forbidden_calls, dlsym(library, "cblas_sgemm") != NULL);
     return 0;
 }

@@ -26,7 +26,7 @@ def test_blind_reaches_the_papers_gain_for_a_metronome(tmp_path):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("kind, least_db", [("knock", (10.5, 8, 12, 8)), ("keyboard", (9, 9.5, 8.5, 9))])
+@pytest.mark.parametrize("kind, least_db", [("knock", (11, 8, 14, 8)), ("keyboard", (9.5, 9.5, 11, 9))])
 def test_transients_go_and_the_speech_between_them_gains(tmp_path, kind, least_db):
     case = mixture(kind, seed=1)
     case.save(tmp_path)
@@ -37,14 +37,15 @@ def test_transients_go_and_the_speech_between_them_gains(tmp_path, kind, least_d
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("kind, noise_db, least_db", [("keyboard", -20, 0.1), ("several", -10, -0.3)])
-def test_what_the_graph_earns(tmp_path, kind, noise_db, least_db):
-    """It keeps typing's templates free of speech. With several kinds in noise it earns nothing, and must cost nothing.
-    The rest of the suppressor stays under --no-graph."""
-    case = mixture(kind, seed=3, noise_db=noise_db)
+@BLIND_MODES
+@pytest.mark.parametrize("kind", ["metronome", "knock"])
+def test_the_nonlocal_filters_earn_a_decibel_on_what_repeats(tmp_path, mode, kind):
+    """The rest of the suppressor stays under --no-graph."""
+    case = mixture(kind, seed=3)
     case.save(tmp_path)
-    with_graph, without = (case.transient_gain_db(suppressed(tmp_path, option)) for option in ("--graph", "--no-graph"))
-    assert least_db < with_graph - without < 2
+    with_graph, without = (case.transient_gain_db(suppressed(tmp_path, *mode, option))
+                           for option in ("--graph", "--no-graph"))
+    assert with_graph > without + 1
 
 
 @ALL_MODES
@@ -114,7 +115,7 @@ def test_events_are_timed_and_clustered_across_blocks(tmp_path, mode):
     assert np.mean([event["cluster"] == ticks[0]["cluster"] for event in ticks]) > 0.85
     assert not {event["cluster"] for event in ticks} & {event["cluster"] for event in knocks}
     assert np.median([event["length_s"] for event in ticks]) < 0.04 < np.median([event["length_s"] for event in knocks])
-    seam = slice(29 * RATE, 30 * RATE)
+    seam = slice(59 * RATE // 2, 61 * RATE // 2)
     assert decibels(clean[seam], (output - clean)[seam]) > decibels(clean[seam], (noisy - clean)[seam]) + 3
 
 

@@ -79,7 +79,7 @@ def test_odd_sounds_give_finite_output_that_does_not_clip(case, way):
 
 
 def test_a_recording_may_end_with_a_block(case):
-    for frames in 30 * 4000, 30 * 4000 + 1, 30 * 4000 + 2:
+    for frames in 3760 * 32 + np.array([-160, -1, 0, 1]):  # a block, in hops of 32 frames
         sound = 0.1 * np.sin(np.arange(frames)) * np.sin(np.arange(frames) / 1000).clip(0) ** 2
         sound += np.random.default_rng(1).normal(0, 1e-4, frames)
         assert decibels(sound, cleaned(sound=sound, rate=4000) - sound) > 25
@@ -147,7 +147,8 @@ def test_examples_are_kept_under_a_name(case, tmp_path):
         pinna(*keep, "examples.wav")
     assert listed(db, "transients", "transient", "name", "seconds") == [(1, name, 2)]
     assert np.array_equal(cleaned("--db", db, "--transients", name), cleaned("--examples=examples.wav"))
-    assert "has other transients named" in pinna(*keep, "noisy.wav", status=1).stderr
+    sf.write("others.wav", case.transient, RATE)
+    assert "has other transients named" in pinna(*keep, "others.wav", status=1).stderr
     use = ["suppress", "--db", db, "noisy.wav", "out.wav", "--transients"]
     assert "no transients named 'door'" in pinna(*use, "door", status=1).stderr
     flip_bit_within(db, sql(db, "SELECT substr(bytes, 6001) FROM transients")[0][0])

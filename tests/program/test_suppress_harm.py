@@ -7,7 +7,8 @@ import pytest
 import soundfile as sf
 from mixtures import RATE, decibels, mixture, speech
 from program import pinna
-from scipy.signal import butter, resample_poly, sosfiltfilt
+from scipy.ndimage import uniform_filter
+from scipy.signal import butter, resample_poly, sosfiltfilt, stft
 from suppression import ALL_MODES, BLIND_MODES, EXAMPLES, events, suppressed
 
 pytestmark = pytest.mark.optimised
@@ -52,18 +53,52 @@ def test_consonants_and_the_treble_of_sibilants_stay(tmp_path, mode):
     assert decibels(sosfiltfilt(treble, sound), sosfiltfilt(treble, output - sound)) > 20
 
 
-def plucked_tune():
+def tune_of(order, tonic_hz, damping):
     time_s, tune = np.arange(RATE)[:, None] / RATE, np.zeros(5 * RATE)
-    order = np.arange(1, 9)
     for beat, semitones in enumerate([0, 4, 7, 12, 7, 4, 0, 5]):
-        partials = np.sin(2 * np.pi * order * 220 * 2 ** (semitones / 12) * time_s) * np.exp(-time_s * (5 + order))
+        partials = np.sin(2 * np.pi * order * tonic_hz * 2 ** (semitones / 12) * time_s)
+        partials *= np.exp(-time_s * damping * (5 + order))
         tune[beat * RATE // 2:][:RATE] += 0.2 * partials @ (1 / order)
     return tune
 
 
 @BLIND_MODES
-def test_music_keeps_its_attacks(tmp_path, mode):
-    assert passed_db(tmp_path, mode, plucked_tune()) > 20
+@pytest.mark.parametrize("order, tonic_hz, damping", [(np.arange(1, 9), 220, 1), (np.array([1, 3, 6.2]), 523, 2)],
+                         ids=["plucked", "xylophone"])
+def test_music_keeps_its_attacks(tmp_path, mode, order, tonic_hz, damping):
+    assert passed_db(tmp_path, mode, tune_of(order, tonic_hz, damping)) > 20
+
+
+@BLIND_MODES
+def test_both_sides_of_a_stereo_scene_get_the_same_gains(case, tmp_path, mode):
+    """The talker is in the middle, and the keys are far to the left."""
+    left, right = case.noisy, case.clean + 0.1 * case.transient + noise(case.clean, 25)
+    output = suppressed(tmp_path, *mode, sound=np.c_[left, right])
+    before, after = (abs(stft(sound, nperseg=512)[2]) ** 2 for sound in ([left, right], output.T))
+    before, after = (uniform_filter(power, (1, 5, 3)) + 1e-14 for power in (before, after))
+    gains_db, audible = 10 * np.log10(after / before), after.sum(axis=0) > after.max() / 1000
+    assert np.quantile(abs(gains_db[0] - gains_db[1])[audible & (before[0] < 2 * before[1])], 0.99) < 3
+    assert decibels(case.transient, output[:, 0] - case.clean) > 5
+
+
+@BLIND_MODES
+def test_unrelated_channels_are_cleaned_each_by_itself(case, tmp_path, mode):
+    alone = suppressed(tmp_path, *mode)
+    beside = suppressed(tmp_path, *mode, sound=np.c_[case.noisy, speech(len(alone), 1)])[:, 0]
+    assert case.transient_gain_db(beside) > case.transient_gain_db(alone) - 0.5 > 8
+
+
+@BLIND_MODES
+@pytest.mark.parametrize("wild", [[1e6], [-3e4] * 50, 1e9 * np.sin(np.arange(1600.) ** 2)],
+                         ids=["one", "a step", "garbage"])
+def test_wild_samples_are_soon_forgotten(tmp_path, mode, wild):
+    case = mixture("keyboard", 7, seed=2)
+    sound, later = case.noisy.copy(), slice(4 * RATE, None)
+    usual = suppressed(tmp_path, *mode, sound=sound)
+    sound[RATE:][:len(wild)] = wild
+    output = suppressed(tmp_path, *mode, sound=sound)
+    assert abs(output[RATE + len(wild) + RATE // 20:]).max() < 1
+    assert decibels((output - case.clean)[later], (usual - case.clean)[later]) < 1
 
 
 @BLIND_MODES

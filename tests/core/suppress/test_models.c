@@ -1,46 +1,32 @@
 /* The suppressor's models, on data with a known answer. */
 #include "core/random.h"
-#include "core/suppress/detect/events.h"
-#include "core/suppress/detect/kinds.h"
-#include "core/suppress/estimate/predict.h"
+#include "core/suppress/recording.h"
 #include "core/vector.h"
 #include "tests/check.h"
 
-static float planted_power(size_t kind, size_t band)
+static void examples_last_and_are_an_even_choice_but_a_stream_keeps_the_latest(void **state)
 {
-    return expf(3 * sinf((float)(band * (kind + 1)) / 5));
-}
-
-/* Speech 30 dB louder hides the lower half of a transient that is 100 times as strong as its example. */
-static void the_dictionary_recalls_what_speech_hides(void **state)
-{
-    static struct dictionary dictionary;
-    float power[BANDS], share[BANDS], recalled[RECALL_FEATURES][BANDS];
-    for (size_t kind = 0; kind < 5; kind++) {
-        for (size_t b = 0; b < BANDS; b++)
-            power[b] = planted_power(kind, b);
-        dictionary_add(&dictionary, power);
+    enum { LONG_ROWS = 4000, EVERY = 5, HALF = MOST_REPEATS / 2 };
+    static const float complex spectrum[BAND_BINS] = {[9] = 1};
+    struct separator *separators[2] = {0};
+    for (size_t is_stream = 0; is_stream < 2; is_stream++) {
+        struct error err;
+        separators[is_stream] = separator_create(16000, separators[0], is_stream ? LEARN_LATEST : LEARN_EXAMPLES, &err);
+        assert_ok(separators[is_stream], &err);
+        struct repeats *repeats = &separators[is_stream]->repeats;
+        for (size_t row = 0; row < LONG_ROWS; row++)
+            repeats_learn(repeats, spectrum, row % EVERY == 0);
+        assert_int_equal(repeats->count, is_stream ? MOST_REPEATS : HALF);
+        double mean_row = 0;
+        for (size_t i = repeats->count - HALF; i < repeats->count; i++)
+            mean_row += (double)repeats->known[i].row / HALF;
+        assert_near(mean_row / LONG_ROWS, is_stream ? 0.92 : 0.5,
+                    0.12); /* the mean of 32 even draws scatters by 0.05 */
     }
-    for (size_t b = 0; b < BANDS; b++) {
-        power[b] = 100 * planted_power(3, b) * (b < BANDS / 2 ? 1000.F : 1.F);
-        share[b] = b < BANDS / 2 ? 0.01F : 1; /* a guess that is ten times too high */
-    }
-    dictionary_recall(&dictionary, power, share, recalled);
-    for (size_t b = 0; b < BANDS; b++) /* to within 1.5 dB */
-        assert_near(recalled[0][b], b < BANDS / 2 ? squashed(logf(0.001F)) : 0, b < BANDS / 2 ? 0.1 : 0.17);
-}
-
-static void a_full_dictionary_keeps_its_examples(void **state)
-{
-    static struct dictionary dictionary;
-    float power[BANDS] = {[7] = 1}, rise[BANDS] = {[7] = 3}, recognition[RECOGNITION_SIZE];
-    dictionary_add(&dictionary, power);
-    dictionary.lasting = 1;
-    power[30] = 1e8F;
-    for (size_t i = 0; i < 3 * DICTIONARY_ROWS; i++)
-        dictionary_add(&dictionary, power);
-    dictionary_recognise(&dictionary, rise, recognition);
-    assert_near(recognition[BANDS], -log(0.01) - 1, 0.01); /* a cosine of 1 */
+    for (size_t i = 0; i < HALF; i++)
+        assert_int_equal(separators[1]->repeats.known[i].row, separators[0]->repeats.known[i].row);
+    separator_destroy(separators[0]);
+    separator_destroy(separators[1]);
 }
 
 /* Clicks that fall by 8 dB a row, in a steady sound that is 40 dB down. */
@@ -55,13 +41,12 @@ static void events_start_at_peaks_and_end_30_db_down(void **state)
         const bool peak = next < COUNT_OF(peaks) && row == peaks[next];
         transient = peak ? 1 : transient * 0.158F;
         next += peak;
-        float power[BANDS];
-        struct shares shares = {0};
+        float power[BANDS], share[BANDS];
         for (size_t b = 0; b < BANDS; b++) {
             power[b] = transient + 1e-4F;
-            shares.transient[b] = transient / power[b];
+            share[b] = transient / power[b];
         }
-        const struct event *event = event_finder_hear(&finder, power, &shares);
+        const struct event *event = event_finder_hear(&finder, power, share, 0.5F);
         if (!event)
             continue;
         assert_true(found < COUNT_OF(peaks));
@@ -71,80 +56,95 @@ static void events_start_at_peaks_and_end_30_db_down(void **state)
     assert_int_equal(found, COUNT_OF(peaks));
 }
 
-/* Event i is of kind i % count. Returns the kinds that are found, and the share of the scatter that averaging leaves.
- */
-static struct kinds find_planted_kinds(struct pool *pool, size_t count, double *left)
+static void planted_kinds_are_found(void **state)
 {
-    enum { EVENTS = 36, SIZE = 20 };
-    struct random random = {count};
-    struct error err;
-    const struct matrix points = matrix_new(pool, EVENTS, SIZE);
-    assert_ok(pool_ok(pool, &err), &err);
-    random_noise(&random, 0.05F, points.data, EVENTS * SIZE);
-    const double scatter = vector_dot(points.data, points.data, EVENTS * SIZE);
-    for (size_t i = 0; i < EVENTS; i++)
-        matrix_row(points, i)[i % count] += 1;
-    struct kinds kinds;
-    assert_ok(kinds_find(pool, points, &kinds, &err) && kinds_average(&kinds, points, &err), &err);
-    for (size_t i = 0; i < EVENTS; i++)
-        matrix_row(points, i)[i % count] -= 1;
-    *left = vector_dot(points.data, points.data, EVENTS * SIZE) / scatter;
-    return kinds;
-}
-
-static void kinds_are_found_and_averaged_apart(void **state)
-{
+    static struct event events[36];
     for (size_t count = 1; count <= 4; count++) {
-        struct pool pool = {0};
-        double left;
-        const struct kinds kinds = find_planted_kinds(&pool, count, &left);
-        assert_int_equal(kinds.count, count);
-        for (size_t i = 0; i < kinds.coordinates.rows; i++)
-            assert_int_equal(kinds.of_event[i], i % count);
-        assert_near(left, 0, 0.25); /* the mean of a kind of nine leaves a ninth */
-        pool_release(&pool);
+        struct random random = {count};
+        struct error err;
+        for (size_t i = 0; i < COUNT_OF(events); i++) {
+            random_noise(&random, 0.05F, events[i].pattern, 20);
+            events[i].pattern[i % count] += 1;
+        }
+        assert_ok(events_cluster((struct event_list){events, COUNT_OF(events)}, &err), &err);
+        for (size_t i = 0; i < COUNT_OF(events); i++)
+            assert_int_equal(events[i].kind, i % count);
     }
 }
 
-/* The event is the first source, turned and scaled, if they are related. Returns the error over the event's energy. */
-static double prediction_error(bool related)
+enum { ROWS = 120, FRAMES = (ROWS + HOPS_PER_WINDOW) * MODEL_HOP, BLOW_FRAMES = 1500, FIRST_ROW = 20, SECOND_ROW = 80 };
+
+static void add_blow(uint64_t seed, float strength, float *samples)
 {
-    enum { EVENT_ROWS = 10, BINS = 32, CELLS = EVENT_ROWS * BINS, SOURCES = 3 };
-    static float complex spectra[SOURCES + 1][CELLS], event[CELLS];
-    static float ones[CELLS];
-    struct random random = {5};
-    random_noise(&random, sqrtf(0.5F), (float *)spectra, 2 * (SOURCES + 1) * CELLS);
-    random_noise(&random, sqrtf(0.5F), (float *)event, 2 * CELLS);
-    for (size_t i = 0; i < CELLS; i++) {
-        event[i] = related ? (0.6F - 0.8F * I) * spectra[1][i] : event[i];
-        spectra[0][i] += event[i]; /* under speech as loud, where the best gain would leave half */
-        ones[i] = 1;
-    }
-    struct pool pool = {0};
+    struct random random = {seed};
+    for (size_t n = 0; n < BLOW_FRAMES; n++)
+        samples[n] += strength * (float)(random_gaussian(&random) * exp(-(double)n / 300));
+}
+
+/* One blow is learnt. Another follows, off the grid of hops, in noise. Returns the share of it that is not predicted.
+ */
+static double unpredicted_share(uint64_t second_seed)
+{
+    static float blows[FRAMES], sound[FRAMES];
+    memset(blows, 0, sizeof blows);
+    add_blow(1, 1, blows + FIRST_ROW * MODEL_HOP + MODEL_WINDOW / 2 - 100);
+    add_blow(second_seed, -3, blows + SECOND_ROW * MODEL_HOP + 37);
+    random_noise(&(struct random){9}, 0.3F, sound, FRAMES);
+    vector_add(sound, 1, blows, FRAMES);
     struct error err;
-    struct predictor predictor = predictor_new(&pool, CELLS);
-    assert_ok(pool_ok(&pool, &err), &err);
-    const struct matrix power = matrix_view(ones, EVENT_ROWS, BINS);
-    predict_band(&predictor, matrix_view((float *)spectra, (SOURCES + 1) * EVENT_ROWS, 2 * BINS), power, power);
-    pool_release(&pool);
-    return vector_squared_distance((float *)spectra, (float *)event, 2 * CELLS) /
-           vector_dot((float *)event, (float *)event, 2 * CELLS);
+    struct separator *separator = separator_create(16000, NULL, LEARN_LATEST, &err);
+    struct stft *stft = framing_stft(MODEL_WINDOW, &err);
+    assert_ok(separator && stft, &err);
+    double error = 0, energy = 0;
+    for (size_t row = 0; row < ROWS; row++) {
+        separator_describe(separator, stft_forward(stft, sound + row * MODEL_HOP));
+        const float complex *truth = stft_forward(stft, blows + (row - MIN(row, ROWS_AHEAD)) * MODEL_HOP);
+        for (size_t k = LOWEST_BIN; row > SECOND_ROW - 10 && k < BAND_BINS; k++) {
+            error += squared_magnitude(truth[k] - separator->row.taps[TAP_REPEAT][k]);
+            energy += squared_magnitude(truth[k]);
+        }
+        repeats_learn(&separator->repeats, truth, row == FIRST_ROW + ROWS_AHEAD + 1);
+    }
+    separator_destroy(separator);
+    stft_destroy(stft);
+    return error / energy;
 }
 
 static void only_a_repeat_is_predicted(void **state)
 {
-    assert_near(prediction_error(true), 0, 0.03); /* three weights from 320 cells leave 1% */
-    assert_near(prediction_error(false), 1, 1e-6);
+    assert_near(unpredicted_share(1), 0, 0.02);
+    assert_near(unpredicted_share(2), 1, 0.15); /* a few weights fit a little of anything */
+}
+
+/* 137 Hz, whose period is no whole number of frames. */
+static void a_periodic_sound_equals_its_combs(void **state)
+{
+    static float sound[FRAMES];
+    for (size_t n = 0; n < FRAMES; n++)
+        for (int order = 1; order <= 20; order++)
+            sound[n] += (float)(sin(2 * M_PI * 137 * order * (double)n / 16000 + order * order) / order);
+    struct error err;
+    struct separator *separator = separator_create(16000, NULL, LEARN_LATEST, &err);
+    assert_ok(separator, &err);
+    for (size_t row = 0; row < 20; row++)
+        separator_describe(separator, stft_forward(separator->stft, sound + row * MODEL_HOP));
+    float energies[TAPS] = {0};
+    for (size_t tap = 0; tap < TAPS; tap++)
+        for (size_t k = 0; k < BAND_BINS; k++)
+            energies[tap] += squared_magnitude(separator->row.taps[tap][k]);
+    for (size_t tap = TAP_COMBS; tap < TAP_REPEAT; tap++) /* blending two rows widens the window a little */
+        assert_near(energies[tap] / energies[TAP_OWN], 0, 0.02);
+    separator_destroy(separator);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_dictionary_recalls_what_speech_hides),
-        cmocka_unit_test(a_full_dictionary_keeps_its_examples),
+        cmocka_unit_test(examples_last_and_are_an_even_choice_but_a_stream_keeps_the_latest),
         cmocka_unit_test(events_start_at_peaks_and_end_30_db_down),
-        cmocka_unit_test(kinds_are_found_and_averaged_apart),
+        cmocka_unit_test(planted_kinds_are_found),
         cmocka_unit_test(only_a_repeat_is_predicted),
+        cmocka_unit_test(a_periodic_sound_equals_its_combs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

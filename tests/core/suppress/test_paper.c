@@ -5,7 +5,7 @@
 #include "core/manifold/nearest.h"
 #include "core/random.h"
 #include "core/signal/stft.h"
-#include "core/suppress/estimate/omlsa.h"
+#include "core/suppress/omlsa.h"
 #include "core/vector.h"
 #include "tests/check.h"
 
