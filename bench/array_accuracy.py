@@ -1,4 +1,4 @@
-"""Prints the table of docs/array.md on accuracy: calibrated in one simulated room, and used in two others."""
+"""Prints the errors of simulated arrays: calibrated in one room, and used in two others."""
 
 import json
 import subprocess

@@ -11,7 +11,7 @@
 
 static void print_help(FILE *stream)
 {
-    fputs("Usage: pinna COMMAND [OPTION...] [ARGUMENT...]\nFind the azimuth of a sound with one microphone.\n\n",
+    fputs("Usage: pinna COMMAND [OPTION...] [ARGUMENT...]\nLocate, separate and clean voices and other sounds.\n\n",
           stream);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(stream, "  %-10s%s\n", (*command)->name, (*command)->summary);

@@ -13,7 +13,7 @@ enum { APPLICATION_ID = 0x70696e61 }; /* "pina" */
 #define ID "id INTEGER PRIMARY KEY AUTOINCREMENT" /* never used again after a drop */
 #define CREATED "created TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%SZ'))"
 
-/* Step n leads from version n to n + 1. A released step is never changed. docs/store.md explains the columns.
+/* Step n leads from version n to n + 1. A released step is never changed. docs/method/code.md explains the columns.
  * Sounds and the models' bytes have tables of their own, so that listing the rest reads few pages. */
 static const char *const migrations[] = {
     "CREATE TABLE sweeps (" ID ", " CREATED ",\n"

@@ -1,4 +1,4 @@
-# make accuracy-array   the tables of docs/array.md
+# make accuracy-array   errors of simulated arrays of five shapes
 
 .PHONY: accuracy-array
 accuracy-array:

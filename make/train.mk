@@ -1,4 +1,4 @@
-# make accuracy   the tables of docs/accuracy.md and docs/method.md
+# make accuracy   the tables of docs/method/results.md
 # make constants-gaps   the fitted numbers of train/place/
 
 %/tests/train/test_out_of_memory: LDFLAGS += -Wl,--wrap=calloc,--wrap=reallocarray

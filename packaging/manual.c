@@ -64,11 +64,12 @@ static void print_command(const struct command *command)
 int main(void)
 {
     puts(".TH PINNA 1 \"\" \"pinna " PINNA_VERSION "\"\n"
-         ".SH NAME\npinna \\- find the azimuth of a sound with one microphone\n"
+         ".SH NAME\npinna \\- locate, separate and clean voices and other sounds\n"
          ".SH SYNOPSIS\n.B pinna\nCOMMAND [OPTION...] [ARGUMENT...]\n"
          ".SH DESCRIPTION");
-    print_paragraph("A room colours a sound differently from every direction. pinna learns that from a sweep of white "
-                    "noise, and reads it back from recordings or from a live microphone.");
+    print_paragraph("pinna finds the direction of each sound, says whom a robot should face, and gives that person's "
+                    "voice. It listens to a microphone array, or to one microphone that has been calibrated in its "
+                    "room. It also takes clicks and clatter out of speech.");
     print_paragraph(
         "Results go to standard output, progress and messages to standard error. Every command takes --help "
         "and --config=FILE. A flag --NAME is undone by --no-NAME.");

@@ -18,7 +18,7 @@ FIREFOX_PAGE_ERROR = re.compile(r"^JavaScript (?:error|warning): (?:http|file):.
 
 def installed(program):
     path = shutil.which(program)
-    assert path, f"{program} is not installed; docs/install.md says how to get it"
+    assert path, f"{program} is not installed; docs/method/code.md says how to get it"
     return path
 
 

@@ -1,4 +1,4 @@
-"""The papers' examples, through pinna embed. With -s they print the figures of docs/examples.md."""
+"""The papers' examples, through pinna embed. With -s they print the figures of docs/method/examples.md."""
 
 import numpy as np
 from scipy import signal, stats
