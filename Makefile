@@ -1,4 +1,4 @@
-# make          build/pinna and the plug-in build/pinna_ladspa.so; installs nothing
+# make          build/pinna, the library build/libpinna.so and the plug-in build/pinna_ladspa.so; installs nothing
 # make demo     a simulated calibration from end to end
 # make test     the tests that need no browser or broker, under the address and undefined-behaviour sanitizers
 # make bench    speed and memory beside other programs
@@ -9,7 +9,7 @@ BUILD      ?= build
 PYTHON     ?= /usr/bin/python3
 PKG_CONFIG ?= pkg-config
 CFLAGS     ?= -O3 -g
-VERSION    := 0.2.0
+VERSION    := 0.3.0
 
 LIBRARIES := alsa fftw3f openblas lapacke arpack sqlite3 libcjson sndfile soxr inih libsystemd libmosquitto libmicrohttpd \
              libxxhash libpng libutf8proc libmpg123 ogg
@@ -17,6 +17,8 @@ WARNINGS  := -Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes -W
              -Wwrite-strings -Wcast-qual -Wno-psabi
 # These let loops vectorise without giving up NaN and infinity, on which the input checks rely.
 ARITHMETIC := -fno-math-errno -fno-trapping-math -ffp-contract=fast -fopenmp-simd
+# The program's objects also go into the shared library and the plug-in, whose links drop all that they do not reach.
+SHAREABLE  := -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections
 SANITIZE   := -O2 -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
 SYSTEM_INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(LIBRARIES) 2>/dev/null))
@@ -26,7 +28,7 @@ BASE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPINNA_VERSION='"$(
 LIBS       := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lcsv -lresolv -lm -pthread
 
 find_files       = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
-LAYERS          := core file sound table db sim acquire train locate evaluate serve suppress report
+LAYERS          := core file sound table db sim acquire train locate evaluate serve suppress report library
 LIBRARY_SOURCES := $(call find_files,$(LAYERS),*.c)
 PROGRAM_SOURCES := $(wildcard cli/*.c)
 CHECK           := $(BUILD)/check
@@ -40,7 +42,7 @@ all: $(BUILD)/pinna
 
 # $(call variant,FOLDER,FLAGS): the objects, the library and the program, built with FLAGS under FOLDER.
 define variant
-$(1)/obj/%.o: %.c
+$(1)/obj/%.o: %.c Makefile
 	@mkdir -p $$(@D)
 	@echo "CC $$@"
 	@$$(CC) $$(BASE_FLAGS) $$(CPPFLAGS) $(2) -MMD -MP -c $$< -o $$@
@@ -54,7 +56,7 @@ $(1)/tests/%: $(1)/obj/tests/%.o $(1)/libpinna.a
 	@$$(CC) $(2) $$(LDFLAGS) $$^ -lcmocka $$(LIBS) -o $$@
 -include $$(shell find $(1)/obj -name '*.d' 2>/dev/null)
 endef
-$(eval $(call variant,$(BUILD),$$(CFLAGS)))
+$(eval $(call variant,$(BUILD),$$(CFLAGS) $$(SHAREABLE)))
 $(eval $(call variant,$(CHECK),$$(SANITIZE)))
 
 include $(wildcard make/*.mk)

@@ -7,19 +7,19 @@
 
 #include <math.h>
 #include <stdint.h>
-#include <stdlib.h>
 
-static const struct option_spec every_option = {"every",        OPTION_NUMBER,
-                                                "SECONDS",      "Follow the sources: a line for each SECONDS of sound",
-                                                .lowest = 0.02, .highest = 3600};
+static const struct option_spec every_option = {"every",
+                                                OPTION_NUMBER,
+                                                "SECONDS",
+                                                "Follow the sources: a line for each SECONDS of sound",
+                                                .lowest = RECORDING_LEAST_EVERY_S,
+                                                .highest = RECORDING_MOST_EVERY_S};
 static const struct option_spec coordinates_option = {
     "coordinates", OPTION_FLAG, .help = "Add the sound's place in the diffusion map that 'pinna export --map' writes"};
 
 static const struct option_spec yaw_option = {"yaw", OPTION_TEXT, "FILE.csv",
                                               .help = "A table of time_s and yaw_deg: how the microphone turned, "
                                                       "counter-clockwise. Azimuths are then in the fixed frame"};
-
-#define SEPARATE_EVERY_S 0.1
 
 struct printer {
     const char *path;
@@ -43,9 +43,7 @@ static bool print_line(void *context, double time_s, const struct estimate *esti
 {
     struct printer *printer = context;
     cJSON *line = cJSON_CreateObject();
-    if (!add_text(line, "file", printer->path) ||
-        !(isnan(time_s) || cJSON_AddNumberToObject(line, "time_s", round(1e3 * time_s) / 1e3)) ||
-        !estimate_add_to_json(estimate, printer->frame, line) ||
+    if (!add_text(line, "file", printer->path) || !recording_add_to_json(time_s, estimate, printer->frame, line) ||
         (printer->with_coordinates && !estimate_add_coordinates(estimate, line)) ||
         !(!printer->message || add_text(line, "message", printer->message))) {
         cJSON_Delete(line);
@@ -72,20 +70,18 @@ static enum status begin(const struct call *call, double every_s, struct locatin
     if (!call_names_model(call, &err) || !call_engine_settings(call, &config->settings, &err))
         return console_wrong_call(&err);
     config->settings.turns = yaw_path;
-    config->whole = isnan(every_s);
     locating->printer.frame = config->settings.frame;
     locating->job =
         (struct recording_job){NULL, call_channels(call), every_s, .visit = print_line, .context = &locating->printer};
     const bool ready = (config->model = locating->model = call_model(call, &err)) &&
                        (!yaw_path || recording_read_yaw(&locating->job, yaw_path, &err)) &&
-                       (locating->job.engine = engine_create(config, &err));
+                       recording_job_open(&locating->job, *config, &err);
     return ready ? STATUS_OK : console_fail(&err);
 }
 
 static enum status end(struct locating *locating, enum status status)
 {
-    engine_destroy(locating->job.engine);
-    free(locating->job.yaw);
+    recording_job_close(&locating->job);
     model_destroy(locating->model);
     return status;
 }
@@ -104,7 +100,7 @@ static enum status locate(const struct call *call)
         status = console_fail(&cause);
         printer->message = cause.message;
         struct estimate estimate = estimate_blank(ESTIMATE_ERROR, locating.model->id);
-        estimate.is_tracked = !locating.config.whole;
+        estimate.is_tracked = !isnan(locating.job.every_s);
         if (!printer->broken)
             print_line(printer, NAN, &estimate, &err);
     }
@@ -118,7 +114,7 @@ static enum status separate(const struct call *call)
     struct locating locating = {.config = {.listener = voice_files_hear, .context = &files},
                                 .printer.path = call->operands[0]};
     const double every_s = call_number(call, &every_option);
-    enum status status = begin(call, isnan(every_s) ? SEPARATE_EVERY_S : every_s, &locating);
+    enum status status = begin(call, isnan(every_s) ? RECORDING_USUAL_EVERY_S : every_s, &locating);
     if (status == STATUS_OK && !voice_files_write(&files, &locating.job, call->operands[0], &err))
         status = console_fail(&err);
     return end(&locating, status);

@@ -2,7 +2,7 @@ FILES ?= $(shell find . -type f -not -path './$(BUILD)/*' -not -path './.git/*' 
 
 C_FILES      = $(filter %.c %.h,$(FILES))
 PYTHON_FILES = $(filter %.py,$(FILES))
-TYPED_FILES  = $(filter-out tests/%,$(PYTHON_FILES))
+TYPED_FILES  = $(filter-out tests/% setup.py,$(PYTHON_FILES))
 SHELL_FILES  = $(shell grep -lIE '^\#!/bin/(ba)?sh|^\# shellcheck shell' $(FILES) /dev/null)
 
 .PHONY: lint lint-format lint-scripts lint-layers lint-names
@@ -14,6 +14,7 @@ lint-format:
 lint-scripts:
 	@$(if $(PYTHON_FILES),flake8 $(PYTHON_FILES))
 	@$(if $(TYPED_FILES),mypy $(TYPED_FILES))
+	@$(if $(filter setup.py,$(FILES)),mypy setup.py) # apart, since the ROS package has a module of that name
 	@$(if $(SHELL_FILES),shellcheck $(SHELL_FILES))
 
 # $(call may_include,LAYER,A|B) fails on a header of any other folder.
@@ -31,6 +32,7 @@ lint-layers:
 	@$(call may_include,evaluate,locate|acquire|core)
 	@$(call may_include,serve,locate|sim|db|sound|core)
 	@$(call may_include,plugin,core)
+	@$(call may_include,library,locate|sound|core)
 	@$(call may_include,suppress,sound|file|core)
 	@$(call may_include,report,evaluate|locate|suppress|file|core)
 

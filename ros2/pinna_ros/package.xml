@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>pinna_ros</name>
-  <version>0.2.0</version>
+  <version>0.3.0</version>
   <description>Publishes the sound sources that pinna locates, and the locator's health.</description>
   <maintainer email="pinna@localhost.localdomain">The pinna project</maintainer>
   <license>MIT</license>

@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import soundfile as sf
 from scipy import signal
 
-from simulated import LEVEL, RATE_HZ, responses
+from simulated import LEVEL, RATE_HZ, Talker, responses, scene
 from sounds import Numbers, at_level, speech, write_all
 
 Take = tuple[float | None, Numbers]  # a label, and frames x channels
@@ -62,3 +63,10 @@ def write_takes(folder: Path, takes: Sequence[Take]) -> Path:
     rows = [f"{path.name},{'' if label is None else label},{path.stem}\n" for path, (label, _) in zip(paths, takes)]
     (folder / "takes.csv").write_text("file,azimuth_deg,cloud\n" + "".join(rows))
     return folder / "takes.csv"
+
+
+def respeaker(path: Path, talkers: Iterable[Talker], seconds: float = 2) -> Path:
+    """Writes a scene as a ReSpeaker USB gives it: a mix, four capsules from 180 degrees on, and silent playback."""
+    capsules = np.roll(sf.read(scene(path, talkers, seconds, capsules=4, body_m=0.032))[0], 2, axis=1)
+    sf.write(path, np.c_[capsules.mean(axis=1), capsules, np.zeros(len(capsules))], RATE_HZ)
+    return path

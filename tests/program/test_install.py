@@ -1,11 +1,17 @@
-"""make install, the manual page, completion and the package's list of libraries."""
+"""make install and pip, the library's examples, the manual page, completion and the package's list of libraries."""
 
 import os
 import re
+import shlex
 import subprocess
+import sys
 
+import numpy as np
 import pytest
+import soundfile as sf
+from devices import respeaker
 from program import PINNA, ROOT, pinna
+from simulated import Talker
 
 
 def make(target, stage, *settings):
@@ -49,6 +55,46 @@ def test_completion_and_the_manual_know_every_command_and_option(prefix):
         assert set(re.findall(r"^\.B (--[\w-]+)", text, re.M)) == options - {"--config", "--help", "--usage"}
 
 
+def examples(page, language):
+    return re.findall(rf"^```{re.escape(language)}\n(.*?)^```", (ROOT / page).read_text(), re.M | re.S)
+
+
+@pytest.fixture
+def talk(tmp_path):
+    return respeaker(tmp_path / "talk.wav", [Talker(40)])
+
+
+def compile_example(prefix, language, compiler, program):
+    """Through a link, since pkg-config cannot name a folder with a blank."""
+    (moved := program.with_name("prefix")).symlink_to(prefix)
+    asking = ["pkg-config", "--define-prefix", "--cflags", "--libs", "pinna"]
+    flags = subprocess.check_output(asking, env=os.environ | {"PKG_CONFIG_PATH": moved / "lib/pkgconfig"}, text=True)
+    (source,) = examples("docs/library.md", language)
+    strict = ["-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-Wl,-rpath,{moved}/lib"]
+    command = [*compiler.split(), "-", *strict, *shlex.split(flags), "-o", program]
+    subprocess.run(command, input=source, text=True, check=True)
+
+
+def test_the_c_example_finds_the_talker(prefix, talk, tmp_path):
+    compile_example(prefix, "c", "cc -std=c99 -xc", tmp_path / "face")
+    printed = subprocess.check_output(tmp_path / "face", input=sf.read(talk, dtype="float32")[0].tobytes())
+    azimuths_deg = np.array(re.findall(rb"(-?\d+) degrees", printed), float)
+    assert len(azimuths_deg) > 10 and np.abs(azimuths_deg - 40).max() <= 5
+
+
+def run_python_examples(python, folder, **environment):
+    sources = examples("README.md", "python") + examples("docs/library.md", "python")
+    script = "".join(sources) + "print(pinna.__version__)"
+    printed = subprocess.check_output([python, "-B", "-c", script], cwd=folder, env=environment, text=True).split()
+    assert float(printed[0]) == pytest.approx(40, abs=3) and printed[-1] == pinna("--version").stdout.split()[1]
+
+
+def test_the_python_examples_run_as_installed(prefix, talk, tmp_path):
+    (package,) = prefix.glob("lib/python3.*/site-packages/pinna")
+    assert (package / "py.typed").exists()
+    run_python_examples(sys.executable, tmp_path, PYTHONPATH=package.parent)
+
+
 def test_the_users_configuration_outlives_installing_and_uninstalling(tmp_path):
     make("install", tmp_path)
     config = tmp_path / "etc/pinna/pinna.conf"
@@ -56,7 +102,7 @@ def test_the_users_configuration_outlives_installing_and_uninstalling(tmp_path):
     config.write_text("mine")
     make("install", tmp_path)
     make("uninstall", tmp_path)
-    assert [path for path in tmp_path.rglob("*") if path.is_file()] == [config] and config.read_text() == "mine"
+    assert [path for path in tmp_path.rglob("*") if not path.is_dir()] == [config] and config.read_text() == "mine"
 
 
 def test_the_package_has_the_builds_libraries_and_version():
