@@ -17,7 +17,7 @@ static const struct option_spec seed_option = {"seed", OPTION_INTEGER, "N", "Dra
 static const struct option_spec live_option = {
     "live", OPTION_FLAG, .help = "Run the live locator on two talkers who walk round a microphone with four capsules"};
 static const struct option_spec one_mic_option = {
-    "one-mic", OPTION_FLAG, .help = "Only one microphone; with --live, a loudspeaker wanders along the arm's circle"};
+    "one-mic", OPTION_FLAG, .help = "Only one microphone; with --live, the two talkers take turns"};
 
 /* One kind of microphone, from its calibration to its trials. */
 struct act {

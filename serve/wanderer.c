@@ -1,35 +1,32 @@
 #include "serve/wanderer.h"
 
-#include "core/angle.h"
 #include "core/clock.h"
 #include "core/memory.h"
 
 #include <math.h>
-#include <string.h>
 
-/* A round: rest, turn, rest, silence. */
-static const double REST_S = 2, TURN_S = 10, SILENCE_S = 2, TURN_DEG_PER_S = 5;
-static const double FIRST_DEG = 30, LEAP_DEG = 137.5; /* the golden angle: rounds start evenly round the circle */
-static const double STEP_S = 0.05;                    /* between moves */
-static const double LONGEST_LAG_S = 1;                /* after which it gives up catching up, as a card would */
+static const double STEP_S = 0.05;     /* between moves */
+static const double LONGEST_LAG_S = 1; /* after which it gives up catching up, as a card would */
+static const double ROUND_S = 24;
 
-/* NaN while it is silent. */
-static double azimuth_at(double time_s)
-{
-    const double round_s = 2 * REST_S + TURN_S + SILENCE_S, round = floor(time_s / round_s);
-    const double into_s = time_s - round * round_s, turned_s = fmin(fmax(into_s - REST_S, 0), TURN_S);
-    const double way = fmod(round, 2) == 0 ? 1 : -1;
-    return into_s < round_s - SILENCE_S ? FIRST_DEG + LEAP_DEG * round + way * TURN_DEG_PER_S * turned_s : NAN;
-}
+/* What each of the two talkers does until so far into a round. */
+struct scene_part {
+    double until_s;
+    bool speaks[2];
+    double turn_deg_s[2];
+};
 
-/* The two go opposite ways, so that they cross now and then. Each walks and stands in turn, and drifts in and out. */
-static void direct_talkers(struct talker talkers[2], double time_s)
-{
-    talkers[0].turn_deg_s = fmod(time_s, 12) < 4 ? 0 : 15;
-    talkers[1].turn_deg_s = fmod(time_s, 17) < 9 ? 0 : -20;
-    for (int i = 0; i < 2; i++)
-        talkers[i].spot.distance_m = 1.5 + 0.5 * sin(talkers[i].spot.azimuth_deg * RAD_PER_DEG * (1.3 + i));
-}
+/* They talk at once and walk past each other, and then stand and take turns. */
+static const struct scene_part FOR_ARRAY[] = {
+    {2, {true, true}, {0, 0}},   {12, {true, true}, {15, -21}}, {14, {true, true}, {0, 0}},
+    {18, {false, true}, {0, 0}}, {19, {false, false}, {0, 0}},  {INFINITY, {true, false}, {0, 0}},
+};
+
+/* The first walks along the calibrated circle, and the second answers from a place that only its echoes give away. */
+static const struct scene_part FOR_ONE_MICROPHONE[] = {
+    {2, {true, false}, {0, 0}},   {10, {true, false}, {5, 0}}, {12, {true, false}, {0, 0}},
+    {13, {false, false}, {0, 0}}, {23, {false, true}, {0, 0}}, {INFINITY, {false, false}, {0, 0}},
+};
 
 static const struct pcm_info *open_room(struct source *source, struct error *err)
 {
@@ -42,17 +39,15 @@ static const struct pcm_info *open_room(struct source *source, struct error *err
 static void sound_step(struct wanderer *wanderer, float *samples, size_t frames)
 {
     const double duration_s = (double)frames / wanderer->info.rate_hz;
-    const double azimuth_deg = azimuth_at(wanderer->heard_s + duration_s / 2);
-    if (wanderer->info.channels > 1) {
-        direct_talkers(wanderer->talkers, wanderer->heard_s);
-        talkers_play(wanderer->talkers, COUNT_OF(wanderer->talkers), wanderer->rig, frames);
-        simulated_rig_listen(wanderer->rig, samples, frames);
-    } else if (isnan(azimuth_deg)) {
-        simulated_rig_listen(wanderer->rig, samples, frames);
-    } else {
-        simulated_rig_place(wanderer->rig, azimuth_deg);
-        simulated_rig_stream(wanderer->rig, NULL, samples, frames);
+    const struct scene_part *part = wanderer->info.channels > 1 ? FOR_ARRAY : FOR_ONE_MICROPHONE;
+    while (part->until_s < fmod(wanderer->heard_s + duration_s / 2, ROUND_S))
+        part++;
+    for (size_t i = 0; i < COUNT_OF(wanderer->talkers); i++) {
+        wanderer->talkers[i].gain = part->speaks[i];
+        wanderer->talkers[i].turn_deg_s = part->turn_deg_s[i];
     }
+    talkers_play(wanderer->talkers, COUNT_OF(wanderer->talkers), wanderer->rig, frames);
+    simulated_rig_listen(wanderer->rig, samples, frames);
     wanderer->heard_s += duration_s;
 }
 
@@ -82,12 +77,13 @@ struct wanderer wanderer_in(const struct simulated_rig_config *config)
 {
     const double rate_hz = config->room.rate_hz;
     const int channels = (int)body_channels(&config->room.body);
+    const struct spot on_circle = {30, config->radius_m, config->height_m};
+    const struct spot first = channels > 1 ? (struct spot){30, 1.5, 0.7} : on_circle, second = {167.5, 1.2, 0.4};
     return (struct wanderer){.source = {open_room, read_room, close_room},
                              .config = *config,
                              .info = {.card = "Simulated room",
                                       .rate_hz = (int)rate_hz,
                                       .channels = channels,
                                       .layout = channel_layout_all(channels)},
-                             .talkers = {talker_at((struct spot){FIRST_DEG, 1.5, 0.3}, 1, rate_hz),
-                                         talker_at((struct spot){FIRST_DEG + LEAP_DEG, 1.5, 0.1}, 2, rate_hz)}};
+                             .talkers = {talker_at(first, 1, rate_hz), talker_at(second, 2, rate_hz)}};
 }

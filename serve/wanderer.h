@@ -1,6 +1,4 @@
-/* A source for trying the service without a rig: the simulated room in real time. One capsule hears a loudspeaker on
- * the arm's circle, which rests, turns, falls silent and starts again somewhere else, over and over. Several capsules
- * hear two talkers who walk about. */
+/* A source for trying the service without a rig: the simulated room in real time, with two talkers who walk about. */
 #ifndef SERVE_WANDERER_H
 #define SERVE_WANDERER_H
 

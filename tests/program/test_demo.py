@@ -24,11 +24,17 @@ def test_the_demo_finds_its_sources_and_leaves_files_to_try(tmp_path):
 
 
 @pytest.mark.optimised
-def test_the_live_demo_has_two_talkers(tmp_path):
-    lines = json_lines("demo", tmp_path / "demo", "--live", "--count", 20)
+def test_the_live_demos_two_talkers_keep_their_ids_when_they_cross(tmp_path):
+    """They stand at 30 and 167.5 degrees for 2 s, and then walk past each other at 15 and 21 degrees a second."""
+    lines = json_lines("demo", tmp_path / "demo", "--live", "--count", 80)
     for line in lines:
         SCHEMA.validate(line)
-    assert {source["id"] for line in lines for source in line["sources"]} == {1, 2}
+    before, after = (
+        {source["id"]: source["azimuth_deg"] for line in some for source in line["sources"]}
+        for some in (lines[:20], lines[70:])
+    )
+    left, right = sorted(before, key=before.get)
+    assert after == pytest.approx({left: 120, right: 42}, abs=12)
 
 
 def test_the_demo_overwrites_nothing(tmp_path):

@@ -210,10 +210,10 @@ def test_the_lines_of_locate_keep_to_the_schema_too(arc, tmp_path):
 
 
 @pytest.mark.optimised
-def test_the_live_demo_follows_its_wandering_source(tmp_path):
-    """The source rests at 30 degrees for 2 s, and then turns at 5 degrees a second."""
+def test_the_live_demo_follows_its_wandering_talker(tmp_path):
+    """The talker stands at 30 degrees for 2 s, and then walks at 5 degrees a second. A start takes 0.5 s to hear."""
     assert "--http needs --live" in pinna("demo", tmp_path / "demo", "--http", 0, status=2).stderr
     lines = json_lines("demo", tmp_path / "demo", "--live", "--one-mic", "--count", 40)
     for line in lines[10:]:
         SCHEMA.validate(line)
-        assert line["azimuth_deg"] == pytest.approx(30 + 5 * max(line["seq"] / 10 - 2, 0), abs=2)
+        assert line["talker"]["azimuth_deg"] == pytest.approx(30 + 5 * max(line["seq"] / 10 - 2, 0), abs=3)
