@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Prints where the sound is. Usage: client.py [HOST [PORT]]"""
+"""Prints whom a robot should face. Usage: client.py [HOST [PORT]]"""
 
 import json
 import socket
@@ -14,8 +14,10 @@ while True:
         # Lines come in silence too, so three seconds without one mean that the locator is gone.
         with socket.create_connection((host, port), timeout=3) as connection, connection.makefile() as stream:
             for line in map(json.loads, stream):
-                found = line["status"] == "ok"
-                print(f"{line['azimuth_deg']:.1f} +- {line['sigma_deg']:.1f}" if found else line["status"], flush=True)
+                if talker := line["talker"]:
+                    print(f"turn to {talker['azimuth_deg']:.1f} (talker {talker['id']})", flush=True)
+                else:
+                    print(f"stay ({line['status']})", flush=True)
     except (OSError, ValueError) as error:
         print(f"no locator: {error}", file=sys.stderr)
     time.sleep(1)

@@ -7,6 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from following import speech
 from program import ROOT, pinna
 from service import SOURCE_DEG, FedCard, Running, Service, noisy_card, unbroken
 
@@ -70,15 +71,15 @@ def test_a_socket_file_is_replaced_only_if_it_is_abandoned(arc, tmp_path):
     assert notes.read_text() == "mine"
 
 
-def test_the_manuals_client_prints_the_azimuth_across_a_restart(arc, tmp_path):
+def test_the_manuals_client_turns_only_to_a_talker_and_outlives_a_restart(arc, tmp_path):
     with ExitStack() as stack:
-        with Service(arc, noisy_card(tmp_path), "--listen", 0) as service:
+        with Service(arc, noisy_card(tmp_path, source=speech(tmp_path)), "--listen", 0) as service:
             port = service.port("listen")
             command = sys.executable, ROOT / "docs/client.py", "127.0.0.1", port
             client = stack.enter_context(Running(tmp_path / "client", *command, status=None))
-            while "+-" not in (line := client.read_line()):
+            while not (line := client.read_line()).startswith("turn to"):
                 pass
-            assert float(line.split()[0]) == pytest.approx(SOURCE_DEG, abs=1)
-        with Service(arc, noisy_card(tmp_path).at(0, "unplug"), "--listen", port):
-            while client.read_line() != "no_mic":
+            assert float(line.split()[2]) == pytest.approx(SOURCE_DEG, abs=1)
+        with Service(arc, noisy_card(tmp_path), "--listen", port):
+            while client.read_line() != "stay (ok)":
                 pass
