@@ -23,7 +23,6 @@ enum {
     LIMIT_NAME_BYTES = 200, /* of a cloud, or of transients */
     LIMIT_CONFIG_LINE_BYTES = 8192,
     LIMIT_CLIENTS = 200,  /* of each socket that serve listens on */
-    LIMIT_VIEWERS = 32,   /* of the live page */
     LIMIT_ADDRESSES = 16, /* that serve listens on; likewise those that it sends datagrams to */
 };
 

@@ -574,9 +574,12 @@ struct estimate engine_estimate(struct engine *engine)
     return calibration_has_degrees(&engine->config.model->calibration) ? estimate : without_degrees(estimate);
 }
 
+/* A fix from outside an ignored sector may reach into it, by its width or its mirror image. */
 void engine_profile(const struct engine *engine, float profile[ENGINE_PROFILE_STEPS])
 {
+    const struct frame *frame = &engine->config.settings.frame;
+    const double yaw_deg = engine->config.whole ? 0 : yaw_at(engine, engine_time_s(engine)).deg;
     for (int label_deg = 0; label_deg < ENGINE_PROFILE_STEPS; label_deg++)
-        profile[(int)angle_from(0, frame_azimuth_deg(engine->config.settings.frame, label_deg) + 0.5)] =
-            engine->profile[label_deg];
+        profile[(int)angle_from(0, frame_azimuth_deg(*frame, label_deg) + 0.5)] =
+            frame_ignores(frame, label_deg - yaw_deg) ? 0 : engine->profile[label_deg];
 }

@@ -4,7 +4,7 @@ THREADS := $(BUILD)/threads
 $(eval $(call variant,$(THREADS),-O2 -g1 -fsanitize=thread))
 
 # The assembler reads these files, so the compiler's list of dependencies lacks them.
-$(addsuffix /obj/serve/page/assets.o,$(BUILD) $(CHECK) $(THREADS)): $(wildcard serve/page/assets/*)
+$(addsuffix /obj/serve/page/page.o,$(BUILD) $(CHECK) $(THREADS)): $(wildcard serve/page/assets/*)
 
 $(AIDS)/allocations.so: $(AIDS)/obj/tests/aids/allocations.o
 	@$(CC) -shared $(LDFLAGS) $^ -o $@

@@ -10,7 +10,7 @@ from typing import Any
 from browser import chromium, resize, select
 
 WIDTH = 1000
-WANDERING_S = 55  # enough for the live page's tracks to show the talkers crossing
+WANDERING_S = 57  # the live page's chart is then nearly full, and the talkers are apart
 FREEZE_ON_TWO_SOURCES = """if (document.querySelectorAll('.needle').length < 2) return false;
     document.getElementById = () => { throw new Error('frozen'); };
     return true"""
@@ -27,7 +27,7 @@ def photograph_live_page(driver: Any, pinna: str, demo: Path, path: Path) -> Non
     command = [pinna, "demo", str(demo), "--live", "--http", "0"]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as service:
         try:
-            resize(driver, WIDTH, 636)
+            resize(driver, WIDTH, 676)
             driver.get(next(line for line in service.stderr or [] if "page: http" in line).split()[-1])
             time.sleep(WANDERING_S)
             while not driver.execute_script(FREEZE_ON_TWO_SOURCES) and service.poll() is None:

@@ -1,4 +1,6 @@
-/* The live page and its JSON, over HTTP. It only answers GET and HEAD, and changes nothing. */
+/* The live page and its JSON, over HTTP. It only answers GET and HEAD, and changes nothing.
+ * The page asks for each update, because a browser gives a host six connections, and a stream would keep one for each
+ * tab. So a slow link also sets its own pace. */
 #ifndef SERVE_PAGE_PAGE_H
 #define SERVE_PAGE_PAGE_H
 

@@ -20,12 +20,11 @@ void view_update(struct view *view, const struct reading *reading, const struct 
     view->line = *line;
     view->line.text[--view->line.bytes] = '\0';
     view->updated_s = clock_now_s();
-    if (reading->estimate.status != ESTIMATE_OK)
-        return;
     struct track_point *point = &view->track[track_index(view->updated_s)];
     point->time_s = view->updated_s;
     point->source_count = reading->estimate.source_count;
     memcpy(point->sources, reading->estimate.sources, sizeof point->sources);
+    point->talker = reading->estimate.talker;
 }
 
 bool view_is_fresh(const struct view *view)
@@ -83,13 +82,21 @@ static bool add_frame(cJSON *json, const struct view *view)
     return complete;
 }
 
-cJSON *view_event(const struct view *view)
+cJSON *view_now(const struct view *view)
 {
     cJSON *json = cJSON_CreateObject();
     return if_complete(json, json && cJSON_AddRawToObject(json, "line", view->line.text) &&
                                  add_likelihood(json, view) && health_add_to_json(view->health, json) &&
-                                 add_frame(json, view) &&
-                                 cJSON_AddNumberToObject(json, "clock_s", hundredths(view->updated_s)));
+                                 add_frame(json, view));
+}
+
+static bool add_row(cJSON *rows, const struct view *view, double age_s, const struct sound_source *source,
+                    const char *kind)
+{
+    const double numbers[] = {age_s, hundredths(frame_azimuth_deg(view->frame, source->azimuth_deg)), source->id,
+                              hundredths(source->distance_m)};
+    cJSON *row = cJSON_CreateDoubleArray(numbers, COUNT_OF(numbers));
+    return cJSON_AddItemToArray(rows, row) && cJSON_AddItemToArray(row, cJSON_CreateString(kind));
 }
 
 cJSON *view_track(const struct view *view)
@@ -97,16 +104,14 @@ cJSON *view_track(const struct view *view)
     const double now_s = clock_now_s();
     cJSON *json = cJSON_CreateArray();
     bool complete = json;
-    for (size_t i = 1; i <= VIEW_TRACK_POINTS; i++) {
+    for (size_t i = 1; complete && i <= VIEW_TRACK_POINTS; i++) {
         const struct track_point *point = &view->track[(track_index(now_s) + i) % VIEW_TRACK_POINTS];
         const double age_s = hundredths(now_s - point->time_s);
-        for (size_t k = 0; complete && k < point->source_count && age_s < VIEW_TRACK_S - 1.0 / VIEW_TRACK_STEPS_PER_S;
-             k++) {
-            const struct sound_source *source = &point->sources[k];
-            const double row[] = {age_s, hundredths(frame_azimuth_deg(view->frame, source->azimuth_deg)), source->id,
-                                  hundredths(source->distance_m)};
-            complete = cJSON_AddItemToArray(json, cJSON_CreateDoubleArray(row, COUNT_OF(row)));
-        }
+        if (age_s >= VIEW_TRACK_S - 1.0 / VIEW_TRACK_STEPS_PER_S)
+            continue;
+        complete = !point->talker.id || add_row(json, view, age_s, &point->talker, "talker");
+        for (size_t k = 0; complete && k < point->source_count; k++)
+            complete = add_row(json, view, age_s, &point->sources[k], source_kind_name(point->sources[k].kind));
     }
     return if_complete(json, complete);
 }

@@ -17,8 +17,8 @@ struct view {
     struct track_point {
         double time_s;
         size_t source_count;
-        struct sound_source sources[CUE_MOST_SOURCES];
-    } track[VIEW_TRACK_POINTS]; /* a ring, indexed by time; only answers go in */
+        struct sound_source sources[CUE_MOST_SOURCES], talker;
+    } track[VIEW_TRACK_POINTS]; /* a ring, indexed by time */
 };
 
 void view_update(struct view *view, const struct reading *reading, const struct line *line);
@@ -30,11 +30,12 @@ bool view_is_healthy(const struct view *view);
 /* {healthy, status, seq, conditions} */
 cJSON *view_health(const struct view *view);
 
-/* {line, likelihood, conditions, frame, clock_s}. The likelihood is in percent for each degree of the robot's frame
+/* {line, likelihood, conditions, frame}. The likelihood is in percent for each degree of the robot's frame
  * from 0; the frame has lowest_deg, where its 360 degrees begin, and the ignored sectors as [from_deg, width_deg]. */
-cJSON *view_event(const struct view *view);
+cJSON *view_now(const struct view *view);
 
-/* The last minute's sources as [age_s, azimuth_deg, id, distance_m or null], oldest first. */
+/* The last minute's sources as [age_s, azimuth_deg, id, distance_m or null, kind], oldest first. The talker has
+ * rows of its own, whose kind is "talker". */
 cJSON *view_track(const struct view *view);
 
 #endif

@@ -1,7 +1,7 @@
 """Input past a limit of core/limits.h is refused within a cap on memory and processor time.
 
 Where it can, the input never ends, so a check that came only after reading it all would break a cap. The limits on
-serve's clients, viewers and addresses are tested with serve.
+serve's clients and addresses are tested with serve.
 """
 
 import os

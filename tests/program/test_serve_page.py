@@ -7,6 +7,9 @@ import socket
 from contextlib import ExitStack, closing
 from pathlib import Path
 
+import pytest
+
+from following import speech
 from service import SCHEMA, SOURCE_DEG, Service, eventually, noisy_card
 
 
@@ -17,10 +20,8 @@ def fetch(port, path, method="GET", **headers):
         return response.status, response.read().decode()
 
 
-def events(stack, port, path="/events"):
-    connection = stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port)))
-    connection.request("GET", path)
-    return stack.enter_context(connection.getresponse())
+def view(port):
+    return json.loads(fetch(port, "/view")[1])
 
 
 def test_latest_and_health_follow_the_service(arc, tmp_path):
@@ -44,7 +45,7 @@ def test_it_is_read_only_and_answers_only_to_its_own_names(arc, tmp_path):
         port = service.port("page")
         for name in ("localhost", f"ear.lab:{port}", socket.gethostname()):
             assert fetch(port, "/", Host=name)[0] == 200
-        for path in ("/", "/latest", "/health", "/events", "/track"):
+        for path in ("/", "/latest", "/health", "/view", "/track"):
             assert fetch(port, path, Host=f"rebound.example:{port}")[0] == 403
         assert fetch(port, "/", "HEAD") == (200, "")
         assert fetch(port, "/latest", "POST")[0] == 405
@@ -54,23 +55,43 @@ def test_it_is_read_only_and_answers_only_to_its_own_names(arc, tmp_path):
         assert fetch(port, "/page.js")[0] == 200
 
 
-def test_a_slow_viewer_gets_one_event_a_second_with_the_models_range(arc, tmp_path):
-    with ExitStack() as stack, Service(arc, noisy_card(tmp_path), "--http", 0, "--ignore", "350:20") as service:
-        viewer = events(stack, service.port("page"), "/events?slow")
-        first, _, second = (viewer.readline().removeprefix(b"data: ") for _ in range(3))
-    assert json.loads(second)["clock_s"] - json.loads(first)["clock_s"] > 0.9
-    assert json.loads(second)["frame"] == {"lowest_deg": -150, "ignored": [[350, 30]]}  # opposite the arc's middle
+def test_the_view_has_the_models_range_and_the_ignored_sectors(arc, tmp_path):
+    with Service(arc, noisy_card(tmp_path), "--http", 0, "--ignore", "10:30") as service:
+        service.until(seq=20)
+        shown = view(service.port("page"))
+    assert shown["frame"] == {"lowest_deg": -150, "ignored": [[10, 20]]}  # opposite the arc's middle
+    assert not any(shown["likelihood"])
 
 
-def test_idle_connections_give_way_to_health_and_spare_the_viewers(arc, tmp_path):
+def test_the_ring_peaks_at_the_source_in_the_robots_frame_and_stops_at_an_ignored_sector(arc, tmp_path):
+    arguments = "--http", 0, "--offset", 90, "--clockwise", "--ignore", "72:99"
+    with Service(arc, noisy_card(tmp_path), *arguments) as service:
+        service.until(status="ok", seq=10)
+        likelihood = view(service.port("page"))["likelihood"]
+    assert likelihood[90 - SOURCE_DEG] == 100 and likelihood[68] > 30 and not any(likelihood[72:])
+
+
+def test_the_track_has_the_talker_through_a_pause(arc, tmp_path):
+    card = noisy_card(tmp_path, source=speech(tmp_path)).at(3, "gain", 0)
+    with Service(arc, card, "--http", 0) as service:
+        service.until(seq=60)
+        rows = json.loads(fetch(service.port("page"), "/track")[1])
+    newest_s = {kind: age_s for age_s, *_, kind in rows}
+    assert newest_s["talker"] < newest_s["speech"] and rows[-1][1:3] == [pytest.approx(SOURCE_DEG, abs=1), 1]
+
+
+def test_a_viewer_keeps_its_connection_and_idle_ones_give_way(arc, tmp_path):
     with ExitStack() as stack, Service(arc, noisy_card(tmp_path), "--http", 0) as service:
+        service.until(seq=1)
         port = service.port("page")
-        viewer = events(stack, port)
+        viewer = stack.enter_context(closing(http.client.HTTPConnection("127.0.0.1", port)))
+        for body in None, "a body that nobody wants", None:
+            viewer.request("GET", "/view", body)
+            response = viewer.getresponse()
+            assert not response.will_close and json.load(response)["line"]["seq"]
         for _ in range(300):
             stack.enter_context(socket.create_connection(("127.0.0.1", port)))
-        seq = json.loads(fetch(port, "/health")[1])["seq"]  # sooner than the 10 s after which they would time out
-        while json.loads(viewer.readline().removeprefix(b"data: "))["line"]["seq"] < seq + 5:
-            viewer.readline()
+        assert view(port)["line"]["seq"]  # sooner than the 10 s after which they would time out
 
 
 def main_thread_ticks(process):
@@ -103,17 +124,3 @@ def test_without_any_descriptor_it_waits_and_does_not_spin(arc, tmp_path):
             assert main_thread_ticks(service.process) - ticks < 10  # of the 200 that two seconds have
             resource.prlimit(service.process.pid, resource.RLIMIT_NOFILE, limits)
             assert b" 200 " in waiting.recv(100)
-
-
-def test_viewers_are_limited_and_their_places_come_free(arc, tmp_path):
-    arguments = "--http", 0, "--offset", 90, "--clockwise"
-    with ExitStack() as lasting, Service(arc, noisy_card(tmp_path), *arguments) as service:
-        port = service.port("page")
-        service.until(status="ok", seq=10)
-        viewer = events(lasting, port)  # still open when the service stops
-        event = json.loads(viewer.readline().removeprefix(b"data: "))
-        assert event["likelihood"][90 - SOURCE_DEG] == 100 and event["likelihood"][90 + SOURCE_DEG] < 50
-        with ExitStack() as passing:
-            assert [events(passing, port).status for _ in range(32)] == [200] * 31 + [503]
-            assert fetch(port, "/")[0] == 200
-        eventually(lambda: events(lasting, port).status == 200)

@@ -28,7 +28,7 @@ export function drawDial({ lowest_deg, ignored }) {
   const parts = [svg("circle", { r: RIM }), svg("circle", { r: RING })];
   for (let deg = 0; deg < 360; deg += 10) {
     parts.push(svg("path", { d: ray(deg, RIM - (deg % 30 ? 3 : 7), RIM) }));
-    const [x, y] = point(deg, RIM + 14);
+    const [x, y] = point(deg, RIM + 17);
     if (deg % 30 === 0) parts.push(svg("text", { x, y }, degrees(deg, lowest_deg, 0)));
   }
   byId("dial").replaceChildren(...parts);
@@ -45,7 +45,7 @@ function distanceRings(edgeM) {
   return parts;
 }
 
-function mark({ azimuth_deg, sigma_deg, distance_m, name, style }, edgeM) {
+function mark({ azimuth_deg, sigma_deg, distance_m, name, style, isTalker, paused }, edgeM) {
   const halfDeg = Math.min(2 * sigma_deg, 90);
   const [x, y] = point(azimuth_deg, BADGE);
   const parts = [
@@ -57,12 +57,14 @@ function mark({ azimuth_deg, sigma_deg, distance_m, name, style }, edgeM) {
     parts.push(svg("circle", { class: "place", cx, cy, r: 4 }));
   }
   if (name) parts.push(svg("circle", { class: "badge", cx: x, cy: y, r: 3.5 + 2 * name.length }), svg("text", { x, y }, name));
-  return svg("g", { class: style }, ...parts);
+  const tip = `M${point(azimuth_deg, RIM)}L${point(azimuth_deg - 3, RIM + 8)}L${point(azimuth_deg + 3, RIM + 8)}Z`;
+  const pointer = isTalker ? [svg("path", { class: "pointer", d: tip })] : [];
+  return svg("g", { class: style }, svg("g", { class: paused ? "paused" : "" }, ...parts), ...pointer);
 }
 
 // The scale holds the whole last minute, so that it does not jump with each answer.
 export function drawCompass(directions, likelihood, track) {
-  const placed = track.filter(({ distanceM }) => distanceM);
+  const placed = track.filter(({ distanceM, kind }) => distanceM && kind !== "talker");
   const edgeM = Math.ceil(Math.max(NEAREST_EDGE_M, ...placed.map(({ distanceM }) => distanceM)));
   const trail = placed.filter(({ timeS }) => nowS() - timeS < TRAIL_S);
   byId("likelihood").setAttribute("d", ring(likelihood));

@@ -1,4 +1,4 @@
-// What the compass and the history share. Text from the service goes into the page as text nodes only.
+// What the parts of the page share. Text from the service goes into the page as text nodes only.
 
 const HUES = 6; // as many as page.css has
 
@@ -16,11 +16,21 @@ export function inRange(deg, lowestDeg) {
 // Rounded first, so that 359.97 reads as 0.0.
 export const degrees = (deg, lowestDeg, digits) => `${signed(inRange(Number(deg.toFixed(digits)), lowestDeg), digits)}°`;
 
+// Leaves alone what has not changed, so that a message can be selected and a screen reader says it once.
+const shown = new Map();
+export function whenChanged(name, value, draw) {
+  const text = JSON.stringify(value);
+  if (shown.get(name) !== text) draw(value);
+  shown.set(name, text);
+}
+
 export function html(name, properties, ...children) {
   const element = Object.assign(document.createElement(name), properties);
   element.append(...children);
   return element;
 }
+
+export const badge = (name, style) => html("b", { className: `tag ${style}` }, name);
 
 export function svg(name, attributes, ...children) {
   const element = document.createElementNS("http://www.w3.org/2000/svg", name);

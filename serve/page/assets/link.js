@@ -1,55 +1,33 @@
-// The stream of events from pinna serve. An event that has been held up on its way is never passed on.
+// Asks pinna serve for its latest line, again and again. An answer that has been held up is never passed on.
 
-import { nowS } from "./drawing.js";
-
-const LOST_AFTER_MS = 3000; // there is a line at least every second, and a cable that is pulled raises no error
+const INTERVAL_MS = 100;
+const LATE_MS = 1500;
+const LOST_MS = 4000; // a cable that is pulled raises no error
 const RETRY_MS = 1000;
-const LATE_S = 1.5;
-const SLOW_FOR_S = 60; // after a delay, the page asks for one event a second for this long
 
-async function* eventsOf(response) {
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let chunk; !(chunk = await reader.read()).done; ) {
-    const events = (rest + chunk.value).split("\n\n");
-    rest = events.pop();
-    yield* events.map((event) => JSON.parse(event.slice("data: ".length)));
-  }
-}
+const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
-// Returns why it ended: "crowded", "late" or "lost". The two clocks need not agree: an event's delay is measured from
-// that of the quickest so far.
-async function listen(slow, { onOpen, onEvent }) {
-  const connection = new AbortController();
-  let deadline = setTimeout(() => connection.abort(), LOST_AFTER_MS);
+// Gives {view}, or {loss} with the reason why there is none: "stalled" or "lost".
+async function ask() {
   try {
-    const response = await fetch(slow ? "events?slow" : "events", { signal: connection.signal });
-    if (!response.ok) return response.status === 503 ? "crowded" : "lost";
-    onOpen();
-    let quickestS = Infinity;
-    for await (const event of eventsOf(response)) {
-      clearTimeout(deadline);
-      deadline = setTimeout(() => connection.abort(), LOST_AFTER_MS);
-      quickestS = Math.min(quickestS, nowS() - event.clock_s);
-      if (nowS() - event.clock_s - quickestS > LATE_S) return "late";
-      onEvent(event);
-      if (slow && nowS() > slow.untilS) return null;
-    }
-    return "lost";
+    const response = await fetch("view", { cache: "no-store", signal: AbortSignal.timeout(LOST_MS) });
+    return response.ok ? { view: await response.json() } : { loss: response.status === 503 ? "stalled" : "lost" };
   } catch {
-    return "lost";
-  } finally {
-    clearTimeout(deadline);
-    connection.abort();
+    return { loss: "lost" };
   }
 }
 
-export async function follow(listeners) {
-  for (let slow = null; ; ) {
-    const ending = await listen(slow, listeners);
-    if (ending === "late") slow = { untilS: nowS() + SLOW_FOR_S };
-    if (!ending) slow = null;
-    else listeners.onLoss(ending);
-    await new Promise((resolve) => setTimeout(resolve, ending ? RETRY_MS : 0));
+export async function follow({ onOpen, onView, onLoss }) {
+  for (let open = false; ; ) {
+    const interval = sleep(INTERVAL_MS);
+    const answer = ask();
+    const timely = await Promise.race([answer, sleep(LATE_MS)]);
+    if (!timely && open) onLoss("late");
+    const { view, loss } = await answer;
+    if (view && !open) onOpen();
+    open = !loss;
+    if (view && timely) onView(view);
+    else onLoss(loss ?? "late");
+    await (loss ? sleep(RETRY_MS) : interval);
   }
 }

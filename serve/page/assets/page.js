@@ -1,9 +1,12 @@
-// Shows the events of pinna serve.
+// Shows whom to face, what else is heard, and how pinna serve is doing.
 
 import { drawCompass, drawDial } from "./compass.js";
-import { byId, degrees, html, hueOf, nowS, signed } from "./drawing.js";
+import { badge, byId, degrees, html, hueOf, nowS, signed, whenChanged } from "./drawing.js";
 import { TRACK_S, drawHistory } from "./history.js";
 import { follow } from "./link.js";
+
+const PAUSE_S = 0.6; // a shorter gap lies between two words
+const KEPT_S = 3; // for which a source stays on the page after it was last heard
 
 const STATES = {
   ok: ["Locating", "good"],
@@ -13,26 +16,32 @@ const STATES = {
   no_mic: ["No microphone", "bad"],
   no_model: ["No model yet", "bad"],
   lost: ["Connection lost", "bad"],
-  crowded: ["Too many viewers", "bad"],
+  stalled: ["No answers", "bad"],
   late: ["Slow connection", "doubt"],
 };
+const EXPLANATIONS = {
+  silent: "Nothing is heard, other than from ignored directions.",
+  unknown: "There is sound, but it fits no direction. If speech from close by does not fit either, calibrate again.",
+  ambiguous: "The microphone hears these directions alike. A talker who steps aside may settle it.",
+};
 const LINK_TROUBLES = {
-  lost: "pinna serve has stopped, or cannot be reached. Trying again.",
-  crowded: "Close this page somewhere else. Trying again.",
-  late: "Answers arrive too late to be shown. Asking for fewer of them.",
+  lost: "pinna serve has stopped, or cannot be reached. Start it, or check the network; this page keeps trying.",
+  stalled: "pinna serve is running, but no sound reaches it. If that lasts, plug the microphone in again or restart it.",
+  late: "Answers arrive too late to be shown. Use a faster link, or give the machine less to do.",
 };
 const PARTS = { mic: "Microphone", model: "Model", calibration: "Calibration" };
+// For the parts whose messages are the system's own words.
+const CURES = {
+  listen: "Close the clients that are not needed.",
+  mqtt: "Check that the broker runs, and the mqtt settings.",
+  udp: "Check the udp address and the network.",
+  stdout: "Check the program or the disk that takes the lines.",
+};
+const OTHER_MIC_CURE = "Plug that one in and name it with --mic, or calibrate with this one.";
 
-let track = []; // of {timeS, deg, id, distanceM}, oldest first
+let track = []; // of {timeS, deg, id, distanceM, kind}, oldest first
 let frame = { lowest_deg: 0, ignored: [] };
-const shown = new Map();
-
-// Leaves alone what has not changed, so that a message can be selected and a screen reader says it once.
-function whenChanged(name, value, draw) {
-  const text = JSON.stringify(value);
-  if (shown.get(name) !== text) draw(value);
-  shown.set(name, text);
-}
+const recent = new Map(); // by id: the sources heard lately, each with its heardS
 
 function stateOf(line, troubles) {
   const [words, style] = STATES[line.status];
@@ -40,8 +49,13 @@ function stateOf(line, troubles) {
   return [words, troubles.length && style !== "bad" ? "doubt" : style];
 }
 
+function troubleOf({ part, message }, line) {
+  const cure = part === "mic" && line.other_mic && line.status !== "no_mic" ? OTHER_MIC_CURE : CURES[part];
+  return `${PARTS[part] ?? part}: ${message}${cure ? `. ${cure}` : ""}`;
+}
+
 function drawService(line, conditions) {
-  const troubles = conditions.filter(({ ok }) => !ok).map(({ part, message }) => `${PARTS[part] ?? part}: ${message}`);
+  const troubles = conditions.filter(({ ok }) => !ok).map((condition) => troubleOf(condition, line));
   if (line.status in LINK_TROUBLES) troubles.push(LINK_TROUBLES[line.status]);
   document.body.classList.toggle("offline", line.status in LINK_TROUBLES);
   whenChanged("state", stateOf(line, troubles), ([textContent, className]) =>
@@ -55,64 +69,93 @@ function drawService(line, conditions) {
   byId("meter").value = line.level_dbfs ?? byId("meter").min;
 }
 
-// The sources that sound at once, or else the candidates for one sound.
-function directionsOf({ sources, candidates = [] }) {
-  const sourceFacts = ({ kind, distance_m, level_dbfs }) => [
-    kind,
-    distance_m && `${distance_m.toFixed(1)} m`,
-    level_dbfs !== null && `${signed(level_dbfs, 0)} dBFS`,
-  ];
-  return [
-    ...sources.map((source) => ({ ...source, name: `${source.id ?? ""}`, style: hueOf(source.id), facts: sourceFacts(source) })),
-    ...candidates.map((candidate, index) => ({
-      ...candidate,
-      name: "ABCDEFGH"[index],
-      style: "candidate",
-      facts: [`${Math.round(100 * candidate.probability)}% likely`],
-    })),
-  ];
+function remember({ status, sources, talker }) {
+  if (STATES[status][1] === "bad" || status in LINK_TROUBLES) recent.clear();
+  for (const source of sources) recent.set(source.id, { ...source, heardS: nowS() });
+  if (talker) recent.set(talker.id, { kind: "speech", heardS: -Infinity, ...recent.get(talker.id), ...talker });
+  if (talker?.speaking) recent.get(talker.id).heardS = nowS();
+  for (const [id, { heardS }] of recent) if (id !== talker?.id && nowS() - heardS > KEPT_S) recent.delete(id);
 }
 
 const unbroken = (words) => words.replaceAll(" ", "\u00a0");
 const plusMinus = (sigmaDeg) => `± ${Math.max(sigmaDeg, 0.01).toFixed(sigmaDeg < 1 ? 2 : 1)}°`;
+const elevation = (deg) => (deg === null ? "" : `${Math.abs(deg).toFixed(0)}° ${deg <= -0.5 ? "down" : "up"}`);
 
-function drawAnswer(line, directions) {
-  const ok = line.status === "ok";
-  byId("azimuth").textContent = ok ? degrees(line.azimuth_deg, frame.lowest_deg, 1) : "–";
-  byId("sigma").textContent = ok ? plusMinus(line.sigma_deg) : "";
-  const row = ({ azimuth_deg, sigma_deg, name, style, facts }) => {
-    const words = [`${degrees(azimuth_deg, frame.lowest_deg, 1)} ${plusMinus(sigma_deg)}`, ...facts.filter(Boolean)];
-    return html("li", { className: style }, html("b", {}, name), html("span", {}, words.map(unbroken).join(", ")));
+// In the order of their ids, so that no row changes places.
+function recentSources(talker) {
+  const described = (source) => {
+    const { id, kind, elevation_deg, distance_m, level_dbfs, heardS } = source;
+    const paused = nowS() - heardS > PAUSE_S;
+    const level = paused ? "in a pause" : level_dbfs !== undefined && `${signed(level_dbfs, 0)} dBFS`;
+    const facts = [elevation(elevation_deg), distance_m && `${distance_m.toFixed(1)} m`, kind, level];
+    return { ...source, name: `${id}`, style: hueOf(id), isTalker: id === talker?.id, paused, facts };
   };
-  byId("sources").replaceChildren(...directions.map(row));
-  byId("key-candidates").hidden = !line.candidates;
+  return [...recent.values()].sort((a, b) => a.id - b.id).map(described);
+}
+
+const candidatesOf = ({ candidates = [] }) =>
+  candidates.map((candidate, index) => ({
+    ...candidate,
+    name: "AB"[index],
+    style: "candidate",
+    facts: [`${Math.round(100 * candidate.probability)}% likely`],
+  }));
+
+function drawTalker(talker, isListening) {
+  if (talker) {
+    const words = ["Talker", elevation(talker.elevation_deg), talker.paused && "in a pause"];
+    byId("whose").replaceChildren(badge(talker.name, talker.style), words.filter(Boolean).join(", "));
+  } else {
+    byId("whose").textContent = isListening ? "Nobody to face" : "\u00a0";
+  }
+  byId("azimuth").textContent = talker ? degrees(talker.azimuth_deg, frame.lowest_deg, 1) : "–";
+  byId("sigma").textContent = talker ? plusMinus(talker.sigma_deg) : "";
+}
+
+function drawList(directions, status) {
+  const row = ({ azimuth_deg, sigma_deg, name, style, paused, facts }) => {
+    const words = [`${degrees(azimuth_deg, frame.lowest_deg, 1)} ${plusMinus(sigma_deg)}`, ...facts.filter(Boolean)];
+    const text = html("span", {}, words.map(unbroken).join(", "));
+    return html("li", { className: paused ? "faint" : "" }, badge(name, style), text);
+  };
+  const explained = status in EXPLANATIONS && (status === "ambiguous" || !directions.length);
+  const explanation = explained ? [html("li", { className: "faint" }, EXPLANATIONS[status])] : [];
+  byId("sources").replaceChildren(...directions.map(row), ...explanation);
+  byId("key-candidates").hidden = status !== "ambiguous";
 }
 
 function draw({ line, likelihood, conditions }) {
-  const directions = directionsOf(line);
+  remember(line);
+  const directions = [...recentSources(line.talker), ...candidatesOf(line)];
+  const inBriefPause = ["silent", "unknown"].includes(line.status) && directions.some(({ heardS }) => nowS() - heardS < KEPT_S);
   track = track.filter(({ timeS }) => nowS() - timeS <= TRACK_S);
   whenChanged("frame", frame, drawDial);
-  drawService(line, conditions);
-  drawAnswer(line, directions);
+  drawService(inBriefPause ? { ...line, status: "ok" } : line, conditions);
+  drawTalker(directions.find(({ isTalker }) => isTalker), line.status === "ok" || line.status in EXPLANATIONS);
+  drawList(directions, line.status);
   drawCompass(directions, likelihood, track);
   drawHistory(track, frame.lowest_deg);
 }
 
 // A service that has restarted remembers less than the page does, so the page keeps what is older.
 async function fetchTrack() {
-  const past = await (await fetch("track")).json();
+  const past = await fetch("track").then((response) => response.json()).catch(() => []); // then it merely starts now
   const now = nowS();
-  const told = past.map(([ageS, deg, id, distanceM]) => ({ timeS: now - ageS, deg, id, distanceM }));
+  const told = past.map(([ageS, deg, id, distanceM, kind]) => ({ timeS: now - ageS, deg, id, distanceM, kind }));
   if (told.length) track = [...track.filter(({ timeS }) => timeS < told[0].timeS), ...told];
 }
 
+// A browser slows a hidden tab down, which leaves gaps in its track.
+document.addEventListener("visibilitychange", () => document.hidden || fetchTrack());
+
 follow({
-  onOpen: () => fetchTrack().catch(() => {}), // without it the track merely starts now
-  onEvent(event) {
-    frame = event.frame;
-    for (const { azimuth_deg, id, distance_m } of event.line.sources)
-      track.push({ timeS: nowS(), deg: azimuth_deg, id, distanceM: distance_m });
-    draw(event);
+  onOpen: fetchTrack,
+  onView(view) {
+    const { sources, talker } = view.line;
+    frame = view.frame;
+    for (const { azimuth_deg, id, distance_m, kind = "talker" } of talker ? [talker, ...sources] : sources)
+      track.push({ timeS: nowS(), deg: azimuth_deg, id, distanceM: distance_m, kind });
+    draw(view);
   },
   onLoss: (status) => draw({ line: { status, level_dbfs: null, sources: [] }, likelihood: [], conditions: [] }),
 });

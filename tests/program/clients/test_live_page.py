@@ -9,6 +9,7 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from browser import console_errors, resize, select
+from following import speech
 from program import ROOT
 from service import SCHEMA, SOURCE_DEG, Service, eventually, noisy_card
 
@@ -43,8 +44,8 @@ def track_dots(driver):
     return [[tuple(map(float, dot[:-2].split(","))) for dot in path.split("M")[1:]] for path in paths]
 
 
-def test_the_page_follows_the_source_and_the_connection(driver, circle, tmp_path):
-    card = noisy_card(tmp_path, card=MARKUP, speed=1)
+def test_the_page_follows_the_talker_and_the_connection(driver, circle, tmp_path):
+    card = noisy_card(tmp_path, card=MARKUP, source=speech(tmp_path), speed=1)
     with Service(circle, card, "--http", 0, "--offset", 90, "--clockwise", "--ignore", "100:130") as service:
         port = service.port("page")
         driver.get(f"http://127.0.0.1:{port}/")
@@ -52,12 +53,13 @@ def test_the_page_follows_the_source_and_the_connection(driver, circle, tmp_path
         assert "−90°" in texts(driver, "#dial text") and box(driver, "#ignored")["width"]
         card.at(0, "azimuth", 250)
         eventually(lambda: text(driver, "azimuth").startswith(("−159.", "−160.")))
-        eventually(lambda: all(box(driver, f"#{name}")["height"] for name in ("likelihood", "tracks", "axes")))
+        eventually(lambda: all(box(driver, f"#{name}")["height"] for name in ("likelihood", "faced", "tracks", "axes")))
         eventually(lambda: text(driver, "level").endswith("dBFS") and text(driver, "state") == "Locating")
         assert MARKUP in text(driver, "conditions") and not select(driver, "img, dd b")
         assert console_errors(driver) == []
     eventually(lambda: text(driver, "state") == "Connection lost")
     assert needles_deg(driver) == [] and text(driver, "azimuth") == "–"
+    assert "Start it" in text(driver, "troubles")
     oldest_x = min(x for dots in track_dots(driver) for x, _ in dots)
     with Service(circle, card, "--http", port):
         eventually(lambda: text(driver, "azimuth").startswith(("249.", "250.")))
@@ -69,24 +71,41 @@ def test_the_page_follows_the_source_and_the_connection(driver, circle, tmp_path
         assert box(driver, "#troubles")["bottom"] < PHONE[1]
 
 
-def source(azimuth_deg, number=1, distance_m=None, kind="speech"):
-    direction = {"azimuth_deg": azimuth_deg, "azimuth_rad": 0, "sigma_deg": 1.5}
+def test_more_pages_than_a_browser_has_connections_all_load(driver, arc, tmp_path):
+    """Frames share the six connections as tabs do, and are quicker to open."""
+    with Service(arc, noisy_card(tmp_path, source=speech(tmp_path), speed=1), "--http", 0) as service:
+        driver.get(f"http://127.0.0.1:{service.port('page')}/")
+        add_frame = "document.body.prepend(Object.assign(document.createElement('iframe'), {src: '/'}))"
+        headlines = "return Array.from(frames, frame => frame.document.getElementById('azimuth')?.textContent ?? '')"
+        for _ in range(7):
+            driver.execute_script(add_frame)
+        eventually(lambda: [shown[:3] in ("19.", "20.") for shown in driver.execute_script(headlines)] == [True] * 7)
+
+
+def source(azimuth_deg, number=1, distance_m=None, kind="speech", elevation_deg=None):
+    direction = {"azimuth_deg": azimuth_deg, "azimuth_rad": 0, "sigma_deg": 1.5, "elevation_deg": elevation_deg}
     return direction | {"distance_m": distance_m, "kind": kind, "level_dbfs": -31.2, "id": number}
 
 
+def talker(heard, speaking=True):
+    members = "id", "azimuth_deg", "azimuth_rad", "sigma_deg", "elevation_deg"
+    return {name: heard[name] for name in members} | {"speaking": speaking}
+
+
 class MadeUpService(ThreadingHTTPServer):
-    """Serves the page's files, and ten events a second whose line and conditions the test sets."""
+    """Serves the page's files, and a view whose line, conditions and delay the test sets."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), MadeUpHandler)
-        self.conditions, self.requests, self.crowded, self.clock_speed = [], [], False, 1
-        self.say(source(20))
+        self.conditions, self.http_status, self.delay_s = [], 200, 0
+        self.say(status="silent")
 
     def say(self, *sources, **members):
         first = sources[0] if sources else {}
         line = {"seq": 1, "time": "2027-01-01T00:00:00.000Z", "status": "ok", "level_dbfs": -30, "fit": 1, "model": 1}
         line |= {name: first.get(name) for name in ("azimuth_deg", "azimuth_rad", "sigma_deg")}
-        self.line = line | {"speed_change_percent": None, "cue": "array", "sources": list(sources)} | members
+        line |= {"speed_change_percent": None, "cue": "array", "sources": list(sources), "talker": None}
+        self.line = line | members
         SCHEMA.validate(self.line)
 
 
@@ -96,21 +115,14 @@ class MadeUpHandler(SimpleHTTPRequestHandler):
 
     def do_GET(self):
         service = self.server
-        service.requests.append(self.path)
-        if not self.path.startswith(("/events", "/track")):
+        if self.path not in ("/view", "/track"):
             return super().do_GET()
-        self.send_response(503 if service.crowded else 200)
-        self.send_header("Content-Type", "text/event-stream")
+        view = {"line": service.line, "conditions": service.conditions, "likelihood": [0] * 360}
+        view["frame"] = {"lowest_deg": 0, "ignored": []}
+        time.sleep(service.delay_s)
+        self.send_response(service.http_status)
         self.end_headers()
-        if self.path == "/track" or service.crowded:
-            return self.wfile.write(b"[]")
-        event = {"likelihood": [0] * 360, "frame": {"lowest_deg": 0, "ignored": []}, "clock_s": 0}
-        while True:  # until the page hangs up
-            event |= {"line": service.line, "conditions": service.conditions}
-            self.wfile.write(f"data: {json.dumps(event)}\n\n".encode())
-            before_s = time.monotonic()
-            time.sleep(0.1)
-            event["clock_s"] += service.clock_speed * (time.monotonic() - before_s)
+        self.wfile.write(json.dumps(view if self.path == "/view" else []).encode())
 
 
 @pytest.fixture
@@ -119,18 +131,19 @@ def service(driver):
         threading.Thread(target=service.serve_forever, args=[0.05]).start()
         try:
             driver.get(f"http://127.0.0.1:{service.server_port}/")
-            eventually(lambda: text(driver, "state") == "Locating")
+            eventually(lambda: text(driver, "state") == "Silent")
             yield service
         finally:
             service.shutdown()
 
 
 def test_each_source_has_its_needle_row_track_and_place(driver, service):
-    service.say(source(90, 7, distance_m=1.5), source(200, 2, kind="steady"))
-    eventually(lambda: needles_deg(driver) == pytest.approx([90, 200], abs=0.1))
-    rows = ["90.0° ± 1.5°, speech, 1.5 m, −31 dBFS", "200.0° ± 1.5°, steady, −31 dBFS"]
+    service.say(source(90, 7, distance_m=1.5), source(200, 2, kind="steady", elevation_deg=-12.3))
+    eventually(lambda: needles_deg(driver) == pytest.approx([200, 90], abs=0.1))
+    rows = ["200.0° ± 1.5°, 12° down, steady, −31 dBFS", "90.0° ± 1.5°, 1.5 m, speech, −31 dBFS"]
     assert texts(driver, "#sources span") == rows
-    assert texts(driver, "#sources b") == texts(driver, "#marks text") == ["7", "2"]
+    assert texts(driver, "#sources b") == texts(driver, "#marks text") == texts(driver, "#tracks text") == ["2", "7"]
+    assert texts(driver, "#history-key li") == ["2steady", "7speech", "the talker"]
     assert len(track_dots(driver)) == 2
     rings = eventually(lambda: [box(driver, f"#distances circle:nth-of-type({n})") for n in (1, 2)])
     place = eventually(lambda: box(driver, ".place"))
@@ -138,11 +151,27 @@ def test_each_source_has_its_needle_row_track_and_place(driver, service):
     assert place["x"] + place["width"] / 2 == pytest.approx((rings[0]["x"] + rings[1]["x"]) / 2, abs=2)
 
 
+def test_the_headline_is_the_talkers_through_a_pause_and_never_a_fans(driver, service):
+    fan, visitor, other = source(200, 1, kind="steady"), source(40, 3, elevation_deg=21), source(300, 2)
+    service.say(fan)
+    eventually(lambda: needles_deg(driver))
+    assert text(driver, "answer").split() == ["Nobody", "to", "face", "–"] and not select(driver, ".pointer[d]")
+    service.say(other, visitor, fan, talker=talker(visitor))
+    eventually(lambda: " ".join(text(driver, "answer").split()) == "3Talker, 21° up 40.0° ± 1.5°")
+    service.say(fan, talker=talker(visitor, speaking=False))
+    eventually(lambda: [row.endswith("in a pause") for row in texts(driver, "#sources li")] == [False, True, True])
+    eventually(lambda: needles_deg(driver) == pytest.approx([200, 40], abs=0.1))  # only the talker stays for long
+    assert (text(driver, "whose"), text(driver, "azimuth")) == ("3Talker, 21° up, in a pause", "40.0°")
+    assert box(driver, ".pointer[d]")["x"] < box(driver, "#hub")["x"]
+    service.say(status="no_mic")
+    eventually(lambda: text(driver, "state") == "No microphone")
+    assert needles_deg(driver) == [] and text(driver, "answer").split() == ["–"]
+
+
 def test_the_console_shows_a_fault_in_the_page(driver, service):
     """Without this, an empty console would prove nothing."""
     console_errors(driver)
     driver.execute_script("document.getElementById('level').remove()")
-    service.crowded, service.clock_speed = True, 0
     assert "null" in "".join(eventually(lambda: console_errors(driver)))
 
 
@@ -150,7 +179,7 @@ def test_candidates_have_numbers_and_a_key(driver, service):
     assert not box(driver, "#key-candidates")["height"]
     candidates = [{"azimuth_deg": a, "azimuth_rad": 0, "sigma_deg": 2, "probability": 0.5} for a in (30, 150)]
     service.say(status="ambiguous", candidates=candidates)
-    eventually(lambda: texts(driver, "#sources li") == ["A30.0° ± 2.0°, 50% likely", "B150.0° ± 2.0°, 50% likely"])
+    eventually(lambda: texts(driver, "#sources span") == ["30.0° ± 2.0°, 50% likely", "150.0° ± 2.0°, 50% likely"])
     assert texts(driver, "#marks text") == ["A", "B"] and box(driver, "#key-candidates")["height"]
 
 
@@ -158,8 +187,8 @@ def test_a_source_on_the_seam_reads_as_zero_and_leaves_a_whole_track(driver, ser
     for azimuth_deg, kind in (359.97, "steady"), (0.02, "transient"):
         service.say(source(azimuth_deg, 2, kind=kind))
         eventually(lambda: kind in text(driver, "sources"))
-        assert text(driver, "azimuth") == "0.0°"
-    dots = track_dots(driver)[1]
+        assert texts(driver, "#sources span")[0].startswith("0.0°")
+    (dots,) = track_dots(driver)
     middle = box(driver, "#history")["height"] / 2
     assert [x for x, y in dots if y < middle] == [x for x, y in dots if y > middle]
 
@@ -169,20 +198,25 @@ def test_the_wrong_microphone_is_on_a_phones_first_screen(driver, service):
     service.conditions = [{"part": "mic", "ok": False, "message": f"this is '{MARKUP}'"}]
     service.say(source(20), other_mic=True)
     eventually(lambda: texts(driver, "#state.bad") == ["Wrong microphone"])
-    assert MARKUP in text(driver, "troubles") and box(driver, "#troubles")["bottom"] < 200 and not select(driver, "img")
+    assert MARKUP in text(driver, "troubles") and box(driver, "#troubles")["bottom"] < 250 and not select(driver, "img")
+    assert "calibrate with this one" in text(driver, "troubles")
 
 
-def test_answers_that_fall_behind_are_not_shown_and_a_full_house_is_named(driver, service):
-    service.clock_speed = 0.2  # as when the link carries a fifth of the events
+def test_late_answers_are_not_shown_and_a_stalled_service_is_named(driver, service):
+    service.say(source(20), talker=talker(source(20)))
+    eventually(lambda: needles_deg(driver))
+    service.delay_s = 1.7
     eventually(lambda: text(driver, "state") == "Slow connection" and not needles_deg(driver))
-    eventually(lambda: "/events?slow" in service.requests)
-    service.crowded = True
-    eventually(lambda: text(driver, "state") == "Too many viewers")
+    service.delay_s, service.http_status = 0, 503
+    eventually(lambda: text(driver, "state") == "No answers" and "restart it" in text(driver, "troubles"))
+    service.http_status = 200
+    eventually(lambda: text(driver, "azimuth") == "20.0°")
 
 
 def test_it_fits_a_phone_either_way_up_and_with_enlarged_text(driver, service):
     service.conditions = [{"part": "calibration", "ok": True, "message": "/var/lib/pinna/" * 5}]
-    service.say(source(-120.5, 123, distance_m=2), source(200, 2))
+    visitor = source(-120.5, 123, distance_m=2, elevation_deg=30)
+    service.say(visitor, source(200, 2), talker=talker(visitor))
     resize(driver, *SIDEWAYS)
     eventually(lambda: len(needles_deg(driver)) == 2)
     assert all(box(driver, css)["bottom"] <= SIDEWAYS[1] for css in ("#compass", "#answer", "#sources"))
