@@ -2,6 +2,7 @@
 #include "library/pinna.h"
 
 #include "core/limits.h"
+#include "core/suppress/recording.h"
 #include "core/vector.h"
 #include "locate/models.h"
 #include "locate/recording.h"
@@ -21,7 +22,11 @@ static_assert(SAME(PINNA_OK, ESTIMATE_OK) && SAME(PINNA_SILENT, ESTIMATE_SILENT)
               "installed programs rely on the header's numbers");
 
 #define SOUND_NAME "the sound"
-#define LOUDEST_SAMPLE 1e4F /* past which the engine would take a sample for silence */
+#define EXAMPLES_NAME "the recording of examples"
+
+/* Past these, a sample would be taken for silence. */
+#define LOUDEST_TO_LOCATE 1e4F
+#define LOUDEST_TO_SUPPRESS 1e10F
 
 const char *pinna_version(void)
 {
@@ -50,13 +55,14 @@ static bool check_format(int rate_hz, int channels, struct error *err)
            error_set(err, SOUND_NAME " has %d channels; it must have 1 to %d", channels, LIMIT_CHANNELS);
 }
 
-VECTORISED static bool check_samples(const char *name, const float *samples, size_t count, struct error *err)
+VECTORISED static bool check_samples(const char *name, const float *samples, size_t count, float loudest,
+                                     struct error *err)
 {
     int usable = 1;
     for (size_t i = 0; i < count; i++)
-        usable &= fabsf(samples[i]) <= LOUDEST_SAMPLE;
+        usable &= fabsf(samples[i]) <= loudest;
     for (size_t i = 0; !usable; i++)
-        if (!(fabsf(samples[i]) <= LOUDEST_SAMPLE))
+        if (!(fabsf(samples[i]) <= loudest))
             return error_set(err, "%s has a sample that is %g; samples must be numbers whose full scale is 1", name,
                              samples[i]);
     return true;
@@ -267,7 +273,8 @@ bool pinna_locator_feed(pinna_locator *locator, const float *samples, size_t fra
     struct error cause;
     clear_backlogs(locator);
     if (!is_open(locator, &cause) ||
-        !check_samples(SOUND_NAME, samples, frames * (size_t)locator->recording.layout.offered, &cause))
+        !check_samples(SOUND_NAME, samples, frames * (size_t)locator->recording.layout.offered, LOUDEST_TO_LOCATE,
+                       &cause))
         return fail(err, &cause);
     return recording_feed(&locator->recording, samples, frames, &cause) || abandon(locator, err, &cause);
 }
@@ -327,4 +334,118 @@ const char *pinna_locator_json(pinna_locator *locator, pinna_error *err)
 const float *pinna_locator_evidence(const pinna_locator *locator)
 {
     return locator->last_read ? locator->last_read->evidence : NULL;
+}
+
+static bool check_suppressor(const pinna_suppressor_config *config, struct error *err)
+{
+    if (!check_format(config->rate_hz, config->channels, err))
+        return false;
+    if (config->rate_hz * config->channels > LIMIT_SAMPLES_PER_SECOND)
+        return error_set(err, SOUND_NAME " has %d channels at %d Hz; the limit is %d samples a second in all",
+                         config->channels, config->rate_hz, LIMIT_SAMPLES_PER_SECOND);
+    if (config->examples && config->example_frames > (size_t)config->rate_hz * LIMIT_EXAMPLE_SECONDS)
+        return error_set(err, EXAMPLES_NAME " is longer than the limit of %d s", LIMIT_EXAMPLE_SECONDS);
+    if (!(config->depth_db >= 0 && config->depth_db <= SUPPRESS_MOST_DEPTH_DB))
+        return error_set(err, "depth_db is %g; it must be 0 to %d", config->depth_db, SUPPRESS_MOST_DEPTH_DB);
+    return !config->examples ||
+           check_samples(EXAMPLES_NAME, config->examples, config->example_frames, LOUDEST_TO_SUPPRESS, err);
+}
+
+/* The caller destroys *examples, also after a failure. */
+static bool configure_stream(const pinna_suppressor_config *config, struct stream_config *stream,
+                             struct examples **examples, struct error *err)
+{
+    union {
+        const float *given;
+        float *only_read;
+    } samples = {config->examples};
+    guard_planner();
+    if (!check_suppressor(config, err))
+        return false;
+    if (config->examples && !(*examples = examples_learn(
+                                  (struct sound){samples.only_read, config->example_frames, config->rate_hz, 1}, err)))
+        return error_prefix(err, EXAMPLES_NAME);
+    const float depth_db = config->depth_db == 0 ? SUPPRESS_DEFAULT_DEPTH_DB : (float)config->depth_db;
+    *stream = (struct stream_config){
+        config->rate_hz, {SUPPRESS_ALL, config->transients_only, depth_db}, *examples, (size_t)config->channels};
+    return true;
+}
+
+/* In the blocks that suppress/job.c takes, each of which a scout hears first. After the end of the input its last frame
+ * is held. */
+static bool clean_whole(struct stream_config config, const float *input, float *output, size_t frames,
+                        struct error *err)
+{
+    enum { BLOCK_HOPS = 3760, MOST_CHANNEL_HOPS = 1 << 14, MOST_BLOCK_SAMPLES = 6 << 20, SHORTEST_MS = 100 };
+    const size_t channels = config.channels, hop = framing_for(config.rate_hz).hop, delay = STREAM_DELAY_HOPS * hop;
+    const size_t all_hops = (frames + hop - 1) / hop + STREAM_DELAY_HOPS;
+    const size_t most_hops = MIN(MOST_CHANNEL_HOPS / channels, MOST_BLOCK_SAMPLES / (hop * channels));
+    const size_t block_hops = MIN(MIN(BLOCK_HOPS, most_hops), all_hops);
+    if (1000 * frames < SHORTEST_MS * (size_t)config.rate_hz)
+        config.settings.depth_db = 0;
+    struct pool pool = {0};
+    struct stream *stream = NULL, *scout = NULL;
+    float *block = POOL_NEW(&pool, float, block_hops *hop *channels), *spare = POOL_NEW(&pool, float, hop *channels);
+    float(*memories)[SUMMARY_SIZE] = pool_new(&pool, block_hops * channels, sizeof *memories);
+    const bool ready =
+        pool_ok(&pool, err) && (stream = stream_create(&config, err)) && (scout = stream_create(&config, err));
+    for (size_t start = 0; ready && frames && start < all_hops * hop; start += block_hops * hop) {
+        const size_t count = MIN(block_hops * hop, all_hops * hop - start);
+        for (size_t i = 0; i < count * channels; i++)
+            block[i] = start * channels + i < frames * channels ? input[start * channels + i]
+                                                                : input[(frames - 1) * channels + i % channels];
+        recording_scout(scout, (struct sound){block, count, config.rate_hz, (int)channels}, spare, memories, stream);
+        for (size_t at = start; at < start + count; at += hop) {
+            stream_process_hop(stream, block + (at - start) * channels, spare);
+            if (at >= delay)
+                memcpy(output + (at - delay) * channels, spare,
+                       MIN(hop, frames + delay - at) * channels * sizeof *output);
+        }
+    }
+    stream_destroy(stream);
+    stream_destroy(scout);
+    pool_release(&pool);
+    return ready;
+}
+
+bool pinna_suppress(const pinna_suppressor_config *config, const float *input, float *output, size_t frames,
+                    pinna_error *err)
+{
+    struct error cause;
+    struct stream_config stream;
+    struct examples *examples = NULL;
+    const bool done = configure_stream(config, &stream, &examples, &cause) &&
+                      check_samples(SOUND_NAME, input, frames * stream.channels, LOUDEST_TO_SUPPRESS, &cause) &&
+                      clean_whole(stream, input, output, frames, &cause);
+    examples_destroy(examples);
+    return done || fail(err, &cause);
+}
+
+/* A pinna_suppressor is a struct stream under its public name. */
+pinna_suppressor *pinna_suppressor_create(const pinna_suppressor_config *config, pinna_error *err)
+{
+    struct error cause;
+    struct stream_config settled;
+    struct examples *examples = NULL;
+    struct stream *stream =
+        configure_stream(config, &settled, &examples, &cause) ? stream_create(&settled, &cause) : NULL;
+    examples_destroy(examples);
+    if (!stream)
+        fail(err, &cause);
+    return (pinna_suppressor *)stream;
+}
+
+void pinna_suppressor_destroy(pinna_suppressor *suppressor)
+{
+    stream_destroy((struct stream *)suppressor);
+}
+
+void pinna_suppressor_process(pinna_suppressor *suppressor, const float *input, float *output, size_t frames)
+{
+    stream_process((struct stream *)suppressor, input, output, frames);
+}
+
+size_t pinna_suppressor_delay_frames(const pinna_suppressor *suppressor)
+{
+    return stream_delay_frames((const struct stream *)suppressor);
 }

@@ -120,6 +120,32 @@ const char *pinna_locator_json(pinna_locator *locator, pinna_error *err);
  * about how often sound has lately come from there. */
 const float *pinna_locator_evidence(const pinna_locator *locator);
 
+/* ---- Suppressing ---- */
+
+typedef struct pinna_suppressor_config {
+    int rate_hz, channels;
+    double depth_db;       /* how far unwanted sound is turned down: up to 100, by default 60 */
+    bool transients_only;  /* leave steady noise alone */
+    const float *examples; /* NULL, or the transients alone, to learn from: one channel at the same rate, up to 120 s */
+    size_t example_frames;
+} pinna_suppressor_config;
+
+/* Cleans a whole recording, which works better than a suppressor does. The output is aligned with the input, and may be
+ * the input. */
+bool pinna_suppress(const pinna_suppressor_config *config, const float *input, float *output, size_t frames,
+                    pinna_error *err);
+
+/* For live sound. */
+typedef struct pinna_suppressor pinna_suppressor;
+
+pinna_suppressor *pinna_suppressor_create(const pinna_suppressor_config *config, pinna_error *err);
+void pinna_suppressor_destroy(pinna_suppressor *suppressor);
+
+/* Takes a block of any size and gives as many frames, a little late. The output may be the input. A sample that is not
+ * finite counts as 0. It neither allocates nor locks. */
+void pinna_suppressor_process(pinna_suppressor *suppressor, const float *input, float *output, size_t frames);
+size_t pinna_suppressor_delay_frames(const pinna_suppressor *suppressor);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,13 +1,7 @@
 # The LADSPA plug-in. The linker drops all that a stream does not reach, so that no BLAS comes into the host, and the
 # link fails if a stream ever needs it.
-PLUGIN := $(BUILD)/plugin
-$(eval $(call variant,$(PLUGIN),$$(CFLAGS) -fPIC -fno-semantic-interposition -ffunction-sections -fdata-sections))
-
-$(PLUGIN)/libstream.a: $(STREAM_SOURCES:%.c=$(PLUGIN)/obj/%.o)
-	@rm -f $@ && $(AR) rcs $@ $^
-
 # It is never unloaded, since FFTW keeps the address of the lock that the plug-in gives its planner.
-$(BUILD)/pinna_ladspa.so: $(PLUGIN)/obj/plugin/ladspa.o $(PLUGIN)/libstream.a
+$(BUILD)/pinna_ladspa.so: $(BUILD)/obj/plugin/ladspa.o $(BUILD)/libshared.a
 	@echo "LD $@"
 	@$(CC) $(CFLAGS) -shared -Wl,--gc-sections,--no-undefined,--exclude-libs=ALL,-z,nodelete,-z,now $(LDFLAGS) $^ \
 	    -Wl,--as-needed -lfftw3f_threads -lfftw3f -lm -pthread -o $@

@@ -25,6 +25,7 @@ from . import _native as native
 from ._native import Error
 
 __all__ = ["Candidate", "Error", "Line", "Locator", "Separation", "Source", "Stream", "Talker", "Voice"]
+__all__ += ["Suppressor", "suppress", "VOICE_RATE_HZ"]
 __version__: str = native.version().decode()
 
 VOICE_RATE_HZ = 16000
@@ -296,3 +297,68 @@ class Locator:
     def _open(self, rate: float, channels: int, **mode: float) -> Stream:
         shape = _whole_number("the rate", rate), _whole_number("channels", channels)
         return Stream(self, native.LocatorConfig(*shape, **mode, **self._settings))
+
+
+def _suppressor_config(
+    rate: float, channels: int, examples: ArrayLike | None, depth_db: float, transients_only: bool
+) -> native.SuppressorConfig:
+    depth_db = depth_db or 1e-30  # to the library, 0 is the default
+    shape = _whole_number("the rate", rate), _whole_number("channels", channels)
+    config = native.SuppressorConfig(*shape, depth_db, transients_only)
+    if examples is not None:
+        config.keeps_alive = heard = _floats(_by_frame(examples))
+        if heard.shape[1] != 1:
+            raise Error(f"the examples have {heard.shape[1]} channels; give one of them")
+        config.examples, config.example_frames = heard.ctypes.data, len(heard)
+    return config
+
+
+def _shaped_like(given: NDArray[Any], by_frame: Samples) -> Samples:
+    return by_frame.T if _is_by_channel(given) else by_frame.reshape(given.shape)
+
+
+def suppress(
+    samples: ArrayLike,
+    rate: float,
+    *,
+    examples: ArrayLike | None = None,
+    depth_db: float = 60,
+    transients_only: bool = False,
+) -> Samples:
+    """The sound without its transients and noise, aligned and in the same shape.
+
+    examples is one channel of the transients alone, at the same rate.
+    """
+    given = np.asarray(samples)
+    sound = _floats(_by_frame(given))
+    cleaned = np.empty_like(sound)
+    config = _suppressor_config(rate, sound.shape[1], examples, depth_db, transients_only)
+    native.suppress(config, sound.ctypes.data, cleaned.ctypes.data, len(sound))
+    return _shaped_like(given, cleaned)
+
+
+class Suppressor:
+    """suppress for live sound, which comes out delay_frames late."""
+
+    def __init__(
+        self,
+        rate: float,
+        channels: int = 1,
+        *,
+        examples: ArrayLike | None = None,
+        depth_db: float = 60,
+        transients_only: bool = False,
+    ) -> None:
+        config = _suppressor_config(rate, channels, examples, depth_db, transients_only)
+        self._lock, self._channels = threading.Lock(), channels
+        self._handle = native.Handle(native.suppressor_create(config), native.suppressor_destroy)
+        self.delay_frames: int = native.suppressor_delay_frames(self._handle)
+
+    def process(self, samples: ArrayLike) -> Samples:
+        """Takes a block of any size, and returns one of the same shape."""
+        given = np.asarray(samples)
+        block = _floats(_block(given, self._channels))
+        cleaned = np.empty_like(block)
+        with self._lock:
+            native.suppressor_process(self._handle, block.ctypes.data, cleaned.ctypes.data, len(block))
+        return _shaped_like(given, cleaned)

@@ -43,6 +43,17 @@ class LocatorConfig(c.Structure):
     ]
 
 
+class SuppressorConfig(c.Structure):
+    _fields_ = [
+        ("rate_hz", c.c_int),
+        ("channels", c.c_int),
+        ("depth_db", c.c_double),
+        ("transients_only", c.c_bool),
+        ("examples", c.c_void_p),
+        ("example_frames", c.c_size_t),
+    ]
+
+
 class Voice(c.Structure):
     _fields_ = [("id", c.c_uint32), ("start", c.c_uint64), ("frames", c.c_size_t), ("samples", c.c_float * 256)]
 
@@ -80,3 +91,8 @@ locator_next_line = _plain("locator_next_line", c.c_void_p, c.c_void_p)
 locator_next_voice = _plain("locator_next_voice", c.POINTER(Voice), c.c_void_p)
 locator_json = _fallible("locator_json", c.c_char_p, c.c_void_p)
 locator_evidence = _plain("locator_evidence", c.POINTER(c.c_float * 360), c.c_void_p)
+suppress = _fallible("suppress", c.c_bool, c.POINTER(SuppressorConfig), c.c_void_p, c.c_void_p, c.c_size_t)
+suppressor_create = _fallible("suppressor_create", c.c_void_p, c.POINTER(SuppressorConfig))
+suppressor_destroy = _plain("suppressor_destroy", None, c.c_void_p)
+suppressor_process = _plain("suppressor_process", None, c.c_void_p, c.c_void_p, c.c_void_p, c.c_size_t)
+suppressor_delay_frames = _plain("suppressor_delay_frames", c.c_size_t, c.c_void_p)

@@ -145,6 +145,23 @@ static void a_line_and_its_evidence_are_in_the_robots_frame(void **state)
     pinna_locator_destroy(locator);
 }
 
+static void suppressing_in_place_gives_the_same_at_any_length(void **state)
+{
+    static const size_t lengths[] = {0, 1, 257, RATE_HZ / 4 + 1};
+    const pinna_suppressor_config config = {RATE_HZ, .channels = 2};
+    pinna_error err;
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        const size_t bytes = lengths[i] * 2 * sizeof(float);
+        float *apart = test_malloc(bytes), *in_place = memcpy(test_malloc(bytes), sound, bytes);
+        assert_ok(pinna_suppress(&config, *sound, apart, lengths[i], &err) &&
+                      pinna_suppress(&config, in_place, in_place, lengths[i], &err),
+                  &err);
+        assert_memory_equal(apart, in_place, bytes);
+        test_free(apart);
+        test_free(in_place);
+    }
+}
+
 static void each_refusal_names_its_cause(void **state)
 {
     static const struct {
@@ -177,6 +194,7 @@ int main(void)
         cmocka_unit_test(threads_with_blocks_of_any_size_agree_while_the_host_plans_transforms),
         cmocka_unit_test(a_restart_forgets_the_last_sound),
         cmocka_unit_test(a_line_and_its_evidence_are_in_the_robots_frame),
+        cmocka_unit_test(suppressing_in_place_gives_the_same_at_any_length),
         cmocka_unit_test(each_refusal_names_its_cause),
     };
     return cmocka_run_group_tests(tests, set_up, tear_down);

@@ -82,6 +82,13 @@ def test_the_c_example_finds_the_talker(prefix, talk, tmp_path):
     assert len(azimuths_deg) > 10 and np.abs(azimuths_deg - 40).max() <= 5
 
 
+def test_the_cpp_example_cleans_a_pipe(prefix, tmp_path):
+    compile_example(prefix, "cpp", "c++ -std=c++11 -xc++", tmp_path / "clean")
+    hiss = np.random.default_rng(1).normal(0, 0.01, 100000).astype(np.float32)
+    cleaned = np.frombuffer(subprocess.check_output(tmp_path / "clean", input=hiss.tobytes()), np.float32)
+    assert len(cleaned) == len(hiss) and 0 < cleaned[50000:].std() < hiss.std() / 3
+
+
 def run_python_examples(python, folder, **environment):
     sources = examples("README.md", "python") + examples("docs/library.md", "python")
     script = "".join(sources) + "print(pinna.__version__)"
@@ -93,6 +100,19 @@ def test_the_python_examples_run_as_installed(prefix, talk, tmp_path):
     (package,) = prefix.glob("lib/python3.*/site-packages/pinna")
     assert (package / "py.typed").exists()
     run_python_examples(sys.executable, tmp_path, PYTHONPATH=package.parent)
+
+
+def test_pip_builds_and_installs_the_package_from_a_git_url(talk, tmp_path):
+    """Of the files as they stand, and without optimisation, which would take a minute."""
+    git = ["git", f"--git-dir={tmp_path}/pinna.git", "-c", "user.name=Test", "-c", "user.email=test@example.org"]
+    subprocess.run([*git, "init", "--quiet", "--bare"], check=True)
+    for step in ["add", "."], ["commit", "--quiet", "--no-gpg-sign", "--message=All"]:
+        subprocess.run([*git, f"--work-tree={ROOT}", *step], cwd=ROOT, check=True)
+    pip = [sys.executable, "-m", "pip", "install", "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"]
+    command = [*pip, "--target", tmp_path / "site", f"git+file://{tmp_path}/pinna.git"]
+    subprocess.run(command, check=True, env={"PATH": os.environ["PATH"], "CFLAGS": "-O0"})
+    assert (tmp_path / "site/pinna/py.typed").exists()
+    run_python_examples(sys.executable, tmp_path, PYTHONPATH=tmp_path / "site")
 
 
 def test_the_users_configuration_outlives_installing_and_uninstalling(tmp_path):

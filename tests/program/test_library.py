@@ -13,12 +13,13 @@ import soundfile as sf
 from scipy.signal import resample_poly
 
 from devices import respeaker
+from mixtures import mixture
 from program import BUILD, ROOT, pinna
 from simulated import Talker
 from sounds import heard, write_all
 
 sys.path.insert(0, str(BUILD / "python"))
-from pinna import Error, Locator  # noqa: E402
+from pinna import Error, Locator, Suppressor, suppress  # noqa: E402
 
 ARRAY = "respeaker-usb"
 
@@ -132,6 +133,42 @@ def test_a_stream_in_blocks_of_any_size_gives_the_lines_of_a_track(talk):
     assert lines == locator.track(samples, rate) and len(lines) == 30
 
 
+def cleaned_by_command(folder, sound, rate, *options):
+    sf.write(folder / "noisy.wav", sound, rate, "FLOAT")
+    command("suppress", *options, folder / "noisy.wav", folder / "cleaned.wav")
+    return sf.read(folder / "cleaned.wav", dtype="float32")[0]
+
+
+@pytest.mark.parametrize(
+    "seconds, rate, channels, settings, options",
+    [
+        (30.07, 16000, 1, {}, []),  # the second block holds only the suppressor's delay
+        (2, 44100, 2, {"depth_db": 12, "transients_only": True}, ["--depth=12", "--transients-only"]),
+        (1, 8000, 1, {"depth_db": 0}, ["--depth=0"]),
+        (0.05, 16000, 1, {}, []),
+    ],
+)
+def test_suppress_gives_the_commands_sound(tmp_path, seconds, rate, channels, settings, options):
+    sound = np.resize(resample_poly(mixture("keyboard", 4).noisy, rate, 16000), (channels, int(seconds * rate)))
+    sound = sound.T.squeeze()
+    cleaned = suppress(sound, rate, **settings)
+    assert np.array_equal(cleaned, cleaned_by_command(tmp_path, sound, rate, *options))
+    assert np.array_equal(suppress(sound.T, rate, **settings), cleaned.T)
+
+
+def test_examples_teach_both_suppressors_as_they_do_the_command(tmp_path):
+    mixed = mixture("keyboard", 4)
+    sf.write(tmp_path / "examples.wav", mixed.examples, 16000, "FLOAT")
+    taught = ["--examples", tmp_path / "examples.wav"]
+    cleaned = suppress(mixed.noisy, 16000, examples=mixed.examples)
+    assert np.array_equal(cleaned, cleaned_by_command(tmp_path, mixed.noisy, 16000, *taught))
+    assert not np.array_equal(cleaned, suppress(mixed.noisy, 16000))
+    live = Suppressor(16000, examples=mixed.examples)
+    streamed = np.concatenate([live.process(block) for block in np.split(mixed.noisy, [0, 1, 500, 9999])])
+    expected = cleaned_by_command(tmp_path, mixed.noisy, 16000, *taught, "--stream")
+    assert np.array_equal(streamed[live.delay_frames :], expected[: -live.delay_frames])
+
+
 def test_errors_are_raised_with_the_commands_words_and_nothing_is_printed(talk, tmp_path, capfd):
     (tmp_path / "junk.db").write_text("not a store" * 100)
     for name, value in ("db", tmp_path / "absent.db"), ("db", tmp_path / "junk.db"), ("array", "respeaker"):
@@ -153,6 +190,12 @@ def test_errors_are_raised_with_the_commands_words_and_nothing_is_printed(talk, 
         "before that of the last": lambda: locator.track(samples, rate, yaw=[(1, 0), (0, 0)]),
         "has 4 channels, but": lambda: locator.stream(rate, 6).feed(samples[:, :4]),
         "from 0 to 63": lambda: Locator(array=ARRAY, channels=[64]),
+        "depth_db is 101": lambda: suppress(samples, rate, depth_db=101),
+        "samples a second in all": lambda: Suppressor(384000, 6),
+        "the sound has a sample that is inf": lambda: suppress(np.full(rate, np.inf), rate),
+        "examples: there is no transient": lambda: suppress(samples, rate, examples=[]),
+        "examples is longer than": lambda: Suppressor(rate, examples=np.zeros(121 * rate)),
+        "examples have 6 channels": lambda: Suppressor(rate, examples=samples),
     }.items():
         with pytest.raises(Error, match=words):
             call()
