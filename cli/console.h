@@ -20,4 +20,10 @@ bool console_print_json(cJSON *json, struct error *err);
 /* A line that is rewritten on a terminal; elsewhere a line per stage and one every few seconds. */
 extern const struct progress console_progress;
 
+/* Tables on standard output.
+ *
+ * rows is a named array of flat objects that have the same members, at most 16. A column that holds only nulls is left
+ * out. */
+void print_table(const cJSON *rows);
+
 #endif

@@ -2,7 +2,6 @@
 #include "cli/console.h"
 #include "cli/demo_trials.h"
 #include "cli/live.h"
-#include "cli/report.h"
 #include "serve/wanderer.h"
 #include "sim/simulated_sweep.h"
 #include "train/train.h"

@@ -2,7 +2,6 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "core/embed/embedding.h"
-#include "core/embed/space.h"
 #include "core/limits.h"
 #include "core/text.h"
 #include "report/embedding.h"

@@ -1,7 +1,6 @@
 #include "acquire/manifest.h"
 #include "cli/commands.h"
 #include "cli/console.h"
-#include "cli/print_table.h"
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
 #include "core/limits.h"

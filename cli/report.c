@@ -1,5 +1,3 @@
-#include "cli/report.h"
-
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/shared_options.h"

@@ -5,7 +5,7 @@
 #include "cli/console.h"
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
-#include "core/model/coverage.h"
+#include "core/model/calibration.h"
 #include "db/models.h"
 #include "report/verdict.h"
 #include "train/train.h"

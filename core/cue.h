@@ -107,6 +107,8 @@ struct cue_kind {
     bool (*contradicts)(struct cue *cue, double span_s, const struct peak *peak);
 };
 
+extern const struct cue_kind ripple_cue, echo_cue;
+
 /* The band that a recording at this rate has, once it is resampled to CUE_RATE_HZ. */
 double cue_bandwidth_hz(double source_rate_hz);
 

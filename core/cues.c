@@ -1,8 +1,6 @@
 #include "core/cues.h"
 
 #include "core/array/model.h"
-#include "core/echo/cue.h"
-#include "core/ripple/cue.h"
 
 const struct cue_kind *const CUES[] = {&ripple_cue, &echo_cue, NULL};
 

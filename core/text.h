@@ -2,6 +2,9 @@
 #ifndef CORE_TEXT_H
 #define CORE_TEXT_H
 
+#include "core/error.h"
+#include "core/limits.h"
+
 #include <stdbool.h>
 
 /* Reads a finite decimal number, with a point or a comma, in any locale. Returns the rest of the text, or NULL if it
@@ -17,5 +20,11 @@ char *text_trim(char *text);
 
 /* Whether the text is UTF-8 without control characters, and so safe on a terminal and in JSON. */
 bool text_is_printable(const char *text);
+
+/* The names that people give to clouds.
+ *
+ * The one spelling that all texts share which look alike: Unicode's NFC with plain spaces, and without
+ * invisible characters or blanks at the ends. Fails if the text is not UTF-8 or is longer than a name may be. */
+bool name_normalise(const char *text, char name[LIMIT_NAME_BYTES + 1], struct error *err);
 
 #endif

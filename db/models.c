@@ -1,8 +1,8 @@
 #include "db/models.h"
 
 #include "core/memory.h"
-#include "core/model/coverage.h"
-#include "core/model/upgrade.h"
+#include "core/model/calibration.h"
+#include "core/model/model.h"
 #include "db/sql.h"
 #include "db/sweeps.h"
 

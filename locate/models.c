@@ -5,7 +5,7 @@
 #include "core/cues.h"
 #include "core/limits.h"
 #include "db/models.h"
-#include "table/quantity.h"
+#include "table/table.h"
 
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 
 #include "core/limits.h"
 #include "sound/sound_file.h"
-#include "table/quantity.h"
+#include "table/table.h"
 
 #include <stdlib.h>
 

@@ -1,6 +1,6 @@
 /* Prints the manual page, pinna(1), from the tables that the program itself goes by. */
+#include "cli/arguments.h"
 #include "cli/commands.h"
-#include "cli/config.h"
 
 #include <stdio.h>
 #include <string.h>

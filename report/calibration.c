@@ -2,8 +2,6 @@
 
 #include "core/angle.h"
 #include "core/model/calibration.h"
-#include "core/model/coverage.h"
-#include "report/array_section.h"
 #include "report/plot.h"
 #include "report/verdict.h"
 

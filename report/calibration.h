@@ -18,7 +18,8 @@ struct report_source {
 bool calibration_report_write(const struct model *model, const struct report_source *source, const char *path,
                               struct error *err);
 
-/* The echo cue's section of that page. Writes nothing unless the model's echo cue knows the walls. */
+/* Sections of that page. The echo cue's is left out unless the cue knows the walls. */
+void array_report_section(struct page *page, const struct model *model);
 void echo_report_section(struct page *page, const struct model *model);
 
 #endif

@@ -1,6 +1,6 @@
 #include "report/embedding.h"
 
-#include "core/embed/space.h"
+#include "core/embed/embedding.h"
 #include "report/plot.h"
 
 #include <math.h>

@@ -1,7 +1,189 @@
 #include "report/plot.h"
 
+#include "core/angle.h"
+
 #include <math.h>
+#include <png.h>
+#include <resolv.h>
+#include <stdio.h>
 #include <string.h>
+
+/* A plot's axis: its range, the place of a value on it, and round numbers to mark. */
+
+static double straighten(const struct axis *axis, double value)
+{
+    return axis->kind == AXIS_LOG ? log10(value) : value;
+}
+
+static double bend(const struct axis *axis, double straight)
+{
+    return axis->kind == AXIS_LOG ? pow(10, straight) : straight;
+}
+
+/* Whether the value has a place on this kind of axis. */
+static bool axis_takes(const struct axis *axis, double value)
+{
+    return isfinite(straighten(axis, value));
+}
+
+/* Sets the range to lowest..highest and that share of it more at each end. If highest < lowest, there were no data. */
+static void axis_fit(struct axis *axis, double lowest, double highest, double margin)
+{
+    const double low = highest < lowest ? 0 : straighten(axis, lowest);
+    const double high = highest < lowest ? 1 : straighten(axis, highest);
+    const double more = high > low ? margin * (high - low) : fmax(fabs(low) / 10, 0.5);
+    axis->low = bend(axis, low - more);
+    axis->high = bend(axis, high + more);
+}
+
+/* 0 at the low end, 1 at the high end. */
+static double axis_place(const struct axis *axis, double value)
+{
+    const double low = straighten(axis, axis->low);
+    return (straighten(axis, value) - low) / (straighten(axis, axis->high) - low);
+}
+
+static double round_step(enum axis_kind kind, double least)
+{
+    static const double turns_deg[] = {10, 15, 30, 45, 90, 180, 360};
+    for (size_t i = 0; kind == AXIS_DEGREES && least > 5 && i < COUNT_OF(turns_deg); i++)
+        if (turns_deg[i] >= least)
+            return turns_deg[i];
+    if (kind == AXIS_COUNT || kind == AXIS_LOG)
+        least = fmax(least, 1);
+    const double decade = pow(10, floor(log10(least))), share = least / decade;
+    return decade * (share <= 1 ? 1 : share <= 2 ? 2 : share <= 5 ? 5 : 10);
+}
+
+static struct tick tick_at(const struct axis *axis, double value)
+{
+    struct tick tick = {.value = value + 0.0};         /* no negative zero */
+    const double turn_end = axis->wrap_from_deg + 360; /* which a whole turn's last mark keeps */
+    const bool wrapped = axis->wraps && !(value == turn_end && value >= axis->high);
+    const int digits = axis->kind == AXIS_LOG ? 4 : 8;
+    snprintf(tick.text, sizeof tick.text, "%.*g%s", digits,
+             wrapped ? angle_from(axis->wrap_from_deg, value) + 0.0 : tick.value,
+             axis->kind == AXIS_DEGREES ? "°" : "");
+    return tick;
+}
+
+/* A logarithmic axis of few decades is marked at 1, 2 and 5 times each. */
+static size_t ticks_within_decades(const struct axis *axis, struct tick *ticks)
+{
+    static const double shares[] = {1, 2, 5};
+    size_t count = 0;
+    for (int decade = (int)floor(log10(axis->low)); decade <= log10(axis->high); decade++)
+        for (size_t i = 0; i < COUNT_OF(shares); i++) {
+            const double value = shares[i] * pow(10, decade);
+            if (value >= axis->low && value <= axis->high)
+                ticks[count++] = tick_at(axis, value);
+        }
+    return count;
+}
+
+size_t axis_ticks(const struct axis *axis, size_t wanted, struct tick *ticks)
+{
+    struct axis marked = *axis;
+    if (axis->kind == AXIS_LOG && axis->high < 5 * axis->low)
+        marked.kind = AXIS_LINEAR;
+    const double low = straighten(&marked, axis->low), high = straighten(&marked, axis->high);
+    if (marked.kind == AXIS_LOG && 3 * (high - low) <= (double)wanted + 1)
+        return ticks_within_decades(axis, ticks);
+    const double step = round_step(marked.kind, (high - low) / (double)wanted), first = ceil(low / step - 1e-9);
+    size_t count = 0;
+    for (; count < AXIS_MOST_TICKS && first + (double)count <= high / step + 1e-9; count++)
+        ticks[count] = tick_at(&marked, bend(&marked, (first + (double)count) * step));
+    return count;
+}
+
+/* Palettes, and a matrix as a coloured picture inside the page. */
+
+enum { MOST_WIDTH = 1200, MOST_HEIGHT = 520, SHADES = 64, BLANK = SHADES };
+
+static uint32_t srgb_byte(double linear)
+{
+    linear = fmin(fmax(linear, 0), 1);
+    return (uint32_t)lround(255 * (linear < 0.0031308 ? 12.92 * linear : 1.055 * pow(linear, 1 / 2.4) - 0.055));
+}
+
+/* Ottosson's Oklab space, in which equal steps look equal. */
+static uint32_t from_oklch(double lightness, double chroma, double hue_deg)
+{
+    const double a = chroma * cos(hue_deg * RAD_PER_DEG), b = chroma * sin(hue_deg * RAD_PER_DEG);
+    const double l = pow(lightness + 0.39634 * a + 0.21580 * b, 3), m = pow(lightness - 0.10556 * a - 0.06385 * b, 3);
+    const double s = pow(lightness - 0.08948 * a - 1.29149 * b, 3);
+    return srgb_byte(4.07674 * l - 3.30771 * m + 0.23097 * s) << 16 |
+           srgb_byte(-1.26844 * l + 2.60976 * m - 0.34132 * s) << 8 |
+           srgb_byte(-0.00420 * l - 0.70342 * m + 1.70761 * s);
+}
+
+/* share is held to 0..1. */
+static uint32_t colour_from(enum palette palette, double share)
+{
+    share = fmin(fmax(share, 0), 1);
+    if (palette == PALETTE_WHEEL)
+        return from_oklch(0.68, 0.14, 25 + 360 * share);
+    return from_oklch(0.22 + 0.68 * share, 0.08 + 0.08 * share, 295 - 195 * share);
+}
+
+static double block_mean(struct matrix block)
+{
+    double sum = 0;
+    for (size_t row = 0; row < block.rows; row++)
+        for (size_t col = 0; col < block.cols; col++)
+            sum += matrix_row(block, row)[col];
+    return sum / (double)(block.rows * block.cols);
+}
+
+static void paint(struct matrix values, const struct axis *shade, size_t width, size_t height, uint8_t *pixels)
+{
+    for (size_t x = 0; x < width; x++) {
+        const size_t row = (uint64_t)x * values.rows / width, next_row = (uint64_t)(x + 1) * values.rows / width;
+        for (size_t y = 0; y < height; y++) {
+            const size_t col = y * values.cols / height, next_col = (y + 1) * values.cols / height;
+            const struct matrix block = matrix_cols(matrix_rows(values, row, next_row - row), col, next_col - col);
+            const double mean = block_mean(block), share = fmin(fmax(axis_place(shade, mean), 0), 1);
+            pixels[(height - 1 - y) * width + x] = isnan(mean) ? BLANK : (uint8_t)lround(share * (SHADES - 1));
+        }
+    }
+}
+
+static bool encode(struct pool *pool, struct page *page, struct matrix values, const struct axis *shade,
+                   enum palette palette)
+{
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)MIN(values.rows, MOST_WIDTH),
+                       .height = (png_uint_32)MIN(values.cols, MOST_HEIGHT),
+                       .format = PNG_FORMAT_RGBA_COLORMAP,
+                       .colormap_entries = SHADES + 1};
+    png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
+    uint8_t *pixels = pool_new(pool, image.width, image.height), *png = POOL_NEW(pool, uint8_t, bytes);
+    char *text = pool_new(pool, bytes, 2);
+    if (!pool_ok(pool, &page->failure))
+        return false;
+    uint8_t colours[SHADES + 1][4] = {0};
+    for (size_t i = 0; i < SHADES; i++) {
+        colours[i][3] = UINT8_MAX;
+        for (size_t part = 0; part < 3; part++)
+            colours[i][part] = (uint8_t)(colour_from(palette, (double)i / (SHADES - 1)) >> (16 - 8 * part));
+    }
+    paint(values, shade, image.width, image.height, pixels);
+    if (!png_image_write_to_memory(&image, png, &bytes, 0, pixels, 0, colours) ||
+        b64_ntop(png, bytes, text, 2 * bytes) < 0)
+        return error_set(&page->failure, "cannot make a picture: %s", image.message);
+    page_markup(page, "data:image/png;base64,%s", text);
+    return true;
+}
+
+/* Writes the data address of a PNG in which rows run left to right and columns bottom to top, coloured by their place
+ * on the axis. NaN is left blank. A matrix with more entries than a page can show is averaged down. */
+static void picture_write(struct page *page, struct matrix values, const struct axis *shade, enum palette palette)
+{
+    struct pool pool = {0};
+    if (!encode(&pool, page, values, shade, palette))
+        page->failed = true;
+    pool_release(&pool);
+}
 
 /* In pixels. */
 enum {

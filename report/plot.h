@@ -29,15 +29,6 @@ struct tick {
     char text[24];
 };
 
-/* Whether the value has a place on this kind of axis. */
-bool axis_takes(const struct axis *axis, double value);
-
-/* Sets the range to lowest..highest and that share of it more at each end. If highest < lowest, there were no data. */
-void axis_fit(struct axis *axis, double lowest, double highest, double margin);
-
-/* 0 at the low end, 1 at the high end. */
-double axis_place(const struct axis *axis, double value);
-
 /* Fills ticks with up to about the wanted number, which is at most 12, and returns how many. */
 size_t axis_ticks(const struct axis *axis, size_t wanted, struct tick *ticks);
 
@@ -57,9 +48,6 @@ enum palette {
     PALETTE_RAMP,  /* dark to light, evenly, so that it reads in grey print too */
     PALETTE_WHEEL, /* ends where it starts, for angles */
 };
-
-/* share is held to 0..1. */
-uint32_t colour_from(enum palette palette, double share);
 
 enum mark {
     MARK_DOTS,
@@ -95,9 +83,5 @@ struct plot {
 };
 
 void plot_draw(struct page *page, const struct plot *plot);
-
-/* Writes the data address of a PNG in which rows run left to right and columns bottom to top, coloured by their place
- * on the axis. NaN is left blank. A matrix with more entries than a page can show is averaged down. */
-void picture_write(struct page *page, struct matrix values, const struct axis *shade, enum palette palette);
 
 #endif

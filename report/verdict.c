@@ -1,6 +1,6 @@
 #include "report/verdict.h"
 
-#include "core/model/coverage.h"
+#include "core/model/calibration.h"
 #include "core/ripple/model.h"
 
 #include <math.h>

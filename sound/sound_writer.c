@@ -16,9 +16,6 @@
 #include <strings.h>
 #include <unistd.h>
 
-/* Bare samples, to follow the header that this writes: libsndfile writes no WAV to a pipe. */
-SF_INFO format_for_pipe(struct sound_format format, FILE *pipe);
-
 static const struct {
     const char *extension;
     int format; /* libsndfile's kind of file, with the encoding if the extension names one */
@@ -102,7 +99,8 @@ static bool format_for_file(const char *path, struct sound_format format, bool i
            error_set(err, "%s can hold %d channels, not %d; write .wav", path, most_channels, format.channels);
 }
 
-SF_INFO format_for_pipe(struct sound_format format, FILE *pipe)
+/* Bare samples, to follow the header that this writes: libsndfile writes no WAV to a pipe. */
+static SF_INFO format_for_pipe(struct sound_format format, FILE *pipe)
 {
     SF_INFO info = {.samplerate = format.rate_hz, .channels = format.channels};
     const int encoding = choose_encoding(info, SF_FORMAT_WAV, format.encoding);

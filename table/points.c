@@ -1,7 +1,6 @@
 #include "table/points.h"
 
-#include "core/embed/space.h"
-#include "core/name.h"
+#include "core/embed/embedding.h"
 #include "core/text.h"
 
 #include <math.h>

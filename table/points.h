@@ -2,7 +2,7 @@
 #ifndef TABLE_POINTS_H
 #define TABLE_POINTS_H
 
-#include "core/embed/space.h"
+#include "core/embed/embedding.h"
 #include "core/memory.h"
 #include "table/table.h"
 

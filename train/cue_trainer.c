@@ -2,8 +2,6 @@
 
 #include "core/quantile.h"
 #include "train/array/trainer.h"
-#include "train/echo/trainer.h"
-#include "train/ripple/trainer.h"
 
 #include <math.h>
 #include <stdlib.h>

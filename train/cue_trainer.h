@@ -53,7 +53,6 @@ struct cloud_errors {
 struct placement {
     const struct calibration *calibration;
     const struct cloud_place *clouds;
-    const bool *take_is_usable;
     double bandwidth_hz; /* that all takes have */
     const struct progress *progress;
 
@@ -104,6 +103,8 @@ struct cue_trainer_kind {
 
     void (*destroy)(struct cue_trainer *trainer);
 };
+
+extern const struct cue_trainer_kind ripple_trainer_kind, echo_trainer_kind;
 
 /* All the cues' trainers, driven as one. Start from {0}. */
 struct cue_trainers {

@@ -187,15 +187,13 @@ static bool build_cues(struct training *training, struct error *err)
 {
     const struct corpus *corpus = &training->corpus;
     const struct places *places = &training->places;
-    bool *usable = POOL_NEW(&training->pool, bool, corpus->take_count), any = false;
+    bool any = false;
     struct cloud_errors *errors = POOL_NEW(&training->pool, struct cloud_errors, corpus->cloud_count);
     if (!pool_ok(&training->pool, err))
         return false;
-    for (size_t t = 0; t < corpus->take_count; t++)
-        usable[t] = corpus->takes[t].usable;
-    const struct placement placement = {&training->calibration, places->clouds,     usable,
-                                        corpus->bandwidth_hz,   training->progress, &places->sites,
-                                        places->site_of,        places->on_circle,  errors};
+    const struct placement placement = {&training->calibration, places->clouds, corpus->bandwidth_hz,
+                                        training->progress,     &places->sites, places->site_of,
+                                        places->on_circle,      errors};
     for (size_t i = 0; i < training->trainers.count; i++) {
         struct cue_trainer *trainer = training->trainers.each[i];
         struct model_cue *cue = &training->cues[i];

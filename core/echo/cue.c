@@ -1,4 +1,6 @@
-#include "core/echo/cue.h"
+/* The echo cue: one microphone places a source anywhere in the calibrated room, by the delays of the walls' echoes.
+ * Its part of a model is a struct echo_room. docs/method/echo.md explains the method. */
+#include "core/cue.h"
 
 #include "core/angle.h"
 #include "core/echo/search.h"

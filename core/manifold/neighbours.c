@@ -1,5 +1,7 @@
 #include "core/manifold/neighbours.h"
 
+#include "core/vector.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -62,4 +64,379 @@ bool neighbours_by_metric(struct pool *pool, size_t nodes, pair_metric *metric, 
     free(squared_distance);
     neighbours_sort(found);
     return true;
+}
+
+/* The points are divided into compact groups, the leaves, with a bound on how near any two come. Leaves then meet in
+ * pairs, nearest first, as one matrix product each; pairs too far apart to matter never meet. */
+
+/* How far rounding can move a product of two vectors, as a share of the product of their lengths. */
+static const float LEAF_ROUNDING = 1e-6F;
+
+enum { SMALLEST_LEAF_LIMIT = 128 }; /* below this, matrix products lose more speed than the finer bounds gain */
+
+struct leaf_member {
+    uint32_t row;
+    float key; /* scratch for the splitting */
+};
+
+struct leaf {
+    struct matrix points; /* the whole set */
+    struct leaf_member *members;
+    size_t count;
+};
+
+struct leaves {
+    struct leaf *list;
+    size_t count;
+    size_t of_first_set; /* these come first */
+    size_t largest;      /* no leaf has more members */
+    struct matrix centres;
+    struct matrix gaps; /* no member of leaf a is nearer than gaps[a][b] to one of leaf b; may be negative */
+};
+
+static const float *member(const struct leaf *leaf, size_t index)
+{
+    return matrix_row(leaf->points, leaf->members[index].row);
+}
+
+/* A sample is enough: any line along the group's length will do to split it. */
+static const float *far_member(const struct leaf *leaf, const float *from)
+{
+    const float *farthest = from;
+    float most = 0;
+    for (size_t i = 0; i < leaf->count; i += 1 + leaf->count / 64) {
+        const float squared = vector_squared_distance(member(leaf, i), from, leaf->points.cols);
+        if (squared > most) {
+            most = squared;
+            farthest = member(leaf, i);
+        }
+    }
+    return farthest;
+}
+
+/* Hoare's selection: afterwards no key before the middle exceeds one from the middle on. */
+static void part_at(struct leaf_member *members, ptrdiff_t count, ptrdiff_t middle)
+{
+    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
+        const float pivot = members[middle].key;
+        ptrdiff_t up = low, down = high;
+        while (up <= down) {
+            while (members[up].key < pivot)
+                up++;
+            while (members[down].key > pivot)
+                down--;
+            if (up <= down) {
+                const struct leaf_member moved = members[up];
+                members[up++] = members[down];
+                members[down--] = moved;
+            }
+        }
+        low = down < middle ? up : low;
+        high = middle < up ? down : high;
+    }
+}
+
+/* Cuts a leaf across its length, and returns the half that it no longer holds. */
+VECTORISED static struct leaf halve(struct leaf *leaf)
+{
+    const float *one_end = far_member(leaf, member(leaf, 0)), *other_end = far_member(leaf, one_end);
+    for (size_t i = 0; i < leaf->count; i++)
+        leaf->members[i].key = vector_squared_distance(member(leaf, i), one_end, leaf->points.cols) -
+                               vector_squared_distance(member(leaf, i), other_end, leaf->points.cols);
+    const size_t kept = leaf->count / 2;
+    part_at(leaf->members, (ptrdiff_t)leaf->count, (ptrdiff_t)kept);
+    const struct leaf rest = {leaf->points, leaf->members + kept, leaf->count - kept};
+    leaf->count = kept;
+    return rest;
+}
+
+static void divide(struct leaves *leaves, struct matrix points, struct leaf_member *members)
+{
+    if (points.rows == 0)
+        return;
+    for (size_t row = 0; row < points.rows; row++)
+        members[row].row = (uint32_t)row;
+    leaves->list[leaves->count++] = (struct leaf){points, members, points.rows};
+    for (size_t at = leaves->count - 1; at < leaves->count; at++)
+        while (leaves->list[at].count > leaves->largest)
+            leaves->list[leaves->count++] = halve(&leaves->list[at]);
+}
+
+/* Writes the members, less origin, to the first rows of room and returns those rows. */
+VECTORISED static struct matrix leaf_gather(const struct leaf *leaf, const float *origin, struct matrix room)
+{
+    for (size_t i = 0; i < leaf->count; i++)
+        vector_subtract(matrix_row(room, i), member(leaf, i), origin, room.cols);
+    return matrix_rows(room, 0, leaf->count);
+}
+
+/* Fills the leaf's row of the gaps with how far it stays from the plane half-way to each other centre. */
+VECTORISED static void measure_reach(const struct leaves *leaves, size_t index, struct matrix room, struct matrix ways,
+                                     struct matrix along)
+{
+    const float *centre = matrix_row(leaves->centres, index);
+    for (size_t other = 0; other < leaves->count; other++)
+        vector_subtract(matrix_row(ways, other), matrix_row(leaves->centres, other), centre, ways.cols);
+    const struct matrix members = leaf_gather(&leaves->list[index], centre, room);
+    matrix_multiply(1, members, AS_IS, ways, TRANSPOSED, 0, matrix_rows(along, 0, members.rows));
+    float *reach = matrix_row(leaves->gaps, index);
+    float squared_radius = 0;
+    for (size_t i = 0; i < members.rows; i++) {
+        squared_radius =
+            larger(squared_radius, vector_dot(matrix_row(members, i), matrix_row(members, i), members.cols));
+        for (size_t other = 0; other < leaves->count; other++)
+            reach[other] = larger(reach[other], matrix_row(along, i)[other]);
+    }
+    for (size_t other = 0; other < leaves->count; other++) {
+        const float apart = sqrtf(vector_dot(matrix_row(ways, other), matrix_row(ways, other), ways.cols));
+        const float farthest = apart > 0 ? reach[other] / apart : 0;
+        reach[other] = apart / 2 - farthest - LEAF_ROUNDING * (sqrtf(squared_radius) + apart);
+    }
+}
+
+/* The bound is the empty stretch on the line between two centres. Unlike a ball's, it ignores noise across the line. */
+static bool measure_gaps(struct leaves *leaves, struct error *err)
+{
+    struct pool pool = {0};
+    const size_t dimensions = leaves->centres.cols;
+    const struct matrix room = matrix_new(&pool, leaves->largest, dimensions);
+    const struct matrix ways = matrix_new(&pool, leaves->count, dimensions);
+    const struct matrix along = matrix_new(&pool, leaves->largest, leaves->count);
+    const bool ok = pool_ok(&pool, err);
+    for (size_t a = 0; ok && a < leaves->count; a++) {
+        measure_reach(leaves, a, room, ways, along);
+        for (size_t b = 0; b <= a; b++) {
+            float *there = &matrix_row(leaves->gaps, a)[b], *back = &matrix_row(leaves->gaps, b)[a];
+            *there = *back = *there + *back;
+        }
+    }
+    pool_release(&pool);
+    return ok;
+}
+
+/* Divides each of two sets of points, of which the second may have no rows. */
+static bool leaves_build(struct pool *pool, struct matrix first, struct matrix second, struct leaves *leaves,
+                         struct error *err)
+{
+    /* Leaves grow as the root of the number of points, so that the table of gaps grows only in proportion to it. */
+    const size_t rows = first.rows + second.rows, largest = MAX(SMALLEST_LEAF_LIMIT, (size_t)sqrt((double)rows) / 2);
+    *leaves = (struct leaves){.list = POOL_NEW(pool, struct leaf, rows / (largest / 2) + 2), .largest = largest};
+    struct leaf_member *members = POOL_NEW(pool, struct leaf_member, rows);
+    if (!pool_ok(pool, err))
+        return false;
+    divide(leaves, first, members);
+    leaves->of_first_set = leaves->count;
+    divide(leaves, second, members + first.rows);
+
+    leaves->centres = matrix_new(pool, leaves->count, first.cols);
+    leaves->gaps = matrix_new(pool, leaves->count, leaves->count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t at = 0; at < leaves->count; at++) {
+        const struct leaf *leaf = &leaves->list[at];
+        for (size_t i = 0; i < leaf->count; i++)
+            vector_add(matrix_row(leaves->centres, at), 1 / (float)leaf->count, member(leaf, i), first.cols);
+    }
+    return measure_gaps(leaves, err);
+}
+
+/* One leaf of a meeting, moved so that the first leaf's centre is the origin. That mostly keeps |x|^2 + |y|^2 - 2 x.y
+ * accurate in single precision, however small the distances are beside the coordinates. */
+struct side {
+    size_t index;
+    const struct leaf *leaf;
+    struct matrix room, points;
+    float *norms, *bounds;
+};
+
+struct nearest_search {
+    struct leaves leaves;
+    struct neighbours *found;
+    bool mutual;              /* the queries are the points, so that each distance serves twice */
+    float *leaf_bounds;       /* the highest bound of each leaf's members */
+    struct neighbour *visits; /* leaves and their squared gaps */
+    struct side near, far;
+    struct matrix products;
+};
+
+VECTORISED static void load_side(struct nearest_search *search, struct side *side, size_t index, size_t origin,
+                                 bool asks)
+{
+    side->index = index;
+    side->leaf = &search->leaves.list[index];
+    side->points = leaf_gather(side->leaf, matrix_row(search->leaves.centres, origin), side->room);
+    for (size_t i = 0; i < side->points.rows; i++) {
+        const float *point = matrix_row(side->points, i);
+        side->norms[i] = vector_dot(point, point, side->points.cols);
+        side->bounds[i] = asks ? neighbours_bound(search->found, side->leaf->members[i].row) : -INFINITY;
+    }
+}
+
+static void offer(struct nearest_search *search, struct side *asker, size_t at, uint32_t candidate, float squared)
+{
+    const uint32_t row = asker->leaf->members[at].row;
+    neighbours_offer(search->found, row, (struct neighbour){candidate, squared});
+    asker->bounds[at] = neighbours_bound(search->found, row);
+}
+
+/* least is the product's estimate less all that rounding can have added. Where that is much of it, as in a leaf that
+ * holds a far outlier, the distance is measured instead. */
+static void offer_pair(struct nearest_search *search, size_t at, struct side *far, size_t far_at, float least)
+{
+    struct side *near = &search->near;
+    const uint32_t row = near->leaf->members[at].row, far_row = far->leaf->members[far_at].row;
+    const float doubt = LEAF_ROUNDING * (near->norms[at] + far->norms[far_at]);
+    const float squared = doubt < least / 256
+                              ? least + doubt
+                              : vector_squared_distance(matrix_row(near->leaf->points, row),
+                                                        matrix_row(far->leaf->points, far_row), near->points.cols);
+    if (squared < near->bounds[at])
+        offer(search, near, at, far_row, squared);
+    if (squared < far->bounds[far_at])
+        offer(search, far, far_at, row, squared);
+}
+
+/* Turns one member's products into squared distances, and offers those that beat a bound. Most runs hold none. */
+VECTORISED static void offer_row(struct nearest_search *search, struct side *far, size_t at, size_t count)
+{
+    enum { RUN = 32 };
+    struct side *near = &search->near;
+    float *squared = matrix_row(search->products, at);
+    const float norm = near->norms[at], *norms = far->norms, *bounds = far->bounds;
+    for (size_t start = 0; start < count; start += RUN) {
+        const size_t end = MIN(start + RUN, count);
+        const float bound = near->bounds[at];
+        int wanted = 0;
+#pragma omp simd reduction(| : wanted)
+        for (size_t j = start; j < end; j++) {
+            squared[j] += (norm + norms[j]) * (1 - LEAF_ROUNDING);
+            wanted |= squared[j] < larger(bound, bounds[j]);
+        }
+        for (size_t j = start; wanted && j < end; j++)
+            if (squared[j] < larger(near->bounds[at], bounds[j]))
+                offer_pair(search, at, far, j, squared[j]);
+    }
+}
+
+static void note_bound(struct nearest_search *search, const struct side *side)
+{
+    float highest = 0;
+    for (size_t i = 0; i < side->points.rows; i++)
+        highest = larger(highest, side->bounds[i]);
+    search->leaf_bounds[side->index] = highest;
+}
+
+static void meet(struct nearest_search *search, struct side *far)
+{
+    struct side *near = &search->near;
+    const struct matrix products =
+        matrix_cols(matrix_rows(search->products, 0, near->points.rows), 0, far->points.rows);
+    matrix_multiply(-2, near->points, AS_IS, far->points, TRANSPOSED, 0, products);
+    for (size_t at = 0; at < products.rows; at++)
+        offer_row(search, far, at, far == near ? at : products.cols);
+    note_bound(search, near);
+    note_bound(search, far);
+}
+
+static int by_distance(const void *a, const void *b)
+{
+    const struct neighbour *one = a, *other = b;
+    if (one->squared_distance != other->squared_distance)
+        return one->squared_distance < other->squared_distance ? -1 : 1;
+    return (one->index > other->index) - (one->index < other->index);
+}
+
+static bool may_matter(const struct nearest_search *search, size_t index, struct neighbour visit)
+{
+    return visit.squared_distance < larger(search->leaf_bounds[index], search->leaf_bounds[visit.index]);
+}
+
+static void visit_others(struct nearest_search *search, size_t index)
+{
+    const struct leaves *leaves = &search->leaves;
+    size_t count = 0;
+    for (size_t other = search->mutual ? index + 1 : leaves->of_first_set; other < leaves->count; other++) {
+        const float gap = larger(matrix_row(leaves->gaps, index)[other], 0);
+        search->visits[count] = (struct neighbour){(uint32_t)other, gap * gap};
+        count += may_matter(search, index, search->visits[count]);
+    }
+    qsort(search->visits, count, sizeof *search->visits, by_distance);
+    load_side(search, &search->near, index, index, true);
+    for (size_t i = 0; i < count; i++)
+        if (may_matter(search, index, search->visits[i])) {
+            load_side(search, &search->far, search->visits[i].index, index, search->mutual);
+            meet(search, &search->far);
+        }
+}
+
+static struct side side_new(struct pool *pool, const struct leaves *leaves)
+{
+    return (struct side){.room = matrix_new(pool, leaves->largest, leaves->centres.cols),
+                         .norms = POOL_NEW(pool, float, leaves->largest),
+                         .bounds = POOL_NEW(pool, float, leaves->largest)};
+}
+
+static bool search_leaves(struct pool *scratch, struct nearest_search *search, struct error *err)
+{
+    const struct leaves *leaves = &search->leaves;
+    search->leaf_bounds = POOL_NEW(scratch, float, leaves->count);
+    search->visits = POOL_NEW(scratch, struct neighbour, leaves->count);
+    search->near = side_new(scratch, leaves);
+    search->far = side_new(scratch, leaves);
+    search->products = matrix_new(scratch, leaves->largest, leaves->largest);
+    if (!pool_ok(scratch, err))
+        return false;
+    for (size_t index = 0; index < leaves->of_first_set; index++) {
+        search->leaf_bounds[index] = INFINITY;
+        if (search->mutual) {
+            load_side(search, &search->near, index, index, true);
+            meet(search, &search->near);
+        }
+    }
+    for (size_t index = 0; index < leaves->of_first_set; index++)
+        visit_others(search, index);
+    return true;
+}
+
+/* The products chose the neighbours; differences give their distances, so that equal points are exactly 0 apart. */
+VECTORISED static void measure_and_sort(struct matrix queries, struct matrix points, struct neighbours *found)
+{
+    neighbours_sort(found);
+    for (size_t row = 0; row < found->rows; row++) {
+        struct neighbour *list = neighbours_row(found, row);
+        for (size_t i = 0; i < found->count; i++) {
+            struct neighbour entry = list[i];
+            entry.squared_distance =
+                vector_squared_distance(matrix_row(queries, row), matrix_row(points, entry.index), points.cols);
+            size_t at = i;
+            for (; at > 0 && list[at - 1].squared_distance > entry.squared_distance; at--)
+                list[at] = list[at - 1];
+            list[at] = entry;
+        }
+    }
+}
+
+static bool find(struct matrix queries, struct matrix points, bool mutual, struct neighbours *found, struct error *err)
+{
+    struct pool scratch = {0};
+    struct nearest_search search = {.found = found, .mutual = mutual};
+    const bool ok = leaves_build(&scratch, queries, mutual ? (struct matrix){0} : points, &search.leaves, err) &&
+                    search_leaves(&scratch, &search, err);
+    pool_release(&scratch);
+    if (ok)
+        measure_and_sort(queries, points, found);
+    return ok;
+}
+
+bool nearest_among(struct pool *pool, struct matrix points, size_t count, struct neighbours *found, struct error *err)
+{
+    return neighbours_start(pool, points.rows, MIN(count, MAX(points.rows, 1) - 1), found, err) &&
+           find(points, points, true, found, err);
+}
+
+bool nearest_to(struct pool *pool, struct matrix queries, struct matrix points, size_t count, struct neighbours *found,
+                struct error *err)
+{
+    return neighbours_start(pool, queries.rows, MIN(count, points.rows), found, err) &&
+           find(queries, points, false, found, err);
 }

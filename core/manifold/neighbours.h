@@ -3,7 +3,7 @@
 #ifndef CORE_MANIFOLD_NEIGHBOURS_H
 #define CORE_MANIFOLD_NEIGHBOURS_H
 
-#include "core/memory.h"
+#include "core/matrix.h"
 
 #include <stdint.h>
 
@@ -39,5 +39,14 @@ static inline float neighbours_bound(const struct neighbours *found, size_t row)
 {
     return found->count ? neighbours_row(found, row)->squared_distance : 0;
 }
+
+/* Exact nearest neighbours by Euclidean distance. Points are rows, and their squared distances must be finite. */
+
+/* For each point, the count nearest of the others, or all of them if they are fewer. */
+bool nearest_among(struct pool *pool, struct matrix points, size_t count, struct neighbours *found, struct error *err);
+
+/* For each query, the count nearest points, or all of them if they are fewer. */
+bool nearest_to(struct pool *pool, struct matrix queries, struct matrix points, size_t count, struct neighbours *found,
+                struct error *err);
 
 #endif

@@ -33,4 +33,11 @@ void model_destroy(struct model *model);
 /* A cue's part, which is empty if the model does not have that cue. */
 struct part model_part(const struct model *model, const char *cue_name);
 
+/* The models of store version 1, which held the ripple cue and nothing else. */
+
+bool model_needs_upgrade(const void *bytes, size_t size);
+
+/* A model that gives the same azimuths. bytes are aligned as by malloc, and are not changed. */
+struct model *model_upgrade(void *bytes, size_t size, struct error *err);
+
 #endif

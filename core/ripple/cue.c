@@ -1,4 +1,5 @@
-#include "core/ripple/cue.h"
+/* The ripple cue: the room's fine spectrum, which tells places on the calibrated circle apart. */
+#include "core/cue.h"
 
 #include "core/angle.h"
 #include "core/ripple/search.h"

@@ -2,7 +2,7 @@
 
 #include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"
-#include "core/manifold/nearest.h"
+#include "core/manifold/neighbours.h"
 #include "core/vector.h"
 
 #include <stdlib.h>

@@ -4,14 +4,125 @@
  * Usage: fit-ripple FOLDER SPEECH   with an empty scratch folder, and some seconds of speech at 16 kHz */
 #include "core/angle.h"
 #include "core/quantile.h"
-#include "core/ripple/match.h"
-#include "core/vector.h"
-#include "fit/ripple/trial_room.h"
+#include "core/ripple/search.h"
 #include "fit/ripple/variables.h"
+#include "sim/simulated_sweep.h"
 #include "sound/sound_file.h"
+#include "train/train.h"
 
 #include <err.h>
+#include <limits.h>
+#include <math.h>
 #include <stdio.h>
+
+/* A simulated room with its sweep, the ripple cue's model of it, and sounds to ask about. Any failure ends the program.
+ */
+
+enum { TRIAL_ROOM_MOST_SOUNDS = 1000 };
+
+struct trial_sound {
+    double azimuth_deg;
+    size_t batch; /* counts the calls that added sounds to the room */
+    struct spectrum spectrum;
+    struct observation observation;
+    struct match match, rival;
+};
+
+struct trial_room {
+    struct simulated_rig_config config;
+    struct simulated_plan plan;
+    struct store *store;
+    struct model *model;
+    struct ripple_model ripple;
+    struct trial_sound *sounds;
+    size_t count, batches;
+};
+
+static struct error error;
+
+static void require(bool done)
+{
+    if (!done)
+        errx(1, "%s", error.message);
+}
+
+/* Records the sweep into a new store in a scratch folder. */
+static struct trial_room *trial_room_create(const char *folder, struct simulated_rig_config config,
+                                            struct simulated_plan plan)
+{
+    static unsigned stores;
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%u.db", folder, stores++);
+    struct trial_room *room = NEW(struct trial_room, 1, &error);
+    struct simulated_rig *rig = simulated_rig_create(&config, &error);
+    require(room && rig);
+    *room = (struct trial_room){config, plan, store_open(path, STORE_CREATE, &error),
+                                .sounds = NEW(struct trial_sound, TRIAL_ROOM_MOST_SOUNDS, &error)};
+    require(room->store && room->sounds && simulated_sweep(rig, room->store, plan, NULL, &error));
+    simulated_rig_destroy(rig);
+    return room;
+}
+
+/* Adds a rumble, which falls by 6 dB an octave from 270 Hz. */
+static void add_fan(struct simulated_rig *rig, float gain, float *heard, size_t frames)
+{
+    static float fan[2 * CUE_RATE_HZ];
+    simulated_rig_put(rig, 0, (struct spot){200, 2.3, -0.7});
+    simulated_rig_record(rig, NULL, fan, frames);
+    for (size_t n = 1; n < frames; n++)
+        fan[n] += 0.9F * fan[n - 1];
+    vector_add(heard, gain * sqrtf(vector_dot(heard, heard, frames) / vector_dot(fan, fan, frames)), fan, frames);
+}
+
+/* Adds sounds from random azimuths within the sweep, on a rig that may differ from the room's own. They are a second
+ * of white noise and two of the speech in turn. A fan in a corner is fan_gain times as loud as they are. */
+static void trial_room_add_sounds(struct trial_room *room, struct simulated_rig_config config, struct sound speech,
+                                  float fan_gain, size_t count)
+{
+    struct random random = {config.noise_seed += room->count + 1};
+    struct simulated_rig *rig = simulated_rig_create(&config, &error);
+    struct analyser *analyser = analyser_create(&error);
+    require(rig && analyser);
+    for (size_t i = 0; i < count && room->count < TRIAL_ROOM_MOST_SOUNDS; i++) {
+        static float heard[2 * CUE_RATE_HZ];
+        struct spectrum_sum sum = {0};
+        struct trial_sound *sound = &room->sounds[room->count];
+        const size_t frames = (1 + i % 2) * CUE_RATE_HZ;
+        const size_t start =
+            (size_t)random_uniform(&random, 0, (double)(speech.frames - frames - simulated_rig_taps(rig)));
+        sound->batch = room->batches;
+        sound->azimuth_deg = random_uniform(&random, 0, room->plan.step_deg * (room->plan.angles - 1));
+        simulated_rig_place(rig, sound->azimuth_deg);
+        simulated_rig_record(rig, i % 2 ? speech.samples + start : NULL, heard, frames);
+        if (fan_gain > 0)
+            add_fan(rig, fan_gain, heard, frames);
+        analyser_feed(analyser, heard, frames, &sum);
+        analyser_finish(analyser, &sum);
+        room->count += spectrum_from_sum(&sum, EMPHASIS_LOUD, &sound->spectrum);
+    }
+    room->batches++;
+    analyser_destroy(analyser);
+    simulated_rig_destroy(rig);
+}
+
+/* Trains, and finds each sound's match and its rival. */
+static void trial_room_solve(struct trial_room *room)
+{
+    model_destroy(room->model);
+    room->model = train(room->store, NULL, &(struct training_set){0}, &error);
+    require(room->model && ripple_model_open(model_part(room->model, "ripple"), &room->ripple, &error));
+    struct search *search = search_create(&room->ripple, &error);
+    require(search);
+    for (struct trial_sound *sound = room->sounds; sound < room->sounds + room->count; sound++) {
+        struct matches matches;
+        observation_start(&sound->observation, &room->ripple, &sound->spectrum, cue_bandwidth_hz(CUE_RATE_HZ));
+        search_read(search, &sound->observation, 0);
+        search_everywhere(search, &sound->observation, STRETCH_NEAR, &matches);
+        sound->match = matches.each[0];
+        sound->rival = search_rival(search, &sound->observation, sound->match.likeliest_class);
+    }
+    search_destroy(search);
+}
 
 double RIPPLE_MIRROR_SHARE = 0.035, RIPPLE_SHORT_ARM_DEG_HZ = 8000;
 double RIPPLE_WIDENING = 1.2;
@@ -220,9 +331,9 @@ static void print(const struct constant *constants, size_t count)
 
 int main(int argc, char **argv)
 {
-    struct error error = {"expected a scratch folder and a file of speech"};
-    if (argc != 3 || !sound_file_read(argv[2], 0, 60, &speech, &error))
-        errx(2, "%s", error.message);
+    if (argc != 3)
+        errx(2, "expected a scratch folder and a file of speech");
+    require(sound_file_read(argv[2], 0, 60, &speech, &error));
     folder = argv[1];
     vector_scale(speech.samples,
                  SIMULATED_RIG_LEVEL /

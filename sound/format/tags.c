@@ -1,4 +1,5 @@
-#include "sound/format/tags.h"
+/* The common tags, such as title and artist. */
+#include "sound/format/reader.h"
 
 #include "core/memory.h"
 

@@ -1,6 +1,5 @@
 /* Bytes from a controller, through the line reader and the parser. */
 #include "acquire/turntable/gcode.h"
-#include "acquire/turntable/reply.h"
 #include "core/text.h"
 #include "tests/fuzz/fuzz.h"
 

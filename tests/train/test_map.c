@@ -3,7 +3,7 @@
 #include "tests/train/rig_store.h"
 #include "train/cue_trainer.h"
 #include "train/place/labels.h"
-#include "train/place/map.h"
+#include "train/place/order.h"
 
 enum { CLOUDS = 60 };
 

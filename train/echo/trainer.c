@@ -1,7 +1,7 @@
-#include "train/echo/trainer.h"
+/* Trains the echo cue: takes become rows of lags, the rows give the room, and cross-validation judges it. */
+#include "train/cue_trainer.h"
 
 #include "core/angle.h"
-#include "core/echo/cue.h"
 #include "train/echo/survey.h"
 
 #include <stdio.h>

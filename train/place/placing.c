@@ -1,7 +1,7 @@
 #include "train/place/placing.h"
 
 #include "core/angle.h"
-#include "core/model/coverage.h"
+#include "core/model/calibration.h"
 #include "train/place/constants.h"
 #include "train/place/labels.h"
 

@@ -4,7 +4,7 @@
 #define TRAIN_PLACE_PLACING_H
 
 #include "train/cue_trainer.h"
-#include "train/place/map.h"
+#include "train/place/order.h"
 
 /* As in struct placement. */
 struct places {

@@ -1,7 +1,7 @@
 #include "train/place/sites.h"
 
 #include "core/angle.h"
-#include "core/model/coverage.h"
+#include "core/model/calibration.h"
 #include "core/quantile.h"
 
 #include <stdlib.h>

@@ -1,4 +1,5 @@
-#include "train/ripple/trainer.h"
+/* Makes the ripple cue's part of a model, and gives the metric that orders the clouds of a sweep. */
+#include "train/cue_trainer.h"
 
 #include "core/angle.h"
 #include "core/quantile.h"

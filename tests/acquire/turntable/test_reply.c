@@ -1,4 +1,4 @@
-#include "acquire/turntable/reply.h"
+#include "acquire/turntable/gcode.h"
 #include "core/memory.h"
 #include "tests/check.h"
 

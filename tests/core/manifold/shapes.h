@@ -4,7 +4,7 @@
 
 #include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"
-#include "core/manifold/nearest.h"
+#include "core/manifold/neighbours.h"
 #include "core/random.h"
 #include "tests/check.h"
 

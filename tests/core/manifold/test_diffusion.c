@@ -1,5 +1,5 @@
+#include "core/manifold/diffusion.h"
 #include "core/manifold/extension.h"
-#include "core/manifold/filter.h"
 #include "core/manifold/kernel.h"
 #include "core/vector.h"
 #include "tests/core/manifold/shapes.h"

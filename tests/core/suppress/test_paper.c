@@ -1,8 +1,8 @@
 /* The NL paper's synthetic experiment (section VI), from the parts that the suppressor is made of. Each event starts
  * with a frame, as the suppressor aligns them. */
-#include "core/manifold/filter.h"
+#include "core/manifold/diffusion.h"
 #include "core/manifold/kernel.h"
-#include "core/manifold/nearest.h"
+#include "core/manifold/neighbours.h"
 #include "core/random.h"
 #include "core/signal/stft.h"
 #include "core/suppress/omlsa.h"
