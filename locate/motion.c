@@ -138,13 +138,16 @@ static double variance_of(const struct motion *motion, const struct motion_state
     return heard.sigma_deg * heard.sigma_deg + (state == &motion->modes[MOTION_STILL] || motion->is_fixed ? 0 : moving);
 }
 
-/* The share of the density that the narrow one of its two Gaussians has goes to usual. */
-static double density_of(double off, double variance, double *usual)
+/* Of a measurement with its own variance, so far off a state. The share of the density that the narrow one of its two
+ * Gaussians has goes to usual. */
+static double density_of(double off, const struct motion_state *state, double own, double *usual)
 {
-    const double square = off * off / (2 * variance), narrow = (1 - STRAY_SHARE) * exp(-square);
-    const double both = narrow + STRAY_SHARE / STRAY_WIDTH * exp(-square / (STRAY_WIDTH * STRAY_WIDTH));
+    const double narrow_variance = state->azimuth_variance + own,
+                 wide_variance = state->azimuth_variance + STRAY_WIDTH * STRAY_WIDTH * own;
+    const double narrow = (1 - STRAY_SHARE) * exp(-off * off / (2 * narrow_variance)) / sqrt(narrow_variance);
+    const double both = narrow + STRAY_SHARE * exp(-off * off / (2 * wide_variance)) / sqrt(wide_variance);
     *usual = narrow / (both + 1e-300);
-    return both / sqrt(2 * M_PI * variance);
+    return both / sqrt(2 * M_PI);
 }
 
 double motion_likelihood(const struct motion *motion, struct measurement heard)
@@ -153,7 +156,7 @@ double motion_likelihood(const struct motion *motion, struct measurement heard)
     double density = 0, usual;
     for (const struct motion_state *state = then.modes; state < then.modes + MOTION_MODES; state++)
         density += state->probability * density_of(residual_deg(&then, state, heard),
-                                                   state->azimuth_variance + variance_of(&then, state, heard), &usual);
+                                                   state, variance_of(&then, state, heard), &usual);
     return density;
 }
 
@@ -164,7 +167,7 @@ void motion_update(struct motion *motion, struct measurement heard, double share
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
         const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard) / share;
         double usual;
-        state->probability *= density_of(off_deg, state->azimuth_variance + own, &usual);
+        state->probability *= density_of(off_deg, state, own, &usual);
         const double variance = state->azimuth_variance + own / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
         const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
         state->azimuth_deg = near_deg + angle_turn(near_deg, state->azimuth_deg + azimuth_gain * off_deg);

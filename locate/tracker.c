@@ -191,10 +191,12 @@ static bool are_one(const struct tracker *tracker, const struct track *one, cons
            fabs(a.speed_deg_s - b.speed_deg_s) < ONE_SPEED_DEG_S;
 }
 
-/* The one that is surer of its place keeps that, and the older id. */
-static void merge(struct track *one, struct track *other)
+/* The surer one takes the other's place as a measurement, and the older id. */
+static void merge(struct track *one, struct track *other, double now_s)
 {
     struct track *kept = one->log_odds > other->log_odds ? one : other, *lost = kept == one ? other : one;
+    const struct position place = motion_predict(&lost->motion, now_s);
+    motion_update(&kept->motion, (struct measurement){now_s, .azimuth_deg = place.azimuth_deg, place.sigma_deg}, 1);
     kept->id = kept->id && lost->id ? MIN(kept->id, lost->id) : kept->id + lost->id;
     kept->log_odds += fmax(lost->log_odds - BIRTH_LOG_ODDS, 0);
     for (size_t kind = 0; kind < SOURCE_KINDS; kind++)
@@ -260,7 +262,7 @@ void tracker_tidy(struct tracker *tracker, double now_s)
             track->serial = 0;
         for (struct track *other = tracker->tracks; other < track && track->serial; other++)
             if (other->serial && fmax(track->heard_s, other->heard_s) == now_s && are_one(tracker, track, other, now_s))
-                merge(track, other);
+                merge(track, other, now_s);
     }
 }
 

@@ -86,17 +86,23 @@ static void six_who_take_turns_and_shift_in_their_seats_keep_their_ids(void **st
     }
 }
 
+/* At the least distance, the last fixes before a pause now and then look like the start of a walk. */
 static void someone_who_answers_at_once_gets_an_id_of_their_own(void **state)
 {
     struct random random = {5};
-    for (int apart_deg = 25; apart_deg <= 180; apart_deg += 31)
-        for (int tenths = 0; tenths < 20; tenths += 2) {
+    for (int apart_deg = 25; apart_deg <= 180; apart_deg += 31) {
+        int right = 0;
+        for (int trial = 0; trial < 40; trial++) {
             struct tracker tracker = {0};
             double now_s = 0;
+            bool is_right = true;
             for (uint32_t turn = 0; turn < 4; turn++)
-                assert_int_equal(take_turn(&tracker, &now_s, tenths / 10., 350 + turn % 2 * apart_deg, &random),
-                                 1 + turn % 2);
+                is_right &=
+                    take_turn(&tracker, &now_s, trial / 20., 350 + turn % 2 * apart_deg, &random) == 1 + turn % 2;
+            right += is_right;
         }
+        assert_in_range(right, apart_deg > 25 ? 40 : 38, 40);
+    }
 }
 
 static void an_id_is_not_used_again(void **state)
