@@ -7,6 +7,7 @@ const struct command *const commands[] = {
 
     /* Calibrating */
     &doctor_command,
+    &orient_command,
     &acquire_command,
     &train_command,
     &report_command,

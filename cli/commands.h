@@ -5,7 +5,7 @@
 
 #include "cli/command.h"
 
-extern const struct command doctor_command, acquire_command;
+extern const struct command doctor_command, orient_command, acquire_command;
 extern const struct command demo_command, train_command, locate_command, separate_command, serve_command;
 extern const struct command import_command, export_command, list_command, drop_command, use_command, backup_command;
 extern const struct command embed_command, report_command, evaluate_command;

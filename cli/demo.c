@@ -121,7 +121,7 @@ static enum status go_live(const struct call *call, struct demo *demo, const str
     model_destroy(model);
     const struct simulated_rig_config config = rig_for(act, demo->seed);
     struct wanderer wanderer = wanderer_in(&config);
-    return live_run(call, demo->store_path, &wanderer.source);
+    return live_run(call, (struct service_config){demo->store_path, .source = &wanderer.source});
 }
 
 static enum status run(const struct call *call)

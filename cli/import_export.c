@@ -123,7 +123,7 @@ static bool write_folder(struct store *store, const struct call *call, struct er
 
 static bool write_map(struct store *store, const char *path, struct error *err)
 {
-    struct model *model = current_model_load(store, err);
+    struct model *model = current_calibration_load(store, err);
     const bool written = model && export_map(&model->calibration, path, err);
     model_destroy(model);
     return written;

@@ -1,9 +1,10 @@
 #include "cli/live.h"
 
 #include "cli/console.h"
-#include "serve/service.h"
+#include "serve/output/voice.h"
 
 #include <math.h>
+#include <string.h>
 
 const struct option_spec lines_per_second_option = {
     "lines-per-second", OPTION_NUMBER, "N", "How often to give an estimate", "10", .lowest = 1, .highest = 50};
@@ -33,7 +34,29 @@ const struct option_spec mqtt_tls_option = {"mqtt-tls", OPTION_FLAG,
 const struct option_spec mqtt_ca_option = {"mqtt-ca", OPTION_TEXT, "FILE",
                                            .help = "Use TLS, trusting the certificates in FILE"};
 
-static void log_change(const char *part, const char *message)
+const struct option_spec voice_option = {"voice", OPTION_TEXT, "SINK",
+                                         .help = "Give the talker's sound, as mono S16_LE at 16 kHz: " VOICE_SINK_FORMS
+                                                 " for standard output"};
+
+const struct option_spec live_mic_option = {
+    "mic", OPTION_TEXT, "PCM",
+    .help = "The microphone, as 'pinna doctor' names it (default: without a calibration, a board that pinna knows; "
+            "otherwise ALSA's default)"};
+const struct option_spec replay_option = {
+    "replay", OPTION_TEXT, "SOUND",
+    .help = "Take a recording, or - for a pipe, in place of the microphone, at its own pace"};
+
+struct source *live_source(const struct call *call, struct live_sources *sources, struct error *err)
+{
+    const char *path = call_text(call, &replay_option);
+    *sources =
+        (struct live_sources){.microphone = microphone_named(call_text(call, &live_mic_option), call_channels(call))};
+    if (!path)
+        return &sources->microphone.source;
+    return replay_begin(&sources->replay, path, call_channels(call), err) ? &sources->replay.source : NULL;
+}
+
+void live_log(const char *part, const char *message)
 {
     console_say("%s: %s", part, message);
 }
@@ -61,7 +84,14 @@ static bool read_outputs(const struct call *call, struct service_config *config,
     };
     if (call_text(call, &stdout_option))
         outputs->stdout_use = call_flag(call, &stdout_option) ? STDOUT_ALWAYS : STDOUT_NEVER;
-    if (!call_engine_settings(call, &config->settings, err))
+    config->voice_name = call_text(call, &voice_option);
+    if (config->voice_name && strcmp(config->voice_name, "-") == 0) {
+        if (outputs->stdout_use == STDOUT_ALWAYS)
+            return error_set(err, "the lines and the voice cannot both go to standard output");
+        outputs->stdout_use = STDOUT_FOR_VOICE;
+    }
+    if (!call_engine_settings(call, &config->settings, err) ||
+        (config->voice_name && !voice_sink_check(config->voice_name, err)))
         return false;
     outputs->frame = config->settings.frame;
     return list_addresses(call, &listen_option, outputs->listen, err) &&
@@ -77,13 +107,11 @@ bool live_check(const struct call *call, bool wanted, struct error *err)
     return !wanted || read_outputs(call, &(struct service_config){0}, err);
 }
 
-enum status live_run(const struct call *call, const char *store_path, struct source *source)
+enum status live_run(const struct call *call, struct service_config config)
 {
-    struct service_config config = {.store_path = store_path,
-                                    .source = source,
-                                    .lines_per_s = call_number(call, &lines_per_second_option),
-                                    .line_count = (uint64_t)fmax(call_number(call, &count_option), 0),
-                                    .log = log_change};
+    config.lines_per_s = call_number(call, &lines_per_second_option);
+    config.line_count = (uint64_t)fmax(call_number(call, &count_option), 0);
+    config.log = live_log;
     struct error err;
     if (!read_outputs(call, &config, &err))
         return console_wrong_call(&err);

@@ -9,7 +9,7 @@ bool report_store(const char *db_path, const char *page_path, struct error *err)
 {
     struct model_origin origin;
     struct store *store = store_open(db_path, STORE_READ, err);
-    struct model *model = store ? current_model_load(store, err) : NULL;
+    struct model *model = store ? current_calibration_load(store, err) : NULL;
     const bool read = model && model_origin_read(store, model, &origin, err);
     store_close(store);
     const bool written =

@@ -55,7 +55,7 @@ bool call_engine_settings(const struct call *call, struct engine_settings *setti
 {
     struct frame *frame = &settings->frame;
     const double playback = call_number(call, &playback_option);
-    *settings = (struct engine_settings){.playback = isnan(playback) ? NO_PLAYBACK : (int)playback};
+    settings->playback = isnan(playback) ? NO_PLAYBACK : (int)playback;
     *frame = (struct frame){call_number(call, &offset_option), .clockwise = call_flag(call, &clockwise_option)};
     for (size_t i = 0; call_item(call, &ignore_option, i); i++)
         if (!frame_add_ignored(frame, call_item(call, &ignore_option, i), err))

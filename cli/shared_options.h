@@ -29,6 +29,8 @@ extern const struct option_spec model_db_option, array_option, playback_option;
 const char *call_model_store(const struct call *call);
 bool call_names_model(const struct call *call, struct error *err);
 struct model *call_model(const struct call *call, struct error *err);
+
+/* Sets the frame and the playback channel. */
 bool call_engine_settings(const struct call *call, struct engine_settings *settings, struct error *err);
 
 #endif

@@ -4,12 +4,17 @@
 
 #include <time.h>
 
+static inline double clock_seconds(struct timespec time)
+{
+    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
 /* Seconds from an arbitrary start, unaffected by changes to the date. */
 static inline double clock_now_s(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+    return clock_seconds(now);
 }
 
 /* The date. A Pi has no clock of its own, so this jumps when the network comes up. */

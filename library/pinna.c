@@ -198,7 +198,7 @@ static bool configure(pinna_locator *locator, const pinna_locator_config *config
         return error_set(err, "offset_deg is %g; it must be -360 to 360", config->offset_deg);
     locator->config.settings = (struct engine_settings){{config->offset_deg, .clockwise = config->clockwise},
                                                         config->has_playback ? config->playback_channel : NO_PLAYBACK,
-                                                        config->turns};
+                                                        .turns = config->turns};
     locator->job = (struct recording_job){.channels = config->used,
                                           .every_s = config->whole ? NAN : every_s,
                                           .visit = keep_line,

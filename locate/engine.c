@@ -18,6 +18,7 @@ static const double MOST_BIAS_DEG = 6.0; /* of an answer that is of any use */
 static const double MOST_SCATTER_DEG = 5;
 static const double MOST_MOTION_DEG = 10; /* likewise, of a track's own sigma, once its speed could be known */
 static const double NEW_TRACK_S = 0.5;
+static const double ORIENTING_S = 0.5, FRONT_DEG = 45; /* of speech, and either way, for a talker to be in front */
 static const double PROFILE_MEMORY_S = 0.4, PROFILE_WIDTH_DEG = 2;
 
 struct engine {
@@ -113,7 +114,7 @@ bool engine_restart(struct engine *engine, double source_rate_hz, struct channel
     engine->hears_mono = plan->mono >= 0 && (!plan->has_array || engine->config.whole) &&
                          one_microphone_restart(engine->one_microphone, engine->bandwidth_hz, plan->has_array);
     if (plan->has_array) {
-        wiring_monitor_restart(engine->monitor, &plan->wiring);
+        wiring_monitor_restart(engine->monitor, engine->config.settings.is_card, &plan->wiring);
         use_capsules(engine);
     } else {
         voices_restart(engine->voices, engine->capsules = 0);
@@ -218,6 +219,22 @@ static void ask_one_microphone(struct engine *engine)
     engine->fit = one_microphone_fit(engine->one_microphone);
 }
 
+static void orient_by_talker(struct engine *engine)
+{
+    const double now_s = engine_time_s(engine);
+    struct wiring *wiring = &engine->plan.wiring;
+    for (const struct track *track = engine->tracker.tracks; track < engine->tracker.tracks + MOST_TRACKS; track++) {
+        if (!track->serial || !track_is_believed(track) || track->kind_s[KIND_SPEECH] < ORIENTING_S)
+            continue;
+        const double label_deg = motion_predict_mean(&track->motion, now_s).azimuth_deg - yaw_at(engine, now_s).deg;
+        const double off_deg = fabs(angle_turn(0, frame_azimuth_deg(engine->config.settings.frame, label_deg)));
+        if (fabs(off_deg - 90) < 90 - FRONT_DEG)
+            continue;
+        wiring->shift = off_deg < 90 ? 0 : wiring->slots / 2;
+        wiring->half_turn_unknown = false;
+    }
+}
+
 /* The step was cleaned under the wiring as it was, so after a change it is of no use. What was heard through channels
  * in the wrong order, or upside down, was heard wrong. */
 static void hear_array(struct engine *engine)
@@ -225,6 +242,8 @@ static void hear_array(struct engine *engine)
     struct wiring *wiring = &engine->plan.wiring;
     const struct wiring before = *wiring;
     wiring_monitor_hear(engine->monitor, engine->slots, wiring);
+    if (wiring->half_turn_unknown && engine->config.settings.orients)
+        orient_by_talker(engine);
     const struct order_test *order = array_cue_order(engine->array_cue);
     wiring->inverted ^= engine->capsules && wiring->inverted == before.inverted ? order->inverted : 0;
     const bool was_wrong = wiring->inverted != before.inverted || wiring->shift != before.shift;
@@ -507,8 +526,9 @@ static void tell_fault(const struct engine *engine, char *message)
                  capsules_text(engine, wiring->copied, text), going_on);
     else if (wiring->half_turn_unknown && level_dbfs(engine) > -200 && !is_faint(engine))
         snprintf(message, ESTIMATE_MESSAGE_BYTES,
-                 "this board may start with its channels turned half round, and nothing shows yet "
-                 "whether it has; if that lasts, start 'pinna serve' with --orient");
+                 "this board may start with its channels turned half round, and nothing shows yet whether it has; %s",
+                 engine->config.settings.orients ? "talk from the front"
+                                                 : "run 'pinna orient' once, or start 'pinna serve' with --orient");
     else if (wiring->long_dead)
         snprintf(message, ESTIMATE_MESSAGE_BYTES,
                  "%s cannot hear what the others do; check the capsule and its wires%s",
@@ -582,4 +602,9 @@ void engine_profile(const struct engine *engine, float profile[ENGINE_PROFILE_ST
     for (int label_deg = 0; label_deg < ENGINE_PROFILE_STEPS; label_deg++)
         profile[(int)angle_from(0, frame_azimuth_deg(*frame, label_deg) + 0.5)] =
             frame_ignores(frame, label_deg - yaw_deg) ? 0 : engine->profile[label_deg];
+}
+
+void engine_gains(const struct engine *engine, float gain_db[ARRAY_MOST_CHANNELS])
+{
+    memcpy(gain_db, engine->plan.wiring.gain_db, sizeof engine->plan.wiring.gain_db);
 }

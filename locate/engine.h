@@ -9,6 +9,7 @@
 #ifndef LOCATE_ENGINE_H
 #define LOCATE_ENGINE_H
 
+#include "core/array/model.h"
 #include "core/model/model.h"
 #include "locate/estimate.h"
 #include "locate/voices.h"
@@ -22,6 +23,8 @@ struct engine_settings {
     int playback; /* the device's channel that carries what the robot plays; or NO_PLAYBACK, unless the model knows it
                    */
     bool turns;   /* engine_turn will say how the microphone is turned */
+    bool is_card; /* each restart is a start of capture, at which some boards turn their channels half round */
+    bool orients; /* where nothing else shows whether they have, the first talker is taken to be in front */
 };
 
 typedef void voice_listener(void *context, const struct voice_hop *hop);
@@ -62,5 +65,8 @@ struct estimate engine_estimate(struct engine *engine);
 /* The evidence lately, or in all of a whole sound, for each degree of the robot's frame from 0: about how many fixes
  * that degree has had. */
 void engine_profile(const struct engine *engine, float profile[ENGINE_PROFILE_STEPS]);
+
+/* How much louder than the model says each capsule of an array has lately been. */
+void engine_gains(const struct engine *engine, float gain_db[ARRAY_MOST_CHANNELS]);
 
 #endif

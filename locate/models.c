@@ -30,6 +30,17 @@ struct model *current_model_load(struct store *store, struct error *err)
     return NULL;
 }
 
+struct model *current_calibration_load(struct store *store, struct error *err)
+{
+    struct model *model = current_model_load(store, err);
+    if (!model || model->calibration.header->sizes.clouds > 0)
+        return model;
+    model_destroy(model);
+    error_set(err, "%s: its model is an array that was only oriented, and has no calibration to show",
+              store_path(store));
+    return NULL;
+}
+
 struct model *current_model_read(const char *store_path, struct error *err)
 {
     struct store *store = store_open(store_path, STORE_READ, err);

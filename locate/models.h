@@ -8,7 +8,10 @@
 /* Fails if the store has none, or if it is damaged. */
 struct model *current_model_load(struct store *store, struct error *err);
 
-/* The same, from a store that is open only meanwhile. */
+/* Also fails if it is an array that was only oriented, and so has no clouds. */
+struct model *current_calibration_load(struct store *store, struct error *err);
+
+/* As the first, from a store that is open only meanwhile. */
 struct model *current_model_read(const char *store_path, struct error *err);
 
 /* Of a preset's name, or else of the path of a table with the columns channel, x_m, y_m and z_m. */

@@ -155,8 +155,8 @@ double motion_likelihood(const struct motion *motion, struct measurement heard)
     const struct motion then = advance(motion, heard.time_s);
     double density = 0, usual;
     for (const struct motion_state *state = then.modes; state < then.modes + MOTION_MODES; state++)
-        density += state->probability * density_of(residual_deg(&then, state, heard),
-                                                   state, variance_of(&then, state, heard), &usual);
+        density += state->probability *
+                   density_of(residual_deg(&then, state, heard), state, variance_of(&then, state, heard), &usual);
     return density;
 }
 

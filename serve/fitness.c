@@ -6,22 +6,23 @@
 static const double DEAD_AFTER_S = 2;      /* a capsule's own noise moves the lowest bit many times a second */
 static const double FORGIVEN_AFTER_S = 10; /* some complaints are made only while there is sound */
 
-bool fitness_begin(struct fitness *fitness, struct health *health, struct error *err)
+bool fitness_begin(struct fitness *fitness, bool is_recording, struct health *health, struct error *err)
 {
-    *fitness = (struct fitness){.mic = health_add(health, "mic", err)};
+    *fitness = (struct fitness){.mic = health_add(health, "mic", err), .is_recording = is_recording};
     fitness->calibration = health_add(health, "calibration", err);
     return fitness->mic && fitness->calibration;
 }
 
-static double seconds_of(struct sound block)
+void fitness_hear(struct fitness *fitness, struct sound block)
 {
-    return (double)block.frames / block.rate_hz;
-}
-
-static bool is_unchanging(struct sound block)
-{
-    const size_t frame_bytes = (size_t)block.channels * sizeof *block.samples;
-    return memcmp(block.samples, block.samples + block.channels, (block.frames - 1) * frame_bytes) == 0;
+    const size_t count = sound_sample_count(block), channels = (size_t)block.channels;
+    const double duration_s = (double)block.frames / block.rate_hz;
+    const bool is_unchanging =
+        memcmp(block.samples, block.samples + channels, (count - channels) * sizeof *block.samples) == 0;
+    fitness->unchanged_s = is_unchanging && !fitness->is_recording ? fitness->unchanged_s + duration_s : 0;
+    fitness->heard_s += duration_s;
+    fitness->energy += vector_dot(block.samples, block.samples, count);
+    fitness->samples += (double)count;
 }
 
 /* Imported takes name no microphone, and those of version 0.1 may name only the sound server. */
@@ -57,19 +58,19 @@ static void report_calibration(struct fitness *fitness, const char *complaint, d
     condition_report(fitness->calibration, !*complaint, "%s", *complaint ? complaint : "no more signs of a misfit");
 }
 
-void fitness_judge(struct fitness *fitness, const struct pcm_info *info, struct sound block,
-                   const struct loaded_model *model, struct reading *reading)
+void fitness_judge(struct fitness *fitness, const struct pcm_info *info, const char *calibrated,
+                   struct reading *reading)
 {
-    const char *calibrated = model ? model->stored.microphone : "";
-    fitness->unchanged_s = is_unchanging(block) ? fitness->unchanged_s + seconds_of(block) : 0;
     const bool dead = fitness->unchanged_s >= DEAD_AFTER_S;
-    reading->other_mic = is_other(info, calibrated);
+    reading->other_mic = !fitness->is_recording && is_other(info, calibrated);
     report_mic(fitness, dead ? MIC_DEAD : reading->other_mic ? MIC_OTHER : MIC_FINE, info, calibrated);
-    if (dead) {
+    if (reading->estimate.status == ESTIMATE_NO_MODEL)
+        reading->estimate.level_dbfs = 10 * log10(fitness->energy / fitness->samples);
+    if (dead)
         reading->estimate = estimate_blank(ESTIMATE_NO_MIC, reading->estimate.model_id);
-        return;
-    }
-    report_calibration(fitness, reading->estimate.message, seconds_of(block));
+    else
+        report_calibration(fitness, reading->estimate.message, fitness->heard_s);
+    fitness->heard_s = fitness->energy = fitness->samples = 0;
 }
 
 void fitness_lose_mic(struct fitness *fitness, const struct error *cause)

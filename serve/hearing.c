@@ -2,39 +2,135 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
-#include "core/vector.h"
 #include "locate/intake.h"
+#include "locate/yaw.h"
 #include "serve/fitness.h"
-#include "serve/handover.h"
-#include "serve/reading.h"
 #include "serve/worker.h"
+#include "sound/sound_file.h"
 
 #include <inttypes.h>
-#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
+
+/* Longer than speech takes to be located. A new model that has no answer by then takes over all the same. */
+enum { LONGEST_OVERLAP_FRAMES = 4 * CUE_RATE_HZ };
+static const double SHORTEST_BLOCK_S = 0.008; /* while waiting for a resampler, which gives its sound in bursts */
+static const double LATEST_YAW_S = 2;         /* after the start of a block. Beyond that the date has jumped */
+
+/* From the opening of the source until its loss. */
+struct capture {
+    const struct pcm_info *info;
+    struct intake intake;
+    float *block;
+    size_t most_frames;
+    uint64_t frames, beats; /* at the engine's rate, and the readings that they have given */
+    struct board_search search;
+    bool after_gap;
+};
 
 struct hearing {
     struct hearing_config config;
     struct fitness fitness;
     struct condition *gap_condition;
     struct worker worker;
-    struct handover handover;
+    struct capture capture;
+    /* A new engine has heard nothing, so both listen until it has an answer: the change of model then leaves no gap.
+     * Either may be NULL. */
+    struct loaded_model *current, *next;
+    size_t overlap_frames;
     uint64_t seq, gaps;
+    struct error failure; /* of a recording */
 };
 
-/* From the opening of the source until its loss. */
-struct capture {
-    const struct pcm_info *info;
-    struct intake intake;
-    float *heard;
-    uint64_t blocks;
-    bool after_gap;
-};
+/* The models. */
+
+static bool has_model(const struct loaded_model *loaded)
+{
+    return loaded && loaded->model;
+}
+
+static bool is_calibrated(const struct loaded_model *loaded)
+{
+    return has_model(loaded) && loaded->model->calibration.header->sizes.clouds > 0;
+}
+
+static bool is_listening(const struct loaded_model *loaded)
+{
+    return has_model(loaded) && !*loaded->mismatch.message;
+}
+
+/* A calibration has learnt the channels as they come. Places need them raw. */
+static void restart(struct loaded_model *loaded, const struct pcm_info *info)
+{
+    if (!has_model(loaded) || !info)
+        return;
+    *loaded->mismatch.message = '\0';
+    if ((is_calibrated(loaded) || pcm_check_raw(info, &loaded->mismatch)) &&
+        !engine_restart(loaded->engine, info->rate_hz, info->layout, &loaded->mismatch))
+        error_prefix(&loaded->mismatch, "the microphone");
+}
+
+static struct estimate estimate_of(struct loaded_model *loaded)
+{
+    if (!has_model(loaded))
+        return estimate_blank(ESTIMATE_NO_MODEL, 0);
+    if (is_listening(loaded))
+        return engine_estimate(loaded->engine);
+    struct estimate estimate = estimate_blank(ESTIMATE_UNKNOWN, loaded->model->id);
+    snprintf(estimate.message, sizeof estimate.message, "%.*s", ESTIMATE_MESSAGE_BYTES - 1, loaded->mismatch.message);
+    return estimate;
+}
+
+static void hand_over(struct hearing *hearing)
+{
+    model_watch_retire(hearing->config.watch, hearing->current);
+    hearing->current = hearing->next;
+    hearing->next = NULL;
+    if (hearing->current)
+        hearing->current->voice = hearing->config.voice;
+}
+
+/* For a source that has been opened, has had a gap, or is gone. There is no answer to keep up then. */
+static void restart_models(struct hearing *hearing)
+{
+    if (hearing->next)
+        hand_over(hearing);
+    restart(hearing->current, hearing->capture.info);
+}
+
+static void take_up_offer(struct hearing *hearing)
+{
+    struct loaded_model *offered = model_watch_take(hearing->config.watch);
+    if (!offered)
+        return;
+    model_watch_retire(hearing->config.watch, hearing->next);
+    hearing->next = offered;
+    hearing->overlap_frames = 0;
+    restart(offered, hearing->capture.info);
+    if (!offered->model || !hearing->capture.info || !has_model(hearing->current))
+        hand_over(hearing);
+}
+
+/* The answer of whichever model is then in use. */
+static struct estimate estimate_now(struct hearing *hearing)
+{
+    const struct estimate current = estimate_of(hearing->current);
+    if (!hearing->next)
+        return current;
+    const struct estimate next = estimate_of(hearing->next);
+    const bool would_leave_gap = current.status == ESTIMATE_OK && next.status != ESTIMATE_OK;
+    if (would_leave_gap && hearing->overlap_frames < LONGEST_OVERLAP_FRAMES)
+        return current;
+    hand_over(hearing);
+    return next;
+}
+
+/* The readings. */
 
 static void post(struct hearing *hearing, struct reading *reading)
 {
-    const struct loaded_model *loaded = hearing->handover.current;
-    reading->lowest_label_deg = loaded && loaded->model && calibration_has_degrees(&loaded->model->calibration)
+    const struct loaded_model *loaded = hearing->current;
+    reading->lowest_label_deg = has_model(loaded) && calibration_has_degrees(&loaded->model->calibration)
                                     ? loaded->model->calibration.header->lowest_label_deg
                                     : 0;
     reading->estimate.is_tracked = true;
@@ -44,13 +140,8 @@ static void post(struct hearing *hearing, struct reading *reading)
 
 static void post_blank(struct hearing *hearing, enum estimate_status status)
 {
-    const int64_t model_id = handover_model(&hearing->handover)->id;
+    const int64_t model_id = hearing->current ? hearing->current->stored.id : 0;
     post(hearing, &(struct reading){.time = clock_date(), .estimate = estimate_blank(status, model_id)});
-}
-
-static bool rest_one_beat(const struct hearing *hearing)
-{
-    return worker_rest(&hearing->worker, (int)lround(1000 / hearing->config.readings_per_s));
 }
 
 /* As shares of the most, or of what a plain source gives if there is less. */
@@ -63,85 +154,154 @@ static void add_likelihood(struct reading *reading, const struct engine *engine)
         reading->likelihood_percent[i] = (uint8_t)lroundf(100 * profile[i] / most);
 }
 
-static bool locate_block(struct hearing *hearing, struct capture *session, size_t frames, struct timespec time,
-                         struct error *err)
+static void post_estimate(struct hearing *hearing, struct timespec time)
 {
-    struct sound converted;
-    if (!intake_convert(&session->intake, session->heard, frames, &converted, err))
-        return false;
-    handover_look(&hearing->handover);
-    handover_feed(&hearing->handover, converted);
-    const size_t samples = frames * (size_t)session->info->channels;
-    struct reading reading = {.time = clock_add(time, -intake_delay_s(&session->intake)),
-                              .estimate = handover_estimate(&hearing->handover)};
-    if (reading.estimate.status == ESTIMATE_NO_MODEL) /* so that the microphone can be checked before the sweep */
-        reading.estimate.level_dbfs = 10 * log10(vector_dot(session->heard, session->heard, samples) / (double)samples);
-    else if (hearing->config.with_likelihood)
-        add_likelihood(&reading, hearing->handover.current->engine);
-    const struct sound block = {session->heard, frames, session->info->rate_hz, session->info->channels};
-    fitness_judge(&hearing->fitness, session->info, block, hearing->handover.current, &reading);
+    struct reading reading = {.time = time, .estimate = estimate_now(hearing)};
+    const struct loaded_model *loaded = hearing->current;
+    if (is_listening(loaded)) {
+        reading.board = loaded->board;
+        engine_gains(loaded->engine, reading.gain_db);
+        if (hearing->config.with_likelihood)
+            add_likelihood(&reading, loaded->engine);
+    }
+    fitness_judge(&hearing->fitness, hearing->capture.info, loaded ? loaded->stored.microphone : "", &reading);
     post(hearing, &reading);
-    return true;
+}
+
+static bool rest_one_beat(const struct hearing *hearing)
+{
+    return worker_rest(&hearing->worker, (int)lround(1000 / hearing->config.readings_per_s));
+}
+
+/* The sound. */
+
+/* start is the date of the sound that comes next. */
+static void pass_on_yaws(struct hearing *hearing, struct timespec start)
+{
+    struct loaded_model *const models[] = {hearing->current, hearing->next};
+    for (struct yaw_reading yaw; hearing->config.yaws && mailbox_take(hearing->config.yaws, &yaw);)
+        for (size_t i = 0; i < COUNT_OF(models); i++) {
+            const double later_s = yaw.time_s - clock_seconds(start);
+            if (is_listening(models[i]) && later_s < LATEST_YAW_S)
+                engine_turn(models[i]->engine, engine_time_s(models[i]->engine) + later_s, yaw.deg);
+        }
+}
+
+/* As 'locate --every' counts them, so that the two give the same lines. */
+static size_t frames_until_reading(const struct hearing *hearing)
+{
+    const double due_s = (double)(hearing->capture.beats + 1) * (1 / hearing->config.readings_per_s);
+    return (size_t)((uint64_t)llround(due_s * CUE_RATE_HZ) - hearing->capture.frames);
+}
+
+static void locate(struct hearing *hearing, struct sound sound, struct timespec end)
+{
+    struct capture *capture = &hearing->capture;
+    if (board_search_hear(&capture->search, sound))
+        model_watch_tell_board(hearing->config.watch, capture->search.board, true);
+    take_up_offer(hearing);
+    pass_on_yaws(hearing, clock_add(end, -(double)sound.frames / CUE_RATE_HZ));
+    for (size_t count; sound.frames > 0; sound.samples += count * (size_t)sound.channels) {
+        count = MIN(sound.frames, frames_until_reading(hearing));
+        if (is_listening(hearing->current))
+            engine_feed(hearing->current->engine, sound.samples, count);
+        if (is_listening(hearing->next))
+            engine_feed(hearing->next->engine, sound.samples, count);
+        hearing->overlap_frames += count;
+        capture->frames += count;
+        sound.frames -= count;
+        if (frames_until_reading(hearing) > 0)
+            continue;
+        capture->beats++;
+        post_estimate(hearing, clock_add(end, -(double)sound.frames / CUE_RATE_HZ));
+    }
 }
 
 /* The source may have moved meanwhile, so the evidence goes. The log gets the 1st, 2nd, 4th, 8th... gap. */
-static void bridge_gap(struct hearing *hearing, const struct capture *session, const struct error *cause)
+static void bridge_gap(struct hearing *hearing, const struct error *cause)
 {
     hearing->gaps++;
     if ((hearing->gaps & (hearing->gaps - 1)) == 0)
         condition_report(hearing->gap_condition, true, "at least %" PRIu64 " so far (%s)", hearing->gaps,
                          cause->message);
-    handover_restart(&hearing->handover, session->info);
-    post_blank(hearing, handover_model(&hearing->handover)->id ? ESTIMATE_UNKNOWN : ESTIMATE_NO_MODEL);
-    if (session->after_gap) /* a card that gives nothing but gaps must not set the pace */
+    restart_models(hearing);
+    post_blank(hearing, has_model(hearing->current) ? ESTIMATE_UNKNOWN : ESTIMATE_NO_MODEL);
+    if (hearing->capture.after_gap) /* a card that gives nothing but gaps must not set the pace */
         rest_one_beat(hearing);
 }
 
-static bool hear_block(struct hearing *hearing, struct capture *session, struct error *err)
+/* It wakes as seldom as it can: when a reading is due, or else for each hop of the voice. */
+static bool hear_block(struct hearing *hearing, struct error *err)
 {
-    const double block_frames = session->info->rate_hz / hearing->config.readings_per_s;
-    const double block = (double)session->blocks++;
-    const size_t frames = (size_t)(floor((block + 1) * block_frames) - floor(block * block_frames));
+    struct capture *capture = &hearing->capture;
+    const int rate_hz = capture->info->rate_hz;
+    const double wanted = fmax(ceil((double)frames_until_reading(hearing) * rate_hz / CUE_RATE_HZ),
+                               capture->intake.resampler ? SHORTEST_BLOCK_S * rate_hz : 0);
+    struct sound block = {capture->block, MIN((size_t)wanted, capture->most_frames), rate_hz, capture->info->channels};
     struct source *source = hearing->config.source;
     struct timespec time;
-    const enum pcm_result result = source->read(source, session->heard, frames, &time, err);
+    const enum pcm_result result = source->read(source, block.samples, block.frames, &time, err);
     if (result == PCM_GAP)
-        bridge_gap(hearing, session, err);
-    session->after_gap = result == PCM_GAP;
-    return result == PCM_GAP || (result == PCM_OK && locate_block(hearing, session, frames, time, err));
+        bridge_gap(hearing, err);
+    capture->after_gap = result == PCM_GAP;
+    if (result != PCM_OK)
+        return result == PCM_GAP;
+    fitness_hear(&hearing->fitness, block);
+    if (!intake_convert(&capture->intake, block.samples, block.frames, &block, err))
+        return false;
+    locate(hearing, block, clock_add(time, -intake_delay_s(&capture->intake)));
+    return true;
 }
 
-static bool equip(struct capture *session, double readings_per_s, struct error *err)
+static bool begin_capture(struct hearing *hearing, struct error *err)
 {
-    const size_t most_frames = (size_t)(session->info->rate_hz / readings_per_s) + 2;
-    return intake_open(&session->intake, session->info->rate_hz, session->info->channels, most_frames, err) &&
-           (session->heard = NEW(float, most_frames *(size_t)session->info->channels, err));
+    struct capture *capture = &hearing->capture;
+    const struct pcm_info *info = capture->info;
+    const double longest_s =
+        hearing->config.voice ? (double)VOICE_HOP_FRAMES / CUE_RATE_HZ : 1 / hearing->config.readings_per_s;
+    capture->most_frames = (size_t)ceil(longest_s * info->rate_hz);
+    board_search_start(&capture->search, info->board, info->layout);
+    model_watch_tell_board(hearing->config.watch, capture->search.board, capture->search.is_sure);
+    restart_models(hearing);
+    return intake_open(&capture->intake, info->rate_hz, info->channels, capture->most_frames, err) &&
+           (capture->block = NEW(float, capture->most_frames *(size_t)info->channels, err));
+}
+
+/* The next microphone may be another board. */
+static void end_capture(struct hearing *hearing)
+{
+    intake_close(&hearing->capture.intake);
+    free(hearing->capture.block);
+    hearing->capture = (struct capture){0};
+    restart_models(hearing);
+    if (hearing->current && hearing->current->board)
+        hand_over(hearing);
+    hearing->config.source->close(hearing->config.source);
 }
 
 /* Returns true when the service stops, and false if the source cannot be opened or is lost. */
 static bool hear_source(struct hearing *hearing, struct error *err)
 {
     struct source *source = hearing->config.source;
-    struct capture session = {.info = source->open(source, err)};
-    if (!session.info)
+    take_up_offer(hearing);
+    source->has_calibration = is_calibrated(hearing->current);
+    if (!(hearing->capture.info = source->open(source, err)))
         return false;
-    bool alive = equip(&session, hearing->config.readings_per_s, err);
-    handover_restart(&hearing->handover, session.info);
+    bool alive = begin_capture(hearing, err);
     while (alive && worker_rest(&hearing->worker, 0))
-        alive = hear_block(hearing, &session, err);
-    handover_restart(&hearing->handover, NULL);
-    source->close(source);
-    intake_close(&session.intake);
-    free(session.heard);
-    return alive;
+        alive = hear_block(hearing, err);
+    end_capture(hearing);
+    return alive || !worker_rest(&hearing->worker, 0);
 }
 
 /* For a second. Returns false when the service stops. */
-static bool do_without_source(struct hearing *hearing)
+static bool do_without_source(struct hearing *hearing, const struct error *cause)
 {
-    handover_look(&hearing->handover);
+    fitness_lose_mic(&hearing->fitness, cause);
     for (int beat = 0; beat < hearing->config.readings_per_s; beat++) {
         post_blank(hearing, ESTIMATE_NO_MIC);
+        if (hearing->config.yaws)
+            mailbox_empty(hearing->config.yaws);
         if (!rest_one_beat(hearing))
             return false;
     }
@@ -152,11 +312,16 @@ static void run(void *context)
 {
     struct hearing *hearing = context;
     for (struct error err; !hear_source(hearing, &err);) {
-        fitness_lose_mic(&hearing->fitness, &err);
-        if (!do_without_source(hearing))
+        if (hearing->config.source->recording) {
+            hearing->failure = err;
+            mailbox_hang_up(hearing->config.readings);
+            break;
+        }
+        if (!do_without_source(hearing, &err))
             break;
     }
-    handover_end(&hearing->handover);
+    hand_over(hearing);
+    hand_over(hearing);
 }
 
 struct hearing *hearing_start(const struct hearing_config *config, struct health *health, struct error *err)
@@ -165,18 +330,23 @@ struct hearing *hearing_start(const struct hearing_config *config, struct health
     if (!hearing)
         return NULL;
     hearing->config = *config;
-    hearing->handover.watch = config->watch;
-    hearing->gap_condition = fitness_begin(&hearing->fitness, health, err) ? health_add(health, "gaps", err) : NULL;
-    if (hearing->gap_condition &&
+    if (fitness_begin(&hearing->fitness, config->source->recording, health, err) &&
+        (hearing->gap_condition = health_add(health, "gaps", err)) &&
         worker_start(&hearing->worker, (struct worker_job){"pinna-audio", run, hearing, 0}, err))
         return hearing;
-    hearing_stop(hearing);
+    hearing_stop(hearing, err);
     return NULL;
 }
 
-void hearing_stop(struct hearing *hearing)
+bool hearing_stop(struct hearing *hearing, struct error *err)
 {
-    if (hearing)
-        worker_stop(&hearing->worker);
+    if (!hearing)
+        return true;
+    worker_dismiss(&hearing->worker);
+    if (hearing->config.source->recording)
+        sound_reader_abandon(hearing->config.source->recording);
+    worker_stop(&hearing->worker);
+    const bool succeeded = !*hearing->failure.message || error_set(err, "%s", hearing->failure.message);
     free(hearing);
+    return succeeded;
 }

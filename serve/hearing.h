@@ -1,25 +1,28 @@
 /* The audio thread. It turns the source's sound into readings, and keeps them coming while there is no sound to be
- * had. Between opening the source and losing it, it does not allocate, take a lock, or wait for anything else,
- * except to ask a sound server now and then which microphone it records. */
+ * had. Between opening the source and losing it, it does not allocate, take a lock, or wait for anything else. */
 #ifndef SERVE_HEARING_H
 #define SERVE_HEARING_H
 
 #include "serve/mailbox.h"
+#include "serve/model_watch.h"
 #include "serve/source.h"
-#include "serve/store_watch.h"
 
 struct hearing;
 
 /* Everything that it points to is borrowed until the hearing stops. */
 struct hearing_config {
     struct source *source;
-    struct store_watch *watch;
-    const struct mailbox *readings; /* gets each struct reading */
-    double readings_per_s;          /* at least 1; counted by the source's clock while there is one */
+    struct model_watch *watch;
+    struct mailbox *readings;   /* gets each struct reading, and is hung up at the end of a recording */
+    const struct mailbox *yaws; /* NULL, or gives each struct yaw_reading, with its time as a date in seconds */
+    struct voice_sink *voice;   /* may be NULL */
+    double readings_per_s;      /* at least 1; counted by the source's clock while there is one */
     bool with_likelihood;
 };
 
 struct hearing *hearing_start(const struct hearing_config *config, struct health *health, struct error *err);
-void hearing_stop(struct hearing *hearing);
+
+/* Fails if a recording could not be read to its end. */
+bool hearing_stop(struct hearing *hearing, struct error *err);
 
 #endif

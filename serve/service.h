@@ -1,9 +1,9 @@
 /* The live locator. The calling thread runs the event loop, which makes lines of the audio thread's readings and
  * hands them to the outputs:
  *
- *     source -> hearing -> readings -> outputs
- *                  ^                      ^
- *             store_watch        health, from every thread
+ *     source, yaw_port -> hearing -> readings -> outputs
+ *                          ^   \-> voice           ^
+ *                     model_watch         health, from every thread
  */
 #ifndef SERVE_SERVICE_H
 #define SERVE_SERVICE_H
@@ -12,7 +12,7 @@
 #include "serve/source.h"
 
 struct service_config {
-    const char *store_path;
+    const char *store_path, *array_name, *yaw_address, *voice_name; /* each may be NULL */
     struct engine_settings settings;
     struct source *source;
     double lines_per_s;
@@ -21,8 +21,8 @@ struct service_config {
     void (*log)(const char *part, const char *message); /* for each change of state */
 };
 
-/* Runs until SIGINT or SIGTERM, the last line, or the end of its only output. It takes over those two signals and
- * SIGPIPE, and keeps OpenBLAS to one thread, for the rest of the process. */
+/* Runs until SIGINT or SIGTERM, the last line, or the end of a recording or of its only output. It takes over those two
+ * signals and SIGPIPE, and keeps OpenBLAS to one thread, for the rest of the process. */
 bool service_run(const struct service_config *config, struct error *err);
 
 #endif

@@ -11,6 +11,33 @@ struct source {
     enum pcm_result (*read)(struct source *source, float *samples, size_t frames, struct timespec *time,
                             struct error *err);
     void (*close)(struct source *source);
+    /* NULL unless it is a recording, which does not come back once it is lost. At its proper end the error has no
+     * message. */
+    struct sound_reader *recording;
+    bool has_calibration; /* whoever opens it says whether a trained model is waiting for its sound */
 };
+
+struct microphone {
+    struct source source;
+    const char *name;
+    char board_name[DEVICE_NAME_BYTES];
+    uint64_t channels;
+    struct pcm *pcm;
+};
+
+/* An ALSA microphone. Opens nothing yet, and borrows the name. Without one it is ALSA's default, or, where there is no
+ * calibration, a board that pinna knows. channels is a mask, or 0 for all. */
+struct microphone microphone_named(const char *name, uint64_t channels);
+
+struct replay {
+    struct source source;
+    struct pcm_info info;
+    double frames_per_s, started_s;
+    uint64_t frames_given, frames_read;
+};
+
+/* A sound file or a pipe, at the pace at which it was recorded. End the replay even if this fails. */
+bool replay_begin(struct replay *replay, const char *path, uint64_t channels, struct error *err);
+void replay_end(struct replay *replay);
 
 #endif

@@ -70,13 +70,17 @@ static bool join_within_a_second(pthread_t thread)
     return pthread_timedjoin_np(thread, NULL, &deadline) != ETIMEDOUT;
 }
 
+void worker_dismiss(struct worker *worker)
+{
+    if (worker->started)
+        mailbox_hang_up(&worker->inbox);
+}
+
 void worker_stop(struct worker *worker)
 {
-    if (worker->started) {
-        mailbox_hang_up(&worker->inbox);
-        while (!join_within_a_second(worker->thread))
-            pthread_kill(worker->thread, INTERRUPT_SIGNAL);
-    }
+    worker_dismiss(worker);
+    while (worker->started && !join_within_a_second(worker->thread))
+        pthread_kill(worker->thread, INTERRUPT_SIGNAL);
     worker->started = false;
     mailbox_close(&worker->inbox);
 }

@@ -28,6 +28,9 @@ bool worker_start(struct worker *worker, struct worker_job job, struct error *er
 bool worker_rest(const struct worker *worker, int duration_ms);
 bool worker_await(const struct worker *worker, int other_fd, int timeout_ms);
 
+/* Tells it to stop, and does not wait. */
+void worker_dismiss(struct worker *worker);
+
 /* Returns when the thread has ended. A system call that holds it up fails with EINTR. */
 void worker_stop(struct worker *worker);
 

@@ -22,6 +22,9 @@ struct sound_reader;
 struct sound_reader *sound_reader_open(const char *path, struct error *err);
 void sound_reader_close(struct sound_reader *reader);
 
+/* From another thread: ends a pipe early. A read that is waiting for it returns after the next signal. */
+void sound_reader_abandon(const struct sound_reader *reader);
+
 struct sound_format sound_reader_format(const struct sound_reader *reader);
 
 /* The length; 0 if that shows only at the end, as on a pipe. */

@@ -1,6 +1,7 @@
 #include "core/array/presets.h"
 
 #include "core/angle.h"
+#include "core/pack.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -8,6 +9,9 @@
 #define ODAS "ODAS's configuration files (introlab/odas)"
 #define SEEED "Seeed's driver (respeaker/seeed-voicecard)"
 #define FLAT_SHARE 0.05 /* of the span: heights that differ by less cannot tell up from down */
+#define ALIKE 0.7F
+
+enum { SEARCH_FRAMES = CUE_RATE_HZ / 4 };
 
 /* Lines lie along y, and face x. */
 const struct array_preset ARRAY_PRESETS[] = {
@@ -163,6 +167,101 @@ const struct array_preset *preset_of_card(const char *usb_id, const char *card, 
             (!found || (found->channels != channels && preset->channels == channels)))
             found = preset;
     return found;
+}
+
+/* The one with the fewest capsules that has at least so many: one may be dead. */
+static const struct array_preset *twin_with(const struct array_preset *board, int capsules)
+{
+    const struct array_preset *found = NULL;
+    for (const struct array_preset *preset = ARRAY_PRESETS; preset->name; preset++)
+        if (preset->card && strcmp(preset->card, board->card) == 0 && preset->channels == board->channels &&
+            preset->capsules >= capsules && (!found || preset->capsules < found->capsules))
+            found = preset;
+    return found;
+}
+
+void board_search_start(struct board_search *search, const struct array_preset *board, struct channel_layout layout)
+{
+    const bool has_twin = board && board->card && twin_with(board, 0) != board && layout.offered == board->channels;
+    *search = (struct board_search){board, .is_sure = !has_twin};
+}
+
+/* 1 for two channels with the same sound at the same level. An empty slot may have the same sound, but faintly. */
+static float likeness(const struct board_search *search, int i, int j)
+{
+    return 2 * search->products[MAX(i, j)][MIN(i, j)] / (search->products[i][i] + search->products[j][j] + 1e-20F);
+}
+
+/* The size of the largest group of channels that are joined by likeness, or 0 if it is in doubt. */
+static int count_alike(const struct board_search *search, int channels)
+{
+    int most = 0;
+    for (int first = 0; first < channels; first++) {
+        uint32_t group = 1U << first, doubtful = 0;
+        for (int round = 0; round < channels; round++)
+            for (int i = 0; i < channels; i++)
+                for (int j = 0; group >> i & 1 && j < channels; j++) {
+                    group |= (uint32_t)(likeness(search, i, j) > ALIKE) << j;
+                    doubtful |= (uint32_t)(likeness(search, i, j) > ALIKE / 2) << j;
+                }
+        most = MAX(most, doubtful & ~group ? 0 : __builtin_popcount(group));
+    }
+    return most;
+}
+
+bool board_search_hear(struct board_search *search, struct sound sound)
+{
+    const float slow = 2 * (float)M_PI * 150 / CUE_RATE_HZ, fast = 2 * (float)M_PI * 500 / CUE_RATE_HZ;
+    if (search->is_sure)
+        return false;
+    for (const float *frame = sound.samples; frame < sound.samples + sound_sample_count(sound); frame += sound.channels)
+        for (int i = 0; i < sound.channels; i++) {
+            float *filter = search->filters[i]; /* a band from 150 to 500 Hz, which neighbours hear in step */
+            filter[0] += slow * (frame[i] - filter[0]);
+            filter[1] += fast * (frame[i] - filter[0] - filter[1]);
+            filter[2] += fast * (filter[1] - filter[2]);
+            for (int j = 0; j <= i; j++)
+                search->products[i][j] += filter[2] * search->filters[j][2];
+        }
+    if ((search->frames += sound.frames) < SEARCH_FRAMES)
+        return false;
+    const int alike = count_alike(search, sound.channels);
+    const struct array_preset *found = twin_with(search->board, alike);
+    search->frames = 0;
+    memset(search->products, 0, sizeof search->products);
+    search->is_sure = found && alike >= twin_with(search->board, 0)->capsules;
+    search->board = search->is_sure ? found : search->board;
+    return search->is_sure;
+}
+
+void array_orient(struct array_model *array, double front_deg, bool is_upside_down)
+{
+    const float sign = is_upside_down ? -1 : 1;
+    for (size_t m = 0; m < array->channels; m++) {
+        float *place_m = array->header->geometry.place_m[m];
+        const float complex turn = cexpf(-I * (float)(front_deg * RAD_PER_DEG));
+        const float complex level_m = turn * CMPLXF(place_m[0], place_m[1]);
+        memcpy(place_m, (float[]){crealf(level_m), sign * cimagf(level_m), sign * place_m[2]}, 3 * sizeof *place_m);
+        for (size_t k = 0; array->header->orders == 1 && k < ARRAY_BINS; k++) { /* ambisonics, whose gains are real */
+            float complex *x = &array_remainder(array, m, 2)[k], *y = &array_remainder(array, m, 3)[k];
+            const float complex axis = turn * CMPLXF(crealf(*x), crealf(*y));
+            *x = crealf(axis);
+            *y = sign * cimagf(axis);
+            array_remainder(array, m, 1)[k] *= sign;
+        }
+    }
+    array_face(array, 45);
+}
+
+void array_set_gains(struct array_model *array, const float *gain_db)
+{
+    for (size_t i = 0; i < array->channels; i++)
+        for (size_t k = 0; k < ARRAY_BINS; k++) {
+            array_remainder(array, i, 0)[k] *= powf(10, gain_db[i] / 20);
+            for (size_t j = 0; j <= i; j++)
+                array_diffuse(array, i, j)[k] *= powf(10, (gain_db[i] + gain_db[j]) / 20);
+        }
+    array->header->traits |= ARRAY_KNOWS_GAINS;
 }
 
 void array_face(struct array_model *array, double front_deg)

@@ -4,6 +4,7 @@
 
 #include "core/array/model.h"
 #include "core/model/model.h"
+#include "core/sound.h"
 
 enum { PRESET_MOST_CAPSULES = 8 };
 
@@ -31,6 +32,20 @@ const struct array_preset *preset_named(const char *name);
  * one. NULL if there is none. */
 const struct array_preset *preset_of_card(const char *usb_id, const char *card, int channels);
 
+/* Tells apart boards that share a card's name and channels, by how many of the channels hear the same low notes. */
+struct board_search {
+    const struct array_preset *board; /* the first of them, until it is sure */
+    bool is_sure;
+    size_t frames;
+    float filters[PRESET_MOST_CAPSULES][3], products[PRESET_MOST_CAPSULES][PRESET_MOST_CAPSULES];
+};
+
+/* board is what preset_of_card gave. Most need no search. */
+void board_search_start(struct board_search *search, const struct array_preset *board, struct channel_layout layout);
+
+/* The sound is at CUE_RATE_HZ. True if it has made the search sure. Does not allocate. */
+bool board_search_hear(struct board_search *search, struct sound sound);
+
 /* A model that has nothing but an array. */
 struct model *preset_model(const struct array_preset *preset, struct error *err);
 
@@ -39,6 +54,13 @@ struct model *geometry_model(struct geometry geometry, const uint32_t *slots, st
 
 /* The same for an array's part, of a device with so many channels. */
 struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err);
+
+/* Gives an array that has not been calibrated the frame in which it heard the front at front_deg. If it heard the left
+ * clockwise of that, it is upside down. */
+void array_orient(struct array_model *array, double front_deg, bool is_upside_down);
+
+/* For an array whose capsules were taken to be equal. */
+void array_set_gains(struct array_model *array, const float *gain_db);
 
 /* Lets sources be reported only on one side of a line of capsules: that of an azimuth. Other arrays stay as they are.
  */

@@ -116,9 +116,9 @@ static void forget_capsules(struct wiring_monitor *monitor, struct wiring *wirin
         wiring->factor[m] = 1;
 }
 
-void wiring_monitor_restart(struct wiring_monitor *monitor, struct wiring *wiring)
+void wiring_monitor_restart(struct wiring_monitor *monitor, bool capture_starts, struct wiring *wiring)
 {
-    const uint32_t rotates = ARRAY_MAY_ROTATE | ARRAY_KNOWS_GAINS;
+    const uint32_t rotates = ARRAY_MAY_ROTATE | (capture_starts ? 0 : ARRAY_KNOWS_GAINS);
     memset(monitor->covariance, 0, sizeof monitor->covariance);
     memset(monitor->offset_db, 0, sizeof monitor->offset_db);
     monitor->offset_steps = 0;
@@ -290,23 +290,33 @@ static void level_capsules(struct wiring_monitor *monitor, struct capsule_states
         const float doubt_db =
             (model->header->traits & ARRAY_KNOWS_GAINS ? 2 : 1) * scatter_db + 2 * monitor->swing_db[m];
         const float sure = 1 / (1 + powf(doubt_db / (fabsf(off_db) + 1e-3F), 4));
+        wiring->gain_db[m] = off_db;
         wiring->factor[m] = powf(10, -sure * off_db / 20);
     }
+}
+
+/* How far levels speak for the capsules' own slots against the opposite ones, where the capsules have these gains. */
+static float unturned_nats(const float *level_db, const float *gain_db, size_t capsules)
+{
+    float nats = 0;
+    for (size_t m = 0; m < capsules; m++)
+        nats += (level_db[m] - level_db[(m + capsules / 2) % capsules]) * gain_db[m];
+    return nats / (LEVEL_SCATTER_DB * LEVEL_SCATTER_DB);
+}
+
+bool wiring_gains_show_half_turn(const float *gain_db, size_t capsules)
+{
+    return unturned_nats(gain_db, gain_db, capsules) >= 2 * HALF_TURN_NATS;
 }
 
 /* On a ring that fills all slots, only the capsules' unequal gains show a shift by half. */
 static void find_half_turn(const struct wiring_monitor *monitor, struct wiring *wiring)
 {
-    const size_t half = wiring->slots / 2;
-    float nats = 0;
-    for (size_t m = 0; m < wiring->slots; m++) {
-        const size_t slot = wiring->home[m], opposite = (slot + half) % wiring->slots;
-        nats += (monitor->offset_db[opposite] - monitor->offset_db[slot]) * monitor->level_db[m] /
-                (LEVEL_SCATTER_DB * LEVEL_SCATTER_DB);
-    }
-    if (monitor->offset_steps < HALF_TURN_STEPS || fabsf(nats) < HALF_TURN_NATS)
+    const float nats = unturned_nats(monitor->offset_db, monitor->level_db, wiring->slots);
+    if (monitor->offset_steps < HALF_TURN_STEPS || fabsf(nats) < HALF_TURN_NATS ||
+        !wiring_gains_show_half_turn(monitor->level_db, wiring->slots))
         return;
-    wiring->shift = nats > 0 ? half : 0;
+    wiring->shift = nats > 0 ? 0 : wiring->slots / 2;
     wiring->half_turn_unknown = false;
 }
 

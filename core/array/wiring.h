@@ -18,8 +18,9 @@ struct wiring {
     size_t shift;           /* by which all slots have moved on */
     bool half_turn_unknown; /* nothing shows whether they have moved by half, which would turn the device round */
     uint32_t dead, copied, inverted;
-    uint32_t long_dead;                /* for so long that a gust or a tap is not the cause */
-    float factor[ARRAY_MOST_CHANNELS]; /* that levels a capsule's sound */
+    uint32_t long_dead;                 /* for so long that a gust or a tap is not the cause */
+    float factor[ARRAY_MOST_CHANNELS];  /* that levels a capsule's sound */
+    float gain_db[ARRAY_MOST_CHANNELS]; /* by which it has been louder than the model says, room and all */
 };
 
 static inline size_t wiring_slot(const struct wiring *wiring, size_t home)
@@ -38,11 +39,15 @@ struct wiring_monitor;
 struct wiring_monitor *wiring_monitor_create(const struct steering *steering, struct error *err);
 void wiring_monitor_destroy(struct wiring_monitor *monitor);
 
-/* Forgets all sound, and makes a wiring with its first three members that of a healthy device. */
-void wiring_monitor_restart(struct wiring_monitor *monitor, struct wiring *wiring);
+/* Forgets all sound, and makes a wiring with its first three members that of a healthy device. Unless
+ * capture has just started, or the gains may show otherwise, a ring's channels are taken as they come. */
+void wiring_monitor_restart(struct wiring_monitor *monitor, bool capture_starts, struct wiring *wiring);
 
 /* Hears a step of all slots, and brings the wiring up to date. It leaves a bit of inverted as it is for a capsule that
  * is too far from the others to tell. */
 void wiring_monitor_hear(struct wiring_monitor *monitor, const float *samples, struct wiring *wiring);
+
+/* Whether the capsules of a ring are so unequal that the sound will show when they come in the opposite slots. */
+bool wiring_gains_show_half_turn(const float *gain_db, size_t capsules);
 
 #endif

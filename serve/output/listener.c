@@ -145,9 +145,9 @@ static void destroy(struct output *output)
     free(listener);
 }
 
-static struct socket_listener *create(struct health *health, struct error *err)
+static struct socket_listener *create(const char *part, struct health *health, struct error *err)
 {
-    struct condition *condition = health_add(health, "listen", err);
+    struct condition *condition = health_add(health, part, err);
     struct socket_listener *listener = condition ? NEW(struct socket_listener, 1, err) : NULL;
     if (!listener)
         return NULL;
@@ -166,9 +166,9 @@ static struct output *announce(struct socket_listener *listener)
     return output_if_ready(&listener->output, listener->fd >= 0);
 }
 
-struct output *listener_open(const char *address, struct health *health, struct error *err)
+struct output *listener_open(const char *part, const char *address, struct health *health, struct error *err)
 {
-    struct socket_listener *listener = create(health, err);
+    struct socket_listener *listener = create(part, health, err);
     if (!listener)
         return NULL;
     struct address parsed;
@@ -183,7 +183,7 @@ struct output *listener_open(const char *address, struct health *health, struct 
 
 struct output *listener_adopt(int fd, struct health *health, struct error *err)
 {
-    struct socket_listener *listener = create(health, err);
+    struct socket_listener *listener = create("listen", health, err);
     if (!listener)
         return NULL;
     if (sd_is_socket(fd, AF_UNSPEC, SOCK_STREAM, true) > 0 && fcntl(fd, F_SETFL, O_NONBLOCK) == 0)

@@ -136,7 +136,7 @@ static bool open_network(struct outputs *outputs, const struct outputs_config *c
                          struct error *err)
 {
     for (size_t i = 0; i < LIMIT_ADDRESSES; i++)
-        if ((config->listen[i] && !add(outputs, listener_open(config->listen[i], health, err))) ||
+        if ((config->listen[i] && !add(outputs, listener_open("listen", config->listen[i], health, err))) ||
             (config->udp[i] && !add(outputs, udp_open(config->udp[i], health, err))))
             return false;
     return !config->mqtt.broker || add(outputs, mqtt_open(&config->mqtt, health, err));
@@ -146,13 +146,16 @@ bool outputs_open(struct outputs *outputs, const struct outputs_config *config, 
                   struct error *err)
 {
     outputs->frame = config->frame;
+    if (config->own)
+        return add(outputs, config->own);
     if (!adopt_sockets(outputs, health, err) || !open_network(outputs, config, health, err))
         return false;
     const bool printing =
         config->stdout_use == STDOUT_ALWAYS || (config->stdout_use == STDOUT_IF_ALONE && !outputs->first);
-    return (!printing || add(outputs, stream_open(STDOUT_FILENO, health, err))) &&
+    return (!printing || add(outputs, stream_open("stdout", STDOUT_FILENO, health, err))) &&
            (!config->page.address || add(outputs, page_open(&config->page, config->frame, loop, health, err))) &&
-           (outputs->first || error_set(err, "standard output is switched off, and no other output is named"));
+           (outputs->first || config->stdout_use == STDOUT_FOR_VOICE ||
+            error_set(err, "standard output is switched off, and no other output is named"));
 }
 
 int outputs_publish(struct outputs *outputs, const struct reading *reading)

@@ -6,7 +6,8 @@
 #include "serve/output/mqtt.h"
 #include "serve/page/page.h"
 
-enum stdout_use { STDOUT_IF_ALONE, STDOUT_ALWAYS, STDOUT_NEVER }; /* alone: no other output but the page */
+/* Alone: there is no other output but the page. */
+enum stdout_use { STDOUT_IF_ALONE, STDOUT_ALWAYS, STDOUT_NEVER, STDOUT_FOR_VOICE };
 
 /* Its texts are borrowed for as long as the outputs are open. NULL is for an output that is not wanted. */
 struct outputs_config {
@@ -15,6 +16,7 @@ struct outputs_config {
     const char *listen[LIMIT_ADDRESSES], *udp[LIMIT_ADDRESSES];
     struct mqtt_config mqtt;
     struct page_config page;
+    struct output *own; /* a command's own reader of the lines, in place of all others */
 };
 
 /* Start from {0}. */

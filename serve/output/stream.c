@@ -44,11 +44,11 @@ static void destroy(struct output *output)
     free(output);
 }
 
-struct output *stream_open(int fd, struct health *health, struct error *err)
+struct output *stream_open(const char *part, int fd, struct health *health, struct error *err)
 {
     struct stream_output *stream = NEW(struct stream_output, 1, err);
     if (!stream)
         return NULL;
-    *stream = (struct stream_output){{.publish = publish, .destroy = destroy}, health_add(health, "stdout", err), fd};
+    *stream = (struct stream_output){{.publish = publish, .destroy = destroy}, health_add(health, part, err), fd};
     return output_if_ready(&stream->output, stream->condition);
 }

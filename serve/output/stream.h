@@ -4,7 +4,8 @@
 
 #include "serve/output/output.h"
 
-/* Borrows fd. The output ends when its reader has gone, or, with a trouble reported, when a write fails. */
-struct output *stream_open(int fd, struct health *health, struct error *err);
+/* Borrows fd; part names its condition. The output ends when its reader has gone, or, with a trouble reported, when a
+ * write fails. */
+struct output *stream_open(const char *part, int fd, struct health *health, struct error *err);
 
 #endif

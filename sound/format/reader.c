@@ -174,6 +174,7 @@ static bool read_header(struct sound_reader *reader, struct error *err)
     const int copy = fcntl(reader->descriptor, F_DUPFD_CLOEXEC, 0);
     if (copy < 0)
         return error_set_errno(err, "%s", reader->name);
+    reader->header_descriptor = copy;
     reader->header = sf_open_fd(copy, SFM_READ, &reader->info, SF_TRUE);
     if (reader->header)
         return true;
@@ -251,6 +252,17 @@ void sound_reader_close(struct sound_reader *reader)
     if (reader->descriptor >= 0)
         close(reader->descriptor);
     free(reader);
+}
+
+void sound_reader_abandon(const struct sound_reader *reader)
+{
+    const int nothing = reader_is_file(reader) ? -1 : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    if (nothing < 0)
+        return;
+    dup3(nothing, reader->descriptor, O_CLOEXEC);
+    if (reader->header)
+        dup3(nothing, reader->header_descriptor, O_CLOEXEC);
+    close(nothing);
 }
 
 struct sound_format sound_reader_format(const struct sound_reader *reader)

@@ -65,6 +65,7 @@ struct file_part {
 struct sound_reader {
     const char *name;
     int descriptor;
+    int header_descriptor; /* libsndfile's copy of it */
     struct stat status;
     const struct family *family;
     SNDFILE *header; /* the file as libsndfile sees it; NULL for MP3 on a pipe */

@@ -157,7 +157,7 @@ static void a_full_pipe_loses_whole_lines_and_a_closed_one_ends_quietly(void **s
     struct fixture fixture = start();
     assert_int_equal(pipe(ends), 0);
     assert_int_equal(fcntl(ends[0], F_SETFL, O_NONBLOCK), 0);
-    assert_ok(fixture.output = stream_open(ends[1], fixture.health, &err), &err);
+    assert_ok(fixture.output = stream_open("stdout", ends[1], fixture.health, &err), &err);
     struct reader reader = {.fd = ends[0]};
     while (fixture.seq < 10000) {
         publish(&fixture);

@@ -1,0 +1,147 @@
+#include "cli/commands.h"
+#include "cli/console.h"
+#include "cli/live.h"
+#include "core/angle.h"
+#include "core/array/presets.h"
+#include "core/array/wiring.h"
+#include "db/models.h"
+#include "locate/models.h"
+
+#include <errno.h>
+
+enum { LINES_PER_S = 10, STAY_LINES = 15, PATIENCE_LINES = 60 * LINES_PER_S };
+static const double STAY_DEG = 8, LEAST_TURN_DEG = 25;
+
+/* It reads the service's lines, until it has heard a talker stay in two places. */
+struct orienting {
+    struct output output;
+    size_t places, stay_lines, waited_lines;
+    double place_deg[2]; /* the front and the left */
+    struct reading last;
+};
+
+static void follow_talker(struct orienting *orienting, double azimuth_deg)
+{
+    double *place_deg = &orienting->place_deg[orienting->places];
+    const double turn_deg = fabs(angle_turn(orienting->place_deg[0], azimuth_deg));
+    if (orienting->places == 1 && (turn_deg < LEAST_TURN_DEG || turn_deg > 180 - LEAST_TURN_DEG))
+        return;
+    if (fabs(angle_turn(*place_deg, azimuth_deg)) > STAY_DEG)
+        orienting->stay_lines = 0;
+    *place_deg += angle_turn(*place_deg, azimuth_deg) / (double)++orienting->stay_lines;
+    if (orienting->stay_lines < STAY_LINES)
+        return;
+    orienting->stay_lines = orienting->waited_lines = 0;
+    if (++orienting->places == 1)
+        console_say(
+            "Now move towards its left, as it would see it, and talk from there. Half way round to the side will do.");
+}
+
+static void read_line(struct output *output, const struct reading *reading, const struct line *line)
+{
+    (void)line;
+    struct orienting *orienting = (struct orienting *)output;
+    const struct estimate *estimate = &reading->estimate;
+    orienting->last = *reading;
+    if (reading->seq == 1 && estimate->status != ESTIMATE_NO_MIC)
+        console_say("Stand straight in front of the device, a metre or two away, and talk. Keep other voices off.");
+    if (estimate->talker.id && estimate->talker_is_speaking)
+        follow_talker(orienting, estimate->talker.azimuth_deg);
+    if (estimate->status == ESTIMATE_NO_MIC || orienting->places == 2 || ++orienting->waited_lines > PATIENCE_LINES)
+        output->ended_by = EPIPE;
+}
+
+static void keep_output(struct output *output)
+{
+    (void)output;
+}
+
+static bool check_heard(const struct orienting *orienting, struct error *err)
+{
+    const struct estimate *estimate = &orienting->last.estimate;
+    if (orienting->places == 2)
+        return true;
+    if (estimate->status == ESTIMATE_NO_MIC || estimate->status == ESTIMATE_NO_MODEL)
+        return error_set(err, "there is no %s to orient, and nothing was stored",
+                         estimate->status == ESTIMATE_NO_MIC ? "microphone" : "known array");
+    return error_set(err, "nobody was heard to talk from the %s, and nothing was stored%s%s",
+                     orienting->places ? "left" : "front", *estimate->message ? ": " : "", estimate->message);
+}
+
+/* A calibration's labels already say which way is ahead, and must not be set aside for a preset. */
+static bool check_uncalibrated(struct store *store, struct error *err)
+{
+    struct stored_model stored;
+    if (!models_current(store, &stored, err))
+        return false;
+    if (!stored.id)
+        return true;
+    struct model *model = current_model_load(store, err);
+    const bool is_free = model && (model->calibration.header->sizes.clouds == 0 ||
+                                   error_set(err,
+                                             "%s has a calibration, whose labels say which way is ahead; "
+                                             "--offset and --clockwise turn those",
+                                             store_path(store)));
+    model_destroy(model);
+    return is_free;
+}
+
+/* The array is a view of the model's bytes, and changes them. */
+static bool store_oriented(struct store *store, struct model *model, const struct orienting *orienting,
+                           struct error *err)
+{
+    const size_t channels = (size_t)model->calibration.header->layout.offered;
+    const bool is_upside_down = angle_turn(orienting->place_deg[0], orienting->place_deg[1]) < 0;
+    struct array_model array;
+    int64_t id;
+    if (!array_model_open(model_part(model, ARRAY_CUE_NAME), channels, &array, err))
+        return false;
+    const bool may_turn = array.header->traits & ARRAY_MAY_ROTATE && array.channels == channels;
+    const bool shows_turn = may_turn && wiring_gains_show_half_turn(orienting->last.gain_db, channels);
+    array_orient(&array, orienting->place_deg[0], is_upside_down);
+    if (shows_turn)
+        array_set_gains(&array, orienting->last.gain_db);
+    if (!models_add(store, model->bytes, model->size, &(struct training_set){0}, NAN, &id, err))
+        return false;
+    console_say("The front is at %.0f degrees of the array's own, which run %s. Model %lld of %s keeps that: 0 is now "
+                "ahead, and 90 is to the left.",
+                angle_from(-180, orienting->place_deg[0]), is_upside_down ? "clockwise" : "counter-clockwise",
+                (long long)id, store_path(store));
+    if (may_turn && !shows_turn)
+        console_say("This board may start with its channels turned half round, and its capsules are too alike to show "
+                    "it. Give 'pinna serve' --orient, and talk from the front after each start.");
+    return true;
+}
+
+static enum status orient(const struct call *call)
+{
+    struct error err;
+    struct live_sources sources = {0};
+    struct orienting orienting = {.output = {.publish = read_line, keep_output}};
+    struct model *model = NULL;
+    struct store *store = store_open(call_text(call, &db_option), STORE_CREATE, &err);
+    struct service_config config = {.array_name = call_text(call, &array_option),
+                                    .settings.playback = NO_PLAYBACK,
+                                    .lines_per_s = LINES_PER_S,
+                                    .outputs.own = &orienting.output,
+                                    .log = live_log};
+    const bool done =
+        store && check_uncalibrated(store, &err) && (config.source = live_source(call, &sources, &err)) &&
+        service_run(&config, &err) && check_heard(&orienting, &err) &&
+        (model = array_model_read(config.array_name ? config.array_name : orienting.last.board->name, &err)) &&
+        store_oriented(store, model, &orienting, &err);
+    model_destroy(model);
+    replay_end(&sources.replay);
+    store_close(store);
+    return done ? STATUS_OK : console_fail(&err);
+}
+
+const struct command orient_command = {
+    .name = "orient",
+    .summary = "Find which way is ahead for an array that has no calibration",
+    .details = "Asks you to talk from the front of the device, and then from its left. The array, turned into that "
+               "frame, becomes the store's current model.",
+    .options = (const struct option_spec *const[]){&db_option, &array_option, &live_mic_option, &replay_option,
+                                                   &channel_option, NULL},
+    .run = orient,
+};

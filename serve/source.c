@@ -1,0 +1,116 @@
+#include "serve/source.h"
+
+#include "core/clock.h"
+#include "core/cue.h"
+#include "core/memory.h"
+#include "sound/sound_file.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* A pipe may be fed by a card whose clock is fast, and must not fall behind it. */
+static const double PIPE_PACE = 1.01;
+static const double TAIL_S = 0.064; /* of silence, which brings out what the resampler and the voices still hold */
+
+static const struct pcm_info *open_card(struct source *source, struct error *err)
+{
+    struct microphone *microphone = (struct microphone *)source;
+    const bool takes_board =
+        !microphone->name && !source->has_calibration && devices_find_board(microphone->board_name);
+    const char *name = takes_board ? microphone->board_name : microphone->name ? microphone->name : "default";
+    microphone->pcm = pcm_open(
+        &(struct pcm_config){name, PCM_CAPTURE, CUE_RATE_HZ, .several = true, .chosen = microphone->channels}, err);
+    return microphone->pcm ? pcm_info(microphone->pcm) : NULL;
+}
+
+static enum pcm_result read_card(struct source *source, float *samples, size_t frames, struct timespec *time,
+                                 struct error *err)
+{
+    struct microphone *microphone = (struct microphone *)source;
+    const enum pcm_result result = pcm_read(microphone->pcm, samples, frames, err);
+    *time = pcm_capture_time(microphone->pcm);
+    return result;
+}
+
+static void close_card(struct source *source)
+{
+    pcm_close(((struct microphone *)source)->pcm);
+}
+
+struct microphone microphone_named(const char *name, uint64_t channels)
+{
+    return (struct microphone){{.open = open_card, read_card, close_card}, name, .channels = channels};
+}
+
+static const struct pcm_info *open_replay(struct source *source, struct error *err)
+{
+    (void)err;
+    struct replay *replay = (struct replay *)source;
+    replay->started_s = clock_now_s();
+    return &replay->info;
+}
+
+/* After the end of the sound, silence. */
+static bool read_chosen_channels(struct replay *replay, float *samples, size_t frames, struct error *err)
+{
+    const struct pcm_info *info = &replay->info;
+    const size_t channels = (size_t)info->channels;
+    float all[64 * LIMIT_CHANNELS];
+    memset(samples, 0, frames * channels * sizeof *samples);
+    for (size_t at = 0, got; at < frames && replay->frames_read == replay->frames_given + at; at += got) {
+        const size_t wanted = MIN(frames - at, COUNT_OF(all) / (size_t)info->layout.offered);
+        if (!sound_reader_read(replay->source.recording, all, wanted, &got, err))
+            return false;
+        sound_keep_channels((struct sound){all, got, info->rate_hz, info->layout.offered}, info->layout.kept,
+                            samples + at * channels);
+        replay->frames_read += got;
+        if (got < wanted)
+            break;
+    }
+    return true;
+}
+
+static enum pcm_result read_replay(struct source *source, float *samples, size_t frames, struct timespec *time,
+                                   struct error *err)
+{
+    struct replay *replay = (struct replay *)source;
+    if (!read_chosen_channels(replay, samples, frames, err))
+        return PCM_LOST;
+    replay->frames_given += frames;
+    if ((double)(replay->frames_given - replay->frames_read) > TAIL_S * replay->info.rate_hz) {
+        *err->message = '\0';
+        return PCM_LOST;
+    }
+    const double due_s = replay->started_s + (double)replay->frames_given / replay->frames_per_s;
+    const struct timespec due = clock_add((struct timespec){0}, due_s);
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
+    *time = clock_add(clock_date(), sound_reader_frames(replay->source.recording) ? due_s - clock_now_s() : 0);
+    return PCM_OK;
+}
+
+static void close_replay(struct source *source)
+{
+    (void)source;
+}
+
+bool replay_begin(struct replay *replay, const char *path, uint64_t channels, struct error *err)
+{
+    *replay =
+        (struct replay){.source = {open_replay, read_replay, close_replay, .recording = sound_reader_open(path, err)}};
+    if (!replay->source.recording)
+        return false;
+    const struct sound_format format = sound_reader_format(replay->source.recording);
+    struct pcm_info *info = &replay->info;
+    *info = (struct pcm_info){.rate_hz = format.rate_hz, .layout = channel_layout_all(format.channels)};
+    snprintf(info->card, sizeof info->card, "a recording");
+    if (channels && !channel_layout_choose(format.channels, channels, &info->layout, err))
+        return error_prefix(err, "%s", path);
+    info->channels = channel_layout_count(info->layout);
+    replay->frames_per_s = format.rate_hz * (sound_reader_frames(replay->source.recording) ? 1 : PIPE_PACE);
+    return true;
+}
+
+void replay_end(struct replay *replay)
+{
+    sound_reader_close(replay->source.recording);
+}
