@@ -142,10 +142,13 @@ static void sum_over_rings(const struct ring *rings, const struct dip *mode, str
     bearing->mirror_probability = mirrored / (near + mirrored);
 }
 
+/* Where only one side is to be reported, the source is on that side. */
 static void add_mirror_image(const struct array_model *model, struct bearing *bearing)
 {
     double axis_deg;
     geometry_is_line(&model->header->geometry, &axis_deg);
+    if (isinf(array_sector_at(model, bearing->azimuth_deg).sigma_deg))
+        bearing->azimuth_deg = 2 * axis_deg - bearing->azimuth_deg;
     bearing->mirror_deg = 2 * axis_deg - bearing->azimuth_deg;
     const bool is_apart = fabs(angle_turn(bearing->azimuth_deg, bearing->mirror_deg)) > 2 * ARRAY_SECTOR_DEG;
     bearing->mirror_probability = is_apart && isfinite(array_sector_at(model, bearing->mirror_deg).sigma_deg) ? 0.5 : 0;

@@ -191,8 +191,10 @@ static bool validate(struct pool *pool, const struct array_evidence *evidence, s
     if (!pool_ok(pool, err))
         return false;
     mark_open_sides(evidence, scratch, model->header);
-    if (evidence->count < FEWEST_TO_VALIDATE) {
-        model->header->traits |= geometry_is_line(&model->header->geometry, &(double){0}) ? ARRAY_MIRRORED : 0;
+    const bool is_untried = evidence->count < FEWEST_TO_VALIDATE;
+    if (geometry_is_line(&model->header->geometry, &(double){0}) && (is_untried || array_model_is_bare(model)))
+        model->header->traits |= ARRAY_MIRRORED;
+    if (is_untried) {
         for (size_t n = 0; n < evidence->count; n++)
             errors_deg[n] = NAN;
         for (struct array_sector *own = model->header->sectors; own < model->header->sectors + ARRAY_SECTORS; own++)
