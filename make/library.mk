@@ -31,3 +31,8 @@ $(CHECK)/libpinna.so: $(BUILD)/libpinna.so
 TEST_AIDS += $(CHECK)/libpinna.so $(BUILD)/python/pinna/$(SONAME)
 
 %/tests/library/test_pinna: LIBS += -lfftw3f_threads
+
+$(BUILD)/library_host: $(BUILD)/obj/tests/aids/library_host.o $(BUILD)/libpinna.so
+	@$(CC) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' $^ -lsndfile -o $@
+TEST_AIDS  += $(BUILD)/library_host
+BENCH_AIDS += $(BUILD)/library_host

@@ -91,6 +91,18 @@ def test_an_arrays_lines_are_the_commands(talk, settings, options):
         assert all(members[name] == said[name] for name in said.keys() - {"model", "speed_change_percent"})
 
 
+def test_the_structs_of_c_say_what_the_commands_json_says(talk):
+    rows = np.loadtxt(subprocess.check_output([BUILD / "library_host", "track", ARRAY, talk]).splitlines())
+    expected = [
+        [line["time_s"], source["id"], ["speech", "transient", "steady"].index(source["kind"])]
+        + [source[name] for name in ("azimuth_deg", "sigma_deg", "elevation_deg", "level_dbfs")]
+        + [line["level_dbfs"], (line["talker"] or {}).get("id", 0), (line["talker"] or {}).get("speaking", 0)]
+        for line in map(json.loads, command("locate", "--array", ARRAY, "--every=0.1", talk))
+        for source in line["sources"]
+    ]
+    assert len(rows) > 30 and rows == pytest.approx(np.array(expected, float), abs=0.051)  # JSON is rounded
+
+
 def test_the_evidence_peaks_at_each_source(talk):
     line = Locator(array=ARRAY).locate(*sf.read(talk))
     assert [source.kind for source in line.sources] == ["speech", "steady"] and line.evidence.shape == (360,)
