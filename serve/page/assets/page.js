@@ -152,7 +152,8 @@ follow({
   onOpen: fetchTrack,
   onView(view) {
     const { sources, talker } = view.line;
-    frame = view.frame;
+    // Ignored sectors turn with a head, while the compass stays with the room.
+    frame = view.conditions.some(({ part }) => part === "yaw") ? { ...view.frame, ignored: [] } : view.frame;
     for (const { azimuth_deg, id, distance_m, kind = "talker" } of talker ? [talker, ...sources] : sources)
       track.push({ timeS: nowS(), deg: azimuth_deg, id, distanceM: distance_m, kind });
     draw(view);
