@@ -190,7 +190,7 @@ static struct track *add_fix(struct engine *engine, struct fix fix)
 {
     const double now_s = engine_time_s(engine);
     const bool is_ignored = frame_ignores(&engine->config.settings.frame, fix.azimuth_deg);
-    const bool on_device = engine->config.settings.turns && fix.steady && is_ignored;
+    const bool on_device = engine->config.settings.turns && (fix.steady || !fix.sudden) && is_ignored;
     if (!on_device) {
         const struct yaw_estimate yaw = yaw_at(engine, now_s - fix.age_s);
         fix.azimuth_deg += yaw.deg;

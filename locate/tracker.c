@@ -27,6 +27,7 @@
 #define SUPPORT_MEMORY 0.98    /* for each step: 1.6 s */
 #define STEADINESS_MEMORY 0.99 /* 3 s */
 #define LEAST_STEADINESS 1.5
+#define LEAST_SUDDEN_SHARE 0.25 /* of the support of a talker or a keyboard, even in noise */
 
 #define ONE_PLACE_BIASES 3.0 /* within which two tracks are one, */
 #define ONE_SPEED_DEG_S 5.0  /* if their speeds are as near as this */
@@ -213,6 +214,13 @@ bool track_is_believed(const struct track *track)
 bool track_is_steady(const struct track *track)
 {
     return track->steadiness > LEAST_STEADINESS && track->sudden_support < track->support / 2;
+}
+
+double track_steady_probability(const struct track *track)
+{
+    return track_is_steady(track)
+               ? 1
+               : fmax(1 - (track->sudden_support + 1) / (LEAST_SUDDEN_SHARE * track->support + 1), 0);
 }
 
 /* Whether it may be made of the worst fixes of a neighbour that is far better heard. */

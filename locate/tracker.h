@@ -59,6 +59,9 @@ bool track_is_believed(const struct track *track);
 /* Whether it sounds on and on, with no onsets of its own. */
 bool track_is_steady(const struct track *track);
 
+/* Also before that is sure, a source that is heard without any sudden onset is likely to be steady. */
+double track_steady_probability(const struct track *track);
+
 /* The deviation that more sound would not lessen. Fixes that scatter show that echoes are pulling at them. */
 double track_bias_deg(const struct track *track);
 

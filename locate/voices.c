@@ -186,10 +186,9 @@ static void classify(struct voices *voices, struct beam *beam, size_t start, str
         power[k] = parts[2 * k] * parts[2 * k] + parts[2 * k + 1] * parts[2 * k + 1];
     kind_classify(&beam->classifier, power, probability);
     /* The beam of a steady source has some of a talker's sound too, but the onsets of that come from elsewhere. */
-    if (track_is_steady(track)) {
-        memset(probability, 0, sizeof probability);
-        probability[KIND_STEADY] = 1;
-    }
+    const float steady = (float)track_steady_probability(track);
+    vector_scale(probability, 1 - steady, SOURCE_KINDS);
+    probability[KIND_STEADY] += steady;
     track->speech = probability[KIND_SPEECH];
     for (size_t kind = 0; kind < SOURCE_KINDS && track_is_sounding(track, now_s); kind++)
         track->kind_s[kind] += HOP_S * (probability[kind] - (whole ? 0 : track->kind_s[kind] / KIND_MEMORY_S));

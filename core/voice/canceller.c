@@ -34,7 +34,7 @@ struct echo_canceller {
     size_t channels, blocks, silent_blocks, played_blocks;
     float played[2 * BLOCK];
     float loudest_echo;
-    float agreement;                   /* the correlation of what is left with the echo, lately */
+    float correlation, agreement;      /* of what is left with the echo: in this block, and lately */
     cpack history[PARTITIONS][PACKS];  /* the spectra of what was played: a ring */
     pack doubt[PARTITIONS][PACKS];     /* the variance of each partition of the paths */
     cpack (*paths)[PARTITIONS][PACKS]; /* for each channel */
@@ -129,8 +129,8 @@ VECTORISED static float subtract_echoes(struct echo_canceller *canceller, float 
             echo_power[p] += cpack_power(echo[p]) / (float)(2 * channels);
         }
     }
-    canceller->agreement =
-        AGREEMENT_MEMORY * canceller->agreement + (1 - AGREEMENT_MEMORY) * shared / (sqrtf(total) * sqrtf(left));
+    canceller->correlation = shared / (sqrtf(total) * sqrtf(left));
+    canceller->agreement = AGREEMENT_MEMORY * canceller->agreement + (1 - AGREEMENT_MEMORY) * canceller->correlation;
     /* A faint echo is mostly the room's tail, whose errors say nothing of the volume. */
     canceller->loudest_echo = larger(total, PEAK_MEMORY * canceller->loudest_echo);
     return total / (total + FAINT_ECHO * canceller->loudest_echo) * powf(canceller->agreement, 4) *
@@ -181,6 +181,8 @@ PACKED void follow_residue(struct echo_canceller *canceller, const pack *error_p
                            const pack *misfit)
 {
     const float spread = vector_sum((const float *)echo_power, BLOCK) / BLOCK * SPREAD_SHARE;
+    const float wrong_volume =
+        MISFIT_MARGIN * powf(canceller->correlation, 8); /* chance correlations count for little */
     for (size_t p = 0; p < PACKS; p++) {
         const pack echo = canceller->echo_power[p] =
             pack_larger(echo_power[p] + spread, 0.7F * canceller->echo_power[p]);
@@ -188,8 +190,8 @@ PACKED void follow_residue(struct echo_canceller *canceller, const pack *error_p
                                                                            pack_of(LEAK_RISE), pack_of(LEAK_FALL)),
                                           pack_of(1)) +
                              1e-7F;
-        canceller->residue[p] =
-            canceller->residue[p] / 2 + LEAK_OVER_QUANTILE * canceller->leak[p] * echo + MISFIT_MARGIN * misfit[p];
+        canceller->residue[p] = canceller->residue[p] / 2 + LEAK_OVER_QUANTILE * canceller->leak[p] * echo +
+                                MISFIT_MARGIN * misfit[p] + wrong_volume * error_power[p];
         canceller->left[p] = canceller->left[p] / 2 + error_power[p];
     }
     const float *residue = (const float *)canceller->residue, *left = (const float *)canceller->left;
