@@ -53,14 +53,28 @@ struct model *current_model_read(const char *store_path, struct error *err)
 struct capsule_table {
     struct geometry geometry;
     uint32_t slots[ARRAY_MOST_CHANNELS];
+    size_t numbered_rows; /* a table without channels has them in the order of its rows */
 };
+
+/* People head the channel and the height in more ways than one. */
+enum capsule_column { COLUMN_CHANNEL, COLUMN_CH, COLUMN_MIC, COLUMN_X, COLUMN_Y, COLUMN_Z, COLUMN_HEIGHT };
+
+static double either(double value, double otherwise)
+{
+    return isnan(value) ? otherwise : value;
+}
 
 static bool add_capsule(void *context, const double *values, struct error *err)
 {
     struct capsule_table *table = context;
     struct geometry *geometry = &table->geometry;
-    const double channel = isnan(values[0]) ? geometry->channels : values[0];
-    const float place_m[3] = {(float)values[1], (float)values[2], isnan(values[3]) ? 0 : (float)values[3]};
+    const double number = either(values[COLUMN_CHANNEL], either(values[COLUMN_CH], values[COLUMN_MIC]));
+    const double channel = either(number, geometry->channels);
+    const float place_m[3] = {(float)values[COLUMN_X], (float)values[COLUMN_Y],
+                              (float)either(values[COLUMN_Z], either(values[COLUMN_HEIGHT], 0))};
+    table->numbered_rows += !isnan(number);
+    if (table->numbered_rows && table->numbered_rows <= geometry->channels)
+        return error_set(err, "the channel is missing %s", isnan(number) ? "here" : "in the rows above");
     if (geometry->channels == ARRAY_MOST_CHANNELS)
         return error_set(err, "an array may have at most %d capsules; leave some out", ARRAY_MOST_CHANNELS);
     if (channel != floor(channel))
@@ -116,9 +130,12 @@ struct model *array_model_read(const char *name, struct error *err)
 {
     static const struct quantity columns[] = {
         {"channel", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
+        {"ch", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
+        {"mic", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
         {"x", "metres", METRES, -1e4, 1e4, true},
         {"y", "metres", METRES, -1e4, 1e4, true},
         {"z", "metres", METRES, -1e4, 1e4, false},
+        {"height", "metres", METRES, -1e4, 1e4, false},
     };
     const struct array_preset *preset = preset_named(name);
     struct capsule_table table = {0};

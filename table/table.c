@@ -237,7 +237,8 @@ const char *table_read_text(const char *cell)
 }
 
 const struct unit DEGREES[] = {{"\u00b0", 1}, {"\u00ba", 1}, {"deg", 1}, {"degree", 1}, {"degrees", 1}, {0}};
-const struct unit METRES[] = {{"m", 1}, {"metres", 1}, {"meters", 1}, {"cm", 0.01}, {"mm", 0.001}, {0}};
+const struct unit METRES[] = {{"m", 1},       {"metres", 1},    {"meters", 1},      {"cm", 0.01}, {"mm", 0.001},
+                              {"in", 0.0254}, {"inch", 0.0254}, {"inches", 0.0254}, {0}};
 const struct unit SECONDS[] = {{"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 0.001}, {0}};
 const struct unit NO_UNITS[] = {{0}};
 
