@@ -6,9 +6,10 @@
 #include "cli/rig_options.h"
 #include "cli/train.h"
 #include "db/sweeps.h"
-#include "train/array/coverage.h"
+#include "train/array/trainer.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const struct option_spec angles_option = {"angles", OPTION_TEXT, "FIRST:LAST:STEP",
                                                  .help = "The angles in degrees, such as 0:358:2"};
@@ -32,7 +33,8 @@ struct acquire_job {
     struct rig_config rig;
     struct plan plan; /* without angles for a loudspeaker that is carried about */
     char description[160];
-    bool start_over, walk;
+    bool start_over, walk, train;
+    struct model *array; /* NULL, or what the calibration starts from */
 };
 
 /* Names all that a resumed sweep must share with its start. */
@@ -64,7 +66,8 @@ static bool read_job(const struct call *call, struct acquire_job *job, struct er
     const char *angles = call_text(call, &angles_option);
     *job = (struct acquire_job){.plan.passes = (size_t)call_number(call, &passes_option),
                                 .start_over = call_flag(call, &new_option),
-                                .walk = call_flag(call, &walk_option)};
+                                .walk = call_flag(call, &walk_option),
+                                .train = call_flag(call, &train_option)};
     enum turntable_kind kind;
     if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
         return false;
@@ -122,9 +125,19 @@ static bool walk(const struct acquire_job *job, struct session *session, struct 
 {
     const uint64_t channels = job->rig.recorder.channels;
     struct pcm *mic = walk_open_microphone(job->rig.mic, channels, err);
-    const bool recorded = mic && begin(job, mic, session, err) && walk_run(mic, channels, session, walk_coverage, err);
+    const bool recorded =
+        mic && begin(job, mic, session, err) && walk_run(mic, channels, session, job->array, walk_coverage, err);
     pcm_close(mic);
     return recorded;
+}
+
+/* With all its channels, so that other firmware is named and not a channel that it lacks. */
+static bool check_raw(const char *mic_name, struct error *err)
+{
+    struct pcm *mic = recorder_open_device(mic_name, PCM_CAPTURE, 0, err);
+    const bool is_raw = mic && pcm_check_raw(pcm_info(mic), err);
+    pcm_close(mic);
+    return is_raw;
 }
 
 static bool acquire(const struct acquire_job *job, const char *db_path, struct session *session, struct error *err)
@@ -140,9 +153,9 @@ static bool acquire(const struct acquire_job *job, const char *db_path, struct s
 }
 
 /* A walk is finished only once it has given a model. */
-static enum status train_walk(const char *db_path, const struct session *session)
+static enum status train_walk(const char *db_path, const struct model *array, const struct session *session)
 {
-    const enum status status = train_store(db_path, false);
+    const enum status status = train_store(db_path, array, false);
     if (status != STATUS_OK) {
         console_say("The walk is kept. %s--new starts another.",
                     session->can_resume ? "The same command adds to it, and " : "");
@@ -155,24 +168,43 @@ static enum status train_walk(const char *db_path, const struct session *session
     return finished ? STATUS_OK : console_fail(&err);
 }
 
-static enum status run(const struct call *call)
+static enum status calibrate(const struct acquire_job *job, const char *db_path)
 {
     struct error err;
-    struct acquire_job job;
     struct session session = {0};
-    const char *db_path = call_text(call, &db_option);
-    if (!read_job(call, &job, &err))
-        return console_wrong_call(&err);
-    if (acquire(&job, db_path, &session, &err))
-        return job.walk                         ? train_walk(db_path, &session)
-               : call_flag(call, &train_option) ? train_store(db_path, false)
-                                                : STATUS_OK;
+    if ((!job->array || check_raw(job->rig.mic, &err)) && acquire(job, db_path, &session, &err)) {
+        if (job->array && !job->walk && !job->train)
+            console_say("Give 'pinna train' the same --array.");
+        return job->walk    ? train_walk(db_path, job->array, &session)
+               : job->train ? train_store(db_path, job->array, false)
+                            : STATUS_OK;
+    }
     console_fail(&err);
     if (session.takes && session.can_resume)
         console_say(
             "Sweep %lld keeps its takes, %zu so far. The same command resumes it. To start another, %sadd --new.",
-            (long long)session.sweep_id, session.takes, job.walk ? "" : "put the arm at the first angle and ");
+            (long long)session.sweep_id, session.takes, job->walk ? "" : "put the arm at the first angle and ");
     return STATUS_FAILED;
+}
+
+static enum status run(const struct call *call)
+{
+    struct error err;
+    struct acquire_job job;
+    char board[DEVICE_NAME_BYTES];
+    if (!read_job(call, &job, &err))
+        return console_wrong_call(&err);
+    if (!call_start_array(call, &job.array, &err))
+        return console_fail(&err);
+    if (job.array && !job.rig.recorder.channels)
+        job.rig.recorder.channels = job.array->calibration.header->layout.kept;
+    if (job.array && strcmp(job.rig.mic, mic_option.preset) == 0 && devices_find_board(board)) {
+        job.rig.mic = board;
+        console_say("Recording from %s; --mic names another microphone", board);
+    }
+    const enum status status = calibrate(&job, call_text(call, &db_option));
+    model_destroy(job.array);
+    return status;
 }
 
 const struct command acquire_command = {
@@ -182,8 +214,8 @@ const struct command acquire_command = {
                "command resumes a sweep that was cut short. With '--turntable manual' and no --angles, you carry the "
                "loudspeaker from place to place and type the angles that you know. "
                "With --walk, a microphone of two or more channels needs only your voice.",
-    .options =
-        (const struct option_spec *const[]){&db_option, &walk_option, &angles_option, &passes_option, &arm_option,
-                                            &new_option, &trust_arm_option, &train_option, RIG_OPTIONS, NULL},
+    .options = (const struct option_spec *const[]){&db_option, &walk_option, &start_array_option, &angles_option,
+                                                   &passes_option, &arm_option, &new_option, &trust_arm_option,
+                                                   &train_option, RIG_OPTIONS, NULL},
     .run = run,
 };

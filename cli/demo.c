@@ -85,7 +85,7 @@ static struct model *calibrate(struct demo *demo, const struct act *act, struct 
     struct store *store = rig ? store_open(demo->store_path, STORE_CREATE, err) : NULL;
     struct training_set set;
     struct model *model = store && simulated_sweep(rig, store, act->plan, &console_progress, err)
-                              ? train(store, &console_progress, &set, err)
+                              ? train(store, NULL, &console_progress, &set, err)
                               : NULL;
     store_close(store);
     simulated_rig_destroy(rig);

@@ -7,6 +7,7 @@
 #include "cli/store_command.h"
 #include "core/model/calibration.h"
 #include "db/models.h"
+#include "locate/models.h"
 #include "report/verdict.h"
 #include "train/train.h"
 
@@ -15,6 +16,17 @@
 #include <stdio.h>
 
 enum { WEAKEST = 3, MOST_SUSPECTS_SHOWN = 12 };
+
+const struct option_spec start_array_option = {
+    "array", OPTION_TEXT, "NAME|FILE.csv",
+    .help = "Start from this microphone array's channels and places, so that a few directions are enough"};
+
+bool call_start_array(const struct call *call, struct model **array, struct error *err)
+{
+    const char *name = call_text(call, &start_array_option);
+    *array = name ? array_model_read(name, err) : NULL;
+    return *array || !name;
+}
 
 static void print_trial(const char *left_out, const struct trial_summary *trial)
 {
@@ -182,13 +194,13 @@ static cJSON *summary_json(const struct model *model, const struct training_set 
     return NULL;
 }
 
-enum status train_store(const char *db_path, bool json)
+enum status train_store(const char *db_path, const struct model *array, bool json)
 {
     blas_use_all_cores();
     struct error err;
     struct training_set set;
     struct store *store = store_open(db_path, STORE_WRITE, &err);
-    struct model *model = store ? train(store, &console_progress, &set, &err) : NULL;
+    struct model *model = store ? train(store, array, &console_progress, &set, &err) : NULL;
     struct model_origin origin;
     const bool trained = model && model_origin_read(store, model, &origin, &err);
     store_close(store);
@@ -211,7 +223,13 @@ enum status train_store(const char *db_path, bool json)
 
 static enum status run(const struct call *call)
 {
-    return train_store(call_text(call, &db_option), call_flag(call, &json_option));
+    struct error err;
+    struct model *array;
+    if (!call_start_array(call, &array, &err))
+        return console_fail(&err);
+    const enum status status = train_store(call_text(call, &db_option), array, call_flag(call, &json_option));
+    model_destroy(array);
+    return status;
 }
 
 const struct command train_command = {
@@ -220,6 +238,6 @@ const struct command train_command = {
     .details = "The new model becomes the current one, and a running 'pinna serve' takes it up. If training fails, the "
                "current "
                "model stays; 'pinna use' goes back to an earlier one.",
-    .options = (const struct option_spec *const[]){&db_option, &json_option, NULL},
+    .options = (const struct option_spec *const[]){&db_option, &start_array_option, &json_option, NULL},
     .run = run,
 };

@@ -24,7 +24,7 @@ static void measure_room(struct pool *pool, uint64_t seed, const char *path, str
     struct simulated_rig *rig = simulated_rig_create(&config, &error);
     struct store *store = rig ? store_open(path, STORE_CREATE, &error) : NULL;
     if (!store || !simulated_sweep(rig, store, plan, NULL, &error) ||
-        !corpus_read(pool, store, NULL, &trainers, &corpus, &error) ||
+        !corpus_read(pool, store, NULL, NULL, &trainers, &corpus, &error) ||
         !cue_trainers_measure(&trainers, pool, &corpus, &(struct suspects){.pool = pool}, &metric, &error))
         errx(1, "%s", error.message);
     *separations = metric.separations;

@@ -126,7 +126,7 @@ static void find_concerns(const struct model *model, struct concerns *concerns)
         .poor = falls_short(calibration_headline(calibration), 0.8, ripple ? most_error_deg : 2 * most_error_deg),
         .too_coarse = falls_short(&trials->clouds_left_out, 0.75, ripple ? most_error_deg : INFINITY),
         .only_spots = knows_only_spots(model),
-        .untested = trials->clouds_left_out.asked < FEWEST_TO_TEST,
+        .untested = trials->clouds_left_out.asked < FEWEST_TO_TEST && !calibration->header->bridged,
     };
     list_clouds(model, is_vague, 0, &concerns->vague);
     list_clouds(model, is_weak, 0, &concerns->weak);

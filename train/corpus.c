@@ -94,11 +94,14 @@ static bool add_take(void *context, const struct take *take, struct error *err)
     return done && pool_ok(reading->pool, err);
 }
 
-static bool check_enough(const struct training_set *set, struct error *err)
+static bool check_enough(const struct corpus *corpus, struct error *err)
 {
+    const struct training_set *set = &corpus->set;
     if (!set->takes)
         return error_set(err,
                          "there are no takes to train on; record some with 'pinna acquire', or use 'pinna import'");
+    if (set->clouds < 3 && corpus->array)
+        return error_set(err, "the takes are from only %zu of the 3 or more directions needed", set->clouds);
     if (set->clouds < 3)
         return error_set(err,
                          "the takes are from only %zu of the 3 or more places needed; record white noise about "
@@ -113,7 +116,8 @@ static bool check_enough(const struct training_set *set, struct error *err)
 static bool read_once(struct corpus_reading *reading, struct store *store, struct error *err)
 {
     struct corpus *corpus = reading->corpus;
-    const struct take_plan plan = {corpus->set.takes, corpus->set.clouds, corpus->channels};
+    const struct take_plan plan = {corpus->set.takes, corpus->set.clouds, corpus->channels, &corpus->set,
+                                   corpus->array};
     corpus->take_count = corpus->cloud_count = reading->steady_takes = 0;
     if (!cue_trainers_start(reading->trainers, &plan, err) ||
         !takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err))
@@ -126,7 +130,7 @@ static bool read_once(struct corpus_reading *reading, struct store *store, struc
 static bool read_takes(struct corpus_reading *reading, struct store *store, struct error *err)
 {
     struct corpus *corpus = reading->corpus;
-    if (!sweeps_training_set(store, &corpus->set, err) || !check_enough(&corpus->set, err))
+    if (!sweeps_training_set(store, &corpus->set, err) || !check_enough(corpus, err))
         return false;
     corpus->channels = (size_t)channel_layout_count(corpus->set.layout);
     corpus->takes = POOL_NEW(reading->pool, struct corpus_take, corpus->set.takes);
@@ -140,10 +144,10 @@ static bool read_takes(struct corpus_reading *reading, struct store *store, stru
     return read_once(reading, store, err);
 }
 
-bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct cue_trainers *trainers,
-                 struct corpus *corpus, struct error *err)
+bool corpus_read(struct pool *pool, struct store *store, const struct model *array, const struct progress *progress,
+                 struct cue_trainers *trainers, struct corpus *corpus, struct error *err)
 {
-    *corpus = (struct corpus){.bandwidth_hz = CUE_RATE_HZ};
+    *corpus = (struct corpus){.array = array, .bandwidth_hz = CUE_RATE_HZ};
     struct corpus_reading reading = {pool, corpus, trainers, progress, 0};
     return store_begin_reading(store, err) && store_end(store, read_takes(&reading, store, err), err);
 }

@@ -3,7 +3,7 @@
 #ifndef TRAIN_CORPUS_H
 #define TRAIN_CORPUS_H
 
-#include "core/model/calibration.h"
+#include "core/model/model.h"
 #include "core/progress.h"
 #include "db/sweeps.h"
 
@@ -27,6 +27,7 @@ struct corpus_cloud {
 
 struct corpus {
     struct training_set set;
+    const struct model *array; /* as for train */
     size_t take_count, cloud_count;
     struct corpus_take *takes; /* cloud by cloud, each in the order of storing */
     struct corpus_cloud *clouds;
@@ -40,8 +41,8 @@ struct cue_trainers;
 
 /* Reads the chosen sweeps, a take at a time, and starts the trainers and has them hear each. Says what to record if the
  * takes are too few to train on. */
-bool corpus_read(struct pool *pool, struct store *store, const struct progress *progress, struct cue_trainers *trainers,
-                 struct corpus *corpus, struct error *err);
+bool corpus_read(struct pool *pool, struct store *store, const struct model *array, const struct progress *progress,
+                 struct cue_trainers *trainers, struct corpus *corpus, struct error *err);
 
 /* Marks a take as not usable. */
 void corpus_set_aside(struct corpus *corpus, size_t cloud, size_t take);

@@ -13,6 +13,8 @@
 struct take_plan {
     size_t takes, clouds;
     size_t channels; /* of every take */
+    const struct training_set *set;
+    const struct model *array; /* NULL, or the device as a preset or a table of capsules has it */
 };
 
 /* Takes come cloud by cloud, and both are numbered from 0 in that order. */
@@ -51,7 +53,7 @@ struct cloud_errors {
 
 /* All that is known once every take has been heard. */
 struct placement {
-    const struct calibration *calibration;
+    const struct calibration *calibration; /* a trainer that bridges its gaps says so in its header */
     const struct cloud_place *clouds;
     double bandwidth_hz; /* that all takes have */
     const struct progress *progress;

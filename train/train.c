@@ -215,9 +215,9 @@ static bool build_cues(struct training *training, struct error *err)
     return any ? check_labels_were_learnt(training, err) : explain_no_cue(training, err);
 }
 
-static struct model *build(struct training *training, struct store *store, struct error *err)
+static struct model *build(struct training *training, struct store *store, const struct model *array, struct error *err)
 {
-    if (!corpus_read(&training->pool, store, training->progress, &training->trainers, &training->corpus, err))
+    if (!corpus_read(&training->pool, store, array, training->progress, &training->trainers, &training->corpus, err))
         return NULL;
     progress_report(training->progress, "Mapping the clouds", 0, 0);
     if (!place_clouds(training, err) ||
@@ -228,10 +228,11 @@ static struct model *build(struct training *training, struct store *store, struc
     return model_assemble(training->calibration.part, training->cues, training->trainers.count, err);
 }
 
-struct model *train(struct store *store, const struct progress *progress, struct training_set *set, struct error *err)
+struct model *train(struct store *store, const struct model *array, const struct progress *progress,
+                    struct training_set *set, struct error *err)
 {
     struct training training = {.progress = progress, .suspects = {.pool = &training.pool}};
-    struct model *model = build(&training, store, err);
+    struct model *model = build(&training, store, array, err);
     *set = training.corpus.set;
     cue_trainers_end(&training.trainers);
     pool_release(&training.pool);

@@ -7,7 +7,9 @@
 #include "db/sweeps.h"
 
 /* Trains on the chosen sweeps, stores the model and makes it current. On failure the store is as it was.
- * set says what was trained on. progress may be NULL. */
-struct model *train(struct store *store, const struct progress *progress, struct training_set *set, struct error *err);
+ * set says what was trained on. array is NULL, or the model of a preset or a table of capsules to start from.
+ * progress may be NULL. */
+struct model *train(struct store *store, const struct model *array, const struct progress *progress,
+                    struct training_set *set, struct error *err);
 
 #endif

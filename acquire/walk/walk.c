@@ -14,10 +14,12 @@ enum {
     FEWEST_PIVOTS = 3,     /* two would not tell which way round the angles grow */
     PIVOT_PATIENCE_S = 30, /* for going there and starting to talk */
     ENDING_SILENCE_S = 15,
-    LOOK_EVERY_S = 10, /* of speech, as are the next three */
+    LOOK_EVERY_S = 10, /* of speech, as are the next five */
     SHORTEST_WALK_S = 90,
+    SHORTEST_KNOWN_WALK_S = 30, /* of an array whose places are known */
     LONGEST_WALK_S = 600,
     THIN_SECTOR_S = 4,
+    THIN_KNOWN_SECTOR_S = 1,
     UNTIMED_PAUSE_S = 60, /* stands for the time that passes at a question, or between two runs */
 };
 static const double BUFFER_S = 4; /* the microphone runs on while a take is written and the directions are counted */
@@ -31,6 +33,8 @@ struct walk_dialogue {
     struct pcm *mic;
     bool keep_all;
     struct session *session;
+    const struct model *array;
+    walk_counter *count;
     struct speech_catcher *catcher;
     double time_s; /* at which the next second starts */
     size_t pivot_takes;
@@ -166,18 +170,18 @@ static size_t walked_s(const struct walk_dialogue *walk)
 }
 
 /* Returns whether no direction is thin. */
-static bool tell_what_is_thin(const struct walk_dialogue *walk, walk_counter *count)
+static bool tell_what_is_thin(const struct walk_dialogue *walk)
 {
     const struct attendant *attendant = walk->session->attendant;
     size_t seconds[WALK_SECTORS];
     struct error too_early;
-    if (!count(walk->session->store, seconds, &too_early)) {
+    if (!walk->count(walk->session->store, walk->array, seconds, &too_early)) {
         attendant->tell("%zu s of speech; too little to tell the directions apart yet", walked_s(walk));
         return false;
     }
     char thin[WALK_SECTORS * sizeof ", 330"] = "";
     for (size_t sector = 0; sector < WALK_SECTORS; sector++)
-        if (seconds[sector] < THIN_SECTOR_S && is_within_reach(walk, sector))
+        if (seconds[sector] < (walk->array ? THIN_KNOWN_SECTOR_S : THIN_SECTOR_S) && is_within_reach(walk, sector))
             sprintf(thin + strlen(thin), "%s%zu", *thin ? ", " : "", sector * 360 / WALK_SECTORS);
     if (*thin)
         attendant->tell("%zu s of speech; still thin near %s degrees", walked_s(walk), thin);
@@ -186,13 +190,27 @@ static bool tell_what_is_thin(const struct walk_dialogue *walk, walk_counter *co
     return !*thin;
 }
 
-static bool record_walk(struct walk_dialogue *walk, walk_counter *count, struct error *err)
+/* The pivots are enough to show a line. */
+static const char *choose_route(const struct walk_dialogue *walk)
 {
+    size_t seconds[WALK_SECTORS];
+    struct error too_early;
+    if (!walk->count(walk->session->store, walk->array, seconds, &too_early) || seconds[WALK_SECTORS / 2] != SIZE_MAX)
+        return "Now walk slowly round the microphone and keep talking, about a minute for each round.";
+    return seconds[0] != SIZE_MAX
+               ? "The capsules lie on a line, whose two sides sound alike, so only its front is calibrated. Now walk "
+                 "slowly to and fro in front of it, from its left to its right, and keep talking."
+               : "The capsules lie on a line, whose two sides sound alike, so only its left is calibrated. Now walk "
+                 "slowly to and fro on its left, from the front to the back, and keep talking.";
+}
+
+static bool record_walk(struct walk_dialogue *walk, struct error *err)
+{
+    char question[300];
+    snprintf(question, sizeof question,
+             "%s To end early, be silent for a while. Press Enter to start:", choose_route(walk));
     bool skipped, talking = true, enough = false;
-    if (!ask(walk,
-             "Now walk slowly round the microphone and keep talking, about a minute for each round. To end early, be "
-             "silent for a while. Press Enter to start:",
-             &skipped, err))
+    if (!ask(walk, question, &skipped, err))
         return false;
     while (!skipped && talking && !enough && walked_s(walk) < LONGEST_WALK_S) {
         char name[32]; /* new even if clouds have been dropped, as takes never share a number */
@@ -200,7 +218,8 @@ static bool record_walk(struct walk_dialogue *walk, walk_counter *count, struct 
         if (!store_speech(walk, (struct take){.cloud = name, .azimuth_deg = NAN}, ENDING_SILENCE_S, &talking, err))
             return false;
         if (!talking || walked_s(walk) % LOOK_EVERY_S == 0)
-            enough = tell_what_is_thin(walk, count) && walked_s(walk) >= SHORTEST_WALK_S;
+            enough =
+                tell_what_is_thin(walk) && walked_s(walk) >= (walk->array ? SHORTEST_KNOWN_WALK_S : SHORTEST_WALK_S);
     }
     walk->session->attendant->tell("\aThe walk has ended");
     return walked_s(walk) || error_set(err, "no speech was heard during the walk");
@@ -224,12 +243,13 @@ static bool resume(struct walk_dialogue *walk, struct error *err)
     return takes_visit_ends(session->store, session->sweep_id, note_time, walk, err);
 }
 
-bool walk_run(struct pcm *mic, bool keep_all, struct session *session, walk_counter *count, struct error *err)
+bool walk_run(struct pcm *mic, bool keep_all, struct session *session, const struct model *array, walk_counter *count,
+              struct error *err)
 {
-    struct walk_dialogue walk = {mic, keep_all, session,
-                                 .catcher = speech_catcher_create(mic, session->attendant, err)};
+    struct walk_dialogue walk = {mic,   keep_all, session,
+                                 array, count,    .catcher = speech_catcher_create(mic, session->attendant, err)};
     const bool walked = walk.catcher && (!session->layout.offered || resume(&walk, err)) && record_pivots(&walk, err) &&
-                        record_walk(&walk, count, err);
+                        record_walk(&walk, err);
     speech_catcher_destroy(walk.catcher);
     return walked;
 }

@@ -147,6 +147,8 @@ enum gap_kind coverage_gap_kind(const struct calibration *calibration, size_t cl
     const double gap_deg = coverage_gap_deg(calibration, cloud);
     if (!header->closed && cloud == count - 1)
         return GAP_OUTSIDE;
+    if (header->bridged)
+        return gap_deg > COVERAGE_BRIDGED_DEG ? GAP_HOLE : GAP_USUAL;
     if (!header->circles)
         return gap_deg > COVERAGE_SCATTERED_HOLE_DEG ? GAP_HOLE : GAP_USUAL;
     if (coverage_is_hole(coverage_gap_deg(calibration, cloud + count - 1), gap_deg,

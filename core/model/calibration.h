@@ -37,7 +37,8 @@ struct calibration_header {
     uint32_t closed;              /* 1 if the clouds go all the way round */
     uint32_t circles;             /* the clouds below are those of the best-covered; 0 if they lie anywhere */
     uint32_t labelled_links; /* between neighbours in the map, that their labels made because their sound did not */
-    uint64_t leading_cue;    /* whose errors the clouds hold: the first of the model's that is on */
+    uint32_t leading_cue;    /* whose errors the clouds hold: the first of the model's that is on */
+    uint32_t bridged;        /* 1 if the capsules' places were given, which bridge far wider gaps between the clouds */
     double lowest_label_deg; /* azimuths are given in the 360 degrees from here, as the labels were; NaN if none was */
     double step_deg;         /* the median, between neighbouring clouds */
     double take_level_dbfs;
@@ -128,6 +129,9 @@ bool coverage_is_hole(double before_deg, double gap_deg, double after_deg, doubl
 
 /* Clouds that lie anywhere fall unevenly, and the cue that learns from them bridges any gap up to this. */
 #define COVERAGE_SCATTERED_HOLE_DEG 30
+
+/* The widest gap that known places of the capsules bridge. Across more, a fit is worse than the places alone. */
+#define COVERAGE_BRIDGED_DEG 135.0
 
 enum gap_kind {
     GAP_USUAL,

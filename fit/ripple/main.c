@@ -109,7 +109,7 @@ static void trial_room_add_sounds(struct trial_room *room, struct simulated_rig_
 static void trial_room_solve(struct trial_room *room)
 {
     model_destroy(room->model);
-    room->model = train(room->store, NULL, &(struct training_set){0}, &error);
+    room->model = train(room->store, NULL, NULL, &(struct training_set){0}, &error);
     require(room->model && ripple_model_open(model_part(room->model, "ripple"), &room->ripple, &error));
     struct search *search = search_create(&room->ripple, &error);
     require(search);

@@ -3,7 +3,7 @@
 import pytest
 
 from card import BOARDS, Card
-from program import BUILD, json_lines
+from program import BUILD, json_lines, pinna
 from rig import Rig, stored
 
 pytestmark = pytest.mark.optimised
@@ -30,6 +30,21 @@ def test_a_sweep_survives_a_boards_quirk(tmp_path, name, rotations, fault, chann
     assert f"Recording channels {channels}" in said and "does not hear" not in said
     assert "overrun" in said if fault == "late" else said.count("with its channels rotated") == 2
     assert len(stored(rig.db)) == 7 and max(errors_deg(rig.db)) < 3
+
+
+def test_a_sweep_with_a_preset_finds_the_board_and_needs_three_stops(tmp_path):
+    with Rig(Card(BUILD, tmp_path, **BOARDS["respeaker-usb"]), tmp_path / "s.db", "0:240:120", passes=1) as rig:
+        said = rig.acquire("--turn-speed", 360, "--mic", "default", "--array", "respeaker-usb")
+    assert "Recording from hw:CARD=Room" in said and "Recording channels 1-4 of 6" in said
+    summary = json_lines("train", "--db", rig.db, "--array", "respeaker-usb", "--json")[0]
+    assert (summary["verdict"], summary["full_circle"], summary["not_covered"]) == ("good", True, [])
+    said = pinna("train", "--db", rig.db, "--array", "uma-8", status=1).stderr
+    assert "the takes hold channels 1-4 of 6, but" in said
+
+
+def test_a_sweep_with_a_preset_names_the_cure_for_other_firmware(tmp_path):
+    with Rig(Card(BUILD, tmp_path, **BOARDS["respeaker-xvf3800"] | {"wiring": "mm"}), tmp_path / "s.db") as rig:
+        assert "install Seeed's 6-channel firmware" in rig.acquire("--array", "respeaker-xvf3800", status=1)
 
 
 def test_a_ring_that_may_have_turned_round_is_not_added_to(tmp_path):

@@ -9,15 +9,15 @@ from functools import partial
 import numpy as np
 import pytest
 
-from card import Card
+from card import BOARDS, Card
 from program import BUILD, PINNA, json_lines, pinna
 from simulated import BOARD, Talker, scene
 from stores import sql
 
 
-def walk(card, db, walker, skipping=(), interrupt_at=None, status=0, **options):
+def walk(card, db, walker, *more, skipping=(), interrupt_at=None, status=0, **options):
     """What pinna said. walker is who talks during the walk itself."""
-    command = [PINNA, "acquire", "--db", db, "--mic", "mic", "--walk"]
+    command = [PINNA, "acquire", "--db", db, "--mic", "mic", "--walk", *more]
     pipes = {"stdin": subprocess.PIPE, "stderr": subprocess.PIPE, "stdout": subprocess.DEVNULL}
     said = ""
     with subprocess.Popen(command, env=card.env, text=True, bufsize=1, **pipes, **options) as run:
@@ -57,6 +57,31 @@ def test_an_interrupted_walk_goes_on_and_then_locates_in_another_room(tmp_path):
     sounds = [scene(tmp_path / f"{azimuth}.wav", [Talker(azimuth)], seed=2, **BOARD) for azimuth in azimuths_deg]
     lines = json_lines("locate", "--db", db, *sounds)
     assert [line["azimuth_deg"] for line in lines] == pytest.approx(azimuths_deg, abs=6)
+
+
+@pytest.mark.optimised
+@pytest.mark.parametrize("capsules, spacing_m", [(2, 0.058), (4, 0.05)])
+def test_a_walk_round_a_line_calibrates_its_front(tmp_path, capsules, spacing_m):
+    line = {"capsules": capsules, "body_m": spacing_m, "line": 1}
+    said = walk(Card(BUILD, tmp_path, **line), tmp_path / "s.db", Talker(0, turn_deg_s=6))
+    assert "only its front is calibrated" in said and "no direction is thin" in said
+    assert len(takes(tmp_path / "s.db")) <= 12 + 100
+    azimuths_deg = [-50, -20, 10, 40]
+    sounds = [scene(tmp_path / f"{azimuth}.wav", [Talker(azimuth)], seed=2, **line) for azimuth in azimuths_deg]
+    lines = json_lines("locate", "--db", tmp_path / "s.db", *sounds)
+    assert [(line["azimuth_deg"] + 180) % 360 - 180 for line in lines] == pytest.approx(azimuths_deg, abs=6)
+
+
+@pytest.mark.optimised
+def test_with_a_preset_one_round_is_enough_however_the_board_is_mounted(tmp_path):
+    turned = BOARDS["respeaker-usb"] | {"places_mm": "32 0 0 32 -32 0 0 -32"}
+    db, ring = tmp_path / "s.db", {"capsules": 4, "body_m": 0.032}
+    said = walk(Card(BUILD, tmp_path, **turned), db, Talker(0, turn_deg_s=12), "--array", "respeaker-usb")
+    assert "Recording channels 1-4 of 6" in said and len(takes(db)) <= 12 + 40
+    azimuths_deg = [20, 130, 225, 310]
+    sounds = [scene(tmp_path / f"{azimuth}.wav", [Talker(azimuth)], seed=2, **ring) for azimuth in azimuths_deg]
+    lines = json_lines("locate", "--db", db, *sounds)
+    assert [line["azimuth_deg"] for line in lines] == pytest.approx(azimuths_deg, abs=4)
 
 
 def test_a_fan_is_not_stored_and_silence_ends_the_walk(tmp_path):

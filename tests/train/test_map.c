@@ -22,7 +22,7 @@ static int measure_arc(void **state)
     struct cue_trainers trainers = {0};
     struct cue_metric metric;
     struct store *store = store_open("arc.db", STORE_READ, &err);
-    assert_ok(store && corpus_read(&pool, store, NULL, &trainers, &corpus, &err) &&
+    assert_ok(store && corpus_read(&pool, store, NULL, NULL, &trainers, &corpus, &err) &&
                   cue_trainers_measure(&trainers, &pool, &corpus, &(struct suspects){.pool = &pool}, &metric, &err),
               &err);
     separations = metric.separations;

@@ -69,7 +69,7 @@ static void training_ends_in_the_old_model_or_a_new_one(void **state)
         const int64_t before = current_id(store);
         struct training_set set;
         until_failure = nth;
-        struct model *model = train(store, NULL, &set, &err);
+        struct model *model = train(store, NULL, NULL, &set, &err);
         reached = until_failure < 0;
         until_failure = -1;
         assert_that(model || (reached && strstr(err.message, "memory")), "at %ld: %s", nth, err.message);

@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "core/array/bearing.h"
+#include "core/array/presets.h"
 #include "core/fix.h"
 #include "core/quantile.h"
 #include "train/array/heights.h"
@@ -48,16 +49,11 @@ static size_t keep_level_ring(const struct array_evidence *evidence, struct sigh
 static bool fit_model(struct pool *pool, const struct array_evidence *evidence, struct sighting *sightings,
                       size_t count, struct round_body *body, struct array_model *model, struct error *err)
 {
-    struct geometry known;
     body->geometry.channels = (uint32_t)evidence->clouds->channels;
-    if (evidence->known) {
-        known = *evidence->known;
-        geometry_align(&known, sightings, count);
-    }
     for (size_t n = 0; !evidence->elevations_known && !evidence->known && n < count; n++)
         sightings[n].s[2] = 0;
     const bool has_heights = evidence->known || sightings_differ_in_height(sightings, count);
-    if (!round_body_fit(body, sightings, count, evidence->known ? &known : NULL, err))
+    if (!round_body_fit(body, sightings, count, evidence->known, err))
         return false;
     geometry_centre(&body->geometry);
     if (!array_model_create(pool, &body->geometry, ARRAY_MOST_ORDERS, model, err))
@@ -144,13 +140,30 @@ static double usual_gap_deg(const struct array_evidence *evidence, double *scrat
     return quantile(scratch, evidence->count, 0.5);
 }
 
-/* A known geometry holds all round, unless it is a line, whose sides only the sightings can choose between. */
-static void mark_open_sides(const struct array_evidence *evidence, double *scratch, struct array_header *header)
+/* Of a line, that which all the sightings were on. NaN if they were on both, or along it. */
+static double heard_side_deg(const struct array_evidence *evidence, double axis_deg)
 {
+    bool left = false, right = false;
+    for (size_t n = 0; n < evidence->count; n++) {
+        const double sine = sin((sighting_azimuth_deg(&evidence->sightings[n]) - axis_deg) * RAD_PER_DEG);
+        left |= sine > OFF_AXIS_SINE;
+        right |= sine < -OFF_AXIS_SINE;
+    }
+    return left == right ? NAN : axis_deg + (left ? 90 : -90);
+}
+
+/* A known line holds along all of the side that the sightings chose. */
+static void mark_open_sides(const struct array_evidence *evidence, double *scratch, struct array_model *model)
+{
+    struct array_header *header = model->header;
     double axis_deg;
-    if (evidence->known && !geometry_is_line(evidence->known, &axis_deg))
+    if (evidence->known && geometry_is_line(&header->geometry, &axis_deg) &&
+        !isnan(heard_side_deg(evidence, axis_deg))) {
+        array_face(model, heard_side_deg(evidence, axis_deg));
         return;
-    const double open_deg = fmax(OPEN_GAP_DEG, 2 * usual_gap_deg(evidence, scratch));
+    }
+    const double open_deg =
+        evidence->known ? COVERAGE_BRIDGED_DEG : fmax(OPEN_GAP_DEG, 2 * usual_gap_deg(evidence, scratch));
     for (size_t n = 0; n < evidence->count; n++)
         for (size_t sector = 0; gap_after_deg(evidence, n) > open_deg && sector < ARRAY_SECTORS; sector++) {
             const double past_deg =
@@ -190,7 +203,7 @@ static bool validate(struct pool *pool, const struct array_evidence *evidence, s
     double *misses_deg = POOL_NEW(pool, double, evidence->count), *scratch = POOL_NEW(pool, double, evidence->count);
     if (!pool_ok(pool, err))
         return false;
-    mark_open_sides(evidence, scratch, model->header);
+    mark_open_sides(evidence, scratch, model);
     const bool is_untried = evidence->count < FEWEST_TO_VALIDATE;
     if (geometry_is_line(&model->header->geometry, &(double){0}) && (is_untried || array_model_is_bare(model)))
         model->header->traits |= ARRAY_MIRRORED;

@@ -6,9 +6,9 @@
 
 struct array_evidence {
     const struct array_clouds *clouds;
-    struct sighting *sightings; /* three or more, or two if the geometry is known */
+    struct sighting *sightings; /* three or more */
     size_t count;
-    const struct geometry *known; /* NULL, or where the capsules are, turned or mirrored in any way */
+    const struct geometry *known; /* NULL, or where the capsules are said to be, in the sightings' frame */
     size_t bins;                  /* that the takes fill */
     double sigma_deg;             /* of the sightings' directions */
     bool elevations_known;        /* or else they are only guessed */

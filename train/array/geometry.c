@@ -18,6 +18,9 @@ enum { FIT_ROUNDS = 12, LOCATING_ROUNDS = 12 };
 #define MIDDLE_M 0.01
 #define LATENCY_M 0.01
 #define SHELL 0.3
+/* Of the leads: a talker 45 degrees up shortens them, and a sphere lengthens those of low notes. */
+#define LEAST_STRETCH 0.7
+#define MOST_STRETCH 1.5
 
 double sighting_azimuth_deg(const struct sighting *sighting)
 {
@@ -175,26 +178,45 @@ bool round_body_fit(struct round_body *body, struct sighting *sightings, size_t 
     return true;
 }
 
-/* The turn that fits best has the angle of sum conj(place) lead s, with places and directions as complex numbers. The
- * mirror image does the same for the places' conjugates. */
-void geometry_align(struct geometry *geometry, const struct sighting *sightings, size_t count)
+static struct geometry turned(struct geometry geometry, double turn_deg, bool mirror)
 {
-    double complex plain = 0, mirrored = 0;
+    const double complex turn = cexp(I * turn_deg * RAD_PER_DEG);
+    for (float(*place_m)[3] = geometry.place_m; place_m < geometry.place_m + geometry.channels; place_m++) {
+        const double complex place = turn * CMPLX((*place_m)[0], mirror ? -(*place_m)[1] : (*place_m)[1]);
+        (*place_m)[0] = (float)creal(place);
+        (*place_m)[1] = (float)cimag(place);
+    }
+    return geometry;
+}
+
+/* The share of the leads that a geometry about its mean leaves unexplained, when stretched as suits them best. */
+static double misfit_share(const struct geometry *geometry, const struct sighting *sightings, size_t count)
+{
+    double own = 1e-12, shared = 0, heard = 1e-12;
     for (const struct sighting *sighting = sightings; sighting < sightings + count; sighting++)
         for (size_t m = 0; m < geometry->channels; m++) {
-            const double complex place = CMPLX(geometry->place_m[m][0], geometry->place_m[m][1]);
-            const double complex heard =
-                sighting->weight * sighting->cloud->lead_m[m] * CMPLX(sighting->s[0], sighting->s[1]);
-            plain += conj(place) * heard;
-            mirrored += place * heard;
+            const double own_m = geometry_lead_m(geometry, m, sighting->s), heard_m = sighting->cloud->lead_m[m];
+            own += sighting->weight * own_m * own_m;
+            shared += sighting->weight * own_m * heard_m;
+            heard += sighting->weight * heard_m * heard_m;
         }
-    const bool mirror = cabs(mirrored) > cabs(plain);
-    const double complex turn = cexp(I * carg(mirror ? mirrored : plain));
-    for (float(*place_m)[3] = geometry->place_m; place_m < geometry->place_m + geometry->channels; place_m++) {
-        const double complex turned = turn * CMPLX((*place_m)[0], mirror ? -(*place_m)[1] : (*place_m)[1]);
-        (*place_m)[0] = (float)creal(turned);
-        (*place_m)[1] = (float)cimag(turned);
+    const double stretch = fmin(fmax(shared / own, LEAST_STRETCH), MOST_STRETCH);
+    return sqrt(fmax(heard - 2 * stretch * shared + stretch * stretch * own, 0) / heard);
+}
+
+bool geometry_align(struct geometry *geometry, const struct sighting *sightings, size_t count)
+{
+    enum { TURNS = 720 };
+    geometry_centre(geometry);
+    const struct geometry given = *geometry;
+    double least = INFINITY;
+    for (size_t step = 0; step < 2 * TURNS; step++) {
+        const struct geometry tried = turned(given, 360.0 * (double)step / TURNS, step >= TURNS);
+        const double misfit = misfit_share(&tried, sightings, count);
+        *geometry = misfit < least ? tried : *geometry;
+        least = fmin(misfit, least);
     }
+    return least <= MOST_LEAD_MISFIT;
 }
 
 /* One axis at a time. */

@@ -5,6 +5,8 @@
 
 #include "train/array/clouds.h"
 
+#define MOST_LEAD_MISFIT 0.35 /* of the leads, as a share of their size */
+
 /* A cloud, and the direction that it is taken to have come from. */
 struct sighting {
     size_t index;
@@ -34,8 +36,9 @@ bool round_body_fit(struct round_body *body, struct sighting *sightings, size_t 
 /* Whether round_body_fit can tell the heights from these sightings. */
 bool sightings_differ_in_height(const struct sighting *sightings, size_t count);
 
-/* Turns a geometry about the vertical, and mirrors it if need be, to fit sightings from two or more directions. */
-void geometry_align(struct geometry *geometry, const struct sighting *sightings, size_t count);
+/* Turns a geometry about the vertical, and mirrors it if need be, to fit sightings from two or more directions. Returns
+ * whether it then explains their leads, as it does not with capsules in another order or with another device. */
+bool geometry_align(struct geometry *geometry, const struct sighting *sightings, size_t count);
 
 /* Moves s to where it best explains a cloud's leads, and returns the root mean square of what is left of them. What the
  * geometry cannot hear of s stays as it is. */

@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "core/array/bearing.h"
+#include "core/array/presets.h"
 #include "train/array/capsules.h"
 #include "train/array/fit.h"
 #include "train/array/walk.h"
@@ -21,7 +22,9 @@ struct array_trainer {
     size_t tried[ARRAY_MOST_CHANNELS], tried_count; /* of the takes' channels */
     uint32_t roles[CHANNEL_ROLES];                  /* of those, once the last take has been heard */
     struct array_clouds clouds;                     /* then of the capsules alone */
-    struct walk_fit walk;                           /* has sightings if the clouds were placed as a walk */
+    struct array_header given; /* of the plan's array; its geometry is of the channels that are tried, and then kept */
+    struct geometry aligned;
+    struct walk_fit walk; /* has sightings if the clouds were placed as a walk */
 };
 
 static void destroy(struct cue_trainer *base)
@@ -32,6 +35,44 @@ static void destroy(struct cue_trainer *base)
     free(trainer);
 }
 
+/* Takes of another number of channels than the device has are taken to hold just its capsules. */
+static bool try_given_channels(struct array_trainer *trainer, struct error *err)
+{
+    const struct channel_layout taken = trainer->plan.set->layout,
+                                device = trainer->plan.array->calibration.header->layout;
+    struct array_model given;
+    if (!array_model_open(model_part(trainer->plan.array, ARRAY_CUE_NAME), (size_t)device.offered, &given, err))
+        return false;
+    const bool same_device =
+        taken.offered == device.offered || (given.header->traits & ARRAY_ANY_DEVICE && taken.offered > device.offered);
+    trainer->given = *given.header;
+    trainer->given.playback_slot = same_device ? given.header->playback_slot : -1;
+    for (size_t m = 0; m < given.channels && (same_device || trainer->plan.channels == given.channels); m++) {
+        const uint64_t place =
+            same_device ? channel_layout_places(taken, UINT64_C(1) << given.header->slot[m]) : UINT64_C(1) << m;
+        if (!place)
+            continue;
+        memcpy(trainer->given.geometry.place_m[trainer->tried_count], given.header->geometry.place_m[m],
+               sizeof(float[3]));
+        trainer->tried[trainer->tried_count++] = (size_t)__builtin_ctzll(place);
+    }
+    char texts[2][CHANNEL_TEXT_BYTES];
+    return trainer->tried_count >= 2 ||
+           error_set(err, "the takes hold %s, but the capsules of --array are %s; name another, or train without it",
+                     channel_layout_text(taken, texts[0]), channel_layout_text(device, texts[1]));
+}
+
+static bool choose_channels(struct array_trainer *trainer, struct error *err)
+{
+    if (trainer->plan.array)
+        return try_given_channels(trainer, err);
+    trainer->given.playback_slot = -1;
+    trainer->tried_count = MIN(trainer->plan.channels, ARRAY_MOST_CHANNELS);
+    for (size_t m = 0; m < trainer->tried_count; m++)
+        trainer->tried[m] = m * trainer->plan.channels / trainer->tried_count;
+    return true;
+}
+
 static struct cue_trainer *create(const struct take_plan *plan, struct error *err)
 {
     struct array_trainer *trainer = NEW(struct array_trainer, 1, err);
@@ -39,11 +80,9 @@ static struct cue_trainer *create(const struct take_plan *plan, struct error *er
         return NULL;
     trainer->trainer.kind = &array_trainer_kind;
     trainer->plan = *plan;
-    trainer->tried_count = MIN(plan->channels, ARRAY_MOST_CHANNELS);
-    for (size_t m = 0; m < trainer->tried_count; m++)
-        trainer->tried[m] = m * plan->channels / trainer->tried_count;
-    if (plan->channels < 2 ||
-        array_clouds_create(&trainer->pool, plan->clouds, trainer->tried_count, &trainer->clouds, err))
+    if (choose_channels(trainer, err) &&
+        (plan->channels < 2 ||
+         array_clouds_create(&trainer->pool, plan->clouds, trainer->tried_count, &trainer->clouds, err)))
         return &trainer->trainer;
     destroy(&trainer->trainer);
     return NULL;
@@ -56,6 +95,28 @@ static uint64_t channels_in_role(const struct array_trainer *trainer, enum chann
     for (size_t m = 0; m < trainer->tried_count; m++)
         channels |= (uint64_t)(trainer->roles[role] >> m & 1) << trainer->tried[m];
     return channels;
+}
+
+static void keep_places(struct geometry *geometry, uint32_t capsules)
+{
+    geometry->channels = 0;
+    for (size_t m = 0; m < ARRAY_MOST_CHANNELS; m++)
+        if (capsules >> m & 1)
+            memmove(geometry->place_m[geometry->channels++], geometry->place_m[m], sizeof *geometry->place_m);
+}
+
+/* NULL without an array, or if its capsules are in one place, as an ambisonic microphone's are. */
+static const struct geometry *given_geometry(const struct array_trainer *trainer)
+{
+    return geometry_span_m(&trainer->given.geometry) > 0 ? &trainer->given.geometry : NULL;
+}
+
+/* The same in the sightings' frame, and NULL too if they do not bear it out. */
+static const struct geometry *aligned_geometry(struct array_trainer *trainer, const struct sighting *sightings,
+                                               size_t count)
+{
+    trainer->aligned = trainer->given.geometry;
+    return given_geometry(trainer) && geometry_align(&trainer->aligned, sightings, count) ? &trainer->aligned : NULL;
 }
 
 static bool add_take(struct cue_trainer *base, const struct training_take *take, struct error *err)
@@ -75,6 +136,7 @@ static bool add_take(struct cue_trainer *base, const struct training_take *take,
         array_clouds_settle(&trainer->clouds);
         capsules_find(&trainer->clouds, ARRAY_BINS, trainer->roles);
         array_clouds_keep(&trainer->clouds, trainer->roles[CHANNEL_CAPSULE]);
+        keep_places(&trainer->given.geometry, trainer->roles[CHANNEL_CAPSULE]);
         array_clouds_time(&trainer->clouds, ARRAY_BINS);
     }
     return true;
@@ -98,7 +160,8 @@ static bool hear_labels(struct cue_trainer *base, const double *label_deg, struc
             direction_vector(label_deg[n], 0, sightings[count++].s);
         }
     if (!pool_ok(&trainer->pool, err) ||
-        (count > FEWEST_SIGHTINGS && !round_body_fit(&body, sightings, count, NULL, err)))
+        (count > FEWEST_SIGHTINGS &&
+         !round_body_fit(&body, sightings, count, aligned_geometry(trainer, sightings, count), err)))
         return false;
     for (const struct sighting *one = sightings; count > FEWEST_SIGHTINGS && one < sightings + count; one++)
         heard[one->index].azimuth_deg = round_body_hear(&body, one, &heard[one->index].sigma_deg);
@@ -113,7 +176,7 @@ static bool place(struct cue_trainer *base, struct pool *pool, const double *lab
         return error_set(err, "only one of the channels is a working microphone, and sound from anywhere can be placed "
                               "only with two or more; check the device with 'pinna doctor'");
     struct walk_fit *walk = &trainer->walk;
-    *walk = (struct walk_fit){&trainer->clouds, label_deg, .known = NULL};
+    *walk = (struct walk_fit){&trainer->clouds, label_deg, .known = given_geometry(trainer)};
     const bool placed = walk_fit(&trainer->pool, walk, err);
     for (size_t n = 0; walk->sightings && n < trainer->plan.clouds; n++) {
         places[n].azimuth_deg = walk->sightings[n].weight > 0 ? sighting_azimuth_deg(&walk->sightings[n]) : NAN;
@@ -142,6 +205,9 @@ static bool gather_evidence(struct array_trainer *trainer, const struct cloud_pl
             *sighting = trainer->walk.sightings[n];
         squares_deg2 += places[n].sigma_deg * places[n].sigma_deg;
     }
+    evidence->known = !trainer->walk.sightings || trainer->walk.known
+                          ? aligned_geometry(trainer, evidence->sightings, evidence->count)
+                          : NULL;
     evidence->sigma_deg = sqrt(squares_deg2 / (double)MAX(evidence->count, 1));
     return true;
 }
@@ -191,8 +257,29 @@ static void note_left_out(const struct array_trainer *trainer, struct channel_la
             note(cue, "%s %s %s left out for %s.", several ? "Channels" : "Channel", channel_list_text(channels, list),
                  several ? "were" : "was", reasons[role]);
     }
-    if (trainer->tried_count < trainer->plan.channels)
+    if (trainer->tried_count < trainer->plan.channels && !trainer->plan.array)
         note(cue, "Only %zu of the %zu channels were tried.", trainer->tried_count, trainer->plan.channels);
+}
+
+/* What the takes cannot show: from the array that was given, or else from the board that recorded them. */
+static void add_quirks(const struct array_trainer *trainer, struct array_model *model)
+{
+    const struct training_set *set = trainer->plan.set;
+    const struct array_preset *board = preset_of_card("", set->microphone, set->layout.offered);
+    const bool by_board = !trainer->plan.array && board && board->channels == set->layout.offered;
+    const int playback_slot = by_board ? board->playback_slot : trainer->given.playback_slot;
+    if (playback_slot >= 0 && !(set->layout.kept >> playback_slot & 1))
+        model->header->playback_slot = playback_slot;
+    if (trainer->given.traits & ARRAY_MAY_ROTATE || (board && board->may_rotate))
+        model->header->traits |= ARRAY_MAY_ROTATE;
+}
+
+static void bridge_gaps(const struct array_model *model, struct calibration_header *header)
+{
+    header->bridged = true;
+    header->closed = true;
+    for (size_t sector = 0; sector < ARRAY_SECTORS; sector++)
+        header->closed &= isfinite(model->header->sectors[sector].sigma_deg) != 0;
 }
 
 static bool make_model(struct array_trainer *trainer, struct pool *pool, const struct placement *placement,
@@ -207,6 +294,8 @@ static bool make_model(struct array_trainer *trainer, struct pool *pool, const s
         note(result, "It needs at least %d directions.", FEWEST_SIGHTINGS);
         return true;
     }
+    if (given_geometry(trainer) && !evidence.known)
+        note(result, "The sound does not fit the places that --array gives, so they were not used.");
     if (!array_fit(pool, &evidence, &model, errors_deg, err))
         return false;
     size_t missed = 0;
@@ -223,6 +312,9 @@ static bool make_model(struct array_trainer *trainer, struct pool *pool, const s
         channel_layout_part(placement->calibration->header->layout, channels_in_role(trainer, CHANNEL_CAPSULE));
     for (size_t m = 0; m < model.channels; m++)
         model.header->slot[m] = (uint32_t)channel_layout_channel(capsules, (int)m);
+    add_quirks(trainer, &model);
+    if (evidence.known)
+        bridge_gaps(&model, placement->calibration->header);
     note_reach(&model, capsules, result);
     result->part = model.part;
     return true;
@@ -254,3 +346,44 @@ const struct cue_trainer_kind array_trainer_kind = {
     .build = build,
     .destroy = destroy,
 };
+
+static bool count_takes(struct pool *pool, const struct corpus *corpus, struct cue_trainer *trainer, size_t *takes,
+                        struct error *err)
+{
+    const double sector_deg = 360.0 / WALK_COVERAGE_SECTORS;
+    double *label_deg = POOL_NEW(pool, double, corpus->cloud_count);
+    struct cloud_place *places = POOL_NEW(pool, struct cloud_place, corpus->cloud_count);
+    struct graph graph;
+    if (!pool_ok(pool, err))
+        return false;
+    for (size_t n = 0; n < corpus->cloud_count; n++) {
+        label_deg[n] = corpus->clouds[n].label_deg;
+        places[n].azimuth_deg = NAN;
+    }
+    /* A walk that is refused for being thin has its places all the same. */
+    bool any = place(trainer, pool, label_deg, places, &graph, err);
+    memset(takes, 0, WALK_COVERAGE_SECTORS * sizeof *takes);
+    for (size_t n = 0; n < corpus->cloud_count; n++) {
+        any |= !isnan(places[n].azimuth_deg);
+        if (isnan(label_deg[n]) && !isnan(places[n].azimuth_deg))
+            takes[lround(places[n].azimuth_deg / sector_deg) % WALK_COVERAGE_SECTORS] += corpus->clouds[n].takes;
+    }
+    const double front_deg = ((struct array_trainer *)trainer)->walk.front_deg;
+    for (size_t sector = 0; sector < WALK_COVERAGE_SECTORS; sector++)
+        if (fabs(angle_turn(front_deg, (double)sector * sector_deg)) > 90 - sector_deg / 2)
+            takes[sector] = SIZE_MAX;
+    return any;
+}
+
+bool walk_coverage(struct store *store, const struct model *array, size_t takes[WALK_COVERAGE_SECTORS],
+                   struct error *err)
+{
+    struct pool pool = {0};
+    struct cue_trainers trainers = {0};
+    struct corpus corpus;
+    const bool ok = corpus_read(&pool, store, array, NULL, &trainers, &corpus, err) &&
+                    count_takes(&pool, &corpus, cue_trainers_placer(&trainers), takes, err);
+    cue_trainers_end(&trainers);
+    pool_release(&pool);
+    return ok;
+}

@@ -4,7 +4,14 @@
 #include "core/manifold/kernel.h"
 #include "core/quantile.h"
 
-enum { ROUNDS = 12, FEWEST_PLACED = 20, SECTORS = 24, FEWEST_NEIGHBOURS = 48, MOST_NEIGHBOURS = 200 };
+enum {
+    FEWEST_DIRECTIONS = 3,
+    ROUNDS = 12,
+    FEWEST_PLACED = 20,
+    SECTORS = 24,
+    FEWEST_NEIGHBOURS = 48,
+    MOST_NEIGHBOURS = 200
+};
 
 #define CLEAR_SHARE 0.5     /* of the clarity that a quarter of the clouds exceed */
 #define STRAY_MISFITS 3     /* times the median */
@@ -13,7 +20,6 @@ enum { ROUNDS = 12, FEWEST_PLACED = 20, SECTORS = 24, FEWEST_NEIGHBOURS = 48, MO
 #define PIVOT_SIGMA_DEG 3.5 /* people find a named direction no better, and an error that all share cannot be heard */
 #define WORST_PIVOT_DEG 20.0
 #define DISTINCT_PIVOTS_DEG 20.0
-#define MOST_MISFIT 0.35   /* of the leads, as a share of their size */
 #define LINE_SIGMA_DEG 4.0 /* a shell and a talker's elevation cannot be heard on a line */
 #define LEAST_ARC_DEG 90
 #define WIDEST_GAP_DEG 45
@@ -23,6 +29,7 @@ struct walk_state {
     struct walk_fit *walk;
     size_t count;
     struct round_body body;
+    struct geometry known; /* the walk's, in the pivots' frame */
     bool *clear;
     struct sighting *fitted; /* what the geometry is next fitted to */
     double *misfit_m, *scratch;
@@ -86,21 +93,25 @@ static double lead_size_m(const struct sighting *sightings, size_t count, size_t
 
 static bool start_from_pivots(struct walk_state *state, struct error *err)
 {
-    const struct geometry *known = state->walk->known;
-    const size_t directions = count_directions(state), needed = known ? 2 : 3;
-    if (directions < needed)
+    const size_t directions = count_directions(state);
+    if (directions < FEWEST_DIRECTIONS)
         return error_set(err,
-                         "only %zu of the named directions could be heard clearly, and %zu are needed; speak from 0, "
+                         "only %zu of the named directions could be heard clearly, and %d are needed; speak from 0, "
                          "90, 180 and 270 degrees, about 1 m away",
-                         directions, needed);
+                         directions, FEWEST_DIRECTIONS);
     const size_t pivots = list_pivots(state, (double)directions, 0);
-    if (known) {
-        state->body.geometry = *known;
-        geometry_align(&state->body.geometry, state->fitted, pivots);
-    } else if (!round_body_fit(&state->body, state->fitted, pivots, NULL, err)) {
-        return false;
+    if (state->walk->known) {
+        state->known = *state->walk->known;
+        if (geometry_align(&state->known, state->fitted, pivots)) {
+            state->body.geometry = state->known;
+            return true;
+        }
+        state->walk->known = NULL;
     }
-    return state->body.deviation_m <= MOST_MISFIT * lead_size_m(state->fitted, pivots, state->body.geometry.channels) ||
+    if (!round_body_fit(&state->body, state->fitted, pivots, NULL, err))
+        return false;
+    return state->body.deviation_m <=
+               MOST_LEAD_MISFIT * lead_size_m(state->fitted, pivots, state->body.geometry.channels) ||
            error_set(err, "the named directions do not sound in the order of their labels; check that the angles grow "
                           "steadily round the device, and speak from them again");
 }
@@ -145,7 +156,7 @@ static bool fit_to_ring(struct walk_state *state, struct error *err)
             state->fitted[count] = sightings[n];
             direction_vector(sighting_azimuth_deg(&sightings[n]), 0, state->fitted[count++].s);
         }
-    return round_body_fit(&state->body, state->fitted, count, NULL, err);
+    return round_body_fit(&state->body, state->fitted, count, state->walk->known ? &state->known : NULL, err);
 }
 
 /* The ring can be turned at no cost, so the pivots alone decide that. Then they give the sigma. */
@@ -200,6 +211,7 @@ static void fold_to_front(struct walk_state *state, double axis_deg)
         sighting->weight = state->clear[sighting->index];
     }
     state->walk->sigma_deg = LINE_SIGMA_DEG;
+    state->walk->front_deg = front_deg;
 }
 
 /* Those sectors are empty in which no cloud of the walk itself lies. The widest run of them may be an open side. */
@@ -245,10 +257,11 @@ bool walk_fit(struct pool *pool, struct walk_fit *walk, struct error *err)
     struct walk_state state = {walk,
                                count,
                                {.geometry.channels = (uint32_t)walk->clouds->channels},
-                               POOL_NEW(pool, bool, count),
+                               .clear = POOL_NEW(pool, bool, count),
                                POOL_NEW(pool, struct sighting, count),
                                POOL_NEW(pool, double, count),
                                .scratch = POOL_NEW(pool, double, count)};
+    walk->front_deg = NAN;
     walk->sightings = POOL_NEW(pool, struct sighting, count);
     if (!pool_ok(pool, err))
         return false;
@@ -262,13 +275,13 @@ bool walk_fit(struct pool *pool, struct walk_fit *walk, struct error *err)
         /* A line hears little change near its ends, so its clouds shun them. */
         return walk->known || check_gaps(&state, 2 * WIDEST_GAP_DEG, err);
     }
-    for (size_t round = 0; !walk->known && round < ROUNDS; round++) {
+    for (size_t round = 0; round < ROUNDS; round++) {
         if (!fit_to_ring(&state, err))
             return false;
         locate_clouds(&state);
     }
     return turn_to_pivots(&state, err) && (walk->known || check_gaps(&state, WIDEST_GAP_DEG, err)) &&
-           (state.misfit <= MOST_MISFIT ||
+           (state.misfit <= MOST_LEAD_MISFIT ||
             error_set(err, "the sounds of the walk do not form a ring round the device; keep the device still and away "
                            "from walls, and walk again, or use a turntable"));
 }
