@@ -3,8 +3,9 @@
 
 FUZZ         := $(BUILD)/fuzz
 FUZZ_SECONDS ?= 600
+# Clang's own assembler cannot check the size of the weights that BUILD_IN includes.
 FUZZ_FLAGS   := -O1 -g1 -fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all \
-                -Wno-pass-failed -Wno-missing-field-initializers
+                -fno-integrated-as -Wno-pass-failed -Wno-missing-field-initializers
 FUZZERS       = $(or $(ONLY),$(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c)))
 
 $(eval $(call variant,$(FUZZ),$$(FUZZ_FLAGS)))
