@@ -17,6 +17,7 @@ struct voice_aligner {
         size_t hops;
         float samples[TRIAL_HOPS][VOICE_HOP_FRAMES]; /* a ring, by the number of the hop */
     } trials[BEAMFORMER_SOURCES];
+    uint32_t given[TRIAL_HOPS][BEAMFORMER_SOURCES]; /* likewise: the ids that each hop had */
     bool has_failed;
     struct error err;
 };
@@ -31,10 +32,21 @@ static void give_voice(const struct recording_job *job, uint32_t id, uint64_t ho
                                          (size_t)MIN(job->frames - start, VOICE_HOP_FRAMES), &aligner->err);
 }
 
+/* Of the last hops, how many an id has been without sound for. A track that merges may take over another's id. */
+static size_t hops_unheard(const struct voice_aligner *aligner, uint32_t id, size_t most)
+{
+    for (size_t age = 0; age < most; age++)
+        for (size_t k = 0; k < BEAMFORMER_SOURCES; k++)
+            if (aligner->given[(aligner->hops - 1 - age) % TRIAL_HOPS][k] == id)
+                return age;
+    return most;
+}
+
 static void align_voices(void *context, const struct voice_hop *hop)
 {
     const struct recording_job *job = context;
     const uint64_t now = job->aligner->hops++;
+    uint32_t *given = memset(job->aligner->given[now % TRIAL_HOPS], 0, sizeof *job->aligner->given);
     give_voice(job, 0, now, hop->talker);
     for (size_t k = 0; k < BEAMFORMER_SOURCES; k++) {
         const struct voice_of_source *voice = &hop->sources[k];
@@ -42,10 +54,12 @@ static void align_voices(void *context, const struct voice_hop *hop)
         trial->hops = trial->serial == voice->serial ? MIN(trial->hops + 1, TRIAL_HOPS) : 1;
         trial->serial = voice->serial;
         memcpy(trial->samples[now % TRIAL_HOPS], voice->samples, sizeof voice->samples);
-        for (; voice->id && trial->hops > 0; trial->hops--) {
-            const uint64_t then = now + 1 - trial->hops;
+        if (!voice->id)
+            continue;
+        for (uint64_t then = now + 1 - hops_unheard(job->aligner, voice->id, trial->hops); then <= now; then++)
             give_voice(job, voice->id, then, trial->samples[then % TRIAL_HOPS]);
-        }
+        given[k] = voice->id;
+        trial->hops = 0;
     }
 }
 

@@ -31,6 +31,7 @@ $(CHECK)/libpinna.so: $(BUILD)/libpinna.so
 TEST_AIDS += $(CHECK)/libpinna.so $(BUILD)/python/pinna/$(SONAME)
 
 %/tests/library/test_pinna: LIBS += -lfftw3f_threads
+%/tests/locate/test_recording: LDFLAGS += -Wl,--wrap=engine_create
 
 $(BUILD)/library_host: $(BUILD)/obj/tests/aids/library_host.o $(BUILD)/libpinna.so
 	@$(CC) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' $^ -lsndfile -o $@

@@ -1,0 +1,53 @@
+#include "locate/recording.h"
+
+#include "core/array/presets.h"
+#include "tests/check.h"
+
+enum { HOPS = 30, LAG_HOPS = VOICE_LAG_FRAMES / VOICE_HOP_FRAMES };
+
+static struct engine_config engine_config;
+
+/* The linker puts this in front of engine_create, so that the test can speak for the engine. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+struct engine *__real_engine_create(const struct engine_config *config, struct error *err);
+struct engine *__wrap_engine_create(const struct engine_config *config, struct error *err);
+struct engine *__wrap_engine_create(const struct engine_config *config, struct error *err)
+{
+    engine_config = *config;
+    return __real_engine_create(config, err);
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+/* Each hop of the source with id 1 adds a letter. */
+static bool spell(void *letters, uint32_t id, uint64_t start, const float *samples, size_t frames, struct error *err)
+{
+    if (id == 1) {
+        assert_int_equal(start, strlen(letters) * VOICE_HOP_FRAMES);
+        ((char *)letters)[start / VOICE_HOP_FRAMES] = (char)samples[0];
+    }
+    return true;
+}
+
+/* Track a is believed from hop 8 to 14. Track b is on trial from hop 10, and takes over its id at hop 20. */
+static void a_voice_reaches_back_over_its_trial_but_gives_no_hop_twice(void **state)
+{
+    struct error err;
+    char letters[HOPS + 1] = "";
+    struct model *model = preset_model(preset_named("respeaker-usb"), &err);
+    struct recording_job job = {.every_s = 1, .hear = spell, .context = letters, .frames = HOPS * VOICE_HOP_FRAMES};
+    assert_ok(model && recording_job_open(&job, (struct engine_config){.model = model}, &err), &err);
+    for (int n = 0; n < HOPS; n++) {
+        const struct voice_hop hop = {
+            .sources = {{n >= 10 ? 2 : 0, n >= 20, {'b'}}, {n < 15, n >= 8 && n < 15, {'a'}}}};
+        engine_config.listener(engine_config.context, &hop);
+    }
+    assert_string_equal(letters, &"aaaaaaaaaaaaaaabbbbbbbbbbbbbbb"[LAG_HOPS]);
+    recording_job_close(&job);
+    model_destroy(model);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(a_voice_reaches_back_over_its_trial_but_gives_no_hop_twice)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
