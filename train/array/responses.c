@@ -11,7 +11,9 @@ enum { POWER_METHOD_STEPS = 4, BAND_BINS = 12, BANDS = ARRAY_BINS / BAND_BINS, S
 #define ROOM_LOADING 0.004F
 #define SMOOTHING_BINS 2.0
 #define ERROR_SHARE 0.15 /* of a cloud's roughness from bin to bin, which smoothing leaves in it */
-#define PRIOR_HOPS 0.5F  /* a bin that has had fewer keeps the model's response */
+/* Speech has few onsets in each bin, and its talker moves, so most of its error is shared by neighbouring bins. */
+#define SPEECH_ERROR_SHARE 2.0
+#define PRIOR_HOPS 0.5F /* a bin that has had fewer keeps the model's response */
 #define MEASURED_DIFFUSE_SHARE 0.5F
 
 /* The priors among which each band chooses: the variance of the first harmonics, over that of one cloud's error, and
@@ -25,7 +27,7 @@ struct response_fit {
     struct steering steering;
     cpack *room;                                             /* Cholesky's factor of R */
     double gram[ARRAY_MOST_HARMONICS][ARRAY_MOST_HARMONICS]; /* of the harmonics, over the sightings */
-    double total_weight, roughness[BANDS];
+    double total_weight, error_share, roughness[BANDS];
     float complex *sums; /* as the remainder: of the sightings' remainders times their harmonics */
 };
 
@@ -165,8 +167,9 @@ VECTORISED static void ridge_try(struct response_fit *fit, const struct ridge *r
             for (size_t k = 0; k < 2 * BAND_BINS; k++)
                 squares -= row[k] * sums[2 * i * ARRAY_BINS + k];
         }
-    const double cost = ridge->log_determinant +
-                        fit->total_weight * squares / (ERROR_SHARE * fit->roughness[band] + 1e-5 * fit->total_weight);
+    const double cost =
+        ridge->log_determinant +
+        fit->total_weight * squares / (fit->error_share * fit->roughness[band] + 1e-5 * fit->total_weight);
     if (!(cost < *least_cost))
         return;
     *least_cost = cost;
@@ -255,6 +258,7 @@ bool responses_fit(const struct array_clouds *clouds, const struct sighting *sig
     struct response_fit fit = {sightings, count, model, .room = POOL_NEW(&pool, cpack, ARRAY_PACKS * size),
                                .sums = POOL_NEW(&pool, float complex, channels * model->harmonics * ARRAY_BINS)};
     struct ridge *ridges = POOL_NEW(&pool, struct ridge, COUNT_OF(VARIANCES) * COUNT_OF(DECAYS));
+    fit.error_share = clouds->from_onsets ? SPEECH_ERROR_SHARE : ERROR_SHARE;
     model->header->traits |= ARRAY_LEARNT | ARRAY_KNOWS_GAINS;
     memset(model->remainder, 0, channels * model->harmonics * ARRAY_BINS * sizeof *model->remainder);
     bool ok = steering_create(&pool, model, ARRAY_BIN_RANGE, &fit.steering, err);

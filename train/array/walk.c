@@ -220,11 +220,11 @@ static bool check_gaps(const struct walk_state *state, double widest_gap_deg, st
     const double sector_deg = 360.0 / SECTORS;
     bool heard[SECTORS] = {0};
     size_t placed = 0;
-    for (size_t n = 0; n < state->count; n++)
-        if (state->walk->sightings[n].weight > 0 && isnan(state->walk->label_deg[n])) {
+    for (size_t n = 0; n < state->count; n++) {
+        if (state->walk->sightings[n].weight > 0 && isnan(state->walk->label_deg[n]))
             heard[(size_t)(sighting_azimuth_deg(&state->walk->sightings[n]) / sector_deg) % SECTORS] = true;
-            placed++;
-        }
+        placed += state->walk->sightings[n].weight > 0;
+    }
     if (placed < FEWEST_PLACED || 3 * placed < state->count)
         return error_set(err,
                          "only %zu of the %zu clouds could be placed; walk round the device for two minutes, talking "
