@@ -42,6 +42,7 @@ struct engine {
     double summed_power;
 
     struct yaw yaw;
+    double stepped_yaw_deg, yaw_known_s; /* what the last step took the yaw to be, and when a step last knew it */
     struct tracker tracker;
     struct attention attention;
     float coordinates[MOST_TRACKS][MAP_COORDINATES]; /* where a cue gives them */
@@ -133,6 +134,7 @@ void engine_rewind(struct engine *engine)
     engine->frames = 0;
     engine->tracker = (struct tracker){.whole = engine->config.whole};
     engine->yaw = (struct yaw){0};
+    engine->yaw_known_s = 0;
 }
 
 double engine_time_s(const struct engine *engine)
@@ -287,9 +289,23 @@ static bool is_placed(const struct track *track)
            track->scatter_deg <= MOST_SCATTER_DEG;
 }
 
+/* Readings that come after a lack of them may show that the head had turned meanwhile. What was heard then was put in
+ * the wrong place. Returns the yaw now. */
+static double follow_yaw(struct engine *engine, double now_s)
+{
+    const struct yaw_estimate yaw = yaw_at(engine, now_s),
+                              revised = yaw_at(engine, now_s - (double)CUE_STEP_FRAMES / CUE_RATE_HZ);
+    const bool was_wrong = fabs(angle_turn(engine->stepped_yaw_deg, revised.deg)) > MOST_BIAS_DEG;
+    for (struct track *track = engine->tracker.tracks; track < engine->tracker.tracks + MOST_TRACKS; track++)
+        if (was_wrong && !track->on_device && track->heard_s > engine->yaw_known_s)
+            track->serial = 0;
+    engine->yaw_known_s = yaw.sigma_deg <= MOST_BIAS_DEG ? now_s : engine->yaw_known_s;
+    return engine->stepped_yaw_deg = yaw.deg;
+}
+
 static void step(struct engine *engine)
 {
-    const double now_s = engine_time_s(engine), yaw_deg = yaw_at(engine, now_s).deg;
+    const double now_s = engine_time_s(engine), yaw_deg = follow_yaw(engine, now_s);
     if (!engine->config.whole)
         vector_scale(engine->profile, (float)(1 - CUE_STEP_FRAMES / PROFILE_MEMORY_S / CUE_RATE_HZ),
                      ENGINE_PROFILE_STEPS);

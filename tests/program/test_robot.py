@@ -138,3 +138,15 @@ def test_without_the_yaw_a_turn_gives_no_sure_wrong_azimuth(board, tmp_path, tur
         for source in line["sources"]:
             assert apart_deg(source["azimuth_deg"], true_deg) < max(4 * source["sigma_deg"], 10), line
     assert apart_deg(lines[-1]["talker"]["azimuth_deg"], -30) < 5
+
+
+@pytest.mark.parametrize("last_reading_s", [-1, 1])
+def test_what_was_heard_while_the_readings_failed_is_not_trusted_once_they_return(board, turn, last_reading_s):
+    stream = Locator(db=board, ignore=[(165, 195)]).stream(RATE_HZ, 4, turns=True)
+    sound, talkers = turn[0], []
+    for i, yaw_deg in enumerate(turn[1]):
+        if not last_reading_s < i / 50 < 3.5:
+            stream.turn(i / 50, yaw_deg)
+        talkers += [line.talker for line in stream.feed(sound[i * BLOCK :][:BLOCK]) if line.talker]
+    assert all(apart_deg(talker.azimuth_deg, 60) < max(3 * talker.sigma_deg, 6) for talker in talkers)
+    assert talkers[-1].sigma_deg < 5
