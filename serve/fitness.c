@@ -43,8 +43,10 @@ static void report_mic(struct fitness *fitness, enum mic_state state, const stru
                          "%s gives nothing but digital silence; see that it is not muted, in alsamixer or by a switch",
                          info->card);
     else if (state == MIC_OTHER)
-        condition_report(fitness->mic, false, "this is '%s', but the model was calibrated with '%s'", info->card,
-                         calibrated);
+        condition_report(fitness->mic, false,
+                         "this is '%s', but the model was calibrated with '%s'; plug that one in and name it with "
+                         "--mic, or calibrate with this one",
+                         info->card, calibrated);
     else
         condition_report(fitness->mic, true, "%s, %d Hz", info->card, info->rate_hz);
 }

@@ -86,10 +86,10 @@ static void report(struct socket_listener *listener, bool refusing)
 {
     listener->refusing_at = refusing ? listener->client_count + 1 : 0;
     if (refusing)
-        condition_report(listener->condition, false, "%s has %zu clients, %s, and refuses more", listener->name,
-                         listener->client_count,
-                         listener->client_count == LIMIT_CLIENTS ? "the limit"
-                                                                 : "all that the limit on open files allows");
+        condition_report(
+            listener->condition, false, "%s has %zu clients, %s, and refuses more; close those that are not needed",
+            listener->name, listener->client_count,
+            listener->client_count == LIMIT_CLIENTS ? "the limit" : "all that the limit on open files allows");
     else
         condition_report(listener->condition, true, "%s", listener->name);
 }

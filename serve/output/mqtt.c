@@ -110,7 +110,9 @@ static void run(void *context)
         const int failure = converse(mqtt);
         const char *reason = explain(mqtt, failure);
         if (failure && worker_rest(&mqtt->worker, 0))
-            condition_report(mqtt->condition, false, "port %d of %s: %s", mqtt->broker.port, mqtt->broker.host, reason);
+            condition_report(mqtt->condition, false,
+                             "port %d of %s: %s; check that the broker runs, and the mqtt settings", mqtt->broker.port,
+                             mqtt->broker.host, reason);
     } while (worker_rest(&mqtt->worker, RETRY_MS));
     /* An orderly goodbye cancels the will, so it is said only after the status. */
     if (mqtt->accepted && publish_status(mqtt, OFFLINE) == MOSQ_ERR_SUCCESS)

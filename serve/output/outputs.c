@@ -63,7 +63,7 @@ static void run(void *context)
         if (!udp->sending)
             mailbox_empty(&udp->worker.inbox);
         if (!known || !send_lines(udp, &err)) {
-            condition_report(udp->condition, false, "%s", err.message);
+            condition_report(udp->condition, false, "%s; check the address and the network", err.message);
             udp->sending = false;
         }
     } while (worker_rest(&udp->worker, udp->sending ? 0 : RETRY_MS));

@@ -36,7 +36,8 @@ static void publish(struct output *output, const struct reading *reading, const 
         return;
     output->ended_by = errno;
     if (errno != EPIPE)
-        condition_report(stream->condition, false, "%s", strerror(errno));
+        condition_report(stream->condition, false, "%s; check the program or the disk that takes the output",
+                         strerror(errno));
 }
 
 static void destroy(struct output *output)

@@ -30,14 +30,6 @@ const LINK_TROUBLES = {
   late: "Answers arrive too late to be shown. Use a faster link, or give the machine less to do.",
 };
 const PARTS = { mic: "Microphone", model: "Model", calibration: "Calibration" };
-// For the parts whose messages are the system's own words.
-const CURES = {
-  listen: "Close the clients that are not needed.",
-  mqtt: "Check that the broker runs, and the mqtt settings.",
-  udp: "Check the udp address and the network.",
-  stdout: "Check the program or the disk that takes the lines.",
-};
-const OTHER_MIC_CURE = "Plug that one in and name it with --mic, or calibrate with this one.";
 
 let track = []; // of {timeS, deg, id, distanceM, kind}, oldest first
 let frame = { lowest_deg: 0, ignored: [] };
@@ -49,13 +41,12 @@ function stateOf(line, troubles) {
   return [words, troubles.length && style !== "bad" ? "doubt" : style];
 }
 
-function troubleOf({ part, message }, line) {
-  const cure = part === "mic" && line.other_mic && line.status !== "no_mic" ? OTHER_MIC_CURE : CURES[part];
-  return `${PARTS[part] ?? part}: ${message}${cure ? `. ${cure}` : ""}`;
+function troubleOf({ part, message }) {
+  return `${PARTS[part] ?? part}: ${message}`;
 }
 
 function drawService(line, conditions) {
-  const troubles = conditions.filter(({ ok }) => !ok).map((condition) => troubleOf(condition, line));
+  const troubles = conditions.filter(({ ok }) => !ok).map(troubleOf);
   if (line.status in LINK_TROUBLES) troubles.push(LINK_TROUBLES[line.status]);
   document.body.classList.toggle("offline", line.status in LINK_TROUBLES);
   whenChanged("state", stateOf(line, troubles), ([textContent, className]) =>
