@@ -16,13 +16,20 @@ enum { LEVEL_POINTS = 72, HIGHEST_RING = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
 #define SHALLOW_NOTCH 0.3F /* which the scan can do without */
 #define FAINT_WEIGHT 0.3F
 
+/* A body does not make the two sides of a line alike, so a match on the side that was never calibrated could not be
+ * taken for its mirror image. That side is left out. */
 static void add_ring(struct array_search *search, double elevation_deg)
 {
     const double span_m = geometry_span_m(&search->steering->model->header->geometry);
     const double share = fmin(fmax(span_m / RESOLVED_SPAN_M, 0.5), 1); /* a small array's peaks are broad */
     const long points = lround(LEVEL_POINTS * share * cos(elevation_deg * RAD_PER_DEG));
-    for (long point = 0; point < points; point++)
-        direction_vector(360.0 * (double)point / (double)points, elevation_deg, search->s[search->count++]);
+    const struct array_model *model = search->steering->model;
+    const bool has_sides = geometry_is_line(&model->header->geometry, &(double){0}) && !array_model_is_bare(model);
+    for (long point = 0; point < points; point++) {
+        const double azimuth_deg = 360.0 * (double)point / (double)points;
+        if (!search->count || !has_sides || isfinite(array_sector_at(model, azimuth_deg).sigma_deg))
+            direction_vector(azimuth_deg, elevation_deg, search->s[search->count++]);
+    }
 }
 
 bool array_search_create(struct pool *pool, const struct steering *steering, struct array_search *search,

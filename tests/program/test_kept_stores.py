@@ -3,6 +3,9 @@
 Commit 49331b7 wrote version-1.db.xz. Its first sweep is a simulated arc, with two takes at each degree from 0 to 6 and
 a pivot at every other one, and its model was trained on that. The second sweep holds five sounds to locate, and there
 are examples of clicks. version-1.answers.jsonl is what that commit's `locate` said of every exported take.
+
+Commit 653c242 wrote version-2.db.xz and its answers. Its model is of three simulated capsules, and the takes of that
+were dropped. The sweep that is left holds three sounds from another room.
 """
 
 import json
@@ -49,6 +52,17 @@ def test_its_model_gives_the_azimuths_that_it_gave(kept):
     old_bytes = sql(kept, "SELECT bytes FROM model_data")
     assert_as_released(located(kept, [line["file"] for line in ANSWERS]))
     assert sql(kept, "PRAGMA user_version") == [(2,)] and sql(kept, "SELECT bytes FROM model_data") != old_bytes
+
+
+def test_an_arrays_model_of_version_2_goes_on_without_its_takes(tmp_path):
+    db = tmp_path / "s.db"
+    db.write_bytes(lzma.decompress((KEPT / "version-2.db.xz").read_bytes()))
+    answers = [json.loads(line) for line in (KEPT / "version-2.answers.jsonl").read_text().splitlines()]
+    for now, then in zip(located(db, [line["file"] for line in answers]), answers, strict=True):
+        assert (now["model"], now["status"], now["cue"]) == (1, "ok", "array")
+        assert now["azimuth_deg"] == pytest.approx(then["azimuth_deg"], abs=2 * then["sigma_deg"])
+    pinna("backup", "--db", db, tmp_path / "copy.db")  # which checks every checksum
+    pinna("report", "--db", db, tmp_path / "report.html")
 
 
 def test_its_takes_train_a_new_model(kept):
