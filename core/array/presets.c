@@ -84,7 +84,7 @@ const struct array_preset ARRAY_PRESETS[] = {
      .doubt = "the inner two capsules are assumed to be evenly spaced"},
     {"uma-8",
      "miniDSP UMA-8",
-     "2752:001d",
+     "2752:001d 2752:001c",
      "micArray RAW SPK",
      8,
      0,
@@ -92,7 +92,8 @@ const struct array_preset ARRAY_PRESETS[] = {
      -1,
      {{0, 0}, {0, 43}, {37, 21}, {37, -21}, {0, -43}, {-37, -21}, {-37, 21}},
      .source = ODAS ", and owners' reports",
-     .doubt = "the order of the capsules has not been verified"},
+     .doubt = "the order of the capsules has not been verified",
+     .cure = "its firmware gives only processed sound; install miniDSP's raw firmware"},
     {"matrix-voice",
      "MATRIX Voice",
      NULL,
@@ -134,7 +135,7 @@ const struct array_preset ARRAY_PRESETS[] = {
      .doubt = "that sample does not name this device, and an owner's file has another order"},
     {"kinect-360",
      "Kinect for Xbox 360",
-     "045e:02bb",
+     "045e:02bb 045e:02ad",
      "Kinect USB Audio",
      4,
      0,
@@ -162,7 +163,7 @@ const struct array_preset *preset_of_card(const char *usb_id, const char *card, 
 {
     const struct array_preset *found = NULL;
     for (const struct array_preset *preset = ARRAY_PRESETS; preset->name; preset++)
-        if (((preset->usb_id && strcasecmp(preset->usb_id, usb_id) == 0) ||
+        if (((preset->usb_id && *usb_id && strstr(preset->usb_id, usb_id)) ||
              (preset->card && strcasecmp(preset->card, card) == 0)) &&
             (!found || (found->channels != channels && preset->channels == channels)))
             found = preset;

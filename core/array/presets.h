@@ -10,7 +10,7 @@ enum { PRESET_MOST_CAPSULES = 8 };
 
 struct array_preset {
     const char *name, *title;
-    const char *usb_id, *card; /* by which it is known; either may be NULL */
+    const char *usb_id, *card; /* by which it is known; either may be NULL. Blanks part several ids */
     int channels;              /* that the device gives, with the firmware that has raw ones */
     int first_slot, capsules, playback_slot;
     float place_mm[PRESET_MOST_CAPSULES][2];

@@ -1,12 +1,34 @@
 """The boards that people buy, with their own names, formats and quirks on the stand-in card."""
 
+import json
+from itertools import islice
+
+import numpy as np
 import pytest
 
 from card import BOARDS, Card
+from open_air import apart_deg
 from program import BUILD, json_lines, pinna
 from rig import Rig, stored
+from service import Running
+from simulated import Talker
 
 pytestmark = pytest.mark.optimised
+
+TITLES = {
+    "respeaker-usb": "ReSpeaker USB",
+    "respeaker-xvf3800": "ReSpeaker XVF3800",
+    "respeaker-2": "ReSpeaker 2-Mic",
+    "respeaker-4": "ReSpeaker 4-Mic HAT",
+    "respeaker-6": "ReSpeaker 6-Mic",
+    "respeaker-4-linear": "ReSpeaker 4-Mic Linear",
+    "uma-8": "miniDSP UMA-8",
+    "matrix-voice": "MATRIX Voice",
+    "ps3-eye": "PlayStation Eye",
+    "azure-kinect": "Azure Kinect",
+    "kinect-360": "Kinect for Xbox 360",
+}
+LINES = "respeaker-2", "respeaker-4-linear", "ps3-eye", "kinect-360"
 
 
 def errors_deg(db):
@@ -53,3 +75,43 @@ def test_a_ring_that_may_have_turned_round_is_not_added_to(tmp_path):
         for _ in range(2):
             said = rig.acquire(status=1)
             assert "may then exchange its channels" in said and "resumes" not in said and len(stored(rig.db)) == 2
+
+
+def serving(card, *arguments):
+    return Running(card.script.parent / "serve", BUILD / "pinna", "serve", *arguments, env=card.env)
+
+
+def assert_answers(service, azimuth_deg, count=20):
+    lines = (json.loads(service.read_line()) for _ in range(3000))
+    answers_deg = list(islice((line["azimuth_deg"] for line in lines if line["status"] == "ok"), count))
+    errors_deg = apart_deg(answers_deg, azimuth_deg)
+    assert len(errors_deg) == count and np.median(errors_deg) < 3 and errors_deg.max() < 10
+
+
+@pytest.mark.parametrize("name", [name for name in BOARDS if name != "respeaker-4"])
+def test_each_board_goes_from_no_store_to_a_right_azimuth(tmp_path, name):
+    azimuth_deg = -25 if name in LINES else 140
+    with serving(Card(BUILD, tmp_path, **BOARDS[name], speed=20).talker(0, Talker(azimuth_deg))) as service:
+        assert_answers(service, azimuth_deg)
+        service.logged(f"recognised the {TITLES[name]}")
+
+
+def test_so_does_the_ring_that_starts_turned_round_after_a_word_from_the_front(tmp_path):
+    card = Card(BUILD, tmp_path, **BOARDS["respeaker-4"], rotations="2", speed=20).talker(0, Talker(0))
+    with serving(card, "--orient") as service:
+        assert_answers(service, 0)
+        card.talker(0, Talker(140))
+        while apart_deg(json.loads(service.read_line())["azimuth_deg"] or 0, 0) < 10:
+            pass
+        assert_answers(service, 140)
+        service.logged(f"recognised the {TITLES['respeaker-4']}")
+
+
+@pytest.mark.parametrize("name, rotation", [("respeaker-6", "6"), ("respeaker-4", "2")])
+def test_a_calibration_gives_no_wrong_answer_when_the_next_start_is_rotated(tmp_path, name, rotation):
+    with Rig(Card(BUILD, tmp_path, **BOARDS[name]), tmp_path / "s.db", "0:300:60", passes=1) as rig:
+        rig.acquire("--turn-speed", 360, "--train")
+    card = Card(BUILD, tmp_path, **BOARDS[name] | {"rotations": rotation}, speed=20).talker(0, Talker(140))
+    lines = json_lines("serve", "--db", rig.db, "--mic", "mic", "--count", 50, env=card.env)
+    assert all(apart_deg(line["azimuth_deg"], 140) < 10 for line in lines if line["status"] == "ok")
+    assert ("ambiguous" if name == "respeaker-4" else "ok") in [line["status"] for line in lines]

@@ -83,6 +83,7 @@ def test_the_channels_that_a_sweep_would_record(tmp_path, wiring, arguments, fin
         ("respeaker-usb", {"busy": 1}, "--array respeaker-usb"),
         ("respeaker-usb", {"wiring": "m"}, "gives 1 channel, not 6: its firmware gives only processed sound; install"),
         ("respeaker-xvf3800", {"wiring": "mm"}, "warning board: the ReSpeaker XVF3800 gives 2 channels, not 6: its"),
+        ("uma-8", {"card": "Other firmware", "usb_id": "2752:001c", "wiring": "mm"}, "miniDSP's raw firmware"),
         ("respeaker-4-linear", {}, "may instead be the ReSpeaker 4-Mic Linear Array Kit"),
     ],
 )
