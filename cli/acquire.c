@@ -9,7 +9,6 @@
 #include "train/array/trainer.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const struct option_spec angles_option = {"angles", OPTION_TEXT, "FIRST:LAST:STEP",
                                                  .help = "The angles in degrees, such as 0:358:2"};
@@ -187,6 +186,14 @@ static enum status calibrate(const struct acquire_job *job, const char *db_path)
     return STATUS_FAILED;
 }
 
+static bool names_microphone(const struct call *call)
+{
+    for (const struct setting *setting = call->settings; setting < call->settings + call->setting_count; setting++)
+        if (setting->spec == &mic_option && setting->rank > RANK_PRESET)
+            return true;
+    return false;
+}
+
 static enum status run(const struct call *call)
 {
     struct error err;
@@ -198,9 +205,9 @@ static enum status run(const struct call *call)
         return console_fail(&err);
     if (job.array && !job.rig.recorder.channels)
         job.rig.recorder.channels = job.array->calibration.header->layout.kept;
-    if (job.array && strcmp(job.rig.mic, mic_option.preset) == 0 && devices_find_board(board)) {
+    if (job.array && !names_microphone(call) && devices_find_board(board)) {
         job.rig.mic = board;
-        console_say("Recording from %s; --mic names another microphone", board);
+        console_say("Recording from %s. Give that to 'pinna serve' too, as --mic", board);
     }
     const enum status status = calibrate(&job, call_text(call, &db_option));
     model_destroy(job.array);

@@ -56,7 +56,8 @@ def test_a_sweep_survives_a_boards_quirk(tmp_path, name, rotations, fault, chann
 
 def test_a_sweep_with_a_preset_finds_the_board_and_needs_three_stops(tmp_path):
     with Rig(Card(BUILD, tmp_path, **BOARDS["respeaker-usb"]), tmp_path / "s.db", "0:240:120", passes=1) as rig:
-        said = rig.acquire("--turn-speed", 360, "--mic", "default", "--array", "respeaker-usb")
+        rig.arguments = [word for word in rig.arguments if word not in ("--mic", "mic")]
+        said = rig.acquire("--turn-speed", 360, "--array", "respeaker-usb")
     assert "Recording from hw:CARD=Room" in said and "Recording channels 1-4 of 6" in said
     summary = json_lines("train", "--db", rig.db, "--array", "respeaker-usb", "--json")[0]
     assert (summary["verdict"], summary["full_circle"], summary["not_covered"]) == ("good", True, [])

@@ -60,12 +60,13 @@ def test_an_interrupted_walk_goes_on_and_then_locates_in_another_room(tmp_path):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("capsules, spacing_m", [(2, 0.058), (4, 0.05)])
-def test_a_walk_round_a_line_calibrates_its_front(tmp_path, capsules, spacing_m):
-    line = {"capsules": capsules, "body_m": spacing_m, "line": 1}
-    said = walk(Card(BUILD, tmp_path, **line), tmp_path / "s.db", Talker(0, turn_deg_s=6))
+@pytest.mark.parametrize("capsules, more", [(2, []), (4, ["--array", "respeaker-4-linear"])])
+def test_a_walk_round_a_line_calibrates_its_front(tmp_path, capsules, more):
+    line = {"capsules": capsules, "body_m": 0.05, "line": 1}
+    kit = BOARDS["respeaker-4-linear"] | {"places_mm": "0 -75 0 -25 0 25 0 75"}  # which starts with its slots rotated
+    said = walk(Card(BUILD, tmp_path, **(kit if more else line)), tmp_path / "s.db", Talker(0, turn_deg_s=6), *more)
     assert "only its front is calibrated" in said and "no direction is thin" in said
-    assert len(takes(tmp_path / "s.db")) <= 12 + 100
+    assert len(takes(tmp_path / "s.db")) <= 12 + (40 if more else 100)
     azimuths_deg = [-50, -20, 10, 40]
     sounds = [scene(tmp_path / f"{azimuth}.wav", [Talker(azimuth)], seed=2, **line) for azimuth in azimuths_deg]
     lines = json_lines("locate", "--db", tmp_path / "s.db", *sounds)
