@@ -50,7 +50,7 @@ static bool fit_model(struct pool *pool, const struct array_evidence *evidence, 
                       size_t count, struct round_body *body, struct array_model *model, struct error *err)
 {
     body->geometry.channels = (uint32_t)evidence->clouds->channels;
-    for (size_t n = 0; !evidence->elevations_known && !evidence->known && n < count; n++)
+    for (size_t n = 0; !evidence->elevations_known && n < count; n++)
         sightings[n].s[2] = 0;
     const bool has_heights = evidence->known || sightings_differ_in_height(sightings, count);
     if (!round_body_fit(body, sightings, count, evidence->known, err))

@@ -227,7 +227,7 @@ static bool check_gaps(const struct walk_state *state, double widest_gap_deg, st
     }
     if (placed < FEWEST_PLACED || 3 * placed < state->count)
         return error_set(err,
-                         "only %zu of the %zu clouds could be placed; walk round the device for two minutes, talking "
+                         "too few clouds could be placed (%zu of %zu); walk round the device for two minutes, talking "
                          "all the way, in a room that is otherwise quiet",
                          placed, state->count);
     struct {
