@@ -19,18 +19,22 @@ enum {
 #define HOP_S ((double)VOICE_HOP_FRAMES / CUE_RATE_HZ)
 #define FIRST_LOG_ODDS (-3.5) /* of a track that is given a beam on trial */
 #define POWER_MEMORY_S 0.25
+#define QUIET_SHARE 0.1 /* of the mean power over that time */
 #define KIND_MEMORY_S 30.0
 #define SUPPRESSION_DB 30
 #define RINGING_S 1.0 /* after its last fix, in which a source may still be sounding */
 #define FADE_S 0.05
+/* A first word lies in the background until its source has a beam. It has all its reverberation there, and would be
+ * louder than the words that follow. */
+#define BACKGROUND_GAIN 0.5F
 #define UNSURE_S 0.4 /* of sounding, before which a source may yet turn out to be speech */
 
 struct beam {
     uint32_t serial; /* of its track, or 0 */
     size_t place;    /* of that in the tracker */
     struct kind_classifier classifier;
-    float power;
-    float gain, wanted_gain; /* in the talker's sound */
+    float power, newest_power; /* summed over POWER_MEMORY_S, and of one window */
+    float gain, wanted_gain;   /* in the talker's sound */
     float window[VOICE_WINDOW_FRAMES], sum[VOICE_WINDOW_FRAMES];
 };
 
@@ -86,7 +90,7 @@ void voices_restart(struct voices *voices, uint32_t capsules)
     memset(voices->beams, 0, sizeof voices->beams);
     memset(voices->mono, 0, sizeof voices->mono);
     memset(voices->talker_sum, 0, sizeof voices->talker_sum);
-    voices->beams[BEAMFORMER_BACKGROUND].gain = voices->beams[BEAMFORMER_BACKGROUND].wanted_gain = 1;
+    voices->beams[BEAMFORMER_BACKGROUND].wanted_gain = BACKGROUND_GAIN;
 }
 
 /* Sources that sound come first, and believed ones before those on trial. */
@@ -146,12 +150,22 @@ static void aim(struct voices *voices, size_t k, const struct track *track, doub
     beamformer_place(voices->beamformer, k, s, is_new);
 }
 
+/* A talker counts as speaking for a while after their last word, and a quick answer would lose its first. So when
+ * their beam falls quiet, the floor is judged as if they had been silent for a step. */
+static double quiet_for_s(struct voices *voices, const struct track *talker)
+{
+    const struct beam *beam = talker ? beam_of(voices, talker->serial) : NULL;
+    const bool is_quiet = beam && beam->newest_power < QUIET_SHARE * beam->power * HOP_S / POWER_MEMORY_S;
+    return is_quiet ? (double)CUE_STEP_FRAMES / CUE_RATE_HZ : 0;
+}
+
 void voices_follow(struct voices *voices, const struct tracker *tracker, const struct attention *attention,
                    uint32_t eligible, double yaw_deg, double now_s)
 {
     const uint32_t renewed = assign_beams(voices, tracker, attention, now_s);
     const struct track *talker = attention_talker(attention, tracker);
-    bool is_awaited = !talker || !track_is_sounding(talker, now_s);
+    const double quiet_s = quiet_for_s(voices, talker);
+    const bool is_awaited = !talker || !track_is_sounding(talker, now_s);
     for (size_t k = 0; k < BEAMFORMER_SOURCES; k++) {
         struct beam *beam = &voices->beams[k];
         const struct track *track = &tracker->tracks[beam->place];
@@ -161,11 +175,12 @@ void voices_follow(struct voices *voices, const struct tracker *tracker, const s
         if (voices->has_array)
             aim(voices, k, track, yaw_deg, now_s, renewed >> k & 1);
         const bool may_be_speech =
-            track_kind(track) == KIND_SPEECH || track->kind_s[KIND_TRANSIENT] + track->kind_s[KIND_STEADY] < UNSURE_S;
+            track_kind(track) == KIND_SPEECH ||
+            (!track_is_steady(track) && track->kind_s[KIND_TRANSIENT] + track->kind_s[KIND_STEADY] < UNSURE_S);
         beam->wanted_gain = track == talker || (may_be_speech && (!track->id || eligible >> beam->place & 1) &&
-                                                attention_is_open_to(attention, tracker, track, now_s));
+                                                attention_is_open_to(attention, tracker, track, now_s + quiet_s));
     }
-    voices->beams[BEAMFORMER_BACKGROUND].wanted_gain = is_awaited;
+    voices->beams[BEAMFORMER_BACKGROUND].wanted_gain = is_awaited ? BACKGROUND_GAIN : 0;
 }
 
 /* One of the short windows within a long one. */
@@ -198,17 +213,16 @@ static void classify(struct voices *voices, struct beam *beam, size_t start, str
 static void take_hop(float *sum, size_t window_frames, size_t hop_frames, float *hop)
 {
     memcpy(hop, sum, hop_frames * sizeof *hop);
-    memmove(sum, sum + hop_frames, (window_frames - hop_frames) * sizeof *sum);
-    memset(sum + window_frames - hop_frames, 0, hop_frames * sizeof *sum);
+    slide(sum, window_frames, hop_frames);
 }
 
+/* The short windows start a hop into the long one, and the suppressor's delay is that hop. */
 static void clean_talker(struct voices *voices, const float *window)
 {
     for (size_t hop = 0; hop < VOICE_HOP_FRAMES / SHORT_HOP_FRAMES; hop++) {
+        const size_t start = NEWEST_SHORT_START - (1 - hop) * SHORT_HOP_FRAMES;
         float complex spectrum[KIND_BINS];
-        memcpy(spectrum, short_spectrum(voices, window, NEWEST_SHORT_START - (1 - hop) * SHORT_HOP_FRAMES),
-               sizeof spectrum);
-        stream_process_spectrum(voices->suppressor, spectrum, spectrum);
+        stream_process_spectrum(voices->suppressor, short_spectrum(voices, window, start), spectrum);
         stft_add_inverse(voices->short_stft, spectrum, voices->talker_sum);
         take_hop(voices->talker_sum, SHORT_FRAMES, SHORT_HOP_FRAMES, voices->hop.talker + hop * SHORT_HOP_FRAMES);
     }
@@ -227,8 +241,9 @@ static void hear_array(struct voices *voices, const float *samples, struct track
         if (!beam->serial && k != BEAMFORMER_BACKGROUND)
             continue;
         const float complex *spectrum = beamformer_spectrum(voices->beamformer, k);
+        beam->newest_power = vector_dot((const float *)spectrum, (const float *)spectrum, 2 * VOICE_BINS);
         beam->power = beam->power * (tracker->whole ? 1 : (float)(1 - (double)hops * HOP_S / POWER_MEMORY_S)) +
-                      vector_dot((const float *)spectrum, (const float *)spectrum, 2 * VOICE_BINS);
+                      beam->newest_power;
         total += beam->power;
         const bool is_heard = beam->serial == track->serial && beam->serial && now_s - track->heard_s < RINGING_S;
         if (!is_heard && !voices->audible)

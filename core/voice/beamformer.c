@@ -21,14 +21,16 @@ enum {
 #define DEREVERB_HZ 4000
 #define MEMORY 0.997F      /* for each frame: 5 s */
 #define PRIOR_FRAMES 8.F   /* that a class's first shape is worth */
-#define DIFFUSE_SHARE 0.2F /* of a source's first shape, beside its direct sound */
+#define DIFFUSE_SHARE 0.3F /* of a source's first shape, beside its direct sound */
 #define SOURCE_HISS 0.003F
 #define BACKGROUND_HISS 0.05F
 #define BEAM_LOADING 1e-4F
-#define PRIOR_SHARE 1e-3F /* of all that has been heard, which a first shape adds to a covariance */
+#define PRIOR_SHARE 0.03F /* of all that has been heard, which a first shape adds to a covariance */
 #define STALE_TURN 0.15F  /* in radians: what has been learnt of a source counts for little once it has moved so far */
 #define LEAST_TURN 0.03F
 #define LEAST_SHARE 0.1F
+#define RINGING_SHARE 0.12F  /* of a beam's recent power, which is taken to ring on in it */
+#define RINGING_MEMORY 0.75F /* for each frame */
 
 /* A source, or the background. The matrices are for each pack. */
 struct class
@@ -41,6 +43,7 @@ struct class
     pack log_scale[PACKS]; /* that makes the factor's densities comparable */
     pack distance[PACKS];  /* of this frame, squared */
     pack likelihood[PACKS], share[PACKS];
+    pack recent_power[PACKS]; /* of the beam */
     float complex spectrum[VOICE_BINS];
 };
 
@@ -121,6 +124,7 @@ void beamformer_restart(struct beamformer *beamformer, uint32_t capsules)
     framer_restart(&beamformer->framer, VOICE_WINDOW_FRAMES - beamformer->hop_frames);
     dereverb_restart(&beamformer->dereverb, beamformer->steering.channels);
     beamformer->frames = 0;
+    beamformer->refit_all_until = 1;
     for (size_t k = 0; k < CLASSES; k++)
         beamformer_remove(beamformer, k);
     beamformer->classes[BEAMFORMER_BACKGROUND].is_present = true;
@@ -149,6 +153,7 @@ void beamformer_remove(struct beamformer *beamformer, size_t source)
 {
     struct class *class = &beamformer->classes[source];
     class->is_present = false;
+    memset(class->recent_power, 0, sizeof class->recent_power);
     memset(class->spectrum, 0, sizeof class->spectrum);
 }
 
@@ -255,6 +260,15 @@ VECTORISED static void find_shares(const struct mixture *mixture)
     }
 }
 
+/* The share to the power of 5/8, times a Wiener gain against the reverberation that the beam has let through. */
+PACKED pack last_gain(struct class *class, size_t p, pack power)
+{
+    const pack share = pack_larger(class->share[p], pack_of(LEAST_SHARE));
+    const pack ringing = RINGING_SHARE * class->recent_power[p];
+    class->recent_power[p] += (1 - RINGING_MEMORY) * (power + 1e-20F - class->recent_power[p]);
+    return pack_sqrt(share * pack_sqrt(pack_sqrt(share))) * (power / (power + ringing + 1e-20F));
+}
+
 VECTORISED static void learn_and_separate(const struct beamformer *beamformer, const struct mixture *mixture)
 {
     const size_t channels = mixture->channels, size = triangle(channels);
@@ -270,9 +284,8 @@ VECTORISED static void learn_and_separate(const struct beamformer *beamformer, c
             refit_beams(mixture, p);
         for (size_t k = 0; k < mixture->count; k++) {
             struct class *class = mixture->classes[k];
-            const pack share = pack_larger(class->share[p], pack_of(LEAST_SHARE));
             const cpack y = k + 1 < mixture->count ? cpack_dot(class->beam + p * channels, x, channels) : x[0];
-            cpack_store(cpack_scale(y, pack_sqrt(share * pack_sqrt(share))), class->spectrum + p * PACK);
+            cpack_store(cpack_scale(y, last_gain(class, p, cpack_power(y))), class->spectrum + p * PACK);
         }
     }
 }
@@ -296,8 +309,6 @@ bool beamformer_hear(struct beamformer *beamformer, const float *samples)
     for (struct class *class = beamformer->classes; class < beamformer->classes + CLASSES; class ++)
         if (class->is_present)
             mixture.classes[mixture.count++] = class;
-    if (beamformer->frames == 0)
-        beamformer->refit_all_until = MAX(beamformer->refit_all_until, 1);
     transform(beamformer);
     dereverb_apply(&beamformer->dereverb, beamformer->x);
     find_likelihoods(beamformer, &mixture);

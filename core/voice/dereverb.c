@@ -10,7 +10,7 @@ enum {
 
 #define MEMORY 0.999F /* for each frame */
 #define LOADING 1e-3F
-#define FIRST_LOADING 15.F /* falls with the number of frames, so that a filter fitted to few does no harm */
+#define FIRST_LOADING 25.F /* falls with the number of frames, so that a filter fitted to few does no harm */
 #define PAST_SHARE 0.02F   /* of the taps' power, under which a frame is not taken to be */
 
 static size_t taps_for(size_t channels)
