@@ -61,7 +61,7 @@ struct locating {
     struct printer printer;
 };
 
-/* The config may have its listener already. End the locating even if this fails. */
+/* Leaves the job to be opened. End the locating even if this fails. */
 static enum status begin(const struct call *call, double every_s, struct locating *locating)
 {
     struct error err;
@@ -74,8 +74,7 @@ static enum status begin(const struct call *call, double every_s, struct locatin
     locating->job =
         (struct recording_job){NULL, call_channels(call), every_s, .visit = print_line, .context = &locating->printer};
     const bool ready = (config->model = locating->model = call_model(call, &err)) &&
-                       (!yaw_path || recording_read_yaw(&locating->job, yaw_path, &err)) &&
-                       recording_job_open(&locating->job, *config, &err);
+                       (!yaw_path || recording_read_yaw(&locating->job, yaw_path, &err));
     return ready ? STATUS_OK : console_fail(&err);
 }
 
@@ -90,9 +89,12 @@ static enum status locate(const struct call *call)
 {
     struct locating locating = {.printer.with_coordinates = call_flag(call, &coordinates_option)};
     struct printer *printer = &locating.printer;
+    struct error err;
     enum status status = begin(call, call_number(call, &every_option), &locating);
+    if (status == STATUS_OK && !recording_job_open(&locating.job, locating.config, &err))
+        status = console_fail(&err);
     for (size_t i = 0; locating.job.engine && i < call->operand_count && !printer->broken; i++) {
-        struct error cause, err;
+        struct error cause;
         printer->path = call->operands[i];
         printer->message = NULL;
         if (recording_run(&locating.job, printer->path, &cause))
@@ -110,12 +112,11 @@ static enum status locate(const struct call *call)
 static enum status separate(const struct call *call)
 {
     struct error err;
-    struct voice_files files = {.folder = call->operands[1]};
-    struct locating locating = {.config = {.listener = voice_files_hear, .context = &files},
-                                .printer.path = call->operands[0]};
+    struct locating locating = {.printer.path = call->operands[0]};
     const double every_s = call_number(call, &every_option);
     enum status status = begin(call, isnan(every_s) ? RECORDING_USUAL_EVERY_S : every_s, &locating);
-    if (status == STATUS_OK && !voice_files_write(&files, &locating.job, call->operands[0], &err))
+    if (status == STATUS_OK &&
+        !voice_files_write(&locating.job, locating.config, call->operands[0], call->operands[1], &err))
         status = console_fail(&err);
     return end(&locating, status);
 }

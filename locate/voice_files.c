@@ -1,32 +1,112 @@
 #include "locate/voice_files.h"
 
+#include "file/whole_file.h"
 #include "sound/sound_writer.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <sndfile.h>
 #include <stdlib.h>
-#include <sys/stat.h>
+#include <unistd.h>
 
-static struct voice_file *open_file(struct voice_files *files, uint32_t id, struct error *err)
+/* The user names only the folder, where 1.wav may well be a recording of their own. This tag tells the two apart. */
+#define SOFTWARE "pinna separate"
+
+struct voice_file {
+    uint32_t id; /* 0 for the talker */
+    struct sound_writer *writer;
+    uint64_t frames;
+};
+
+struct voice_files {
+    const char *folder;
+    estimate_visitor *visit; /* the caller's */
+    void *context;
+    struct voice_file *files;
+    size_t count;
+};
+
+static const char *path_of(const struct voice_files *files, uint32_t id, char path[PATH_MAX])
+{
+    if (id)
+        snprintf(path, PATH_MAX, "%s/%u.wav", files->folder, id);
+    else
+        snprintf(path, PATH_MAX, "%s/talker.wav", files->folder);
+    return path;
+}
+
+static struct voice_file *find_file(const struct voice_files *files, uint32_t id)
 {
     for (size_t i = 0; i < files->count; i++)
         if (files->files[i].id == id)
             return &files->files[i];
+    return NULL;
+}
+
+/* Calls act for each file of the folder that is named as a source's is. */
+static bool each_numbered(const struct voice_files *files,
+                          bool (*act)(const struct voice_files *, uint32_t id, struct error *), struct error *err)
+{
+    DIR *folder = opendir(files->folder);
+    if (!folder)
+        return error_set_errno(err, "%s", files->folder);
+    bool done = true;
+    for (const struct dirent *entry; done && (entry = readdir(folder));) {
+        const uint32_t id = (uint32_t)strtoul(entry->d_name, NULL, 10);
+        char path[PATH_MAX];
+        if (id && strcmp(basename(path_of(files, id, path)), entry->d_name) == 0)
+            done = act(files, id, err);
+    }
+    closedir(folder);
+    return done;
+}
+
+static bool is_voice(int descriptor)
+{
+    char head[128];
+    const ssize_t bytes = pread(descriptor, head, sizeof head, 0);
+    return bytes > 0 && memmem(head, (size_t)bytes, SOFTWARE, strlen(SOFTWARE));
+}
+
+static bool may_replace(const struct voice_files *files, uint32_t id, struct error *err)
+{
+    static const struct file_kind voice = {"a voice from '" SOFTWARE "'", .recognises = is_voice};
+    char path[PATH_MAX];
+    return guard_output(path_of(files, id, path), &voice, err);
+}
+
+static bool remove_if_stale(const struct voice_files *files, uint32_t id, struct error *err)
+{
+    char path[PATH_MAX];
+    return find_file(files, id) || unlink(path_of(files, id, path)) == 0 ||
+           error_set_errno(err, "cannot remove %s, which an earlier run left", path);
+}
+
+/* This waits until the sound is open, so that it is known if it is one of the files. */
+static bool claim_folder(const struct voice_files *files, struct error *err)
+{
+    if (mkdir(files->folder, 0777) != 0 && errno != EEXIST)
+        return error_set_errno(err, "cannot make the folder %s", files->folder);
+    return may_replace(files, 0, err) && each_numbered(files, may_replace, err);
+}
+
+static struct voice_file *open_file(struct voice_files *files, uint32_t id, struct error *err)
+{
+    struct voice_file *file = find_file(files, id);
+    if (file || (!files->count && !claim_folder(files, err)))
+        return file;
     struct voice_file *more = memory_resize(files->files, files->count + 1, sizeof *more, err);
     if (!more)
         return NULL;
     files->files = more;
-    struct voice_file *file = &more[files->count++];
-    const size_t bytes = strlen(files->folder) + sizeof "/4294967295.wav";
-    *file = (struct voice_file){id, .path = NEW(char, bytes, err)};
-    if (!file->path)
+    char path[PATH_MAX];
+    const struct sound_format format = {CUE_RATE_HZ, 1, .encoding = SF_FORMAT_PCM_16};
+    struct sound_writer *writer = sound_writer_create(path_of(files, id, path), format, REPLACE_SOUND, err);
+    if (!writer)
         return NULL;
-    if (id)
-        snprintf(file->path, bytes, "%s/%u.wav", files->folder, id);
-    else
-        snprintf(file->path, bytes, "%s/talker.wav", files->folder);
-    const struct sound_format format = {CUE_RATE_HZ, 1, .encoding = SF_FORMAT_FLOAT};
-    return (file->writer = sound_writer_create(file->path, format, REPLACE_SOUND, err)) ? file : NULL;
+    sound_writer_sign(writer, SOFTWARE);
+    more[files->count] = (struct voice_file){id, writer, 0};
+    return &more[files->count++];
 }
 
 static bool write_silence(struct voice_file *file, uint64_t until_frames, struct error *err)
@@ -39,81 +119,43 @@ static bool write_silence(struct voice_file *file, uint64_t until_frames, struct
     return true;
 }
 
-/* What lies before the sound's start, or past its end, is left out. */
-static bool write_hop(struct voice_files *files, uint32_t id, uint64_t hop, const float *samples, struct error *err)
+static bool hear(void *context, uint32_t id, uint64_t start, const float *samples, size_t frames, struct error *err)
 {
-    struct voice_file *file = open_file(files, id, err);
-    const uint64_t start = hop * VOICE_HOP_FRAMES - VOICE_LAG_FRAMES;
-    if (!file || hop * VOICE_HOP_FRAMES < VOICE_LAG_FRAMES || start >= files->job->frames || start < file->frames)
-        return file;
-    const size_t count = (size_t)MIN(files->job->frames - start, VOICE_HOP_FRAMES);
-    if (!write_silence(file, start, err))
+    struct voice_file *file = open_file(context, id, err);
+    if (!file || !write_silence(file, start, err))
         return false;
-    file->frames += count;
-    return sound_writer_write(file->writer, samples, count, err);
+    file->frames += frames;
+    return sound_writer_write(file->writer, samples, frames, err);
 }
-
-static bool write_source(struct voice_files *files, const struct voice_of_source *voice, struct voice_trial *trial,
-                         struct error *err)
-{
-    if (trial->serial != voice->serial)
-        trial->hops = 0;
-    trial->serial = voice->serial;
-    memcpy(trial->samples[files->hops % VOICE_TRIAL_HOPS], voice->samples, sizeof voice->samples);
-    trial->hops = MIN(trial->hops + 1, VOICE_TRIAL_HOPS);
-    for (; voice->id && trial->hops > 0; trial->hops--) {
-        const uint64_t hop = files->hops + 1 - trial->hops;
-        if (!write_hop(files, voice->id, hop, trial->samples[hop % VOICE_TRIAL_HOPS], err))
-            return false;
-    }
-    return true;
-}
-
-void voice_files_hear(void *context, const struct voice_hop *hop)
-{
-    struct voice_files *files = context;
-    files->has_failed = files->has_failed || !write_hop(files, 0, files->hops, hop->talker, &files->err);
-    for (size_t k = 0; k < BEAMFORMER_SOURCES; k++)
-        files->has_failed = files->has_failed || !write_source(files, &hop->sources[k], &files->trials[k], &files->err);
-    files->hops++;
-}
-
-struct watched_visit {
-    struct voice_files *files;
-    struct recording_job job;
-};
 
 /* Every id that a line names gets a file. */
 static bool visit(void *context, double time_s, const struct estimate *estimate, struct error *err)
 {
-    struct watched_visit *watched = context;
-    if (watched->files->has_failed) {
-        *err = watched->files->err;
-        return false;
-    }
-    for (size_t i = 0; i < estimate->source_count; i++)
-        if (!open_file(watched->files, estimate->sources[i].id, err))
-            return false;
-    return watched->job.visit(watched->job.context, time_s, estimate, err);
+    struct voice_files *files = context;
+    bool done = open_file(files, 0, err);
+    for (size_t i = 0; done && i < estimate->source_count; i++)
+        done = open_file(files, estimate->sources[i].id, err);
+    return done && files->visit(files->context, time_s, estimate, err);
 }
 
-bool voice_files_write(struct voice_files *files, struct recording_job *job, const char *path, struct error *err)
+bool voice_files_write(struct recording_job *job, struct engine_config config, const char *path, const char *folder,
+                       struct error *err)
 {
-    struct watched_visit watched = {files, *job};
+    if (strlen(folder) > PATH_MAX - sizeof "/4294967295.wav")
+        return error_set(err, "the folder's name is too long");
+    struct voice_files files = {folder, .visit = job->visit, .context = job->context};
     job->visit = visit;
-    job->context = &watched;
-    job->flushes = true;
-    files->job = job;
-    bool done = (mkdir(files->folder, 0777) == 0 || errno == EEXIST || error_set_errno(err, "%s", files->folder)) &&
-                (files->trials = NEW(struct voice_trial, BEAMFORMER_SOURCES, err)) && recording_run(job, path, err);
-    if (done && files->has_failed)
-        done = error_set(err, "%s", files->err.message);
-    for (struct voice_file *file = files->files; file < files->files + files->count; file++) {
-        done = done && write_silence(file, job->frames, err) && sound_writer_finish(file->writer, err);
-        sound_writer_destroy(file->writer);
-        free(file->path);
+    job->hear = hear;
+    job->context = &files;
+    bool done = recording_job_open(job, config, err) && recording_run(job, path, err);
+    for (size_t i = 0; done && i < files.count; i++)
+        done = write_silence(&files.files[i], job->frames, err);
+    for (size_t i = 0; i < files.count; i++) {
+        done = done && sound_writer_finish(files.files[i].writer, err);
+        sound_writer_destroy(files.files[i].writer);
     }
-    free(files->files);
-    free(files->trials);
+    done = done && each_numbered(&files, remove_if_stale, err);
+    job->context = files.context;
+    free(files.files);
     return done;
 }

@@ -308,6 +308,11 @@ struct sound_writer *sound_writer_create(const char *path, struct sound_format f
     return NULL;
 }
 
+void sound_writer_sign(struct sound_writer *writer, const char *software)
+{
+    sf_set_string(writer->file, SF_STR_SOFTWARE, software);
+}
+
 static bool encode(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
 {
     const bool written = sf_writef_float(writer->file, interleaved, (sf_count_t)frames) == (sf_count_t)frames;

@@ -18,6 +18,9 @@ enum sound_replaces { REPLACE_NOTHING, REPLACE_SOUND, REPLACE_ORIGIN_TOO };
 struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
                                          struct error *err);
 
+/* Sets the tag that names the software. This comes before the first sound. */
+void sound_writer_sign(struct sound_writer *writer, const char *software);
+
 /* Nothing is held back from a pipe. */
 bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err);
 

@@ -122,7 +122,8 @@ def test_voices_are_the_commands_also_at_another_rate_with_a_turning_head(talk, 
     voices = {"talker": parted.talker} | {str(id): samples for id, samples in parted.sources.items()}
     assert voices.keys() == {path.stem for path in tmp_path.glob("out/*")} and len(voices) >= 3
     for name, samples in voices.items():
-        assert samples.any() and np.array_equal(samples, sf.read(tmp_path / f"out/{name}.wav", dtype="float32")[0])
+        written = sf.read(tmp_path / f"out/{name}.wav")[0]
+        assert samples.any() and abs(samples - written).max() <= 2**-15  # the file has 16 bits
 
 
 def test_samples_in_any_usual_form_give_the_same_lines_from_several_threads(talk):
