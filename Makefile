@@ -1,5 +1,5 @@
 # make          build/pinna, the library build/libpinna.so and the plug-in build/pinna_ladspa.so; installs nothing
-# make demo     a simulated calibration from end to end
+# make demo     a simulated calibration from end to end, and two people's voices parted
 # make test     the tests that need no browser or broker, under the address and undefined-behaviour sanitizers
 # make bench    speed and memory beside other programs
 # make lint     formatting, static analysis and strict warnings; FILES='...' narrows it
@@ -61,11 +61,12 @@ $(eval $(call variant,$(CHECK),$$(SANITIZE)))
 
 include $(wildcard make/*.mk)
 
+demo: SPEECH := /usr/share/pocketsphinx/test/data
 demo:
-	@scripts/install-packages build
+	@scripts/install-packages build demo
 	@$(SUBMAKE) all
 	rm -rf $(BUILD)/demo
-	$(BUILD)/pinna demo $(BUILD)/demo
+	$(BUILD)/pinna demo $(BUILD)/demo --say $(SPEECH)/librivox/*0870.wav --say $(SPEECH)/cards/005.wav
 
 test:
 	@scripts/install-packages build test

@@ -2,7 +2,8 @@
 
 #include "core/angle.h"
 #include "core/random.h"
-#include "locate/recording.h"
+#include "core/vector.h"
+#include "locate/voice_files.h"
 #include "sim/simulated_sweep.h"
 
 #include <limits.h>
@@ -81,6 +82,67 @@ bool demo_trials_run(const struct demo_trials *trials, const struct simulated_ri
     for (size_t i = 0; done && i < trials->recordings; i++)
         done = try_one(&stage, i, err);
     engine_destroy(stage.job.engine);
+    simulated_rig_destroy(stage.rig);
+    return done;
+}
+
+/* Keeps where each of the first MOST_TRACKS ids was last heard. */
+static bool note_sources(void *context, double time_s, const struct estimate *estimate, struct error *err)
+{
+    (void)time_s, (void)err;
+    struct sound_source *heard = context;
+    for (size_t i = 0; i < estimate->source_count; i++)
+        if (estimate->sources[i].id <= MOST_TRACKS)
+            heard[estimate->sources[i].id - 1] = estimate->sources[i];
+    return true;
+}
+
+/* Each says all of their saying, and the one who ends first begins again. */
+static bool write_conversation(struct stage *stage, const struct sound sayings[DEMO_VOICES], const char *path,
+                               struct error *err)
+{
+    struct talker talkers[DEMO_VOICES];
+    double seconds = 8;
+    const double first_deg = random_uniform(&stage->random, 20, 70);
+    for (size_t i = 0; i < DEMO_VOICES; i++) {
+        const struct sound saying = sayings[i];
+        const struct spot spot = {first_deg + 115 * (double)i, 1.2, 0.3};
+        talkers[i] = talker_at(spot, stage->config->noise_seed + i, SIMULATED_SWEEP_RATE_HZ);
+        if (!saying.frames)
+            continue;
+        const double power = vector_dot(saying.samples, saying.samples, saying.frames) / (double)saying.frames;
+        talkers[i].sound = TALKER_RECORDING;
+        talkers[i].gain = SIMULATED_RIG_LEVEL / sqrt(power + 1e-12);
+        talkers[i].recording = saying.samples;
+        talkers[i].recording_frames = saying.frames;
+        /* The scene begins once the room has filled. */
+        talkers[i].played_frames = saying.frames - simulated_rig_taps(stage->rig) % saying.frames;
+        seconds = fmax(seconds, (double)saying.frames / saying.rate_hz);
+    }
+    printf("\nThey stand at %.1f and %.1f degrees, in another room than the calibration's. Listen to:\n  %s: what the "
+           "board hears\n",
+           talkers[0].spot.azimuth_deg, talkers[1].spot.azimuth_deg, path);
+    return simulated_scene_write(stage->rig, talkers, DEMO_VOICES, seconds, path, err);
+}
+
+bool demo_voices_run(const struct sound sayings[DEMO_VOICES], const struct simulated_rig_config *config,
+                     const struct model *model, const char *folder, struct error *err)
+{
+    struct sound_source heard[MOST_TRACKS] = {0};
+    struct stage stage = {.config = config,
+                          .rig = simulated_rig_create(config, err),
+                          .job = {.every_s = RECORDING_USUAL_EVERY_S, .visit = note_sources, .context = heard},
+                          .random = {config->noise_seed}};
+    const struct engine_config engine = {model, .settings.playback = NO_PLAYBACK};
+    char path[PATH_MAX], voices[PATH_MAX];
+    snprintf(path, sizeof path, "%s/both.wav", folder);
+    snprintf(voices, sizeof voices, "%s/voices", folder);
+    const bool done = stage.rig && write_conversation(&stage, sayings, path, err) &&
+                      voice_files_write(&stage.job, engine, path, voices, err);
+    for (const struct sound_source *source = heard; done && source < heard + MOST_TRACKS; source++)
+        if (source->id)
+            printf("  %s/%u.wav: the voice from %.1f degrees\n", voices, source->id, source->azimuth_deg);
+    recording_job_close(&stage.job);
     simulated_rig_destroy(stage.rig);
     return done;
 }

@@ -1,17 +1,23 @@
 import re
 
 import pytest
+import soundfile as sf
+from scipy.signal import resample_poly
 
 from program import json_lines, pinna
+from separating import readers, sdr_db
 from service import SCHEMA
 
 ROW = re.compile(r"^ +([\d.]+) +([\d.]+) m +([\d.]+) .* (ripple|echo|array) +(\S+)$", re.MULTILINE)
+VOICE = re.compile(r"(\S+): the voice from ([\d.]+) degrees")
 
 
 @pytest.mark.optimised
 def test_the_demo_finds_its_sources_and_leaves_files_to_try(tmp_path):
     (tmp_path / "pinna-demo").mkdir()
-    rows = ROW.findall(pinna("demo", cwd=tmp_path).stdout)
+    printed = pinna("demo", cwd=tmp_path).stdout
+    rows = ROW.findall(printed)
+    assert len(VOICE.findall(printed)) == 2
     cues = [cue for *_, cue, _ in rows]
     assert cues.count("ripple") == 4 and cues.count("echo") >= 3 and cues.count("array") == 8
     assert not any((tmp_path / "pinna-demo").iterdir())
@@ -35,6 +41,27 @@ def test_the_live_demos_two_talkers_keep_their_ids_when_they_cross(tmp_path):
     )
     left, right = sorted(before, key=before.get)
     assert after == pytest.approx({left: 120, right: 42}, abs=12)
+
+
+@pytest.mark.optimised
+def test_the_demo_leaves_each_of_two_voices_in_a_file(tmp_path):
+    said = readers(8)
+    sf.write(tmp_path / "a.wav", said[0], 16000)
+    sf.write(tmp_path / "b.flac", resample_poly(said[1], 3, 1) / 4, 48000)
+    printed = pinna("demo", "--voices", "new", "--say=a.wav", "--say=b.flac", cwd=tmp_path).stdout
+    stands_deg = map(float, re.search(r"stand at ([\d.]+) and ([\d.]+)", printed).groups())
+    found = sorted((float(azimuth_deg), path) for path, azimuth_deg in VOICE.findall(printed))
+    both = sf.read(tmp_path / "new/both.wav")[0][:, 0]
+    for dry, true_deg, (found_deg, path) in zip(said, stands_deg, found, strict=True):
+        assert abs(found_deg - true_deg) < 3 and sdr_db(dry, sf.read(tmp_path / path)[0]) > sdr_db(dry, both) + 8
+    json_lines(*printed.splitlines()[-1].split()[1:], cwd=tmp_path)
+
+
+def test_the_demo_refuses_voices_that_it_cannot_play(tmp_path):
+    assert "--live" in pinna("demo", "--voices", "--live", cwd=tmp_path, status=2).stderr
+    assert "twice" in pinna("demo", *["--say=a.wav"] * 3, cwd=tmp_path, status=2).stderr
+    assert "a.wav" in pinna("demo", "--say=a.wav", cwd=tmp_path, status=1).stderr
+    assert not any(tmp_path.iterdir())
 
 
 def test_the_demo_overwrites_nothing(tmp_path):
