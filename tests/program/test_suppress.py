@@ -26,7 +26,7 @@ def test_blind_reaches_the_papers_gain_for_a_metronome(tmp_path):
 
 
 @pytest.mark.optimised
-@pytest.mark.parametrize("kind, least_db", [("knock", (11, 8, 14, 8)), ("keyboard", (9.5, 9.5, 11, 9))])
+@pytest.mark.parametrize("kind, least_db", [("knock", (13.5, 11.5, 14, 14)), ("keyboard", (12, 11.5, 12, 11.5))])
 def test_transients_go_and_the_speech_between_them_gains(tmp_path, kind, least_db):
     case = mixture(kind, seed=1)
     case.save(tmp_path)

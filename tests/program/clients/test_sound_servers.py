@@ -96,7 +96,7 @@ def test_pipewire(case, tmp_path):
 
 
 def test_pulseaudio(case, tmp_path):
-    recipe = re.search(r"## PulseAudio\n.*?\n\n(    .*?)\n\n", (ROOT / "docs/plugin.md").read_text(), re.S)[1]
+    recipe = re.search(r"## PulseAudio\n.*?\n\n(    .*?)\n\n", (ROOT / "docs/suppress.md").read_text(), re.S)[1]
     (tmp_path / "server.pa").write_text("load-module module-native-protocol-unix\n"
                                         "load-module module-null-sink sink_name=room rate=48000 channels=1\n"
                                         "set-default-source room.monitor\n")
