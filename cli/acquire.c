@@ -207,7 +207,7 @@ static enum status run(const struct call *call)
         job.rig.recorder.channels = job.array->calibration.header->layout.kept;
     if (job.array && !names_microphone(call) && devices_find_board(board)) {
         job.rig.mic = board;
-        console_say("Recording from %s. Give that to 'pinna serve' too, as --mic", board);
+        console_say("Recording from %s", board);
     }
     const enum status status = calibrate(&job, call_text(call, &db_option));
     model_destroy(job.array);

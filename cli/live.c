@@ -40,8 +40,8 @@ const struct option_spec voice_option = {"voice", OPTION_TEXT, "SINK",
 
 const struct option_spec live_mic_option = {
     "mic", OPTION_TEXT, "PCM",
-    .help = "The microphone, as 'pinna doctor' names it (default: without a calibration, a board that pinna knows; "
-            "otherwise ALSA's default)"};
+    .help = "The microphone, as 'pinna doctor' names it (default: a board that pinna knows, unless the calibration "
+            "is another microphone's; otherwise ALSA's default)"};
 const struct option_spec replay_option = {
     "replay", OPTION_TEXT, "SOUND",
     .help = "Take a recording, or - for a pipe, in place of the microphone, at its own pace"};

@@ -12,12 +12,13 @@
 
 enum { HOP = VOICE_HOP_FRAMES, STEP_HOPS = CUE_STEP_FRAMES / HOP, LEVEL_HOPS = 16, FLOOR_HOPS = 256 };
 
-static const double FAINT_DB = 20;       /* under the calibration's takes */
-static const double OVER_FLOOR_DB = 6;   /* under which sound is faint, where there was no calibration */
-static const double MOST_BIAS_DEG = 6.0; /* of an answer that is of any use */
-static const double MOST_SCATTER_DEG = 5;
+static const double FAINT_DB = 20;        /* under the calibration's takes */
+static const double OVER_FLOOR_DB = 6;    /* under which sound is faint, where there was no calibration */
+static const double MOST_BIAS_DEG = 6.0;  /* of an answer that is of any use */
+static const double MOST_SCATTER_DEG = 5; /* of its fixes, beyond their noise */
 static const double MOST_MOTION_DEG = 10; /* likewise, of a track's own sigma, once its speed could be known */
 static const double NEW_TRACK_S = 0.5;
+static const double ECHO_SUPPORTS = 3;                 /* a source has at least so many times the support of its echo */
 static const double ORIENTING_S = 0.5, FRONT_DEG = 45; /* of speech, and either way, for a talker to be in front */
 static const double PROFILE_MEMORY_S = 0.4, PROFILE_WIDTH_DEG = 2;
 
@@ -286,7 +287,7 @@ static bool is_ignored(const struct engine *engine, const struct track *track, d
 static bool is_placed(const struct track *track)
 {
     return track->serial && track->id && track->traits.bias_deg <= MOST_BIAS_DEG &&
-           track->scatter_deg <= MOST_SCATTER_DEG;
+           track->scatter_deg <= hypot(MOST_SCATTER_DEG, track->noise_deg);
 }
 
 /* Readings that come after a lack of them may show that the head had turned meanwhile. What was heard then was put in
@@ -439,6 +440,15 @@ static bool is_present(const struct engine *engine, const struct track *track)
            (now_s - track->first_s < NEW_TRACK_S || motion_predict(&track->motion, now_s).sigma_deg <= MOST_MOTION_DEG);
 }
 
+/* A source that is too vague to be told still has echoes, which must not be told in its place. */
+static bool is_echo_of_vague_source(const struct engine *engine, const struct track *track)
+{
+    for (const struct track *other = engine->tracker.tracks; other < engine->tracker.tracks + MOST_TRACKS; other++)
+        if (other->serial && !is_placed(other) && other->sudden_support > ECHO_SUPPORTS * track->support)
+            return true;
+    return false;
+}
+
 /* Returns how many there are. any_ignored is set if a source was left out for its sector. */
 static size_t list_in_order(const struct engine *engine, const struct track **listed, bool *any_ignored)
 {
@@ -446,7 +456,7 @@ static size_t list_in_order(const struct engine *engine, const struct track **li
     const double yaw_deg = engine->config.whole ? 0 : yaw_at(engine, engine_time_s(engine)).deg;
     size_t count = 0;
     for (const struct track *track = tracks; track < tracks + MOST_TRACKS; track++) {
-        if (!is_present(engine, track))
+        if (!is_present(engine, track) || is_echo_of_vague_source(engine, track))
             continue;
         if (is_ignored(engine, track, yaw_deg)) {
             *any_ignored = true;

@@ -90,6 +90,7 @@ static void blend_traits(struct track *track, const struct fix *fix, double hear
     struct fix_traits *traits = &track->traits;
     blend(&traits->bias_deg, fmin(fix->traits.bias_deg, WIDEST_BIAS_DEG), share);
     blend(&track->scatter_deg, apart_deg(track, heard_s, fix->azimuth_deg), share);
+    blend(&track->noise_deg, fix->noise_deg, share);
     blend(&traits->resolution_deg, fix->traits.resolution_deg, share);
     blend(&traits->reach_deg, fix->traits.reach_deg, share);
     blend(&traits->level_part, fix->traits.level_part, share);

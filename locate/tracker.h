@@ -24,6 +24,7 @@ struct track {
     struct fix_traits traits;
     double mirror_turn_deg, mirror_probability; /* from its azimuth to another that sounds the same */
     double scatter_deg;                         /* their distance from it */
+    double noise_deg;                           /* the mean of what its fixes own to */
     double weight;
 
     /* From its own share of the sound. */

@@ -284,7 +284,7 @@ static bool hear_source(struct hearing *hearing, struct error *err)
 {
     struct source *source = hearing->config.source;
     take_up_offer(hearing);
-    source->has_calibration = is_calibrated(hearing->current);
+    source->calibrated = is_calibrated(hearing->current) ? hearing->current->stored.microphone : NULL;
     if (!(hearing->capture.info = source->open(source, err)))
         return false;
     bool alive = begin_capture(hearing, err);

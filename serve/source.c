@@ -12,14 +12,34 @@
 static const double PIPE_PACE = 1.01;
 static const double TAIL_S = 0.064; /* of silence, which brings out what the resampler and the voices still hold */
 
+static struct pcm *open_named(const struct microphone *microphone, const char *name, struct error *err)
+{
+    return pcm_open(
+        &(struct pcm_config){name, PCM_CAPTURE, CUE_RATE_HZ, .several = true, .chosen = microphone->channels}, err);
+}
+
+static bool is_card(const struct pcm *pcm, const char *card)
+{
+    return pcm && strcmp(pcm_info(pcm)->card, card) == 0;
+}
+
+static struct pcm *open_unnamed(struct microphone *microphone, const char *calibrated, struct error *err)
+{
+    const bool has_board = devices_find_board(microphone->board_name);
+    struct pcm *first = open_named(microphone, has_board && !calibrated ? microphone->board_name : "default", err);
+    if (!has_board || !calibrated || is_card(first, calibrated))
+        return first;
+    struct pcm *board = open_named(microphone, microphone->board_name, &(struct error){0});
+    const bool is_right = is_card(board, calibrated);
+    pcm_close(is_right ? first : board);
+    return is_right ? board : first;
+}
+
 static const struct pcm_info *open_card(struct source *source, struct error *err)
 {
     struct microphone *microphone = (struct microphone *)source;
-    const bool takes_board =
-        !microphone->name && !source->has_calibration && devices_find_board(microphone->board_name);
-    const char *name = takes_board ? microphone->board_name : microphone->name ? microphone->name : "default";
-    microphone->pcm = pcm_open(
-        &(struct pcm_config){name, PCM_CAPTURE, CUE_RATE_HZ, .several = true, .chosen = microphone->channels}, err);
+    microphone->pcm = microphone->name ? open_named(microphone, microphone->name, err)
+                                       : open_unnamed(microphone, source->calibrated, err);
     return microphone->pcm ? pcm_info(microphone->pcm) : NULL;
 }
 

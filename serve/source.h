@@ -14,7 +14,7 @@ struct source {
     /* NULL unless it is a recording, which does not come back once it is lost. At its proper end the error has no
      * message. */
     struct sound_reader *recording;
-    bool has_calibration; /* whoever opens it says whether a trained model is waiting for its sound */
+    const char *calibrated; /* set before each opening: NULL without a calibration, else its card's name or "" */
 };
 
 struct microphone {
@@ -25,8 +25,9 @@ struct microphone {
     struct pcm *pcm;
 };
 
-/* An ALSA microphone. Opens nothing yet, and borrows the name. Without one it is ALSA's default, or, where there is no
- * calibration, a board that pinna knows. channels is a mask, or 0 for all. */
+/* An ALSA microphone. Opens nothing yet, and borrows the name. Without one it is a board that pinna knows, or else
+ * ALSA's default. A calibration that was not made with that board, or that was made through the default, keeps the
+ * default. channels is a mask, or 0 for all. */
 struct microphone microphone_named(const char *name, uint64_t channels);
 
 struct replay {

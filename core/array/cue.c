@@ -179,8 +179,10 @@ static struct fix fix_of(const struct array_cue *cue, const struct snapshot *sna
     const float *s = finding->match.s;
     float judged[ARRAY_JUDGEMENTS];
     array_judge(features, judged);
-    const double noise_deg = bearing->sigma_deg * expf(judged[JUDGED_NOISE]),
-                 bias_deg = bearing->sigma_deg * expf(judged[JUDGED_BIAS]);
+    /* A fix that is wrong may be an echo from close by, which the tracker cannot tell from a right one. */
+    const double noise_deg = hypot(bearing->sigma_deg * expf(judged[JUDGED_NOISE]),
+                                   APART_DEG / sqrt(1 + exp((double)judged[JUDGED_LOG_ODDS])));
+    const double bias_deg = bearing->sigma_deg * expf(judged[JUDGED_BIAS]);
     const double up_part = sin(bearing->elevation_deg * RAD_PER_DEG);
     const double level_part = cue->is_planar ? hypotf(s[0], s[1]) : sqrt(1 - up_part * up_part);
     const double model_deg = hypot(array_sector_at(model, bearing->azimuth_deg).sigma_deg,

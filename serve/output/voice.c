@@ -12,8 +12,10 @@
 #include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,6 +32,7 @@ struct voice_sink {
 
     struct output *output; /* for a socket or standard output */
     int pipe_fd;
+    bool is_unread;
     struct pcm *card;
     struct resampler *resampler;
     float *resampled;
@@ -60,13 +63,35 @@ static bool is_pipe(const char *path)
     return stat(path, &file) == 0 && S_ISFIFO(file.st_mode);
 }
 
-/* It can be opened only while it has a reader, so nothing that was said earlier waits in it for the next one. */
+/* Leaves whole samples. */
+static void empty_pipe(const char *path, int bytes)
+{
+    char dropped[PIPE_BUF];
+    const int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    for (ssize_t got = 1; fd >= 0 && bytes > 1 && got > 0; bytes -= (int)got)
+        got = read(fd, dropped, MIN((size_t)bytes & ~(size_t)1, sizeof dropped));
+    if (fd >= 0)
+        close(fd);
+}
+
+/* A sound server holds its pipe open, but reads only while some program records. That program must neither get what
+ * was said long before, nor lag by a whole pipe for good. So a pipe that has run full is kept empty until it is read.
+ */
 static void write_pipe(struct voice_sink *sink, const float *samples)
 {
     const struct line line = line_of(samples);
+    int bytes = 0;
     if (sink->pipe_fd < 0 && is_pipe(sink->name))
-        sink->pipe_fd = open(sink->name, O_WRONLY | O_NONBLOCK | O_CLOEXEC);
-    if (sink->pipe_fd >= 0 && write(sink->pipe_fd, line.text, line.bytes) < 0 && errno != EAGAIN) {
+        sink->pipe_fd = open(sink->name, O_WRONLY | O_NONBLOCK | O_CLOEXEC); /* fails until it has a reader */
+    if (sink->pipe_fd < 0 || ioctl(sink->pipe_fd, FIONREAD, &bytes) != 0)
+        return;
+    sink->is_unread = sink->is_unread && bytes >= (int)line.bytes;
+    if (sink->is_unread)
+        empty_pipe(sink->name, bytes);
+    if (write(sink->pipe_fd, line.text, line.bytes) >= 0)
+        return;
+    sink->is_unread = errno == EAGAIN;
+    if (!sink->is_unread) {
         close(sink->pipe_fd);
         sink->pipe_fd = -1;
     }

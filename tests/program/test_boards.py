@@ -116,3 +116,11 @@ def test_a_calibration_gives_no_wrong_answer_when_the_next_start_is_rotated(tmp_
     lines = json_lines("serve", "--db", rig.db, "--mic", "mic", "--count", 50, env=card.env)
     assert all(apart_deg(line["azimuth_deg"], 140) < 10 for line in lines if line["status"] == "ok")
     assert ("ambiguous" if name == "respeaker-4" else "ok") in [line["status"] for line in lines]
+
+
+def test_a_calibration_finds_its_board_again_without_mic(tmp_path):
+    with Rig(Card(BUILD, tmp_path, **BOARDS["respeaker-usb"]), tmp_path / "s.db", "0:300:60", passes=1) as rig:
+        rig.acquire("--turn-speed", 360, "--train")
+    card = Card(BUILD, tmp_path, **BOARDS["respeaker-usb"], speed=20).talker(0, Talker(140))
+    with serving(card, "--db", rig.db) as service:
+        assert_answers(service, 140)

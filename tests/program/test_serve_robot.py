@@ -156,13 +156,13 @@ def test_the_voice_reaches_one_reader_after_another(card, tmp_path, kind):
                 assert_is_the_voice(reader.read(32000))
 
 
-def test_a_reader_that_never_reads_holds_up_no_line(tmp_path):
+def test_a_reader_that_is_not_reading_holds_up_no_line_and_is_kept_no_old_sound(tmp_path):
     os.mkfifo(tmp_path / "voice")
     stuck = os.open(tmp_path / "voice", os.O_RDONLY | os.O_NONBLOCK)
     card = talking_card(tmp_path, speed=0)
     with Service(tmp_path / "none.db", card, *ARRAY, "--voice", tmp_path / "voice") as service:
         service.until(seq=150)
-    assert 0 < len(os.read(stuck, 1 << 20)) < 15 * 32000 // 2
+    assert 0 < len(os.read(stuck, 1 << 20)) <= 32000 // 10
     os.close(stuck)
 
 

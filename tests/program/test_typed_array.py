@@ -1,5 +1,6 @@
 """--array: a table of capsules as people type it, for locate, evaluate and train."""
 
+import numpy as np
 import pytest
 
 from program import json_lines, pinna
@@ -89,3 +90,14 @@ def test_training_starts_from_a_table_that_the_sound_bears_out(speech, tmp_path,
     pinna("import", "--db", tmp_path / "s.db", sweep(tmp_path / "takes", stops_deg, passes=1, seed=2, **BOARD))
     assert words in pinna("train", "--db", tmp_path / "s.db", "--array", table(tmp_path, text)).stdout
     assert json_lines("locate", "--db", tmp_path / "s.db", speech)[0]["azimuth_deg"] == pytest.approx(70, abs=2)
+
+
+def test_a_line_answers_for_its_front_and_never_with_an_echo(tmp_path):
+    """Towards its ends it may say unknown."""
+    asked_deg = np.arange(-70, 71, 10)
+    line = {"seed": 3, "capsules": 4, "body_m": 0.05, "line": 1}
+    paths = [scene(tmp_path / f"{deg}.wav", [Talker(deg)], **line) for deg in asked_deg]
+    lines = json_lines("locate", "--array", "respeaker-4-linear", "--clockwise", *paths)  # its channels run rightwards
+    for deg, found in zip(asked_deg, lines):
+        assert abs(deg) > 50 or found["sources"]
+        assert all(abs(source["azimuth_deg"] - deg) < 2 * source["sigma_deg"] for source in found["sources"])
