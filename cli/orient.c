@@ -8,6 +8,7 @@
 #include "locate/models.h"
 
 #include <errno.h>
+#include <stdio.h>
 
 enum { LINES_PER_S = 10, STAY_LINES = 15, PATIENCE_LINES = 60 * LINES_PER_S };
 static const double STAY_DEG = 8, LEAST_TURN_DEG = 25;
@@ -18,6 +19,7 @@ struct orienting {
     size_t places, stay_lines, waited_lines;
     double place_deg[2]; /* the front and the left */
     struct reading last;
+    struct training_set set; /* which has only the microphone's name */
 };
 
 static void follow_talker(struct orienting *orienting, double azimuth_deg)
@@ -33,8 +35,7 @@ static void follow_talker(struct orienting *orienting, double azimuth_deg)
         return;
     orienting->stay_lines = orienting->waited_lines = 0;
     if (++orienting->places == 1)
-        console_say(
-            "Now move towards its left, as it would see it, and talk from there. Half way round to the side will do.");
+        console_say("Now move half way round to its left, as it would see it, and talk from there.");
 }
 
 static void read_line(struct output *output, const struct reading *reading, const struct line *line)
@@ -42,8 +43,11 @@ static void read_line(struct output *output, const struct reading *reading, cons
     (void)line;
     struct orienting *orienting = (struct orienting *)output;
     const struct estimate *estimate = &reading->estimate;
+    const bool starts = reading->seq == 1 || reading->restarts > orienting->last.restarts;
     orienting->last = *reading;
-    if (reading->seq == 1 && estimate->status != ESTIMATE_NO_MIC)
+    if (starts) /* a board may have rotated its channels since the front was heard */
+        orienting->places = orienting->stay_lines = 0;
+    if (starts && estimate->status != ESTIMATE_NO_MIC)
         console_say("Stand straight in front of the device, a metre or two away, and talk. Keep other voices off.");
     if (estimate->talker.id && estimate->talker_is_speaking)
         follow_talker(orienting, estimate->talker.azimuth_deg);
@@ -61,11 +65,11 @@ static bool check_heard(const struct orienting *orienting, struct error *err)
     const struct estimate *estimate = &orienting->last.estimate;
     if (orienting->places == 2)
         return true;
-    if (estimate->status == ESTIMATE_NO_MIC || estimate->status == ESTIMATE_NO_MODEL)
-        return error_set(err, "there is no %s to orient, and nothing was stored",
-                         estimate->status == ESTIMATE_NO_MIC ? "microphone" : "known array");
-    return error_set(err, "nobody was heard to talk from the %s, and nothing was stored%s%s",
-                     orienting->places ? "left" : "front", *estimate->message ? ": " : "", estimate->message);
+    if (estimate->status == ESTIMATE_NO_MIC)
+        return error_set(err, "the microphone was lost, and nothing was stored");
+    return error_set(err, "no talker could be placed %s, and nothing was stored%s%s",
+                     orienting->places ? "half way round to the left" : "in front", *estimate->message ? ": " : "",
+                     estimate->message);
 }
 
 /* A calibration's labels already say which way is ahead, and must not be set aside for a preset. */
@@ -101,7 +105,7 @@ static bool store_oriented(struct store *store, struct model *model, const struc
     array_orient(&array, orienting->place_deg[0], is_upside_down);
     if (shows_turn)
         array_set_gains(&array, orienting->last.gain_db);
-    if (!models_add(store, model->bytes, model->size, &(struct training_set){0}, NAN, &id, err))
+    if (!models_add(store, model->bytes, model->size, &orienting->set, NAN, &id, err))
         return false;
     console_say("The front is at %.0f degrees of the array's own, which run %s. Model %lld of %s keeps that: 0 is now "
                 "ahead, and 90 is to the left.",
@@ -113,20 +117,45 @@ static bool store_oriented(struct store *store, struct model *model, const struc
     return true;
 }
 
+/* Before anybody is asked to talk. */
+static bool check_microphone(const struct service_config *config, struct orienting *orienting, struct error *err)
+{
+    struct source *source = config->source;
+    const struct pcm_info *info = source->open(source, err);
+    if (!info)
+        return false;
+    if (!source->recording)
+        snprintf(orienting->set.microphone, sizeof orienting->set.microphone, "%s", info->card);
+    const bool is_usable = pcm_check_raw(info, err) &&
+                           (config->array_name || info->board ||
+                            error_set(err, "%s is no board that pinna knows; name its array with --array", info->card));
+    source->close(source);
+    return is_usable;
+}
+
+static bool check_unturned(struct frame frame, struct error *err)
+{
+    return (frame.offset_deg == 0 && !frame.clockwise) ||
+           error_set(err,
+                     "offset or clockwise is set, and would turn the frame again; take them out of the configuration");
+}
+
 static enum status orient(const struct call *call)
 {
     struct error err;
     struct live_sources sources = {0};
     struct orienting orienting = {.output = {.publish = read_line, keep_output}};
     struct model *model = NULL;
-    struct store *store = store_open(call_text(call, &db_option), STORE_CREATE, &err);
+    struct store *store = NULL;
     struct service_config config = {.array_name = call_text(call, &array_option),
-                                    .settings.playback = NO_PLAYBACK,
+                                    .half_turn = HALF_TURN_AS_HEARD,
                                     .lines_per_s = LINES_PER_S,
                                     .outputs.own = &orienting.output,
                                     .log = live_log};
     const bool done =
-        store && check_uncalibrated(store, &err) && (config.source = live_source(call, &sources, &err)) &&
+        call_engine_settings(call, &config.settings, &err) && check_unturned(config.settings.frame, &err) &&
+        (store = store_open(call_text(call, &db_option), STORE_CREATE, &err)) && check_uncalibrated(store, &err) &&
+        (config.source = live_source(call, &sources, &err)) && check_microphone(&config, &orienting, &err) &&
         service_run(&config, &err) && check_heard(&orienting, &err) &&
         (model = array_model_read(config.array_name ? config.array_name : orienting.last.board->name, &err)) &&
         store_oriented(store, model, &orienting, &err);
@@ -139,9 +168,11 @@ static enum status orient(const struct call *call)
 const struct command orient_command = {
     .name = "orient",
     .summary = "Find which way is ahead for an array that has no calibration",
-    .details = "Asks you to talk from the front of the device, and then from its left. The array, turned into that "
+    .details = "Asks you to talk from the front of the device, and then from half way round to its left. The array, "
+               "turned into that "
                "frame, becomes the store's current model.",
-    .options = (const struct option_spec *const[]){&db_option, &array_option, &live_mic_option, &replay_option,
-                                                   &channel_option, NULL},
+    .options =
+        (const struct option_spec *const[]){&db_option, &array_option, &live_mic_option, &replay_option,
+                                            &channel_option, &playback_option, &offset_option, &clockwise_option, NULL},
     .run = orient,
 };

@@ -10,7 +10,7 @@ static const struct option_spec yaw_port_option = {
         "are then in the fixed frame"};
 static const struct option_spec orient_option = {
     "orient", OPTION_FLAG,
-    .help = "For a board whose channels may start turned half round: take the first talker after each start to be in "
+    .help = "For a board whose channels may start turned half round: take the first talker after this start to be in "
             "front"};
 
 static bool check_serve(const struct call *call, struct error *err)
@@ -33,10 +33,12 @@ static enum status serve(const struct call *call)
         return console_wrong_call(&err);
     const bool replays = call_text(call, &replay_option);
     const struct service_config config = {replays ? call_model_store(call) : call_text(call, &model_db_option),
-                                          call_text(call, &array_option), call_text(call, &yaw_port_option),
-                                          .settings = {.turns = call_text(call, &yaw_port_option),
-                                                       .is_card = !replays || call_flag(call, &orient_option),
-                                                       .orients = call_flag(call, &orient_option)},
+                                          call_text(call, &array_option),
+                                          call_text(call, &yaw_port_option),
+                                          .settings.turns = call_text(call, &yaw_port_option),
+                                          .half_turn = call_flag(call, &orient_option) ? HALF_TURN_BY_FIRST_TALKER
+                                                       : replays                       ? HALF_TURN_AS_HEARD
+                                                                                       : HALF_TURN_DOUBTED,
                                           .source = live_source(call, &sources, &err)};
     const enum status status = config.source ? live_run(call, config) : console_fail(&err);
     replay_end(&sources.replay);

@@ -33,7 +33,7 @@ struct engine {
 
     struct channel_plan plan;
     double bandwidth_hz;
-    bool hears_mono;
+    bool hears_mono, awaits_front;
     uint32_t capsules; /* that are in use; 0 if too few are left */
     uint64_t frames;
     size_t filled, hops;                                  /* frames in this step, and hops since the restart */
@@ -106,17 +106,13 @@ static void use_capsules(struct engine *engine)
     voices_restart(engine->voices, engine->capsules);
 }
 
-bool engine_restart(struct engine *engine, double source_rate_hz, struct channel_layout layout, struct error *err)
+static void forget_sound(struct engine *engine)
 {
     struct channel_plan *plan = &engine->plan;
-    if (!channel_plan_make(engine->config.model, engine->array_cue ? &engine->array : NULL, layout,
-                           engine->config.settings.playback, plan, err))
-        return false;
-    engine->bandwidth_hz = cue_bandwidth_hz(source_rate_hz);
     engine->hears_mono = plan->mono >= 0 && (!plan->has_array || engine->config.whole) &&
                          one_microphone_restart(engine->one_microphone, engine->bandwidth_hz, plan->has_array);
     if (plan->has_array) {
-        wiring_monitor_restart(engine->monitor, engine->config.settings.is_card, &plan->wiring);
+        wiring_monitor_restart(engine->monitor, &plan->wiring);
         use_capsules(engine);
     } else {
         voices_restart(engine->voices, engine->capsules = 0);
@@ -127,7 +123,34 @@ bool engine_restart(struct engine *engine, double source_rate_hz, struct channel
     engine->filled = engine->hops = 0;
     engine->summed_power = 0;
     engine->fit = NAN;
+}
+
+bool engine_restart(struct engine *engine, double source_rate_hz, struct channel_layout layout, struct error *err)
+{
+    if (!channel_plan_make(engine->config.model, engine->array_cue ? &engine->array : NULL, layout,
+                           engine->config.settings.playback, &engine->plan, err))
+        return false;
+    engine->bandwidth_hz = cue_bandwidth_hz(source_rate_hz);
+    engine->awaits_front = false;
+    forget_sound(engine);
     return true;
+}
+
+void engine_doubt_half_turn(struct engine *engine, bool card_may_rotate, bool by_talker)
+{
+    struct wiring *wiring = &engine->plan.wiring;
+    wiring->half_turn_unknown = engine->plan.has_array && wiring->may_shift &&
+                                wiring->slots == engine->array.channels &&
+                                (card_may_rotate || engine->array.header->traits & ARRAY_MAY_ROTATE);
+    engine->awaits_front = by_talker;
+}
+
+void engine_resume(struct engine *engine)
+{
+    const struct wiring before = engine->plan.wiring;
+    forget_sound(engine);
+    engine->plan.wiring.shift = before.shift;
+    engine->plan.wiring.half_turn_unknown = before.half_turn_unknown;
 }
 
 void engine_rewind(struct engine *engine)
@@ -245,7 +268,7 @@ static void hear_array(struct engine *engine)
     struct wiring *wiring = &engine->plan.wiring;
     const struct wiring before = *wiring;
     wiring_monitor_hear(engine->monitor, engine->slots, wiring);
-    if (wiring->half_turn_unknown && engine->config.settings.orients)
+    if (wiring->half_turn_unknown && engine->awaits_front)
         orient_by_talker(engine);
     const struct order_test *order = array_cue_order(engine->array_cue);
     wiring->inverted ^= engine->capsules && wiring->inverted == before.inverted ? order->inverted : 0;
@@ -290,6 +313,15 @@ static bool is_placed(const struct track *track)
            track->scatter_deg <= hypot(MOST_SCATTER_DEG, track->noise_deg);
 }
 
+/* A source that is too vague to be told still has echoes, which must not be told in its place. */
+static bool is_echo_of_vague_source(const struct engine *engine, const struct track *track)
+{
+    for (const struct track *other = engine->tracker.tracks; other < engine->tracker.tracks + MOST_TRACKS; other++)
+        if (other->serial && other->id && !is_placed(other) && other->sudden_support > ECHO_SUPPORTS * track->support)
+            return true;
+    return false;
+}
+
 /* Readings that come after a lack of them may show that the head had turned meanwhile. What was heard then was put in
  * the wrong place. Returns the yaw now. */
 static double follow_yaw(struct engine *engine, double now_s)
@@ -317,17 +349,19 @@ static void step(struct engine *engine)
     else if (engine->hears_mono)
         ask_one_microphone(engine);
     tracker_tidy(&engine->tracker, now_s);
-    uint32_t eligible = 0;
+    uint32_t audible = 0, eligible = 0; /* for the talker's sound, and to be the talker */
     for (size_t i = 0; i < MOST_TRACKS; i++) {
         const struct track *track = &engine->tracker.tracks[i];
-        const bool is_hidden = track->serial && track_is_sounding(track, now_s) && is_ignored(engine, track, yaw_deg);
-        eligible |=
-            (uint32_t)(is_placed(track) && (track_is_believed(track) || track->serial == engine->attention.talker) &&
-                       !is_hidden && track->mirror_probability <= AMBIGUOUS_PROBABILITY)
-            << i;
+        if (!track->serial || !(track_is_believed(track) || track->serial == engine->attention.talker) ||
+            (track_is_sounding(track, now_s) && is_ignored(engine, track, yaw_deg)))
+            continue;
+        audible |= 1U << i;
+        eligible |= (uint32_t)(is_placed(track) && track->mirror_probability <= AMBIGUOUS_PROBABILITY &&
+                               !is_echo_of_vague_source(engine, track))
+                    << i;
     }
     attention_update(&engine->attention, &engine->tracker, eligible, now_s);
-    voices_follow(engine->voices, &engine->tracker, &engine->attention, eligible, yaw_deg, now_s);
+    voices_follow(engine->voices, &engine->tracker, &engine->attention, audible, yaw_deg, now_s);
 }
 
 static void copy_slot(const float *slots, size_t stride, float factor, size_t frames, float *to, size_t to_stride)
@@ -440,15 +474,6 @@ static bool is_present(const struct engine *engine, const struct track *track)
            (now_s - track->first_s < NEW_TRACK_S || motion_predict(&track->motion, now_s).sigma_deg <= MOST_MOTION_DEG);
 }
 
-/* A source that is too vague to be told still has echoes, which must not be told in its place. */
-static bool is_echo_of_vague_source(const struct engine *engine, const struct track *track)
-{
-    for (const struct track *other = engine->tracker.tracks; other < engine->tracker.tracks + MOST_TRACKS; other++)
-        if (other->serial && !is_placed(other) && other->sudden_support > ECHO_SUPPORTS * track->support)
-            return true;
-    return false;
-}
-
 /* Returns how many there are. any_ignored is set if a source was left out for its sector. */
 static size_t list_in_order(const struct engine *engine, const struct track **listed, bool *any_ignored)
 {
@@ -553,8 +578,8 @@ static void tell_fault(const struct engine *engine, char *message)
     else if (wiring->half_turn_unknown && level_dbfs(engine) > -200 && !is_faint(engine))
         snprintf(message, ESTIMATE_MESSAGE_BYTES,
                  "this board may start with its channels turned half round, and nothing shows yet whether it has; %s",
-                 engine->config.settings.orients ? "talk from the front"
-                                                 : "run 'pinna orient' once, or start 'pinna serve' with --orient");
+                 engine->awaits_front ? "talk from the front"
+                                      : "run 'pinna orient' once, or restart 'pinna serve' with --orient");
     else if (wiring->long_dead)
         snprintf(message, ESTIMATE_MESSAGE_BYTES,
                  "%s cannot hear what the others do; check the capsule and its wires%s",

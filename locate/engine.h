@@ -23,8 +23,6 @@ struct engine_settings {
     int playback; /* the device's channel that carries what the robot plays; or NO_PLAYBACK, unless the model knows it
                    */
     bool turns;   /* engine_turn will say how the microphone is turned */
-    bool is_card; /* each restart is a start of capture, at which some boards turn their channels half round */
-    bool orients; /* where nothing else shows whether they have, the first talker is taken to be in front */
 };
 
 typedef void voice_listener(void *context, const struct voice_hop *hop);
@@ -45,6 +43,14 @@ void engine_destroy(struct engine *engine);
 /* Before the first sound, and after each gap in it: forgets the sources. What follows was recorded at this rate, and
  * has these channels. Fails if they cannot be the model's; the caller names the sound, and must not feed it. */
 bool engine_restart(struct engine *engine, double source_rate_hz, struct channel_layout layout, struct error *err);
+
+/* After a restart, for sound from a card whose capture has just begun. A ring that fills all the card's channels may
+ * then be turned half round, if the card or the model is known for that. Answers are ambiguous until its gains show
+ * which it is or, if by_talker is set, the first talker does, who is taken to be in front. */
+void engine_doubt_half_turn(struct engine *engine, bool card_may_rotate, bool by_talker);
+
+/* After a gap through which capture ran on. As a restart, but the channels are in the slots where they were. */
+void engine_resume(struct engine *engine);
 
 /* Before another recording, and its engine_restart: times and ids start again. */
 void engine_rewind(struct engine *engine);

@@ -160,7 +160,7 @@ static double quiet_for_s(struct voices *voices, const struct track *talker)
 }
 
 void voices_follow(struct voices *voices, const struct tracker *tracker, const struct attention *attention,
-                   uint32_t eligible, double yaw_deg, double now_s)
+                   uint32_t audible_tracks, double yaw_deg, double now_s)
 {
     const uint32_t renewed = assign_beams(voices, tracker, attention, now_s);
     const struct track *talker = attention_talker(attention, tracker);
@@ -177,7 +177,7 @@ void voices_follow(struct voices *voices, const struct tracker *tracker, const s
         const bool may_be_speech =
             track_kind(track) == KIND_SPEECH ||
             (!track_is_steady(track) && track->kind_s[KIND_TRANSIENT] + track->kind_s[KIND_STEADY] < UNSURE_S);
-        beam->wanted_gain = track == talker || (may_be_speech && (!track->id || eligible >> beam->place & 1) &&
+        beam->wanted_gain = track == talker || (may_be_speech && (!track->id || audible_tracks >> beam->place & 1) &&
                                                 attention_is_open_to(attention, tracker, track, now_s + quiet_s));
     }
     voices->beams[BEAMFORMER_BACKGROUND].wanted_gain = is_awaited ? BACKGROUND_GAIN : 0;

@@ -31,7 +31,7 @@ void voices_restart(struct voices *voices, uint32_t capsules);
 
 /* After each step: where the tracks are, while the microphone is turned by yaw_deg in their frame. */
 void voices_follow(struct voices *voices, const struct tracker *tracker, const struct attention *attention,
-                   uint32_t eligible, double yaw_deg, double now_s);
+                   uint32_t audible_tracks, double yaw_deg, double now_s);
 
 /* Hears a hop. With an array, it fills in the tracks' kinds and shares of the power. The result lasts until the next
  * call, and is NULL unless the voices are audible. */

@@ -15,7 +15,8 @@
 /* Longer than speech takes to be located. A new model that has no answer by then takes over all the same. */
 enum { LONGEST_OVERLAP_FRAMES = 4 * CUE_RATE_HZ };
 static const double SHORTEST_BLOCK_S = 0.008; /* while waiting for a resampler, which gives its sound in bursts */
-static const double LATEST_YAW_S = 2;         /* after the start of a block. Beyond that the date has jumped */
+static const double SEEK_BOARD_EVERY_S = 2;
+static const double LATEST_YAW_S = 2; /* after the start of a block. Beyond that the date has jumped */
 
 /* From the opening of the source until its loss. */
 struct capture {
@@ -25,7 +26,9 @@ struct capture {
     size_t most_frames;
     uint64_t frames, beats; /* at the engine's rate, and the readings that they have given */
     struct board_search search;
+    size_t restarts; /* of the card, as the models know them */
     bool after_gap;
+    double sought_s; /* when a board was last looked for */
 };
 
 struct hearing {
@@ -38,6 +41,7 @@ struct hearing {
      * Either may be NULL. */
     struct loaded_model *current, *next;
     size_t overlap_frames;
+    bool has_had_model; /* that heard the microphone */
     uint64_t seq, gaps;
     struct error failure; /* of a recording */
 };
@@ -46,7 +50,7 @@ struct hearing {
 
 static bool has_model(const struct loaded_model *loaded)
 {
-    return loaded && loaded->model;
+    return loaded && !loaded->is_blank;
 }
 
 static bool is_calibrated(const struct loaded_model *loaded)
@@ -56,18 +60,39 @@ static bool is_calibrated(const struct loaded_model *loaded)
 
 static bool is_listening(const struct loaded_model *loaded)
 {
-    return has_model(loaded) && !*loaded->mismatch.message;
+    return loaded && loaded->engine && !*loaded->mismatch.message;
 }
 
-/* A calibration has learnt the channels as they come. Places need them raw. */
-static void restart(struct loaded_model *loaded, const struct pcm_info *info)
+/* A calibration has learnt the channels as they come. Places need them raw, and from the device that has those places.
+ */
+static bool check_device(const struct loaded_model *loaded, const struct pcm_info *info, struct error *err)
 {
-    if (!has_model(loaded) || !info)
+    const struct array_preset *preset = loaded->board ? loaded->board : loaded->named;
+    const char *oriented = loaded->stored.microphone;
+    if (*oriented && strcmp(oriented, info->card) != 0)
+        return error_set(err, "this is '%s', but '%s' was oriented; plug that one in, or run 'pinna orient' again",
+                         info->card, oriented);
+    if (preset && info->board && !(preset->card && strcmp(preset->card, info->board->card) == 0))
+        return error_set(err, "this is the %s, and not the %s; leave out --array", info->board->title, preset->title);
+    return pcm_check_raw(info, err);
+}
+
+/* Only at the start that the user made can the first talker be trusted to stand in front. */
+static void restart(struct hearing *hearing, struct loaded_model *loaded)
+{
+    const struct pcm_info *info = hearing->capture.info;
+    if (!loaded || !loaded->engine || !info)
         return;
     *loaded->mismatch.message = '\0';
-    if ((is_calibrated(loaded) || pcm_check_raw(info, &loaded->mismatch)) &&
-        !engine_restart(loaded->engine, info->rate_hz, info->layout, &loaded->mismatch))
+    if (has_model(loaded) && !is_calibrated(loaded) && !hearing->config.source->recording &&
+        !check_device(loaded, info, &loaded->mismatch))
+        return;
+    if (!engine_restart(loaded->engine, info->rate_hz, info->layout, &loaded->mismatch))
         error_prefix(&loaded->mismatch, "the microphone");
+    else if (hearing->config.half_turn != HALF_TURN_AS_HEARD)
+        engine_doubt_half_turn(loaded->engine, info->board && info->board->may_rotate,
+                               hearing->config.half_turn == HALF_TURN_BY_FIRST_TALKER && !hearing->has_had_model);
+    hearing->has_had_model |= has_model(loaded);
 }
 
 static struct estimate estimate_of(struct loaded_model *loaded)
@@ -95,7 +120,7 @@ static void restart_models(struct hearing *hearing)
 {
     if (hearing->next)
         hand_over(hearing);
-    restart(hearing->current, hearing->capture.info);
+    restart(hearing, hearing->current);
 }
 
 static void take_up_offer(struct hearing *hearing)
@@ -106,8 +131,8 @@ static void take_up_offer(struct hearing *hearing)
     model_watch_retire(hearing->config.watch, hearing->next);
     hearing->next = offered;
     hearing->overlap_frames = 0;
-    restart(offered, hearing->capture.info);
-    if (!offered->model || !hearing->capture.info || !has_model(hearing->current))
+    restart(hearing, offered);
+    if (offered->is_blank || !hearing->capture.info || !has_model(hearing->current))
         hand_over(hearing);
 }
 
@@ -158,13 +183,15 @@ static void post_estimate(struct hearing *hearing, struct timespec time)
 {
     struct reading reading = {.time = time, .estimate = estimate_now(hearing)};
     const struct loaded_model *loaded = hearing->current;
+    reading.restarts = hearing->capture.restarts;
     if (is_listening(loaded)) {
         reading.board = loaded->board;
         engine_gains(loaded->engine, reading.gain_db);
         if (hearing->config.with_likelihood)
             add_likelihood(&reading, loaded->engine);
     }
-    fitness_judge(&hearing->fitness, hearing->capture.info, loaded ? loaded->stored.microphone : "", &reading);
+    fitness_judge(&hearing->fitness, hearing->capture.info, is_calibrated(loaded) ? loaded->stored.microphone : "",
+                  &reading);
     post(hearing, &reading);
 }
 
@@ -224,7 +251,12 @@ static void bridge_gap(struct hearing *hearing, const struct error *cause)
     if ((hearing->gaps & (hearing->gaps - 1)) == 0)
         condition_report(hearing->gap_condition, true, "at least %" PRIu64 " so far (%s)", hearing->gaps,
                          cause->message);
-    restart_models(hearing);
+    if (hearing->capture.info->restarts == hearing->capture.restarts && !hearing->next &&
+        is_listening(hearing->current))
+        engine_resume(hearing->current->engine);
+    else
+        restart_models(hearing);
+    hearing->capture.restarts = hearing->capture.info->restarts;
     post_blank(hearing, has_model(hearing->current) ? ESTIMATE_UNKNOWN : ESTIMATE_NO_MODEL);
     if (hearing->capture.after_gap) /* a card that gives nothing but gaps must not set the pace */
         rest_one_beat(hearing);
@@ -267,19 +299,27 @@ static bool begin_capture(struct hearing *hearing, struct error *err)
            (capture->block = NEW(float, capture->most_frames *(size_t)info->channels, err));
 }
 
-/* The next microphone may be another board. */
 static void end_capture(struct hearing *hearing)
 {
     intake_close(&hearing->capture.intake);
     free(hearing->capture.block);
     hearing->capture = (struct capture){0};
     restart_models(hearing);
-    if (hearing->current && hearing->current->board)
-        hand_over(hearing);
     hearing->config.source->close(hearing->config.source);
 }
 
-/* Returns true when the service stops, and false if the source cannot be opened or is lost. */
+/* The microphone may be a stand-in, which was opened before the board was plugged in. */
+static bool has_found_board(struct hearing *hearing)
+{
+    struct source *source = hearing->config.source;
+    if (!source->has_better || (has_model(hearing->current) && is_listening(hearing->current)) ||
+        clock_now_s() < hearing->capture.sought_s + SEEK_BOARD_EVERY_S)
+        return false;
+    hearing->capture.sought_s = clock_now_s();
+    return source->has_better(source);
+}
+
+/* Returns false if the source cannot be opened or is lost. */
 static bool hear_source(struct hearing *hearing, struct error *err)
 {
     struct source *source = hearing->config.source;
@@ -288,37 +328,39 @@ static bool hear_source(struct hearing *hearing, struct error *err)
     if (!(hearing->capture.info = source->open(source, err)))
         return false;
     bool alive = begin_capture(hearing, err);
-    while (alive && worker_rest(&hearing->worker, 0))
+    while (alive && worker_rest(&hearing->worker, 0) && !has_found_board(hearing))
         alive = hear_block(hearing, err);
     end_capture(hearing);
     return alive || !worker_rest(&hearing->worker, 0);
 }
 
-/* For a second. Returns false when the service stops. */
-static bool do_without_source(struct hearing *hearing, const struct error *cause)
+/* For a second. */
+static void do_without_source(struct hearing *hearing, const struct error *cause)
 {
     fitness_lose_mic(&hearing->fitness, cause);
+    model_watch_tell_board(hearing->config.watch, NULL, false);
     for (int beat = 0; beat < hearing->config.readings_per_s; beat++) {
         post_blank(hearing, ESTIMATE_NO_MIC);
         if (hearing->config.yaws)
             mailbox_empty(hearing->config.yaws);
         if (!rest_one_beat(hearing))
-            return false;
+            return;
     }
-    return true;
 }
 
 static void run(void *context)
 {
     struct hearing *hearing = context;
-    for (struct error err; !hear_source(hearing, &err);) {
-        if (hearing->config.source->recording) {
-            hearing->failure = err;
-            mailbox_hang_up(hearing->config.readings);
-            break;
+    for (struct error err; worker_rest(&hearing->worker, 0);) {
+        if (hear_source(hearing, &err))
+            continue;
+        if (!hearing->config.source->recording) {
+            do_without_source(hearing, &err);
+            continue;
         }
-        if (!do_without_source(hearing, &err))
-            break;
+        hearing->failure = err;
+        mailbox_hang_up(hearing->config.readings);
+        break;
     }
     hand_over(hearing);
     hand_over(hearing);

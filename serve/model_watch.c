@@ -32,6 +32,7 @@ struct model_watch {
     double retry_at_s; /* 0 if the last look succeeded */
     struct error store_trouble;
     struct message news;
+    bool has_news;  /* until then, it cannot be said that there is no model */
     bool has_array; /* it has offered the model of an array or a board, which is still right */
 };
 
@@ -54,6 +55,9 @@ static void hear_voices(void *context, const struct voice_hop *hop)
 /* Takes over the model, if there is one. */
 static bool offer(struct model_watch *watch, struct loaded_model parts, struct error *err)
 {
+    parts.is_blank = !parts.model;
+    if (parts.is_blank && watch->config.with_voice && !(parts.model = blank_model(err)))
+        return false;
     struct loaded_model *loaded = NEW(struct loaded_model, 1, err);
     const struct engine_config config = {parts.model, watch->config.settings,
                                          .listener = watch->config.with_voice ? hear_voices : NULL, loaded};
@@ -64,7 +68,7 @@ static bool offer(struct model_watch *watch, struct loaded_model parts, struct e
     }
     *loaded = parts;
     watch->in_use = parts.stored;
-    watch->has_array = parts.model && !parts.stored.id;
+    watch->has_array = !parts.is_blank && !parts.stored.id;
     destroy(atomic_exchange(&watch->offered, loaded));
     return true;
 }
@@ -103,7 +107,7 @@ static void offer_array(struct model_watch *watch)
 {
     struct error err;
     const char *name = watch->config.array_name;
-    struct loaded_model parts = {.board = name ? NULL : watch->news.board};
+    struct loaded_model parts = {.board = name ? NULL : watch->news.board, .named = name ? preset_named(name) : NULL};
     parts.model = name ? array_model_read(name, &err) : preset_model(watch->news.board, &err);
     if (parts.model && offer(watch, parts, &err))
         condition_report(watch->condition, true,
@@ -122,10 +126,10 @@ static void look(struct model_watch *watch)
         condition_report(watch->condition, true, "number %" PRId64, watch->in_use.id);
     else if (watch->in_use.id)
         condition_report(watch->condition, false, "keeping number %" PRId64 ": %s", watch->in_use.id, trouble);
-    else if (watch->has_array)
-        return;
-    else if (store_lacks_model(watch) && (watch->config.array_name || watch->news.is_sure))
+    else if (!watch->has_array && store_lacks_model(watch) && (watch->config.array_name || watch->news.is_sure))
         offer_array(watch);
+    else if (watch->has_array || !watch->has_news)
+        return;
     else if (store_lacks_model(watch) && watch->news.board)
         condition_report(watch->condition, false,
                          "none yet: several boards are called '%s', and the first sound will show which this is",
@@ -139,16 +143,23 @@ static void look(struct model_watch *watch)
                          "none yet: plug in a board that 'pinna doctor --arrays' lists, or give --array or --db");
 }
 
+/* The model of the last board goes, since this may be another. */
+static void take_news(struct model_watch *watch, struct message news)
+{
+    if (watch->has_array && !watch->config.array_name)
+        offer(watch, (struct loaded_model){0}, &(struct error){0});
+    watch->news = news;
+    watch->has_news = true;
+}
+
 static void run(void *context)
 {
     struct model_watch *watch = context;
     for (bool going = true; going;) {
         going = worker_await(&watch->worker, -1, LOOK_EVERY_MS);
         for (struct message message; mailbox_take(&watch->worker.inbox, &message); destroy(message.retired))
-            if (!message.retired) {
-                watch->news = message;
-                watch->has_array = watch->has_array && watch->config.array_name;
-            }
+            if (!message.retired)
+                take_news(watch, message);
         if (going)
             look(watch);
     }
@@ -171,8 +182,10 @@ struct model_watch *model_watch_start(const struct model_watch_config *config, s
         return NULL;
     watch->config = *config;
     watch->condition = condition;
+    const bool has_blank = offer(watch, (struct loaded_model){0}, err);
     look(watch);
-    if (worker_start(&watch->worker, (struct worker_job){"pinna-store", run, watch, sizeof(struct message)}, err))
+    if (has_blank &&
+        worker_start(&watch->worker, (struct worker_job){"pinna-store", run, watch, sizeof(struct message)}, err))
         return watch;
     model_watch_stop(watch);
     return NULL;

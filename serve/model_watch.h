@@ -9,10 +9,12 @@
 #include "locate/engine.h"
 #include "serve/health.h"
 
-/* A model with its engine: what is swapped as one. All zeroes stand for the lack of a model. */
+/* A model with its engine: what is swapped as one. */
 struct loaded_model {
     struct stored_model stored;       /* all zeroes unless it is the store's */
     const struct array_preset *board; /* if it was loaded because that is plugged in */
+    const struct array_preset *named; /* if it was loaded by that preset's name */
+    bool is_blank; /* it stands for the lack of a model, and has an engine only if the voice is wanted */
     struct model *model;
     struct engine *engine;
     struct voice_sink *voice; /* that gets the talker's sound from this engine; the audio thread sets it */
@@ -40,7 +42,8 @@ struct loaded_model *model_watch_take(struct model_watch *watch);
 /* Hands one back to be destroyed. Accepts NULL. */
 void model_watch_retire(struct model_watch *watch, struct loaded_model *loaded);
 
-/* Says which board is plugged in: NULL for none. Unless it is sure, it is only the first of several that share a name.
+/* Says which board is plugged in: NULL for none, or for no microphone. Unless it is sure, it is only the first of
+ * several that share a name.
  */
 void model_watch_tell_board(struct model_watch *watch, const struct array_preset *board, bool is_sure);
 

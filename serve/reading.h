@@ -16,6 +16,7 @@ struct reading {
     double lowest_label_deg;                          /* of the 360 degrees in which the model answers */
     bool other_mic;                                   /* than the model was calibrated with */
     uint8_t likelihood_percent[ENGINE_PROFILE_STEPS]; /* of the likeliest; a step per degree of the robot's frame */
+    size_t restarts;                                  /* of capture, since the microphone was opened */
     const struct array_preset *board;                 /* if the model is that of a board that was recognised */
     float gain_db[ARRAY_MOST_CHANNELS];               /* as engine_gains gives them */
 };

@@ -1,7 +1,6 @@
 #include "serve/service.h"
 
 #include "core/clock.h"
-#include "serve/hearing.h"
 #include "serve/output/voice.h"
 #include "serve/yaw_port.h"
 
@@ -131,7 +130,8 @@ static bool start(struct service *service, struct error *err)
                                            service->yaw_port ? yaw_port_readings(service->yaw_port) : NULL,
                                            service->voice,
                                            config->lines_per_s,
-                                           .with_likelihood = config->outputs.page.address};
+                                           .with_likelihood = config->outputs.page.address,
+                                           config->half_turn};
     service->hearing = service->watch ? hearing_start(&hearing, service->health, err) : NULL;
     return service->hearing;
 }

@@ -8,12 +8,13 @@
 #ifndef SERVE_SERVICE_H
 #define SERVE_SERVICE_H
 
+#include "serve/hearing.h"
 #include "serve/output/outputs.h"
-#include "serve/source.h"
 
 struct service_config {
     const char *store_path, *array_name, *yaw_address, *voice_name; /* each may be NULL */
     struct engine_settings settings;
+    enum half_turn half_turn;
     struct source *source;
     double lines_per_s;
     uint64_t line_count; /* after which to stop; 0 for no end */

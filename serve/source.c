@@ -12,10 +12,18 @@
 static const double PIPE_PACE = 1.01;
 static const double TAIL_S = 0.064; /* of silence, which brings out what the resampler and the voices still hold */
 
+/* Only all the channels of a board that rotates them show where its capsules are. The model picks its own. */
 static struct pcm *open_named(const struct microphone *microphone, const char *name, struct error *err)
 {
-    return pcm_open(
-        &(struct pcm_config){name, PCM_CAPTURE, CUE_RATE_HZ, .several = true, .chosen = microphone->channels}, err);
+    struct pcm_config config = {name, PCM_CAPTURE, CUE_RATE_HZ, .several = true, .chosen = microphone->channels};
+    struct pcm *pcm = pcm_open(&config, err);
+    const struct pcm_info *info = pcm ? pcm_info(pcm) : NULL;
+    if (!info || !info->board || !info->board->may_rotate || info->channels == 1 ||
+        info->channels == info->layout.offered)
+        return pcm;
+    pcm_close(pcm);
+    config.chosen = 0;
+    return pcm_open(&config, err);
 }
 
 static bool is_card(const struct pcm *pcm, const char *card)
@@ -25,7 +33,7 @@ static bool is_card(const struct pcm *pcm, const char *card)
 
 static struct pcm *open_unnamed(struct microphone *microphone, const char *calibrated, struct error *err)
 {
-    const bool has_board = devices_find_board(microphone->board_name);
+    const bool has_board = microphone->had_board = devices_find_board(microphone->board_name);
     struct pcm *first = open_named(microphone, has_board && !calibrated ? microphone->board_name : "default", err);
     if (!has_board || !calibrated || is_card(first, calibrated))
         return first;
@@ -57,9 +65,15 @@ static void close_card(struct source *source)
     pcm_close(((struct microphone *)source)->pcm);
 }
 
+static bool has_new_board(struct source *source)
+{
+    struct microphone *microphone = (struct microphone *)source;
+    return !microphone->name && !microphone->had_board && devices_find_board(microphone->board_name);
+}
+
 struct microphone microphone_named(const char *name, uint64_t channels)
 {
-    return (struct microphone){{.open = open_card, read_card, close_card}, name, .channels = channels};
+    return (struct microphone){{.open = open_card, read_card, close_card, has_new_board}, name, .channels = channels};
 }
 
 static const struct pcm_info *open_replay(struct source *source, struct error *err)

@@ -11,6 +11,8 @@ struct source {
     enum pcm_result (*read)(struct source *source, float *samples, size_t frames, struct timespec *time,
                             struct error *err);
     void (*close)(struct source *source);
+    /* May be NULL. Whether opening it again would give a board that has been plugged in since. */
+    bool (*has_better)(struct source *source);
     /* NULL unless it is a recording, which does not come back once it is lost. At its proper end the error has no
      * message. */
     struct sound_reader *recording;
@@ -21,6 +23,7 @@ struct microphone {
     struct source source;
     const char *name;
     char board_name[DEVICE_NAME_BYTES];
+    bool had_board;
     uint64_t channels;
     struct pcm *pcm;
 };

@@ -276,22 +276,32 @@ void array_face(struct array_model *array, double front_deg)
             fabs(angle_turn(square_deg, (double)sector * ARRAY_SECTOR_DEG)) < 90 + ARRAY_SECTOR_DEG / 2 ? 0 : INFINITY;
 }
 
-struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err)
+static struct model *uncalibrated_model(const struct model_cue *cue, struct channel_layout layout, struct error *err)
 {
     struct pool pool = {0};
     struct calibration calibration;
-    struct model_cue cue = {ARRAY_CUE_NAME, .part = array->part};
     if (!calibration_create(&pool, (struct calibration_sizes){.text_bytes = 1}, &calibration, err))
         return NULL;
-    snprintf(cue.note, sizeof cue.note, "%s", note);
-    calibration.header->layout = (struct channel_layout){channels, array_slots(array)};
+    calibration.header->layout = layout;
     calibration.header->closed = true;
     calibration.header->lowest_label_deg = -180;
     calibration.header->step_deg = ARRAY_SECTOR_DEG;
     calibration.header->take_level_dbfs = NAN;
-    struct model *model = model_assemble(calibration.part, &cue, 1, err);
+    struct model *model = model_assemble(calibration.part, cue, 1, err);
     pool_release(&pool);
     return model;
+}
+
+struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err)
+{
+    struct model_cue cue = {ARRAY_CUE_NAME, .part = array->part};
+    snprintf(cue.note, sizeof cue.note, "%s", note);
+    return uncalibrated_model(&cue, (struct channel_layout){channels, array_slots(array)}, err);
+}
+
+struct model *blank_model(struct error *err)
+{
+    return uncalibrated_model(&(struct model_cue){ARRAY_CUE_NAME, .part = {0}}, channel_layout_all(1), err);
 }
 
 /* Each channel is one harmonic. Sound from everywhere gives a figure of eight a third of its power from ahead. */

@@ -55,6 +55,9 @@ struct model *geometry_model(struct geometry geometry, const uint32_t *slots, st
 /* The same for an array's part, of a device with so many channels. */
 struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err);
 
+/* A model that locates nothing, with which an engine still cleans the sound of one channel. */
+struct model *blank_model(struct error *err);
+
 /* Gives an array that has not been calibrated the frame in which it heard the front at front_deg. If it heard the left
  * clockwise of that, it is upside down. */
 void array_orient(struct array_model *array, double front_deg, bool is_upside_down);

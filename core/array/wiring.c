@@ -116,9 +116,9 @@ static void forget_capsules(struct wiring_monitor *monitor, struct wiring *wirin
         wiring->factor[m] = 1;
 }
 
-void wiring_monitor_restart(struct wiring_monitor *monitor, bool capture_starts, struct wiring *wiring)
+void wiring_monitor_restart(struct wiring_monitor *monitor, struct wiring *wiring)
 {
-    const uint32_t rotates = ARRAY_MAY_ROTATE | (capture_starts ? 0 : ARRAY_KNOWS_GAINS);
+    const uint32_t rotates = ARRAY_MAY_ROTATE | ARRAY_KNOWS_GAINS;
     memset(monitor->covariance, 0, sizeof monitor->covariance);
     memset(monitor->offset_db, 0, sizeof monitor->offset_db);
     monitor->offset_steps = 0;
@@ -183,13 +183,16 @@ static struct capsule_states judge(const struct wiring_monitor *monitor, const s
     return states;
 }
 
-/* A converter of stereo slots can only slip by an even number. The empty slots show by how many. */
+/* A converter of stereo slots can only slip by an even number. The empty slots show by how many: on a board that is
+ * known for it, even if a capsule is dead. */
 static void find_shift(struct wiring_monitor *monitor, struct wiring *wiring)
 {
-    const uint32_t all = (1U << monitor->model->channels) - 1;
+    const int needed = (int)monitor->model->channels - (monitor->model->header->traits & ARRAY_MAY_ROTATE ? 1 : 0);
     const struct capsule_states present = judge(monitor, wiring, wiring->shift);
     for (size_t shift = 0; shift < wiring->slots && wiring->slots % 2 == 0; shift += 2) {
-        const bool is_better = (present.quiet | present.deaf) && judge(monitor, wiring, shift).hearing == all;
+        const int hearing =
+            present.quiet | present.deaf ? __builtin_popcount(judge(monitor, wiring, shift).hearing) : 0;
+        const bool is_better = hearing >= needed && hearing > __builtin_popcount(present.hearing);
         monitor->shift_votes[shift] = is_better ? monitor->shift_votes[shift] + 1 : 0;
         if (monitor->shift_votes[shift] >= DEAD_VOTES) {
             wiring->shift = shift;

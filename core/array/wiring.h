@@ -39,9 +39,9 @@ struct wiring_monitor;
 struct wiring_monitor *wiring_monitor_create(const struct steering *steering, struct error *err);
 void wiring_monitor_destroy(struct wiring_monitor *monitor);
 
-/* Forgets all sound, and makes a wiring with its first three members that of a healthy device. Unless
- * capture has just started, or the gains may show otherwise, a ring's channels are taken as they come. */
-void wiring_monitor_restart(struct wiring_monitor *monitor, bool capture_starts, struct wiring *wiring);
+/* Forgets all sound, and makes a wiring with its first three members that of a healthy device. Unless the
+ * gains may show otherwise, a ring's channels are taken as they come. */
+void wiring_monitor_restart(struct wiring_monitor *monitor, struct wiring *wiring);
 
 /* Hears a step of all slots, and brings the wiring up to date. It leaves a bit of inverted as it is for a capsule that
  * is too far from the others to tell. */

@@ -124,3 +124,25 @@ def test_a_calibration_finds_its_board_again_without_mic(tmp_path):
     card = Card(BUILD, tmp_path, **BOARDS["respeaker-usb"], speed=20).talker(0, Talker(140))
     with serving(card, "--db", rig.db) as service:
         assert_answers(service, 140)
+
+
+@pytest.mark.parametrize("rotation", "246")
+@pytest.mark.parametrize("wiring, arguments", [("0h2345qq", ()), ("012345qq", ("--channel", "0-5"))])
+def test_a_rotation_is_undone_despite_a_dead_capsule_or_a_choice_of_channels(tmp_path, rotation, wiring, arguments):
+    board = BOARDS["respeaker-6"] | {"rotations": rotation, "wiring": wiring}
+    with serving(Card(BUILD, tmp_path, **board, speed=20).talker(0, Talker(70)), *arguments) as service:
+        assert_answers(service, 70)
+
+
+def test_a_board_that_is_plugged_in_later_takes_the_place_of_the_default(tmp_path):
+    card = Card(BUILD, tmp_path, **BOARDS["respeaker-usb"], speed=4).talker(0, Talker(70))
+    config = tmp_path / "asound.conf"
+    with_board = config.read_text().splitlines(keepends=True)
+    webcam = [line.replace("pcm.mic.", "pcm.default.") for line in with_board if line.startswith("pcm.mic.")]
+    webcam += ['pcm.default.!card "Webcam"\n', 'pcm.default.!usb_id ""\n']
+    config.write_text("".join([line for line in with_board if "hw" not in line.split()[0]] + webcam))
+    with serving(card) as service:
+        service.logged("plug in a board")
+        config.with_name("new.conf").write_text("".join(with_board + webcam))
+        config.with_name("new.conf").replace(config)
+        assert_answers(service, 70)

@@ -180,3 +180,26 @@ def test_the_service_ends_with_the_only_reader_of_its_voice(card):
         service.stdout.read(1000)
         service.stdout.close()
         assert service.wait() == 0
+
+
+@pytest.mark.parametrize("device", [{}, BOARDS["respeaker-4"]])
+def test_the_voice_needs_neither_a_model_nor_a_sure_azimuth(tmp_path, device):
+    card = Card(BUILD, tmp_path / "card", **device, speed=4)
+    card.talker(0, Talker(70, sound=write(tmp_path / "v.wav", voice(8))))
+    samples = pinna("serve", "--mic", "mic", "--count", 50, "--voice", "-", env=card.env, text=False).stdout
+    assert_is_the_voice(samples[-64000:])
+    assert as_written(samples[-64000:]).std() > 0.5 * as_written(samples[:48000]).std()
+
+
+def test_neither_the_voice_nor_the_yaw_nor_the_playback_makes_the_audio_thread_allocate(tmp_path):
+    def allocations(count):
+        (tmp_path / str(count)).mkdir()
+        card = talking_card(tmp_path / str(count), rate=48000, speed=0, source="noise").talker(4, Talker(200), 1)
+        env = {"LD_PRELOAD": str(BUILD / "aids/allocations.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+        options = (*ARRAY, "--count", count, "--voice", "tcp:0", "--yaw", 0)
+        with Service(tmp_path / "none.db", card, *options, env=env) as service:
+            service.until(seq=count)
+            service.process.wait()
+        return int(service.logged(r"allocations: (\d+)")[1])
+
+    assert 0 < allocations(30) == allocations(80)
