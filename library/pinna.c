@@ -371,40 +371,20 @@ static bool configure_stream(const pinna_suppressor_config *config, struct strea
     return true;
 }
 
-/* In the blocks that suppress/job.c takes, each of which a scout hears first. After the end of the input its last frame
- * is held. */
 static bool clean_whole(struct stream_config config, const float *input, float *output, size_t frames,
                         struct error *err)
 {
-    enum { BLOCK_HOPS = 3760, MOST_CHANNEL_HOPS = 1 << 14, MOST_BLOCK_SAMPLES = 6 << 20, SHORTEST_MS = 100 };
-    const size_t channels = config.channels, hop = framing_for(config.rate_hz).hop, delay = STREAM_DELAY_HOPS * hop;
-    const size_t all_hops = (frames + hop - 1) / hop + STREAM_DELAY_HOPS;
-    const size_t most_hops = MIN(MOST_CHANNEL_HOPS / channels, MOST_BLOCK_SAMPLES / (hop * channels));
-    const size_t block_hops = MIN(MIN(BLOCK_HOPS, most_hops), all_hops);
-    if (1000 * frames < SHORTEST_MS * (size_t)config.rate_hz)
-        config.settings.depth_db = 0;
-    struct pool pool = {0};
-    struct stream *stream = NULL, *scout = NULL;
-    float *block = POOL_NEW(&pool, float, block_hops *hop *channels), *spare = POOL_NEW(&pool, float, hop *channels);
-    float(*memories)[SUMMARY_SIZE] = pool_new(&pool, block_hops * channels, sizeof *memories);
-    const bool ready =
-        pool_ok(&pool, err) && (stream = stream_create(&config, err)) && (scout = stream_create(&config, err));
-    for (size_t start = 0; ready && frames && start < all_hops * hop; start += block_hops * hop) {
-        const size_t count = MIN(block_hops * hop, all_hops * hop - start);
-        for (size_t i = 0; i < count * channels; i++)
-            block[i] = start * channels + i < frames * channels ? input[start * channels + i]
-                                                                : input[(frames - 1) * channels + i % channels];
-        recording_scout(scout, (struct sound){block, count, config.rate_hz, (int)channels}, spare, memories, stream);
-        for (size_t at = start; at < start + count; at += hop) {
-            stream_process_hop(stream, block + (at - start) * channels, spare);
-            if (at >= delay)
-                memcpy(output + (at - delay) * channels, spare,
-                       MIN(hop, frames + delay - at) * channels * sizeof *output);
-        }
+    struct cleaner cleaner;
+    const size_t channels = config.channels;
+    const bool ready = cleaner_open(&cleaner, &config, false, err);
+    while (ready && frames && !cleaner_is_done(&cleaner)) {
+        const struct sound room = cleaner_next_block(&cleaner);
+        const size_t count = MIN(room.frames, frames - cleaner.frames_read), at = cleaner.frames_given;
+        memcpy(room.samples, input + cleaner.frames_read * channels, count * channels * sizeof *input);
+        const struct cleaned_block block = cleaner_clean(&cleaner, count, NULL, NULL);
+        memcpy(output + at * channels, block.cleaned, block.frames * channels * sizeof *output);
     }
-    stream_destroy(stream);
-    stream_destroy(scout);
-    pool_release(&pool);
+    cleaner_close(&cleaner);
     return ready;
 }
 

@@ -69,7 +69,6 @@ bool recording_job_open(struct recording_job *job, struct engine_config config, 
     if (job->hear) {
         config.listener = align_voices;
         config.context = job;
-        job->flushes = true;
     }
     return (!job->hear || (job->aligner = NEW(struct voice_aligner, 1, err))) &&
            (job->engine = engine_create(&config, err));
@@ -231,7 +230,7 @@ bool recording_finish(struct recording_state *recording, struct error *err)
     const double least_s = isnan(job->every_s) ? LIMIT_SHORTEST_MS / 1e3 : job->every_s;
     if (seconds < least_s - 1e-4)
         return error_set(err, "%s: is only %.3g s long; at least %g s are needed", recording->name, seconds, least_s);
-    for (size_t n = 0; job->flushes && n < VOICE_WINDOW_FRAMES; n++)
+    for (size_t n = 0; job->hear && n < VOICE_WINDOW_FRAMES; n++) /* until all of the voices have come out */
         if (!feed_engine(job, silence, 1, err))
             return false;
     return !isnan(job->every_s) || estimate(job, NAN, err);

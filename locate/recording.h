@@ -26,7 +26,6 @@ struct recording_job {
     double every_s;          /* between estimates; NaN for an engine of whole sounds */
     struct yaw_reading *yaw; /* by rising time */
     size_t yaw_count, yaw_room;
-    bool flushes;            /* silence follows the sound, until all of its voices have come out */
     estimate_visitor *visit; /* may be NULL */
     voice_visitor *hear;     /* may be NULL */
     void *context;

@@ -13,6 +13,10 @@ static const float LEAST_GAP = 5;   /* of the exit time over the relaxation time
 static const float RELAXATIONS = 2; /* times that the walk lasts */
 static const double MOST_STEPS = 32;
 
+/* A block lasts 30 s, or less if there are many channels or the rate is high. */
+enum { BLOCK_HOPS = 3760, MOST_CHANNEL_HOPS = 1 << 14, MOST_BLOCK_SAMPLES = 6 << 20 };
+static const double SHORTEST_S = 0.1; /* in less, a word cannot be told from a click or a noise */
+
 static const size_t RECOGNITION_ROWS = 48; /* in which the classifier makes up its mind about a new sound */
 static const size_t MARGIN_ROWS = 32;      /* about the examples, in which the last is learnt */
 static const float SURE_KIND = 0.8F;
@@ -108,8 +112,9 @@ static void look_back(float (*memories)[SUMMARY_SIZE], size_t rows)
     }
 }
 
-void recording_scout(struct stream *scout, struct sound block, float *spare, float (*memories)[SUMMARY_SIZE],
-                     struct stream *stream)
+/* The stream will then know what follows each row of the block, and predict each transient from later ones too. */
+static void scout_block(struct stream *scout, struct sound block, float *spare, float (*memories)[SUMMARY_SIZE],
+                        struct stream *stream)
 {
     const size_t channels = (size_t)block.channels, hop = framing_for(block.rate_hz).hop, rows = block.frames / hop;
     for (size_t row = 0; row < rows; row++) {
@@ -124,6 +129,78 @@ void recording_scout(struct stream *scout, struct sound block, float *spare, flo
         repeats_copy(&separator->repeats, &stream_separator(scout, c)->repeats);
         separator->repeats.learning = LEARN_NOTHING;
     }
+}
+
+bool cleaner_open(struct cleaner *cleaner, const struct stream_config *config, bool causal, struct error *err)
+{
+    *cleaner = (struct cleaner){framing_for(config->rate_hz), .channels = config->channels};
+    const size_t hop_samples = cleaner->framing.hop * cleaner->channels;
+    const size_t most_hops = MIN(MOST_CHANNEL_HOPS / cleaner->channels, MOST_BLOCK_SAMPLES / hop_samples);
+    const size_t hops = cleaner->block_hops = causal ? 1 : MIN(BLOCK_HOPS, most_hops);
+    cleaner->original = matrix_new(&cleaner->pool, STREAM_DELAY_HOPS + hops, hop_samples);
+    cleaner->cleaned = matrix_new(&cleaner->pool, hops, hop_samples);
+    cleaner->memories = pool_new(&cleaner->pool, hops * cleaner->channels, sizeof *cleaner->memories);
+    return pool_ok(&cleaner->pool, err) && (cleaner->stream = stream_create(config, err)) &&
+           (causal || (cleaner->scout = stream_create(config, err)));
+}
+
+void cleaner_close(struct cleaner *cleaner)
+{
+    stream_destroy(cleaner->stream);
+    stream_destroy(cleaner->scout);
+    pool_release(&cleaner->pool);
+}
+
+struct sound cleaner_next_block(struct cleaner *cleaner)
+{
+    const struct matrix original = cleaner->original;
+    if (cleaner->hops_done)
+        memmove(original.data, matrix_row(original, cleaner->block_hops),
+                STREAM_DELAY_HOPS * original.cols * sizeof(float));
+    return (struct sound){matrix_row(original, STREAM_DELAY_HOPS),
+                          cleaner->ended ? 0 : cleaner->block_hops * cleaner->framing.hop, cleaner->framing.rate_hz,
+                          (int)cleaner->channels};
+}
+
+/* After the end of the input its last sample is held, since a fall from a constant offset would be a click. */
+static void take_block(struct cleaner *cleaner, size_t frames)
+{
+    const size_t channels = cleaner->channels, room = cleaner->block_hops * cleaner->framing.hop;
+    const size_t held = MIN(room, frames + (STREAM_DELAY_HOPS + 1) * cleaner->framing.hop);
+    float *block = matrix_row(cleaner->original, STREAM_DELAY_HOPS);
+    for (float *sample = block + frames * channels; sample < block + held * channels; sample++)
+        *sample = *(sample - channels);
+    cleaner->frames_read += frames;
+    cleaner->ended = frames < room;
+    if (cleaner->ended && (double)cleaner->frames_read < SHORTEST_S * cleaner->framing.rate_hz)
+        stream_set(cleaner->stream, (struct suppress_settings){.depth_db = 0});
+}
+
+struct cleaned_block cleaner_clean(struct cleaner *cleaner, size_t frames, void (*after_hop)(void *), void *context)
+{
+    take_block(cleaner, frames);
+    const size_t hop = cleaner->framing.hop, hops_due = (cleaner->frames_read + hop - 1) / hop + STREAM_DELAY_HOPS;
+    const size_t hops = MIN(cleaner->block_hops, hops_due - cleaner->hops_done);
+    const struct matrix block = matrix_rows(cleaner->original, STREAM_DELAY_HOPS, hops);
+    if (cleaner->scout)
+        scout_block(cleaner->scout,
+                    (struct sound){block.data, hops * hop, cleaner->framing.rate_hz, (int)cleaner->channels},
+                    cleaner->cleaned.data, cleaner->memories, cleaner->stream);
+    for (size_t i = 0; i < hops; i++) {
+        stream_process_hop(cleaner->stream, matrix_row(block, i), matrix_row(cleaner->cleaned, i));
+        if (after_hop)
+            after_hop(context);
+    }
+    const size_t early = MIN(hops, STREAM_DELAY_HOPS - MIN(cleaner->hops_done, STREAM_DELAY_HOPS));
+    const size_t given = MIN((hops - early) * hop, cleaner->frames_read - cleaner->frames_given);
+    cleaner->hops_done += hops;
+    cleaner->frames_given += given;
+    return (struct cleaned_block){matrix_row(cleaner->original, early), matrix_row(cleaner->cleaned, early), given};
+}
+
+bool cleaner_is_done(const struct cleaner *cleaner)
+{
+    return cleaner->ended && cleaner->frames_given == cleaner->frames_read;
 }
 
 /* A recording of examples, and a second hearing of it that runs RECOGNITION_ROWS ahead to tell the kinds of sound. */

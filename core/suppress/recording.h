@@ -12,12 +12,36 @@ struct event_list {
     size_t count;
 };
 
-/* Prepares a stream for its next block, of whole hops, which the scout hears first: a second stream, made alike, that
- * has heard all the blocks before. The stream will then know what follows each row, and predict each transient from
- * later ones too. spare is room for a hop. memories has a row for each hop of each channel, and must last as long as
- * the block. */
-void recording_scout(struct stream *scout, struct sound block, float *spare, float (*memories)[SUMMARY_SIZE],
-                     struct stream *stream);
+/* Cleans a sound in blocks, so that time grows with its length and memory does not, and takes the suppressor's delay
+ * out. Each block is heard first by a scout, so that the stream knows what follows each row. */
+struct cleaner {
+    struct framing framing;
+    size_t channels, block_hops;
+    struct stream *stream, *scout;   /* a causal cleaner has no scout, and its block is one hop */
+    float (*memories)[SUMMARY_SIZE]; /* the scout's */
+    struct matrix original;          /* interleaved hops: as many as the delay, and then the block */
+    struct matrix cleaned;           /* as late as the delay, and so aligned with those */
+    size_t frames_read, frames_given, hops_done;
+    bool ended; /* the input has */
+    struct pool pool;
+};
+
+/* Close the cleaner even if this fails. */
+bool cleaner_open(struct cleaner *cleaner, const struct stream_config *config, bool causal, struct error *err);
+void cleaner_close(struct cleaner *cleaner);
+
+/* Where the next block goes. Its frames are as many as there is room for: none once the input has ended. */
+struct sound cleaner_next_block(struct cleaner *cleaner);
+
+/* Borrowed until the next block. */
+struct cleaned_block {
+    const float *original, *cleaned;
+    size_t frames;
+};
+
+/* Cleans the frames that were put there; fewer than there was room for end the input. after_hop may be NULL. */
+struct cleaned_block cleaner_clean(struct cleaner *cleaner, size_t frames, void (*after_hop)(void *), void *context);
+bool cleaner_is_done(const struct cleaner *cleaner);
 
 /* From one channel, at the rate of what is to be cleaned. Speech in it is left out, with the transients that it
  * touches. Fails if too few remain. */

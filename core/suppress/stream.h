@@ -63,7 +63,7 @@ void stream_process_spectrum(struct stream *stream, const float complex *input, 
  * from the stream's start, and it lasts until the next call. */
 struct event *stream_event(struct stream *stream, size_t channel, bool finishing);
 
-/* For recording_scout. */
+/* For a cleaner, whose scout tells it what follows. */
 struct separator *stream_separator(struct stream *stream, size_t channel);
 
 #endif

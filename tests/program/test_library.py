@@ -91,6 +91,12 @@ def test_an_arrays_lines_are_the_commands(talk, settings, options):
         assert all(members[name] == said[name] for name in said.keys() - {"model", "speed_change_percent"})
 
 
+def test_an_arrays_line_does_not_depend_on_the_sound_before(talk):
+    (samples, rate), used = sf.read(talk), Locator(array=ARRAY)
+    for sound in samples, samples[5000:], np.clip(30 * samples, -1, 1), samples[:20000], samples:
+        assert used.locate(sound, rate) == Locator(array=ARRAY).locate(sound, rate)
+
+
 def test_the_structs_of_c_say_what_the_commands_json_says(talk):
     rows = np.loadtxt(subprocess.check_output([BUILD / "library_host", "track", ARRAY, talk]).splitlines())
     expected = [
