@@ -18,7 +18,6 @@ from simulated import RATE_HZ, Talker, scene
 from sounds import SPEECH_FOLDER, Numbers
 
 ROOMS, RADIUS_M = (11, 12), 0.046
-LEAD_FRAMES = 6000  # that fill the room before a scene begins
 SCENES = {  # the capsules, and the talkers with the reader first
     "one talker": (4, [Talker(30)]),
     "two talkers 100 degrees apart": (4, [Talker(30), Talker(130)]),
@@ -56,9 +55,8 @@ def error_rate(bench: Bench, sound: Numbers) -> float:
 def write_scene(folder: Path, talkers: list[Talker], said: list[Numbers], **settings: float) -> Path:
     folder.mkdir()
     for i, dry in enumerate(said):
-        sf.write(folder / f"{i}.wav", np.pad(dry, (LEAD_FRAMES, 0)), RATE_HZ, "FLOAT")
-    cast = [replace(talker, azimuth_deg=talker.azimuth_deg - talker.turn_deg_s * LEAD_FRAMES / RATE_HZ,
-                    sound=folder / f"{i}.wav") for i, talker in enumerate(talkers)]
+        sf.write(folder / f"{i}.wav", dry, RATE_HZ, "FLOAT")
+    cast = [replace(talker, sound=folder / f"{i}.wav") for i, talker in enumerate(talkers)]
     return scene(folder / "scene.wav", cast, len(said[0]) / RATE_HZ, body_m=RADIUS_M, **settings)
 
 

@@ -16,7 +16,7 @@ def readers(seconds: float) -> list[Numbers]:
     """Two people's dry speech."""
     said = [np.concatenate([sf.read(path)[0] for path in sorted(SPEECH_FOLDER.glob(f"{name}/*.wav"))])
             for name in ("librivox", "cards")]
-    return [at_level(np.resize(speech, int(seconds * RATE_HZ))) for speech in said]
+    return [at_level(np.resize(speech, round(seconds * RATE_HZ))) for speech in said]
 
 
 def write_ring(path: Path, capsules: int = 4, radius_m: float = 0.046) -> Path:
