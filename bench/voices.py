@@ -14,16 +14,17 @@ import numpy as np
 import soundfile as sf
 from harness import Bench, Row
 from separating import file_of, readers, sdr_db, write_ring
-from simulated import RATE_HZ, Talker, scene
+from simulated import BOARD, RATE_HZ, Talker, scene
 from sounds import SPEECH_FOLDER, Numbers
 
-ROOMS, RADIUS_M = (11, 12), 0.046
-SCENES = {  # the capsules, and the talkers with the reader first
-    "one talker": (4, [Talker(30)]),
-    "two talkers 100 degrees apart": (4, [Talker(30), Talker(130)]),
-    "two talkers 20 degrees apart": (4, [Talker(30), Talker(50)]),
-    "one who walks 10 degrees a second and one who stands": (4, [Talker(0, turn_deg_s=10), Talker(305)]),
-    "two talkers and a pair of capsules": (2, [Talker(50), Talker(130)]),
+ROOMS = 11, 12
+PAIR = {"capsules": 2, "body_m": -0.058, "line": 1}  # as the preset respeaker-2, which has its left capsule first
+SCENES = {  # the body, and the talkers with the reader first
+    "one talker": (BOARD, [Talker(30)]),
+    "two talkers 100 degrees apart": (BOARD, [Talker(30), Talker(130)]),
+    "two talkers 20 degrees apart": (BOARD, [Talker(30), Talker(50)]),
+    "one who walks 10 degrees a second and one who stands": (BOARD, [Talker(0, turn_deg_s=10), Talker(305)]),
+    "two talkers and a pair of capsules": (PAIR, [Talker(40), Talker(-40)]),
 }
 
 
@@ -57,20 +58,20 @@ def write_scene(folder: Path, talkers: list[Talker], said: list[Numbers], **sett
     for i, dry in enumerate(said):
         sf.write(folder / f"{i}.wav", dry, RATE_HZ, "FLOAT")
     cast = [replace(talker, sound=folder / f"{i}.wav") for i, talker in enumerate(talkers)]
-    return scene(folder / "scene.wav", cast, len(said[0]) / RATE_HZ, body_m=RADIUS_M, **settings)
+    return scene(folder / "scene.wav", cast, len(said[0]) / RATE_HZ, **settings)
 
 
 def rows(bench: Bench) -> Iterator[Row]:
     seconds = sum(sf.info(path).duration for path in SPEECH_FOLDER.glob("librivox/*.wav"))
     said = readers(seconds)
     dry_rate = error_rate(bench, said[0])
-    for name, (capsules, talkers) in SCENES.items():
+    for name, (body, talkers) in SCENES.items():
         gains_db, rates = [], []
         for room in ROOMS:
             folder = bench.scratch / f"{name}-{room}".replace(" ", "-")
-            path = write_scene(folder, talkers, said, seed=room, capsules=capsules)
-            ring = write_ring(folder / "ring.csv", capsules, RADIUS_M)
-            cost = bench.pinna("separate", "--array", ring, path, folder / "voices")
+            path = write_scene(folder, talkers, said, seed=room, **body)
+            array = "respeaker-2" if body is PAIR else write_ring(folder / "ring.csv")
+            cost = bench.pinna("separate", "--array", array, path, folder / "voices")
             lines, first = [json.loads(line) for line in cost.output.splitlines()], sf.read(path)[0][:, 0]
             files = [file_of(talker, lines, folder / "voices") for talker in talkers]
             voices = [sf.read(file)[0] if file else first for file in files]

@@ -24,6 +24,7 @@ enum {
 #define DIFFUSE_SHARE 0.3F /* of a source's first shape, beside its direct sound */
 #define SOURCE_HISS 0.003F
 #define BACKGROUND_HISS 0.05F
+#define MOST_FREEDOM 3.F /* degrees that a likelihood counts for; more capsules mostly hear the same again */
 #define BEAM_LOADING 1e-4F
 #define PRIOR_SHARE 0.03F /* of all that has been heard, which a first shape adds to a covariance */
 #define STALE_TURN 0.15F  /* in radians: what has been learnt of a source counts for little once it has moved so far */
@@ -212,6 +213,7 @@ PACKED void refit_beams(const struct mixture *mixture, size_t p)
 VECTORISED static void find_likelihoods(const struct beamformer *beamformer, const struct mixture *mixture)
 {
     const size_t channels = mixture->channels;
+    const float trust = smaller(MOST_FREEDOM / (float)(channels - 1), 1);
     for (size_t p = 0; p < PACKS; p++) {
         const bool is_due =
             (beamformer->frames + p) % REFIT_FRAMES == 0 || beamformer->frames < beamformer->refit_all_until;
@@ -227,7 +229,7 @@ VECTORISED static void find_likelihoods(const struct beamformer *beamformer, con
             most = pack_larger(logs[k], most);
         }
         for (size_t k = 0; k < mixture->count; k++)
-            mixture->classes[k]->likelihood[p] = pack_exp(pack_larger(logs[k] - most, pack_of(-30)));
+            mixture->classes[k]->likelihood[p] = pack_exp(pack_larger(trust * (logs[k] - most), pack_of(-30)));
     }
 }
 

@@ -8,7 +8,7 @@ import numpy as np
 import soundfile as sf
 from scipy import linalg, signal
 
-from simulated import RATE_HZ, Talker
+from simulated import BOARD, RATE_HZ, Talker
 from sounds import SPEECH_FOLDER, Numbers, at_level
 
 
@@ -19,9 +19,9 @@ def readers(seconds: float) -> list[Numbers]:
     return [at_level(np.resize(speech, round(seconds * RATE_HZ))) for speech in said]
 
 
-def write_ring(path: Path, capsules: int = 4, radius_m: float = 0.046) -> Path:
-    """The geometry of a simulated body."""
-    places = radius_m * np.exp(2j * np.pi * np.arange(capsules) / capsules)
+def write_ring(path: Path) -> Path:
+    """The geometry of the simulated BOARD."""
+    places = BOARD["body_m"] * np.exp(2j * np.pi * np.arange(BOARD["capsules"]) / BOARD["capsules"])
     rows = [f"{channel},{place.real:.5f},{place.imag:.5f},0\n" for channel, place in enumerate(places)]
     path.write_text("channel,x_m,y_m,z_m\n" + "".join(rows))
     return path
