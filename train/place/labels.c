@@ -32,6 +32,8 @@ static const double SLACK_M = 0.01;
 static const double SET_DOWN_M =
     0.04; /* by which a loudspeaker may miss its place, and so sound unlike its neighbours */
 
+static const double ALIKE_STEP_M = 0.075; /* up to which neighbours sound alike in any room */
+
 /* Measured rooms change faster in some directions than in others, by at least the first of these shares. */
 static const double SPAN_ERROR = 0.05, MOST_RATE_ERROR = 0.45, UNKNOWN_RATE_ERROR = 0.25;
 
@@ -253,11 +255,19 @@ static bool is_rough(const struct label_problem *fit, const struct constraint *c
     return constraint->kind != TURN && !fit->circle->separations.to_scale && gaps <= FEWEST_RATES;
 }
 
+/* By which an uneven room may part two neighbours, so that they no longer sound alike. */
+static double uneven_deg(const struct label_problem *fit, size_t pivot)
+{
+    const double step_deg = fit->pivots.step_deg * (double)fit->pivots.count / (double)fit->circle->count;
+    return fmin(fmax(2 * (step_deg - ALIKE_STEP_M * fit->deg_per_m[pivot]), 0), LEAST_SLIP_STEPS * step_deg);
+}
+
 /* In sigmas. */
 static double residual(const struct label_problem *fit, const struct constraint *constraint, double apart_deg)
 {
+    const double allowed_deg = constraint->kind == LEAST_DISTANCE ? uneven_deg(fit, constraint->from) : 0;
     const double excess = constraint->kind == TURN ? angle_turn(apart_deg, constraint->heard_deg)
-                                                   : log_excess(fit, constraint, apart_deg);
+                                                   : log_excess(fit, constraint, fabs(apart_deg) + allowed_deg);
     return (constraint->kind == LEAST_DISTANCE ? fmax(excess, 0) : excess) / constraint->sigma;
 }
 
