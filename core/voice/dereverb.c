@@ -45,7 +45,8 @@ PACKED void refit(const struct dereverb *dereverb, size_t p)
 {
     const size_t channels = dereverb->channels, inputs = dereverb->taps * channels;
     const cpack *covariance = dereverb->covariance + p * triangle(inputs);
-    const pack scale = (float)inputs / (hermitian_trace(covariance, inputs) + 1e-6F);
+    /* One frame of prior, or else an onset after a few quiet frames would be predicted by a huge filter. */
+    const pack scale = (float)inputs / (hermitian_trace(covariance, inputs) + (float)inputs);
     cpack factor[MOST_INPUTS * (MOST_INPUTS + 1) / 2];
     cholesky_factor(covariance, inputs, LOADING + FIRST_LOADING / (float)dereverb->frames, factor);
     for (size_t at = p * channels * inputs; at < (p + 1) * channels * inputs; at += inputs) {

@@ -132,6 +132,16 @@ def test_voices_are_the_commands_also_at_another_rate_with_a_turning_head(talk, 
         assert samples.any() and abs(samples - written).max() <= 2**-15  # the file has 16 bits
 
 
+def test_no_voice_is_louder_than_a_sound_that_begins_just_after_the_start(talk):
+    samples, rate = sf.read(talk)
+    loudest = np.convolve(samples[: 2 * rate, 1] ** 2, np.ones(800), "valid").argmax()
+    for quiet_frames in range(200, 1400, 200):
+        sound = np.r_[np.zeros((quiet_frames, 6)), 3 * samples[loudest:][:12000]]
+        sound[:, :5] += np.random.default_rng(1).normal(0, 1e-5, (len(sound), 5))
+        parted = Locator(array=ARRAY).separate(sound, rate)
+        assert max(abs(voice).max() for voice in [parted.talker, *parted.sources.values()]) < abs(sound).max()
+
+
 def test_samples_in_any_usual_form_give_the_same_lines_from_several_threads(talk):
     whole, rate = sf.read(talk, dtype="int16")
     floats = whole / 32768
