@@ -91,7 +91,7 @@ struct cue_kind {
     double memory_s; /* the longest span that a live cue remembers */
 
     /* Refuses a part that could not safely be used. */
-    bool (*check)(struct part part, struct error *err);
+    bool (*check)(const struct calibration *calibration, struct part part, struct error *err);
     struct cue *(*create)(const struct cue_config *config, struct error *err);
     void (*destroy)(struct cue *cue);
 

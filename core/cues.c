@@ -13,7 +13,7 @@ bool cues_check(const struct model *model, struct error *err)
         return false;
     for (const struct cue_kind *const *kind = CUES; *kind; kind++) {
         const struct part part = model_part(model, (*kind)->name);
-        if (part.size && !(*kind)->check(part, err))
+        if (part.size && !(*kind)->check(&model->calibration, part, err))
             return false;
         usable += part.size > 0;
     }

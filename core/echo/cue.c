@@ -41,8 +41,9 @@ struct echo_state {
     struct lags lags;
 };
 
-static bool check(struct part part, struct error *err)
+static bool check(const struct calibration *calibration, struct part part, struct error *err)
 {
+    (void)calibration;
     return (part.size == sizeof(struct echo_room) && echo_room_is_sound(part.bytes)) || part_is_damaged(err);
 }
 

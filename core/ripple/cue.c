@@ -253,8 +253,9 @@ struct ripple {
     double stretch; /* of the last credible match, if live */
 };
 
-static bool check(struct part part, struct error *err)
+static bool check(const struct calibration *calibration, struct part part, struct error *err)
 {
+    (void)calibration;
     return ripple_model_open(part, &(struct ripple_model){0}, err);
 }
 
@@ -402,6 +403,15 @@ static void apportion(const struct ripple *ripple, double span_s, size_t class_i
         peak->share = component_share(history_sum(ripple->history, span_s), emphasis, observation, class_index);
 }
 
+/* A match just beside a known source is that one's twin. */
+static bool is_beside_known(const struct question *question, const struct match *match)
+{
+    for (const struct peak *known = question->known; known < question->known + question->known_count; known++)
+        if (fabs(angle_turn(known->azimuth_deg, match->azimuth_deg)) <= match_resolution_deg(match))
+            return true;
+    return false;
+}
+
 static double age_s(const struct ripple *ripple, double span_s, const struct answer *answer)
 {
     float pattern[SPECTRUM_BINS];
@@ -468,12 +478,15 @@ static void weigh(struct cue *cue, const struct question *question, struct evide
     const bool credible = match_is_credible(&ripple->model, best);
     if (credible && ripple->live && !question->near)
         ripple->stretch = answer->observation.stretch;
-    if (credible && reverberant)
-        search_drop_other_sources(ripple->search, &answer->observation, &answer->matches);
+    const double twin_deg =
+        credible && reverberant ? search_weigh_others(ripple->search, &answer->observation, &answer->matches) : 0;
     list_peaks(ripple, question, answer, evidence);
     if (!reverberant || !(credible || question->near))
         return;
-    apportion(ripple, question->span_s, best->likeliest_class, &evidence->peaks[0]);
+    /* The source is half-way between a match and its twin. */
+    struct peak *peak = &evidence->peaks[0];
+    peak->bias_deg = is_beside_known(question, best) ? 180 : fmax(peak->bias_deg, twin_deg / 2);
+    apportion(ripple, question->span_s, best->likeliest_class, peak);
     add_mirror_image(&ripple->model, evidence);
 }
 

@@ -23,7 +23,7 @@ enum { MATCH_MOST_CLASSES = 192 };
  * mirror image of a source between two coarse steps has. */
 #define RIPPLE_RIVAL_SHARE 0.6
 
-/* A fit that leaves no room for another source in the same moments. */
+/* A fit that leaves no room for another source in the same moments, or for a twin. */
 #define RIPPLE_WHOLE_FIT 0.75
 
 struct match {

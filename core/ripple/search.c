@@ -196,6 +196,60 @@ static bool scan_next_maximum(const struct scan *scan, const size_t *taken, size
     return highest > -INFINITY;
 }
 
+/* What a moved microphone leaves beside a match.
+ *
+ * When it moves across the line to a source, the echoes that have met the side walls an even number of times are those
+ * of a place to one side of the source, and the others those of a place as far to the other side. The stronger match
+ * looks like any source under noise, but for its faint twin. */
+
+/* In widths of the coherence at 1 Hz: twice the half metre by which a microphone can move and still be matched. */
+static const double REACH = 1. / 130;
+
+/* Lower bands are few and slow, and a voice's harmonics meet them by chance. */
+static const double LOWEST_HZ = 1200;
+
+/* Standard errors. Chance reaches this at one of the hundred places in reach for one sound in a thousand. */
+static const float LEAST_DEVIATIONS = 4.2F;
+
+/* Of the match's own correlation. A source a little off the circle leaves less than this at its mirror images. */
+static const float LEAST_SHARE = 0.27F;
+
+/* The twin is as faint in one band as in another, so all are correlated together. */
+static inline float deviations(const struct observation *rest, const float *weights, size_t class_index)
+{
+    const float *energies = matrix_row(rest->model->class_energies, class_index);
+    float products[CELLS] = {0}, sum = 0, variance = 1e-9F;
+    observation_products(rest, class_index, products);
+#pragma omp simd reduction(+ : sum, variance)
+    for (size_t c = 0; c < rest->ripple_end; c++) {
+        sum += weights[c] * products[c];
+        variance += weights[c] * weights[c] * rest->variances[c] * energies[c];
+    }
+    return sum / sqrtf(variance);
+}
+
+/* Looks for the twin of a class in the rest of a sound, from which that class has been removed. Returns false if there
+ * is none. */
+VECTORISED static bool twin_find(const struct observation *sound, const struct observation *rest, size_t class_index,
+                                 size_t *twin)
+{
+    const struct ripple_model *model = rest->model;
+    float weights[CELLS] = {0}, most = 0;
+    for (size_t c = 0; c < rest->ripple_end; c++)
+        weights[c] = model->shapes[c].top_hz > LOWEST_HZ ? observation_depth(rest, c) / rest->variances[c] : 0;
+    const double nearest_deg = scan_reach_deg(model, class_index);
+    const double farthest_deg = REACH * model->classes[class_index].coherent_deg_hz;
+    for (size_t i = 0; i < model->header->sizes.classes; i += 2) {
+        const double apart_deg = ripple_model_apart_deg(model, i, class_index);
+        const float found = apart_deg > nearest_deg && apart_deg < farthest_deg ? deviations(rest, weights, i) : 0;
+        if (found > most) {
+            most = found;
+            *twin = i;
+        }
+    }
+    return most > larger(LEAST_DEVIATIONS, LEAST_SHARE * deviations(sound, weights, class_index));
+}
+
 enum {
     CLIMB_CLASSES = 3, /* about a peak, that are followed while the stretch is refined */
     STRETCHES = 21,    /* of the wide search: 0.15% apart, a third of a ripple at the top of its band */
@@ -463,17 +517,20 @@ static bool is_another_source(struct search *search, const struct observation *r
     return match_is_credible(search->model, &other);
 }
 
-void search_drop_other_sources(struct search *search, const struct observation *observation, struct matches *matches)
+double search_weigh_others(struct search *search, const struct observation *observation, struct matches *matches)
 {
     const struct match *best = &matches->each[0];
     if (matches->count == 1 && match_fit(search->model, best) >= RIPPLE_WHOLE_FIT)
-        return;
+        return 0;
     struct observation *rest = &search->spare;
     *rest = *observation;
     observation_remove(rest, best->likeliest_class);
-    size_t kept = 1;
+    size_t kept = 1, twin = 0;
     for (size_t i = 1; i < matches->count; i++)
         if (!is_another_source(search, rest, best, matches->each[i].likeliest_class))
             matches->each[kept++] = matches->each[i];
     matches->count = kept;
+    return twin_find(observation, rest, best->likeliest_class, &twin) && !is_another_source(search, rest, best, twin)
+               ? ripple_model_apart_deg(search->model, twin, best->likeliest_class)
+               : 0;
 }

@@ -43,7 +43,8 @@ struct match search_rival(struct search *search, const struct observation *obser
 void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
                     float *pattern);
 
-/* In a room with echoes: drops the best match's rivals that are sources in their own right. */
-void search_drop_other_sources(struct search *search, const struct observation *observation, struct matches *matches);
+/* In a room with echoes: drops the best match's rivals that are sources in their own right, and returns the angle to
+ * its twin (see twin_find in search.c), or 0 if it has none. */
+double search_weigh_others(struct search *search, const struct observation *observation, struct matches *matches);
 
 #endif

@@ -374,10 +374,13 @@ static bool threshold_derive(struct pool *pool, const struct trials *trials, dou
 static const double SIGMAS_AT_90 = 1.645;
 static const double LEAST_NOISE_DEG = 0.01;
 
-/* A margin for an error that no trial shows, since trials lie at the clouds or half-way between them. A handful of
- * clouds cannot show how sound changes between them: that costs these steps over their number. Simulated rooms do not
- * need it, but with half of it sigma was too small for sources along a line. */
-static const double FEW_CLOUDS_STEPS = 0.7;
+/* Two margins for errors that no trial shows, since trials lie at the clouds or half-way between them. Simulated rooms
+ * need neither; with half of each, sigma was too small for sources along a line.
+ *
+ * Within this share of the top band's coherence a sound is drawn to the cloud, for that band cannot tell left from
+ * right. And a handful of clouds cannot show how sound changes between them: that costs these steps over their number.
+ */
+static const double BLIND_SHARE = 0.2, FEW_CLOUDS_STEPS = 0.7;
 
 /* What a sigma needs besides the match's spread, for the error to be within its 90% interval. The spread is drawn wide.
  */
@@ -402,7 +405,7 @@ static double near_error_in_spreads(const struct ripple_model *model, const stru
 /* Sets the sigma gain and each class's least noise in the trials' model, which must have its threshold. The takes' own
  * scatter is a floor under every sigma. What else goes wrong between the clouds shows when they are left out, although
  * over twice the step. */
-static void precision_derive(const struct trials *trials, struct ripple_model *model)
+static void precision_derive(const struct trials *trials, double bandwidth_hz, struct ripple_model *model)
 {
     const double takes_deg =
         fmax(trials->smeared ? trials_quantile(trials, trials->of_cloud, trial_near_error_deg, 0.9) / SIGMAS_AT_90
@@ -410,9 +413,10 @@ static void precision_derive(const struct trials *trials, struct ripple_model *m
              0);
     const double between_steps = fmax(trials_quantile(trials, trials->of_cloud, unexplained_steps, 0.9), 0) / 2;
     for (struct ripple_class *about = model->classes; about < model->classes + model->header->sizes.classes; about++) {
+        const double blind_deg = BLIND_SHARE * about->coherent_deg_hz / bandwidth_hz;
         const double few_deg = FEW_CLOUDS_STEPS * about->step_deg / (double)trials->sites;
-        about->least_noise_deg =
-            (float)fmax(hypot(takes_deg, between_steps * about->step_deg), fmax(few_deg, LEAST_NOISE_DEG));
+        about->least_noise_deg = (float)fmax(hypot(takes_deg, between_steps * about->step_deg),
+                                             fmax(fmax(blind_deg, few_deg), LEAST_NOISE_DEG));
     }
     model->header->sigma_gain =
         fmax(trials_quantile(trials, trials->of_cloud, near_error_in_spreads, 0.9) / SIGMAS_AT_90, 1);
@@ -449,7 +453,7 @@ bool trials_complete_model(struct pool *pool, const struct excerpts *excerpts, c
     model->header->mirror_axis_deg = symmetry_axis_deg(field, &trials);
     if (!threshold_derive(pool, &trials, placement->bandwidth_hz, model, err))
         return false;
-    precision_derive(&trials, model);
+    precision_derive(&trials, placement->bandwidth_hz, model);
     for (size_t i = 0; i < trials.sites; i++)
         placement->errors[placement->sites->sites[i].cloud] = (struct cloud_errors){
             recorded_error_deg(model, &trials.of_take[i]), recorded_error_deg(model, &trials.of_cloud[i])};
