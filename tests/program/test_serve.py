@@ -125,6 +125,7 @@ def test_another_microphone_than_the_calibrated_one_is_reported(arc, tmp_path, n
     with Service(store, noisy_card(tmp_path, card=name)) as service:
         assert service.until(status="ok").get("other_mic") == reported
     assert ("this is 'UMIK-1', but the model was calibrated with 'Simulated" in service.log) == bool(reported)
+    assert ("calibrate with this one" in service.log) == bool(reported)
 
 
 @pytest.mark.skipif(SANITIZER != "check", reason="counts through the address sanitizer")

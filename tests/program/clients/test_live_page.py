@@ -195,7 +195,8 @@ def test_a_source_on_the_seam_reads_as_zero_and_leaves_a_whole_track(driver, ser
 
 def test_the_wrong_microphone_is_on_a_phones_first_screen(driver, service):
     resize(driver, *PHONE)
-    service.conditions = [{"part": "mic", "ok": False, "message": f"this is '{MARKUP}'"}]
+    message = f"this is '{MARKUP}'; plug that one in and name it with --mic, or calibrate with this one"
+    service.conditions = [{"part": "mic", "ok": False, "message": message}]
     service.say(source(20), other_mic=True)
     eventually(lambda: texts(driver, "#state.bad") == ["Wrong microphone"])
     assert MARKUP in text(driver, "troubles") and box(driver, "#troubles")["bottom"] < 250 and not select(driver, "img")
