@@ -79,7 +79,7 @@ struct wanderer wanderer_in(const struct simulated_rig_config *config)
     const int channels = (int)body_channels(&config->room.body);
     const struct spot on_circle = {30, config->radius_m, config->height_m};
     const struct spot first = channels > 1 ? (struct spot){30, 1.5, 0.7} : on_circle, second = {167.5, 1.2, 0.4};
-    return (struct wanderer){.source = {open_room, read_room, close_room},
+    return (struct wanderer){.source = {.open = open_room, read_room, close_room},
                              .config = *config,
                              .info = {.card = "Simulated room",
                                       .rate_hz = (int)rate_hz,
