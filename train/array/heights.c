@@ -15,9 +15,9 @@ enum {
  * Three capsules have as many distances as unknowns, and need its square. */
 #define MISFIT_SHARE 0.5F
 #define MOST_MISFIT 0.1F
-/* Capsules that are far apart have next to no coherence, and would fit as well further apart. So heights raise the
- * misfit by this share of their squares, over those of the level distances. */
-#define COMPACTNESS 0.3F
+/* Capsules that are far apart have next to no coherence, and would fit as well further apart. So a prior doubles the
+ * misfit where the pairs differ in height by this much. */
+#define TALL_M 0.3F
 
 /* The coherences between two capsules, in each band. */
 struct pair {
@@ -68,13 +68,12 @@ static void tabulate(const struct array_model *model, const cpack *heard, const 
 VECTORISED static float misfit_of(const struct coherences *coherences, const float *heights_m, float stretch)
 {
     float heard_heard[BANDS] = {0}, heard_diffuse[BANDS] = {0}, diffuse_diffuse[BANDS] = {0}, sum = 0;
-    float rises_m2 = 0, levels_m2 = 1e-9F;
+    float rises_m2 = 0;
     for (size_t i = 0; i < coherences->channels; i++)
         for (size_t j = 0; j < i; j++) {
             const struct pair *pair = &coherences->pairs[triangle(i) + j];
             const float level_m = stretch * pair->level_m, rise_m = heights_m[i] - heights_m[j];
             rises_m2 += rise_m * rise_m;
-            levels_m2 += level_m * level_m;
             const float at = smaller(1000 * sqrtf(level_m * level_m + rise_m * rise_m), DISTANCES - 2);
             const float *nearer = coherences->diffuse[(size_t)at], *further = nearer + BANDS,
                         past = at - (float)(size_t)at;
@@ -92,8 +91,8 @@ VECTORISED static float misfit_of(const struct coherences *coherences, const flo
         const float share = smaller(larger(shared / whole, 0), 1);
         sum += vector_sum(heard_heard + first, BANDS / 2) + share * (share * whole - 2 * shared);
     }
-    const float prior = 1 + COMPACTNESS * rises_m2 / levels_m2;
-    return prior * sum / (float)(triangle(coherences->channels - 1) * coherences->bands);
+    const float pairs = (float)triangle(coherences->channels - 1);
+    return (1 + rises_m2 / pairs / (TALL_M * TALL_M)) * sum / (pairs * (float)coherences->bands);
 }
 
 /* Moves one capsule after another to its best height, within an ever shorter reach. Returns the misfit. */
