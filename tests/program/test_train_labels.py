@@ -70,6 +70,12 @@ def test_a_coarse_sweep_with_one_uneven_step_is_no_slip(tmp_path):
     assert recordings.relabel(lambda n, label: labels_deg[n]).train()["verdict"] != "unreliable"
 
 
+@pytest.mark.parametrize("seed", [1, 2, 3])
+@pytest.mark.parametrize("step_deg, radius_m", [(1, 1), (2, 2)])
+def test_a_right_arc_of_five_clouds_is_no_slip(tmp_path, seed, step_deg, radius_m):
+    assert Recordings(tmp_path, step_deg * np.arange(5), 4, seconds=1, seed=seed, radius_m=radius_m).train()["clouds"]
+
+
 CIRCLE_DEG = np.arange(0, 360, 15)
 
 

@@ -13,6 +13,7 @@ enum {
     WIDEST_SLIP = 12, /* pivots */
     MOST_SEEDS = 48,  /* outliers from which hypotheses are drawn in a round */
     MOST_UNFOLDINGS = 6,
+    AMPLE_CLOUDS = 20,
     SHORTEST_ROW = 3,
     SHORTEST_DRY_ROW = 9,
     FREEDOM = 14, /* of Student's distribution */
@@ -655,7 +656,8 @@ static bool labels_repeat(const struct sites *pivots)
     return 3 * repeats > pivots->count;
 }
 
-/* Little, if even the nearest clouds are barely alike. */
+/* Little, if even the nearest clouds are barely alike. Little too in a short arc, whose mean takes with it much of what
+ * neighbours share. */
 static double silence_nats(const struct separations *separations, double *scratch)
 {
     for (size_t one = 0; one < separations->clouds; one++) {
@@ -663,7 +665,8 @@ static double silence_nats(const struct separations *separations, double *scratc
         for (size_t other = 0; other < separations->clouds; other++)
             scratch[one] = fmax(scratch[one], separation_between(separations, one, other).evidence);
     }
-    return fmin(quantile(scratch, separations->clouds, 0.5) / 3, MOST_NATS);
+    const double length_share = fmin((double)separations->clouds / AMPLE_CLOUDS, 1);
+    return length_share * length_share * fmin(quantile(scratch, separations->clouds, 0.5) / 3, MOST_NATS);
 }
 
 bool labels_fit(struct pool *pool, struct circle_of_clouds *circle, struct suspects *suspects, struct label_fit *result,
