@@ -81,7 +81,7 @@ static bool check_uncalibrated(struct store *store, struct error *err)
     if (!stored.id)
         return true;
     struct model *model = current_model_load(store, err);
-    const bool is_free = model && (model->calibration.header->sizes.clouds == 0 ||
+    const bool is_free = model && (!calibration_has_clouds(&model->calibration) ||
                                    error_set(err,
                                              "%s has a calibration, whose labels say which way is ahead; "
                                              "--offset and --clockwise turn those",
@@ -169,8 +169,7 @@ const struct command orient_command = {
     .name = "orient",
     .summary = "Find which way is ahead for an array that has no calibration",
     .details = "Asks you to talk from the front of the device, and then from half way round to its left. The array, "
-               "turned into that "
-               "frame, becomes the store's current model.",
+               "turned into that frame, becomes the store's current model.",
     .options =
         (const struct option_spec *const[]){&db_option, &array_option, &live_mic_option, &replay_option,
                                             &channel_option, &playback_option, &offset_option, &clockwise_option, NULL},

@@ -115,6 +115,13 @@ static inline void vector_sort(float *values, size_t count)
     }
 }
 
+/* Of at least one value. Sorts them. */
+static inline float vector_median(float *values, size_t count)
+{
+    vector_sort(values, count);
+    return (values[count / 2] + values[(count - 1) / 2]) / 2;
+}
+
 /* Where the parabola through top[-1], top[0] and top[1] peaks, from -1/2 to 1/2 if the middle one is the largest. */
 static inline float vector_parabola_top(const float *top)
 {

@@ -142,18 +142,17 @@ static void tell_sources(const struct engine *engine, const struct track **liste
                          struct estimate *estimate)
 {
     const struct track *first = listed[0];
+    const struct sound_source source = source_of(engine, first);
     estimate->status = first->mirror_probability > AMBIGUOUS_PROBABILITY ? ESTIMATE_AMBIGUOUS : ESTIMATE_OK;
     estimate->cue = first->cue;
     estimate->fit = first->traits.fit;
     estimate->speed_change_percent = 100 * first->traits.stretch;
     if (engine->plan.has_array)
-        calibration_coordinates_at(&engine->config.model->calibration, source_of(engine, first).azimuth_deg,
-                                   estimate->coordinates);
+        calibration_coordinates_at(&engine->config.model->calibration, source.azimuth_deg, estimate->coordinates);
     else
         memcpy(estimate->coordinates, engine->coordinates[first - engine->tracker.tracks],
                sizeof estimate->coordinates);
     if (estimate->status == ESTIMATE_AMBIGUOUS) {
-        const struct sound_source source = source_of(engine, first);
         const bool mirror_is_likelier = first->mirror_probability > 0.5;
         estimate->candidates[mirror_is_likelier] =
             (struct candidate){source.azimuth_deg, source.sigma_deg, 1 - first->mirror_probability};
@@ -163,7 +162,8 @@ static void tell_sources(const struct engine *engine, const struct track **liste
                                source.sigma_deg, first->mirror_probability};
         return;
     }
-    for (size_t i = 0; i < count && estimate->source_count < CUE_MOST_SOURCES; i++)
+    estimate->sources[estimate->source_count++] = source;
+    for (size_t i = 1; i < count && estimate->source_count < CUE_MOST_SOURCES; i++)
         if (listed[i]->mirror_probability <= AMBIGUOUS_PROBABILITY)
             estimate->sources[estimate->source_count++] = source_of(engine, listed[i]);
 }

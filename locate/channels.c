@@ -41,8 +41,8 @@ bool channel_plan_make(const struct model *model, const struct array_model *arra
     const struct channel_layout calibrated = model->calibration.header->layout;
     const int count = channel_layout_count(heard),
               mono = channel_layout_channel(calibrated, (int)model->calibration.header->mono_channel);
-    const bool same_device = heard.offered == calibrated.offered ||
-                             (array && array->header->traits & ARRAY_ANY_DEVICE && heard.offered > calibrated.offered);
+    const bool same_device =
+        array ? array_is_of_device(array, calibrated.offered, heard.offered) : heard.offered == calibrated.offered;
     const uint64_t needed = array ? array_slots(array) : calibrated.kept;
     char has[CHANNEL_TEXT_BYTES], needs[CHANNEL_TEXT_BYTES];
     *plan = (struct channel_plan){(size_t)count, .mono = -1, .playback = -1, .levels.channels = count, .layout = heard};

@@ -33,7 +33,7 @@ struct model *current_model_load(struct store *store, struct error *err)
 struct model *current_calibration_load(struct store *store, struct error *err)
 {
     struct model *model = current_model_load(store, err);
-    if (!model || model->calibration.header->sizes.clouds > 0)
+    if (!model || calibration_has_clouds(&model->calibration))
         return model;
     model_destroy(model);
     error_set(err, "%s: its model is an array that was only oriented, and has no calibration to show",

@@ -55,7 +55,7 @@ static bool has_model(const struct loaded_model *loaded)
 
 static bool is_calibrated(const struct loaded_model *loaded)
 {
-    return has_model(loaded) && loaded->model->calibration.header->sizes.clouds > 0;
+    return has_model(loaded) && calibration_has_clouds(&loaded->model->calibration);
 }
 
 static bool is_listening(const struct loaded_model *loaded)

@@ -121,6 +121,12 @@ void array_harmonics(const float s[3], size_t orders, float *values, float *by_x
 /* The capsules' slots, as a mask. */
 uint64_t array_slots(const struct array_model *model);
 
+/* Whether sound of so many channels is of its device, which is known to have at least so many. */
+static inline bool array_is_of_device(const struct array_model *model, int known, int offered)
+{
+    return offered == known || (model->header->traits & ARRAY_ANY_DEVICE && offered > known);
+}
+
 /* Whether it hears sound from below as it does that from above. */
 bool array_model_is_flat(const struct array_model *model);
 

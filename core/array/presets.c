@@ -292,7 +292,8 @@ static struct model *uncalibrated_model(const struct model_cue *cue, struct chan
     return model;
 }
 
-struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err)
+static struct model *array_alone_model(const struct array_model *array, int channels, const char *note,
+                                       struct error *err)
 {
     struct model_cue cue = {ARRAY_CUE_NAME, .part = array->part};
     snprintf(cue.note, sizeof cue.note, "%s", note);

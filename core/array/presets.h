@@ -52,9 +52,6 @@ struct model *preset_model(const struct array_preset *preset, struct error *err)
 /* The same for capsules in these slots, which rise, of a device that may have more. */
 struct model *geometry_model(struct geometry geometry, const uint32_t *slots, struct error *err);
 
-/* The same for an array's part, of a device with so many channels. */
-struct model *array_alone_model(const struct array_model *array, int channels, const char *note, struct error *err);
-
 /* A model that locates nothing, with which an engine still cleans the sound of one channel. */
 struct model *blank_model(struct error *err);
 

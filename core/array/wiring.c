@@ -33,12 +33,6 @@ struct wiring_monitor {
     float offset_db[WIRING_MOST_SLOTS], offset_steps; /* each slot's mean level beside the others' */
 };
 
-static float median(float *values, size_t count)
-{
-    vector_sort(values, count);
-    return (values[count / 2] + values[(count - 1) / 2]) / 2;
-}
-
 static float model_bins_power(const cpack *response, size_t stride)
 {
     float power = 1e-9F;
@@ -61,12 +55,12 @@ static void find_swings(const struct steering *steering, struct wiring_monitor *
         steering_response(steering, s, response, NULL);
         for (size_t m = 0; m < channels; m++)
             sorted[m] = levels_db[m][i] = 10 * log10f(model_bins_power(response + m, channels));
-        const float usual_db = median(sorted, channels);
+        const float usual_db = vector_median(sorted, channels);
         for (size_t m = 0; m < channels; m++)
             levels_db[m][i] -= usual_db;
     }
     for (size_t m = 0; m < channels; m++) {
-        monitor->level_db[m] = median(levels_db[m], 2 * AZIMUTHS);
+        monitor->level_db[m] = vector_median(levels_db[m], 2 * AZIMUTHS);
         monitor->swing_db[m] =
             larger(monitor->level_db[m] - levels_db[m][0], levels_db[m][2 * AZIMUTHS - 1] - monitor->level_db[m]);
     }
@@ -286,7 +280,7 @@ static void level_capsules(struct wiring_monitor *monitor, struct capsule_states
             (monitor->slot_db[slot] - mean_db - monitor->offset_db[slot]) / monitor->offset_steps;
         sorted[count++] = monitor->offset_db[slot] - monitor->level_db[m];
     }
-    const float usual_db = median(sorted, count);
+    const float usual_db = vector_median(sorted, count);
     for (size_t m = 0; m < model->channels; m++) {
         const float off_db = monitor->offset_db[wiring_slot(wiring, wiring->home[m])] - monitor->level_db[m] - usual_db;
         const float scatter_db = LEVEL_SCATTER_DB * (1 + 3 / sqrtf(monitor->offset_steps));

@@ -89,6 +89,12 @@ static inline const char *calibration_text(const struct calibration *calibration
     return calibration->text + offset;
 }
 
+/* An array's places alone, oriented or not, have none. */
+static inline bool calibration_has_clouds(const struct calibration *calibration)
+{
+    return calibration->header->sizes.clouds > 0;
+}
+
 /* Without labels there is a map, but no azimuth: the clouds' are NaN, and no cue's may be shown. */
 static inline bool calibration_has_degrees(const struct calibration *calibration)
 {

@@ -28,12 +28,6 @@ static size_t sampled_cloud(const struct array_clouds *clouds, size_t sample)
     return sample * clouds->count / sample_count(clouds);
 }
 
-static float median(float *values, size_t count)
-{
-    vector_sort(values, count);
-    return (values[count / 2] + values[(count - 1) / 2]) / 2;
-}
-
 static float low_power(const cpack *covariance, size_t channels, size_t m)
 {
     float power = 1e-9F;
@@ -49,8 +43,8 @@ static float relatedness(const struct array_clouds *clouds, size_t i, size_t j)
     float coherence[MOST_SAMPLES] = {0}, leads_m[MOST_SAMPLES] = {0};
     for (size_t n = 0; n < count; n++)
         coherence[n] = array_clouds_time_pair(clouds, sampled_cloud(clouds, n), i, j, RELATED_BINS, &leads_m[n]);
-    const float latency_m = median(leads_m, count), swing_m = leads_m[count * 7 / 8] - leads_m[count / 8];
-    return fabsf(latency_m) < MOST_LATENCY_M + swing_m ? median(coherence, count) : 0;
+    const float latency_m = vector_median(leads_m, count), swing_m = leads_m[count * 7 / 8] - leads_m[count / 8];
+    return fabsf(latency_m) < MOST_LATENCY_M + swing_m ? vector_median(coherence, count) : 0;
 }
 
 /* The largest group of channels that are related to each other; of groups as large, the one with the loudest. */
@@ -93,7 +87,7 @@ static uint32_t find_unsteady(const struct array_clouds *clouds, uint32_t among)
         const cpack *covariance = clouds->each[sampled_cloud(clouds, n)].covariance;
         for (size_t i = 0; i < count; i++)
             sorted[i] = offsets_db[i][n] = 10 * log10f(low_power(covariance, clouds->channels, channel[i]));
-        const float usual_db = median(sorted, count);
+        const float usual_db = vector_median(sorted, count);
         for (size_t i = 0; i < count; i++)
             offsets_db[i][n] -= usual_db;
     }
@@ -101,10 +95,10 @@ static uint32_t find_unsteady(const struct array_clouds *clouds, uint32_t among)
         vector_sort(offsets_db[i], samples);
         sorted[i] = wander_db[i] = (offsets_db[i][samples * 5 / 6] - offsets_db[i][samples / 6]) / 2;
     }
-    const float most_wander_db = MOST_WANDER_DB + 2 * median(sorted, count);
+    const float most_wander_db = MOST_WANDER_DB + 2 * vector_median(sorted, count);
     uint32_t unsteady = 0;
     for (size_t i = 0; i < count; i++)
-        if (fabsf(median(offsets_db[i], samples)) > MOST_GAIN_DB || wander_db[i] > most_wander_db)
+        if (fabsf(vector_median(offsets_db[i], samples)) > MOST_GAIN_DB || wander_db[i] > most_wander_db)
             unsteady |= 1U << channel[i];
     return __builtin_popcount(among & ~unsteady) >= 2 ? unsteady : 0;
 }

@@ -43,8 +43,7 @@ static bool try_given_channels(struct array_trainer *trainer, struct error *err)
     struct array_model given;
     if (!array_model_open(model_part(trainer->plan.array, ARRAY_CUE_NAME), (size_t)device.offered, &given, err))
         return false;
-    const bool same_device =
-        taken.offered == device.offered || (given.header->traits & ARRAY_ANY_DEVICE && taken.offered > device.offered);
+    const bool same_device = array_is_of_device(&given, device.offered, taken.offered);
     trainer->given = *given.header;
     trainer->given.playback_slot = same_device ? given.header->playback_slot : -1;
     for (size_t m = 0; m < given.channels && (same_device || trainer->plan.channels == given.channels); m++) {
