@@ -25,10 +25,10 @@ SYSTEM_INCLUDES := $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only
 BASE_FLAGS := -std=c11 -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DPINNA_VERSION='"$(VERSION)"' -I. $(SYSTEM_INCLUDES) \
               -pthread $(ARITHMETIC) $(WARNINGS)
 # libcsv has no pkg-config file; libresolv writes the base 64 in which reports hold their heat maps.
-LIBS       := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lcsv -lresolv -lm -pthread
+LIBS       := -Wl,--as-needed $(shell $(PKG_CONFIG) --libs $(LIBRARIES) 2>/dev/null) -lfftw3f_threads -lcsv -lresolv -lm -pthread
 
 find_files       = $(sort $(shell find $(wildcard $(1)) -name '$(2)'))
-LAYERS          := core file sound table db sim acquire train locate evaluate serve suppress report library
+LAYERS          := core file sound table db sim acquire train library locate evaluate serve suppress report
 LIBRARY_SOURCES := $(call find_files,$(LAYERS),*.c)
 PROGRAM_SOURCES := $(wildcard cli/*.c)
 CHECK           := $(BUILD)/check

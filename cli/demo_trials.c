@@ -14,7 +14,7 @@ struct stage {
     const struct simulated_rig_config *config;
     const char *folder;
     struct simulated_rig *rig;
-    struct recording_job job;
+    pinna_locator *locator;
     struct random random;
 };
 
@@ -63,10 +63,10 @@ static bool try_one(struct stage *stage, size_t index, struct error *err)
     const bool written = trials->talkers
                              ? simulated_scene_write(stage->rig, talkers, trials->talkers, trials->seconds, path, err)
                              : simulated_sweep_write_query(stage->rig, first_deg, path, err);
-    if (!written || !recording_run(&stage->job, path, err))
+    if (!written || !recording_run(stage->locator, path, (struct result_reader){0}, err))
         return false;
     for (size_t i = 0; i < MAX(trials->talkers, 1); i++)
-        print_row(talkers[i].spot, &stage->job.last, path);
+        print_row(talkers[i].spot, locator_estimate(stage->locator), path);
     return true;
 }
 
@@ -75,25 +75,23 @@ bool demo_trials_run(const struct demo_trials *trials, const struct simulated_ri
 {
     struct stage stage = {trials, config, folder, simulated_rig_create(config, err),
                           .random = {config->noise_seed + trials->talkers}};
-    if (stage.rig)
-        stage.job = recording_job_for_answers(model, 0, err);
-    bool done = stage.job.engine;
+    bool done = stage.rig && (stage.locator = locator_for_answers(model, 0, err));
     printf("\n%s:\n%8s %19s %15s %6s  %s\n", trials->title, "true", "found", "error", "sigma", "cue");
     for (size_t i = 0; done && i < trials->recordings; i++)
         done = try_one(&stage, i, err);
-    engine_destroy(stage.job.engine);
+    pinna_locator_destroy(stage.locator);
     simulated_rig_destroy(stage.rig);
     return done;
 }
 
 /* Keeps where each of the first MOST_TRACKS ids was last heard. */
-static bool note_sources(void *context, double time_s, const struct estimate *estimate, struct error *err)
+static bool note_sources(void *context, const pinna_line *line, struct error *err)
 {
-    (void)time_s, (void)err;
-    struct sound_source *heard = context;
-    for (size_t i = 0; i < estimate->source_count; i++)
-        if (estimate->sources[i].id <= MOST_TRACKS)
-            heard[estimate->sources[i].id - 1] = estimate->sources[i];
+    (void)err;
+    pinna_source *heard = context;
+    for (size_t i = 0; i < line->source_count; i++)
+        if (line->sources[i].id <= MOST_TRACKS)
+            heard[line->sources[i].id - 1] = line->sources[i];
     return true;
 }
 
@@ -128,21 +126,21 @@ static bool write_conversation(struct stage *stage, const struct sound sayings[D
 bool demo_voices_run(const struct sound sayings[DEMO_VOICES], const struct simulated_rig_config *config,
                      const struct model *model, const char *folder, struct error *err)
 {
-    struct sound_source heard[MOST_TRACKS] = {0};
-    struct stage stage = {.config = config,
-                          .rig = simulated_rig_create(config, err),
-                          .job = {.every_s = RECORDING_USUAL_EVERY_S, .visit = note_sources, .context = heard},
-                          .random = {config->noise_seed}};
-    const struct engine_config engine = {model, .settings.playback = NO_PLAYBACK};
+    pinna_source heard[MOST_TRACKS] = {0};
+    struct stage stage = {.config = config, .rig = simulated_rig_create(config, err), .random = {config->noise_seed}};
+    const struct locator_config tracking = {model, .settings.playback = NO_PLAYBACK, .every_s = LOCATOR_USUAL_EVERY_S,
+                                            .voices = true};
     char path[PATH_MAX], voices[PATH_MAX];
     snprintf(path, sizeof path, "%s/both.wav", folder);
     snprintf(voices, sizeof voices, "%s/voices", folder);
-    const bool done = stage.rig && write_conversation(&stage, sayings, path, err) &&
-                      voice_files_write(&stage.job, engine, path, voices, err);
-    for (const struct sound_source *source = heard; done && source < heard + MOST_TRACKS; source++)
+    const bool done =
+        stage.rig && write_conversation(&stage, sayings, path, err) &&
+        (stage.locator = locator_create(&tracking, err)) &&
+        voice_files_write(stage.locator, path, voices, (struct result_reader){note_sources, NULL, heard}, err);
+    for (const pinna_source *source = heard; done && source < heard + MOST_TRACKS; source++)
         if (source->id)
             printf("  %s/%u.wav: the voice from %.1f degrees\n", voices, source->id, source->azimuth_deg);
-    recording_job_close(&stage.job);
+    pinna_locator_destroy(stage.locator);
     simulated_rig_destroy(stage.rig);
     return done;
 }

@@ -12,8 +12,8 @@ static const struct option_spec every_option = {"every",
                                                 OPTION_NUMBER,
                                                 "SECONDS",
                                                 "Follow the sources: a line for each SECONDS of sound",
-                                                .lowest = RECORDING_LEAST_EVERY_S,
-                                                .highest = RECORDING_MOST_EVERY_S};
+                                                .lowest = LOCATOR_LEAST_EVERY_S,
+                                                .highest = LOCATOR_MOST_EVERY_S};
 static const struct option_spec coordinates_option = {
     "coordinates", OPTION_FLAG, .help = "Add the sound's place in the diffusion map that 'pinna export --map' writes"};
 
@@ -21,12 +21,13 @@ static const struct option_spec yaw_option = {"yaw", OPTION_TEXT, "FILE.csv",
                                               .help = "A table of time_s and yaw_deg: how the microphone turned, "
                                                       "counter-clockwise. Azimuths are then in the fixed frame"};
 
-struct printer {
+/* What locate and separate share. */
+struct locating {
+    struct model *model;
+    pinna_locator *locator;
     const char *path;
-    struct frame frame;
     bool with_coordinates;
-    const char *message; /* of an error */
-    bool broken;         /* the output is */
+    bool broken; /* the output is */
 };
 
 /* A file's name need not be UTF-8, but JSON must. */
@@ -39,72 +40,75 @@ static bool add_text(cJSON *line, const char *name, const char *text)
     return member;
 }
 
-static bool print_line(void *context, double time_s, const struct estimate *estimate, struct error *err)
+/* Deletes the line. */
+static bool print_if_complete(struct locating *locating, cJSON *line, bool complete, struct error *err)
 {
-    struct printer *printer = context;
-    cJSON *line = cJSON_CreateObject();
-    if (!add_text(line, "file", printer->path) || !recording_add_to_json(time_s, estimate, printer->frame, line) ||
-        (printer->with_coordinates && !estimate_add_coordinates(estimate, line)) ||
-        !(!printer->message || add_text(line, "message", printer->message))) {
+    if (!complete)
         cJSON_Delete(line);
-        line = NULL;
-    }
-    printer->broken = !console_print_json(line, err);
-    return !printer->broken;
+    locating->broken = !console_print_json(complete ? line : NULL, err);
+    return !locating->broken;
 }
 
-/* What locate and separate share. */
-struct locating {
-    struct model *model;
-    struct engine_config config;
-    struct recording_job job;
-    struct printer printer;
-};
+static bool print_line(void *context, const pinna_line *line, struct error *err)
+{
+    (void)line;
+    struct locating *locating = context;
+    cJSON *json = cJSON_CreateObject();
+    const bool complete =
+        add_text(json, "file", locating->path) && locator_add_to_json(locating->locator, json) &&
+        (!locating->with_coordinates || estimate_add_coordinates(locator_estimate(locating->locator), json));
+    return print_if_complete(locating, json, complete, err);
+}
 
-/* Leaves the job to be opened. End the locating even if this fails. */
-static enum status begin(const struct call *call, double every_s, struct locating *locating)
+static void print_error(struct locating *locating, bool is_tracked, const struct error *cause)
+{
+    struct estimate estimate = estimate_blank(ESTIMATE_ERROR, locating->model->id);
+    estimate.is_tracked = is_tracked;
+    cJSON *json = cJSON_CreateObject();
+    const bool complete = add_text(json, "file", locating->path) &&
+                          estimate_add_to_json(&estimate, (struct frame){0}, json) &&
+                          (!locating->with_coordinates || estimate_add_coordinates(&estimate, json)) &&
+                          add_text(json, "message", cause->message);
+    print_if_complete(locating, json, complete, &(struct error){0});
+}
+
+/* End the locating even if this fails. */
+static enum status begin(const struct call *call, struct locator_config config, struct locating *locating)
 {
     struct error err;
-    struct engine_config *config = &locating->config;
     const char *yaw_path = call_text(call, &yaw_option);
-    if (!call_names_model(call, &err) || !call_engine_settings(call, &config->settings, &err))
+    if (!call_names_model(call, &err) || !call_engine_settings(call, &config.settings, &err))
         return console_wrong_call(&err);
-    config->settings.turns = yaw_path;
-    locating->printer.frame = config->settings.frame;
-    locating->job =
-        (struct recording_job){NULL, call_channels(call), every_s, .visit = print_line, .context = &locating->printer};
-    const bool ready = (config->model = locating->model = call_model(call, &err)) &&
-                       (!yaw_path || recording_read_yaw(&locating->job, yaw_path, &err));
+    config.settings.turns = yaw_path;
+    config.channels = call_channels(call);
+    const bool ready = (config.model = locating->model = call_model(call, &err)) &&
+                       (locating->locator = locator_create(&config, &err)) &&
+                       (!yaw_path || locator_read_yaw(locating->locator, yaw_path, &err));
     return ready ? STATUS_OK : console_fail(&err);
 }
 
 static enum status end(struct locating *locating, enum status status)
 {
-    recording_job_close(&locating->job);
+    pinna_locator_destroy(locating->locator);
     model_destroy(locating->model);
     return status;
 }
 
 static enum status locate(const struct call *call)
 {
-    struct locating locating = {.printer.with_coordinates = call_flag(call, &coordinates_option)};
-    struct printer *printer = &locating.printer;
     struct error err;
-    enum status status = begin(call, call_number(call, &every_option), &locating);
-    if (status == STATUS_OK && !recording_job_open(&locating.job, locating.config, &err))
-        status = console_fail(&err);
-    for (size_t i = 0; locating.job.engine && i < call->operand_count && !printer->broken; i++) {
-        struct error cause;
-        printer->path = call->operands[i];
-        printer->message = NULL;
-        if (recording_run(&locating.job, printer->path, &cause))
+    struct locating locating = {.with_coordinates = call_flag(call, &coordinates_option)};
+    const struct locator_config config = {.every_s = call_number(call, &every_option)};
+    enum status status = begin(call, config, &locating);
+    if (status != STATUS_OK)
+        return end(&locating, status);
+    for (size_t i = 0; i < call->operand_count && !locating.broken; i++) {
+        locating.path = call->operands[i];
+        if (recording_run(locating.locator, locating.path, (struct result_reader){print_line, NULL, &locating}, &err))
             continue;
-        status = console_fail(&cause);
-        printer->message = cause.message;
-        struct estimate estimate = estimate_blank(ESTIMATE_ERROR, locating.model->id);
-        estimate.is_tracked = !isnan(locating.job.every_s);
-        if (!printer->broken)
-            print_line(printer, NAN, &estimate, &err);
+        status = console_fail(&err);
+        if (!locating.broken)
+            print_error(&locating, !isnan(config.every_s), &err);
     }
     return end(&locating, status);
 }
@@ -112,11 +116,12 @@ static enum status locate(const struct call *call)
 static enum status separate(const struct call *call)
 {
     struct error err;
-    struct locating locating = {.printer.path = call->operands[0]};
+    struct locating locating = {.path = call->operands[0]};
     const double every_s = call_number(call, &every_option);
-    enum status status = begin(call, isnan(every_s) ? RECORDING_USUAL_EVERY_S : every_s, &locating);
-    if (status == STATUS_OK &&
-        !voice_files_write(&locating.job, locating.config, call->operands[0], call->operands[1], &err))
+    const struct locator_config config = {.every_s = isnan(every_s) ? LOCATOR_USUAL_EVERY_S : every_s, .voices = true};
+    enum status status = begin(call, config, &locating);
+    if (status == STATUS_OK && !voice_files_write(locating.locator, locating.path, call->operands[1],
+                                                  (struct result_reader){print_line, NULL, &locating}, &err))
         status = console_fail(&err);
     return end(&locating, status);
 }

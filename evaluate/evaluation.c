@@ -12,7 +12,7 @@
 
 struct evaluation_run {
     struct pool *pool;
-    struct recording_job job;
+    pinna_locator *locator;
     struct file_excerpts *excerpts;
 };
 
@@ -31,10 +31,10 @@ static int by_line(const void *a, const void *b)
 static bool locate_row(struct evaluation_run *run, const struct manifest_row *row, struct error *err)
 {
     if (!manifest_row_is_slice(row))
-        return recording_run(&run->job, row->excerpt.path, err);
+        return recording_run(run->locator, row->excerpt.path, (struct result_reader){0}, err);
     struct sound sound;
     return excerpts_read(run->excerpts, row->excerpt, &sound, err) &&
-           recording_run_sound(&run->job, row->excerpt.path, sound, err);
+           recording_run_sound(run->locator, row->excerpt.path, sound, (struct result_reader){0}, err);
 }
 
 /* The source goes to the nearest of the labels that have none yet, and to any repeat of that label. */
@@ -63,7 +63,7 @@ static void judge_sound(struct evaluation_run *run, struct outcome *labels, size
 {
     struct error cause;
     const bool read = locate_row(run, labels->row, &cause);
-    const struct estimate estimate = read ? run->job.last : estimate_blank(ESTIMATE_ERROR, 0);
+    const struct estimate estimate = read ? *locator_estimate(run->locator) : estimate_blank(ESTIMATE_ERROR, 0);
     const char *message = read ? estimate.message : cause.message;
     message = *message ? pool_copy_text(run->pool, message) : NULL;
     const enum estimate_status status = estimate.status == ESTIMATE_OK ? ESTIMATE_UNKNOWN : estimate.status;
@@ -97,13 +97,13 @@ bool outcomes_find(struct pool *pool, const struct model *model, const struct ma
             outcomes->items[outcomes->count++].row = row;
     if (!outcomes->count)
         return error_set(err, "%s gives no sound an azimuth, so there is nothing to compare with", manifest->name);
-    struct evaluation_run run = {pool, recording_job_for_answers(model, channels, err), NULL};
-    run.excerpts = run.job.engine ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
+    struct evaluation_run run = {pool, locator_for_answers(model, channels, err), NULL};
+    run.excerpts = run.locator ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
     const bool ready = run.excerpts != NULL;
     if (ready)
         judge_all(&run, outcomes, progress);
     excerpts_destroy(run.excerpts);
-    engine_destroy(run.job.engine);
+    pinna_locator_destroy(run.locator);
     return ready && pool_ok(pool, err);
 }
 

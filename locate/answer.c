@@ -272,5 +272,3 @@ struct estimate engine_answer(struct engine *engine)
         snprintf(estimate.message, sizeof estimate.message, "%s", complaint);
     return calibration_has_degrees(&engine->config.model->calibration) ? estimate : without_degrees(estimate);
 }
-
-/* A fix from outside an ignored sector may reach into it, by its width or its mirror image. */

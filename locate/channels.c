@@ -1,8 +1,7 @@
 #include "locate/channels.h"
 
 #include "core/sound.h"
-
-#define LOUDEST_SAMPLE 1e4F
+#include "locate/engine.h"
 
 static uint64_t bit(int channel)
 {
@@ -97,7 +96,7 @@ VECTORISED void channel_plan_take(struct channel_plan *plan, const float *sample
         for (size_t n = 0; n < frames; n++)
             slots[n * count + slot] = samples[n * plan->channels + plan->taken[slot]];
     for (size_t i = 0; i < frames * count; i++)
-        slots[i] = fabsf(slots[i]) <= LOUDEST_SAMPLE ? slots[i] : 0;
+        slots[i] = fabsf(slots[i]) <= ENGINE_LOUDEST_SAMPLE ? slots[i] : 0;
 }
 
 int channel_plan_number(const struct channel_plan *plan, size_t capsule)

@@ -16,6 +16,7 @@
 
 enum { ENGINE_PROFILE_STEPS = 360, NO_PLAYBACK = -1 };
 
+#define ENGINE_LOUDEST_SAMPLE 1e5F    /* past which it counts as 0. Some floats count in the steps of 16 bits */
 #define ENGINE_PROFILE_OF_SOURCE 0.1F /* about the least that the profile has where a source is heard */
 
 struct engine_settings {

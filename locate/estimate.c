@@ -92,9 +92,9 @@ bool estimate_add_coordinates(const struct estimate *estimate, cJSON *line)
 {
     if (isnan(estimate->coordinates[0]))
         return cJSON_AddNullToObject(line, "coordinates");
-    cJSON *list = cJSON_CreateFloatArray(estimate->coordinates, MAP_COORDINATES);
-    if (cJSON_AddItemToObject(line, "coordinates", list))
-        return true;
-    cJSON_Delete(list);
-    return false;
+    cJSON *list = cJSON_AddArrayToObject(line, "coordinates");
+    for (size_t i = 0; list && i < MAP_COORDINATES; i++)
+        if (!cJSON_AddItemToArray(list, cJSON_CreateNumber(round(1e6 * estimate->coordinates[i]) / 1e6 + 0.0)))
+            return false;
+    return list;
 }

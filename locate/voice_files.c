@@ -20,8 +20,7 @@ struct voice_file {
 
 struct voice_files {
     const char *folder;
-    estimate_visitor *visit; /* the caller's */
-    void *context;
+    struct result_reader results; /* the caller's */
     struct voice_file *files;
     size_t count;
 };
@@ -119,43 +118,39 @@ static bool write_silence(struct voice_file *file, uint64_t until_frames, struct
     return true;
 }
 
-static bool hear(void *context, uint32_t id, uint64_t start, const float *samples, size_t frames, struct error *err)
+static bool take_voice(void *context, const pinna_voice *voice, struct error *err)
 {
-    struct voice_file *file = open_file(context, id, err);
-    if (!file || !write_silence(file, start, err))
+    struct voice_file *file = open_file(context, voice->id, err);
+    if (!file || !write_silence(file, voice->start, err))
         return false;
-    file->frames += frames;
-    return sound_writer_write(file->writer, samples, frames, err);
+    file->frames += voice->frames;
+    return sound_writer_write(file->writer, voice->samples, voice->frames, err);
 }
 
 /* Every id that a line names gets a file. */
-static bool visit(void *context, double time_s, const struct estimate *estimate, struct error *err)
+static bool take_line(void *context, const pinna_line *line, struct error *err)
 {
     struct voice_files *files = context;
     bool done = open_file(files, 0, err);
-    for (size_t i = 0; done && i < estimate->source_count; i++)
-        done = open_file(files, estimate->sources[i].id, err);
-    return done && files->visit(files->context, time_s, estimate, err);
+    for (size_t i = 0; done && i < line->source_count; i++)
+        done = open_file(files, line->sources[i].id, err);
+    return done && files->results.take_line(files->results.context, line, err);
 }
 
-bool voice_files_write(struct recording_job *job, struct engine_config config, const char *path, const char *folder,
+bool voice_files_write(pinna_locator *locator, const char *path, const char *folder, struct result_reader results,
                        struct error *err)
 {
     if (strlen(folder) > PATH_MAX - sizeof "/4294967295.wav")
         return error_set(err, "the folder's name is too long");
-    struct voice_files files = {folder, .visit = job->visit, .context = job->context};
-    job->visit = visit;
-    job->hear = hear;
-    job->context = &files;
-    bool done = recording_job_open(job, config, err) && recording_run(job, path, err);
+    struct voice_files files = {folder, .results = results};
+    bool done = recording_run(locator, path, (struct result_reader){take_line, take_voice, &files}, err);
     for (size_t i = 0; done && i < files.count; i++)
-        done = write_silence(&files.files[i], job->frames, err);
+        done = write_silence(&files.files[i], locator_frames(locator), err);
     for (size_t i = 0; i < files.count; i++) {
         done = done && sound_writer_finish(files.files[i].writer, err);
         sound_writer_destroy(files.files[i].writer);
     }
     done = done && each_numbered(&files, remove_if_stale, err);
-    job->context = files.context;
     free(files.files);
     return done;
 }

@@ -4,9 +4,9 @@
 
 #include "locate/recording.h"
 
-/* Opens the job, which the caller closes, and runs it on a sound. The folder is made if need be. The files appear only
+/* Runs a locator of voices on a sound, and passes its lines on. The folder is made if need be. The files appear only
  * if all goes well, and then those of an earlier run go. Any other file with such a name is a reason to refuse. */
-bool voice_files_write(struct recording_job *job, struct engine_config config, const char *path, const char *folder,
+bool voice_files_write(pinna_locator *locator, const char *path, const char *folder, struct result_reader results,
                        struct error *err);
 
 #endif

@@ -15,7 +15,7 @@ $(BUILD)/libshared.a: $(SHARED_SOURCES:%.c=$(BUILD)/obj/%.o)
 # It is never unloaded, since FFTW keeps the address of the lock that the library gives its planner.
 $(BUILD)/libpinna.so: $(BUILD)/libshared.a library/exports.map
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) -shared -Wl,-soname=$(SONAME),--version-script=library/exports.map,--undefined=pinna_version \
+	@$(CC) $(CFLAGS) -shared -Wl,-soname=$(SONAME),--version-script=library/exports.map,--undefined=pinna_suppress,--undefined=pinna_model_load \
 	    -Wl,--gc-sections,--no-undefined,-z,nodelete,-z,now $(LDFLAGS) $< -Wl,--as-needed $(SHARED_LIBS) -o $@
 	@ln -sf libpinna.so $(BUILD)/$(SONAME)
 
@@ -30,8 +30,7 @@ $(CHECK)/libpinna.so: $(BUILD)/libpinna.so
 	@install -D $< $@
 TEST_AIDS += $(CHECK)/libpinna.so $(BUILD)/python/pinna/$(SONAME)
 
-%/tests/library/test_pinna: LIBS += -lfftw3f_threads
-%/tests/locate/test_recording: LDFLAGS += -Wl,--wrap=engine_create
+%/tests/locate/test_locator: LDFLAGS += -Wl,--wrap=engine_create
 
 $(BUILD)/library_host: $(BUILD)/obj/tests/aids/library_host.o $(BUILD)/libpinna.so
 	@$(CC) $(LDFLAGS) -Wl,-rpath,'$$ORIGIN' $^ -lsndfile -o $@

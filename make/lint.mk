@@ -28,11 +28,11 @@ lint-layers:
 	@$(call may_include,sim,db|sound|core)
 	@$(call may_include,acquire,locate|db|table|sound|file|core)
 	@$(call may_include,train,db|sound|core)
-	@$(call may_include,locate,db|table|sound|file|core)
+	@$(call may_include,locate,library|db|table|sound|file|core)
 	@$(call may_include,evaluate,locate|acquire|core)
 	@$(call may_include,serve,locate|sim|db|sound|core)
 	@$(call may_include,plugin,core)
-	@$(call may_include,library,locate|sound|core)
+	@$(call may_include,library,core)
 	@$(call may_include,suppress,sound|file|core)
 	@$(call may_include,report,evaluate|locate|suppress|file|core)
 

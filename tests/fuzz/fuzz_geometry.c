@@ -10,11 +10,11 @@
 
 enum { FRAMES = CUE_RATE_HZ / 4 };
 
-static bool check_estimate(void *context, double time_s, const struct estimate *estimate, struct error *err)
+static bool check_line(void *context, const pinna_line *line, struct error *err)
 {
-    (void)context, (void)time_s, (void)err;
-    for (size_t i = 0; i < estimate->source_count; i++)
-        assert(isfinite(estimate->sources[i].azimuth_deg + estimate->sources[i].sigma_deg));
+    (void)context, (void)err;
+    for (size_t i = 0; i < line->source_count; i++)
+        assert(isfinite(line->sources[i].azimuth_deg + line->sources[i].sigma_deg));
     return true;
 }
 
@@ -35,14 +35,16 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     const uint8_t *yaw = memchr(data, '\f', size);
     const size_t capsule_bytes = yaw ? (size_t)(yaw - data) : size;
     struct error err = {""};
-    struct recording_job job = {.every_s = 0.05, .visit = check_estimate};
-    const bool has_yaw = yaw && recording_read_yaw(&job, fuzz_file(yaw + 1, size - capsule_bytes - 1), &err);
     struct model *model = array_model_read(fuzz_file(data, capsule_bytes), &err);
-    const struct engine_config config = {model, {.playback = NO_PLAYBACK, .turns = has_yaw}, .whole = false};
-    const bool done = model && recording_job_open(&job, config, &err) &&
-                      recording_run_sound(&job, "bursts", bursts(model->calibration.header->layout.offered), &err);
-    assert(model ? done : *err.message);
-    recording_job_close(&job);
+    const struct locator_config config = {model, {.playback = NO_PLAYBACK, .turns = yaw}, .every_s = 0.05};
+    pinna_locator *locator = model ? locator_create(&config, &err) : NULL;
+    const bool accepted =
+        locator && (!yaw || locator_read_yaw(locator, fuzz_file(yaw + 1, size - capsule_bytes - 1), &err));
+    const bool done =
+        accepted && recording_run_sound(locator, "bursts", bursts(model->calibration.header->layout.offered),
+                                        (struct result_reader){.take_line = check_line}, &err);
+    assert(accepted ? done : *err.message && (!model || locator));
+    pinna_locator_destroy(locator);
     model_destroy(model);
     return 0;
 }

@@ -138,6 +138,19 @@ def test_samples_far_past_full_scale_are_located_or_refused(circle, tmp_path):
     assert large["azimuth_deg"] == pytest.approx(77, abs=0.3) and absurd["status"] == "error"
 
 
+@pytest.mark.parametrize("bits", [16, 24, 32])
+def test_floats_that_count_in_integer_steps_are_located_alike_or_blamed_on_their_scale(circle, tmp_path, bits):
+    sound = heard("white", [77])[0]
+    sound /= abs(sound).max()
+    for name, scale in ("unit.wav", 1), ("steps.wav", 2.0**(bits - 1)):
+        sf.write(tmp_path / name, sound * scale, RATE_HZ, "FLOAT")
+    unit, steps = json_lines("locate", "--db", circle, "unit.wav", "steps.wav", cwd=tmp_path, status=int(bits > 16))
+    if bits == 16:
+        assert steps["azimuth_deg"] == pytest.approx(unit["azimuth_deg"], abs=0.002)
+    else:
+        assert steps["status"] == "error" and "steps.wav has a sample" in steps["message"]
+
+
 def test_any_file_name_gives_valid_json(circle, tmp_path):
     names = ['Tür "1".wav', "two\nlines.wav", os.fsdecode(b"T\xfcr.wav")]
     for name in names:

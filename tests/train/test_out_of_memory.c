@@ -88,14 +88,14 @@ static void locating_ends_in_an_error_or_the_right_azimuth(void **state)
         struct error err;
         until_failure = nth;
         struct model *model = current_model_read("s.db", &err);
-        struct recording_job job = model ? recording_job_for_answers(model, 0, &err) : (struct recording_job){0};
-        const bool located = job.engine && recording_run(&job, "query.wav", &err);
+        pinna_locator *locator = model ? locator_for_answers(model, 0, &err) : NULL;
+        const bool located = locator && recording_run(locator, "query.wav", (struct result_reader){0}, &err);
         reached = until_failure < 0;
         until_failure = -1;
         assert_that(located || (reached && strstr(err.message, "memory")), "at %ld: %s", nth, err.message);
         if (located)
-            assert_near(job.last.sources[0].azimuth_deg, 1, 0.3);
-        engine_destroy(job.engine);
+            assert_near(locator_estimate(locator)->sources[0].azimuth_deg, 1, 0.3);
+        pinna_locator_destroy(locator);
         model_destroy(model);
     }
     print_message("%ld allocations\n", nth - 1);

@@ -1,4 +1,4 @@
-#include "locate/recording.h"
+#include "locate/locator.h"
 
 #include "core/array/presets.h"
 #include "tests/check.h"
@@ -13,19 +13,20 @@ struct engine *__real_engine_create(const struct engine_config *config, struct e
 struct engine *__wrap_engine_create(const struct engine_config *config, struct error *err);
 struct engine *__wrap_engine_create(const struct engine_config *config, struct error *err)
 {
-    engine_config = *config;
-    return __real_engine_create(config, err);
+    struct engine_config mute = engine_config = *config;
+    mute.listener = NULL;
+    return __real_engine_create(&mute, err);
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 /* Each hop of the source with id 1 adds a letter. */
-static bool spell(void *letters, uint32_t id, uint64_t start, const float *samples, size_t frames, struct error *err)
+static void spell(pinna_locator *locator, char *letters)
 {
-    if (id == 1) {
-        assert_int_equal(start, strlen(letters) * VOICE_HOP_FRAMES);
-        ((char *)letters)[start / VOICE_HOP_FRAMES] = (char)samples[0];
-    }
-    return true;
+    for (const pinna_voice *voice; (voice = pinna_locator_next_voice(locator));)
+        if (voice->id == 1) {
+            assert_int_equal(voice->start, strlen(letters) * VOICE_HOP_FRAMES);
+            letters[voice->start / VOICE_HOP_FRAMES] = (char)voice->samples[0];
+        }
 }
 
 /* Track a is believed from hop 8 to 14. Track b is on trial from hop 10, and takes over its id at hop 20. */
@@ -34,15 +35,18 @@ static void a_voice_reaches_back_over_its_trial_but_gives_no_hop_twice(void **st
     struct error err;
     char letters[HOPS + 1] = "";
     struct model *model = preset_model(preset_named("respeaker-usb"), &err);
-    struct recording_job job = {.every_s = 1, .hear = spell, .context = letters, .frames = HOPS * VOICE_HOP_FRAMES};
-    assert_ok(model && recording_job_open(&job, (struct engine_config){.model = model}, &err), &err);
+    static const float silence[HOPS * VOICE_HOP_FRAMES * 6];
+    pinna_locator *locator =
+        pinna_locator_create((pinna_model *)model, &(pinna_locator_config){CUE_RATE_HZ, 6, .voices = true}, NULL);
+    assert_true(locator && pinna_locator_feed(locator, silence, COUNT_OF(silence) / 6, NULL));
     for (int n = 0; n < HOPS; n++) {
         const struct voice_hop hop = {
             .sources = {{n >= 10 ? 2 : 0, n >= 20, {'b'}}, {n < 15, n >= 8 && n < 15, {'a'}}}};
         engine_config.listener(engine_config.context, &hop);
     }
+    spell(locator, letters);
     assert_string_equal(letters, &"aaaaaaaaaaaaaaabbbbbbbbbbbbbbb"[LAG_HOPS]);
-    recording_job_close(&job);
+    pinna_locator_destroy(locator);
     model_destroy(model);
 }
 
