@@ -33,10 +33,8 @@ static bool header_is_sound(const struct calibration_header *header)
     return sizes.clouds != 1 && sizes.clouds <= LIMIT_CLOUDS && sizes.suspects <= 2 * (LIMIT_TAKES + LIMIT_CLOUDS) &&
            sizes.table_rows <= MIN(sizes.clouds, CALIBRATION_MOST_TABLE_ROWS) &&
            within(sizes.text_bytes, 1, MOST_TEXT_BYTES) && header->closed <= 1 &&
-           header->leading_cue < MODEL_MOST_CUES &&
+           header->leading_cue < MODEL_MOST_CUES && channel_layout_is_valid(header->layout) &&
            header->mono_channel < (uint32_t)channel_layout_count(header->layout) &&
-           within(header->layout.offered, 1, LIMIT_CHANNELS) && header->layout.kept &&
-           header->layout.kept <= channel_layout_all(header->layout.offered).kept &&
            !(fabs(header->lowest_label_deg) > 1e4) && within(header->step_deg, 1e-6, 360) &&
            (!sizes.clouds || within(header->take_level_dbfs, -200, 400));
 }

@@ -111,52 +111,31 @@ struct part model_part(const struct model *model, const char *cue_name)
     return (struct part){0};
 }
 
-/* Version 1 as it was stored. Nothing here may follow a change to today's structs. */
-enum { OLD_FEATURES = 1512, OLD_COORDINATES = 8, OLD_CURVE_POINTS = 64, OLD_MOST_COUNT = 1 << 26 };
-
-struct old_trial {
-    double median_error_deg, p90_error_deg;
-    uint32_t asked, answered;
-};
+/* Version 1 as it was stored. Its trials, scale curve, clouds, suspects and cells had the bytes that version 2 has. */
+enum { OLD_FEATURES = 1512, OLD_COORDINATES = 8, OLD_MOST_COUNT = 1 << 26 };
 
 struct old_header {
     uint32_t magic, version;
     uint32_t cells, dimensions, classes, clouds, suspects, table_rows, text_bytes, closed;
     double first_deg, spacing_deg, lowest_label_deg, step_deg, coherent_deg_hz, take_seconds, take_level_dbfs;
     double least_strength, usual_fit, sigma_gain, sigma_floor_deg;
-    struct old_trial takes_left_out, clouds_left_out;
+    struct cue_trials trials;
     double eigenvalues[OLD_COORDINATES];
-    float log_scale[OLD_CURVE_POINTS], log_sum[OLD_CURVE_POINTS];
-    double scale, dimension;
+    struct scale_curve scale_curve;
 };
 
-struct old_cell {
-    uint32_t index;
-    float signal, noise;
-};
-
-struct old_cloud {
-    int64_t id;
-    uint32_t name, takes;
-    double label_deg, azimuth_deg, sigma_deg;
-    float take_error_deg, cloud_error_deg, coordinates[OLD_COORDINATES];
-};
-
-struct old_suspect {
-    int64_t id;
-    uint32_t kind, sentence;
-};
-
-static_assert(sizeof(struct old_header) == 768 && sizeof(struct old_cloud) == 80, "version 1 is released");
+static_assert(sizeof(struct old_header) == 768 && sizeof(struct calibration_cloud) == 80 &&
+                  sizeof(struct calibration_suspect) == 16 && sizeof(struct ripple_cell) == 12,
+              "version 1 is released");
 
 struct old_model {
     const struct old_header *header;
-    const struct old_cell *cells;
+    const struct ripple_cell *cells;
     const float *centre, *scale;
     const int16_t *class_means;
     const float *class_energies, *class_variances, *class_coordinates, *class_sigmas_deg;
-    const struct old_cloud *clouds;
-    const struct old_suspect *suspects;
+    const struct calibration_cloud *clouds;
+    const struct calibration_suspect *suspects;
     const float *distance_table;
     const char *text;
 };
@@ -166,7 +145,7 @@ static size_t lay_out_old(void *bytes, const struct old_header *header, struct o
     struct part_cursor cursor = {bytes, 0};
     const size_t classes = header->classes, rows = header->table_rows;
     old->header = PART_NEXT(&cursor, struct old_header, 1);
-    old->cells = PART_NEXT(&cursor, struct old_cell, header->cells);
+    old->cells = PART_NEXT(&cursor, struct ripple_cell, header->cells);
     old->centre = PART_NEXT(&cursor, float, OLD_FEATURES);
     old->scale = PART_NEXT(&cursor, float, OLD_FEATURES);
     old->class_means = part_next(&cursor, classes * header->dimensions, sizeof(int16_t));
@@ -174,16 +153,11 @@ static size_t lay_out_old(void *bytes, const struct old_header *header, struct o
     old->class_variances = part_next_matrix(&cursor, header->cells, classes).data;
     old->class_coordinates = part_next_matrix(&cursor, classes, OLD_COORDINATES).data;
     old->class_sigmas_deg = PART_NEXT(&cursor, float, classes);
-    old->clouds = PART_NEXT(&cursor, struct old_cloud, header->clouds);
-    old->suspects = PART_NEXT(&cursor, struct old_suspect, header->suspects);
+    old->clouds = PART_NEXT(&cursor, struct calibration_cloud, header->clouds);
+    old->suspects = PART_NEXT(&cursor, struct calibration_suspect, header->suspects);
     old->distance_table = part_next_matrix(&cursor, rows, rows).data;
     old->text = PART_NEXT(&cursor, char, header->text_bytes);
     return cursor.used;
-}
-
-static struct trial_summary copy_trial(struct old_trial trial)
-{
-    return (struct trial_summary){trial.median_error_deg, trial.p90_error_deg, trial.asked, trial.answered};
 }
 
 static void copy_header(const struct old_header *old, struct calibration_header *header)
@@ -194,12 +168,9 @@ static void copy_header(const struct old_header *old, struct calibration_header 
     header->take_level_dbfs = old->take_level_dbfs;
     header->circles = 1;
     header->labelled_links = old->clouds - !old->closed; /* its map followed the order of the labels */
-    header->trials[0] = (struct cue_trials){copy_trial(old->takes_left_out), copy_trial(old->clouds_left_out)};
+    header->trials[0] = old->trials;
     memcpy(header->eigenvalues, old->eigenvalues, sizeof old->eigenvalues);
-    memcpy(header->scale_curve.log_scale, old->log_scale, sizeof old->log_scale);
-    memcpy(header->scale_curve.log_sum, old->log_sum, sizeof old->log_sum);
-    header->scale_curve.scale = old->scale;
-    header->scale_curve.dimension = old->dimension;
+    header->scale_curve = old->scale_curve;
 }
 
 static bool copy_calibration(struct pool *pool, const struct old_model *old, struct calibration *calibration,
@@ -210,21 +181,8 @@ static bool copy_calibration(struct pool *pool, const struct old_model *old, str
     if (!calibration_create(pool, sizes, calibration, err))
         return false;
     copy_header(header, calibration->header);
-    for (size_t i = 0; i < sizes.clouds; i++) {
-        const struct old_cloud *cloud = &old->clouds[i];
-        calibration->clouds[i] = (struct calibration_cloud){.id = cloud->id,
-                                                            .name = cloud->name,
-                                                            .takes = cloud->takes,
-                                                            .label_deg = cloud->label_deg,
-                                                            .azimuth_deg = cloud->azimuth_deg,
-                                                            .sigma_deg = cloud->sigma_deg,
-                                                            .take_error_deg = cloud->take_error_deg,
-                                                            .cloud_error_deg = cloud->cloud_error_deg};
-        memcpy(calibration->clouds[i].coordinates, cloud->coordinates, sizeof cloud->coordinates);
-    }
-    for (size_t i = 0; i < sizes.suspects; i++)
-        calibration->suspects[i] =
-            (struct calibration_suspect){old->suspects[i].id, old->suspects[i].kind, old->suspects[i].sentence};
+    memcpy(calibration->clouds, old->clouds, sizes.clouds * sizeof *old->clouds);
+    memcpy(calibration->suspects, old->suspects, sizes.suspects * sizeof *old->suspects);
     memcpy(calibration->distance_table.data, old->distance_table, sizeof(float) * sizes.table_rows * sizes.table_rows);
     memcpy(calibration->text, old->text, sizes.text_bytes);
     return true;
@@ -245,14 +203,13 @@ static void copy_class(const struct old_model *old, size_t index, struct ripple_
     }
 }
 
-static bool copy_cells(const struct old_model *old, struct ripple_cell *cells)
+static bool cells_fit(const struct old_model *old)
 {
     size_t dimensions = 0;
     for (size_t c = 0; c < old->header->cells; c++) {
         if (c == CELLS || old->cells[c].index >= CELLS)
             return false;
-        cells[c] = (struct ripple_cell){old->cells[c].index, old->cells[c].signal, old->cells[c].noise};
-        dimensions += features_cell(cells[c].index).width;
+        dimensions += features_cell(old->cells[c].index).width;
     }
     return dimensions == old->header->dimensions;
 }
@@ -261,8 +218,7 @@ static bool copy_ripple(struct pool *pool, const struct old_model *old, struct r
 {
     const struct old_header *header = old->header;
     const struct ripple_sizes sizes = {header->cells, .classes = header->classes, .closed = header->closed};
-    struct ripple_cell cells[CELLS];
-    if (!(copy_cells(old, cells) || part_is_damaged(err)) || !ripple_model_create(pool, sizes, cells, ripple, err))
+    if (!(cells_fit(old) || part_is_damaged(err)) || !ripple_model_create(pool, sizes, old->cells, ripple, err))
         return false;
     ripple->header->first_deg = header->first_deg;
     ripple->header->spacing_deg = header->spacing_deg;
