@@ -1,5 +1,5 @@
 /* Every cue that pinna has. A new one goes in a folder of its own here and in train/, and in this list and that of
- * train/cue_trainer.c. */
+ * train/corpus.c. */
 #ifndef CORE_CUES_H
 #define CORE_CUES_H
 

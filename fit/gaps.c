@@ -19,16 +19,16 @@ static void measure_room(struct pool *pool, uint64_t seed, const char *path, str
     const struct simulated_plan plan = {STEP_DEG, CLOUDS, .passes = 4, .frames = SIMULATED_SWEEP_RATE_HZ};
     struct error error;
     struct corpus corpus;
-    struct cue_trainers trainers = {0};
     struct cue_metric metric;
     struct simulated_rig *rig = simulated_rig_create(&config, &error);
     struct store *store = rig ? store_open(path, STORE_CREATE, &error) : NULL;
     if (!store || !simulated_sweep(rig, store, plan, NULL, &error) ||
-        !corpus_read(pool, store, NULL, NULL, &trainers, &corpus, &error) ||
-        !cue_trainers_measure(&trainers, pool, &corpus, &(struct suspects){.pool = pool}, &metric, &error))
+        !corpus_read(pool, store, NULL, NULL, &corpus, &error) ||
+        !ripple_trainer_measure(corpus.trainers[TRAINER_RIPPLE], pool, &corpus, &(struct suspects){.pool = pool},
+                                &metric, &error))
         errx(1, "%s", error.message);
     *separations = metric.separations;
-    cue_trainers_end(&trainers);
+    corpus_end(&corpus);
     store_close(store);
     simulated_rig_destroy(rig);
     unlink(path);

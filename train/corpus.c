@@ -4,7 +4,7 @@
 #include "core/vector.h"
 #include "db/takes.h"
 #include "sound/resample.h"
-#include "train/cue_trainer.h"
+#include "train/array/trainer.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -16,10 +16,12 @@ enum { LEVEL_BLOCK_FRAMES = CUE_RATE_HZ / 16 };
 
 static const double SILENT_DBFS = -160; /* under the last bit of any recording */
 
+static const struct cue_trainer_kind *const KINDS[TRAINERS] = {&array_trainer_kind, &ripple_trainer_kind,
+                                                               &echo_trainer_kind};
+
 struct corpus_reading {
     struct pool *pool;
     struct corpus *corpus;
-    struct cue_trainers *trainers;
     const struct progress *progress;
     size_t steady_takes;
 };
@@ -54,14 +56,18 @@ static bool hear(struct corpus_reading *reading, const struct take *take, struct
     bool steady;
     const double level_dbfs = measure_level_dbfs(mono, &steady);
     const bool silent = level_dbfs < SILENT_DBFS;
-    const struct training_take heard = {corpus->take_count, corpus->cloud_count - 1, sound.samples, sound.frames,
-                                        take->kind == TAKE_SLICE};
+    struct training_take heard = {corpus->take_count, corpus->cloud_count - 1, sound.samples, sound.frames,
+                                  take->kind == TAKE_SLICE};
     corpus->takes[corpus->take_count++] =
         (struct corpus_take){take->id, pool_copy_text(reading->pool, take->origin), level_dbfs, silent, !silent};
     corpus->clouds[heard.cloud].takes++;
     corpus->clouds[heard.cloud].usable_takes += !silent;
     reading->steady_takes += steady;
-    const bool done = cue_trainers_add_take(reading->trainers, heard, mono.samples, err);
+    bool done = true;
+    for (size_t i = 0; done && i < TRAINERS; i++) {
+        heard.samples = i == TRAINER_ARRAY ? sound.samples : mono.samples;
+        done = corpus->trainers[i]->kind->add_take(corpus->trainers[i], &heard, err);
+    }
     free(room);
     return done;
 }
@@ -119,8 +125,10 @@ static bool read_once(struct corpus_reading *reading, struct store *store, struc
     const struct take_plan plan = {corpus->set.takes, corpus->set.clouds, corpus->channels, &corpus->set,
                                    corpus->array};
     corpus->take_count = corpus->cloud_count = reading->steady_takes = 0;
-    if (!cue_trainers_start(reading->trainers, &plan, err) ||
-        !takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err))
+    for (size_t i = 0; i < TRAINERS; i++)
+        if (!(corpus->trainers[i] = KINDS[i]->create(&plan, err)))
+            return false;
+    if (!takes_visit(store, TAKES_FOR_TRAINING, add_take, reading, err))
         return false;
     corpus->steady = 2 * reading->steady_takes > corpus->take_count;
     return true;
@@ -137,19 +145,27 @@ static bool read_takes(struct corpus_reading *reading, struct store *store, stru
     corpus->clouds = POOL_NEW(reading->pool, struct corpus_cloud, corpus->set.clouds);
     if (!pool_ok(reading->pool, err) || !read_once(reading, store, err))
         return false;
-    corpus->mono_channel = cue_trainers_first_channel(reading->trainers);
+    corpus->mono_channel = array_trainer_first_channel(corpus->trainers[TRAINER_ARRAY]);
     if (corpus->mono_channel == 0)
         return true;
-    cue_trainers_end(reading->trainers);
+    corpus_end(corpus);
     return read_once(reading, store, err);
 }
 
 bool corpus_read(struct pool *pool, struct store *store, const struct model *array, const struct progress *progress,
-                 struct cue_trainers *trainers, struct corpus *corpus, struct error *err)
+                 struct corpus *corpus, struct error *err)
 {
     *corpus = (struct corpus){.array = array, .bandwidth_hz = CUE_RATE_HZ};
-    struct corpus_reading reading = {pool, corpus, trainers, progress, 0};
+    struct corpus_reading reading = {pool, corpus, progress, 0};
     return store_begin_reading(store, err) && store_end(store, read_takes(&reading, store, err), err);
+}
+
+void corpus_end(struct corpus *corpus)
+{
+    for (size_t i = 0; i < TRAINERS && corpus->trainers[i]; i++) {
+        corpus->trainers[i]->kind->destroy(corpus->trainers[i]);
+        corpus->trainers[i] = NULL;
+    }
 }
 
 void corpus_set_aside(struct corpus *corpus, size_t cloud, size_t take)

@@ -25,6 +25,9 @@ struct corpus_cloud {
     bool masked; /* a hum lay over it, so that it may not sound like its neighbours */
 };
 
+/* The first cue that is on gives the calibration's headline figures, so the one that answers most comes first. */
+enum { TRAINER_ARRAY, TRAINER_RIPPLE, TRAINER_ECHO, TRAINERS };
+
 struct corpus {
     struct training_set set;
     const struct model *array; /* as for train */
@@ -35,14 +38,16 @@ struct corpus {
     size_t mono_channel; /* the one that the one-microphone cues hear */
     double bandwidth_hz; /* that all takes have */
     bool steady;         /* most takes keep their level, as noise does and speech does not */
+    struct cue_trainer *trainers[TRAINERS];
 };
 
-struct cue_trainers;
-
 /* Reads the chosen sweeps, a take at a time, and starts the trainers and has them hear each. Says what to record if the
- * takes are too few to train on. */
+ * takes are too few to train on. Call corpus_end even if this fails. */
 bool corpus_read(struct pool *pool, struct store *store, const struct model *array, const struct progress *progress,
-                 struct cue_trainers *trainers, struct corpus *corpus, struct error *err);
+                 struct corpus *corpus, struct error *err);
+
+/* Destroys the trainers. */
+void corpus_end(struct corpus *corpus);
 
 /* Marks a take as not usable. */
 void corpus_set_aside(struct corpus *corpus, size_t cloud, size_t take);

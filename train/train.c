@@ -113,13 +113,12 @@ static bool describe_calibration(struct pool *pool, const struct corpus *corpus,
 struct training {
     struct pool pool;
     const struct progress *progress;
-    struct cue_trainers trainers;
     struct corpus corpus;
     struct suspects suspects;
     struct cue_metric metric;
     struct places places;
     struct calibration calibration;
-    struct model_cue cues[MODEL_MOST_CUES];
+    struct model_cue cues[TRAINERS];
 };
 
 static void name_silent_takes(struct training *training)
@@ -135,15 +134,44 @@ static void name_silent_takes(struct training *training)
 static bool place_clouds(struct training *training, struct error *err)
 {
     struct corpus *corpus = &training->corpus;
-    struct cue_trainer *placer = corpus->channels > 1 ? cue_trainers_placer(&training->trainers) : NULL;
-    const bool walked = placer && !corpus->steady;
+    const bool walked = corpus->channels > 1 && !corpus->steady;
     name_silent_takes(training);
-    if (!walked && !cue_trainers_measure(&training->trainers, &training->pool, corpus, &training->suspects,
-                                         &training->metric, err))
+    if (!walked && !ripple_trainer_measure(corpus->trainers[TRAINER_RIPPLE], &training->pool, corpus,
+                                           &training->suspects, &training->metric, err))
         return false;
     if (corpus->channels == 1 && !training->metric.separations.clouds)
         return error_set(err, "%s", training->metric.fault.message);
-    return places_find(&training->pool, corpus, &training->metric, placer, &training->suspects, &training->places, err);
+    return places_find(&training->pool, corpus, &training->metric, &training->suspects, &training->places, err);
+}
+
+static struct trial_summary summarise(const struct cloud_errors *errors, size_t count, bool whole_clouds,
+                                      double *values)
+{
+    struct trial_summary summary = {0};
+    for (size_t n = 0; n < count; n++) {
+        const double error_deg = whole_clouds ? errors[n].cloud_deg : errors[n].take_deg;
+        summary.asked += !isnan(error_deg);
+        if (isfinite(error_deg))
+            values[summary.answered++] = error_deg;
+    }
+    summary.median_error_deg = quantile(values, summary.answered, 0.5);
+    summary.p90_error_deg = quantile(values, summary.answered, 0.9);
+    return summary;
+}
+
+/* Half a slice of a turning table is found by its other half better than any other sound would be, so that error is
+ * struck out, and leaving out a take counts as leaving out its cloud. */
+static struct cue_trials summarise_trials(const struct corpus *corpus, struct cloud_errors *errors, double *scratch)
+{
+    const size_t count = corpus->cloud_count;
+    size_t lone_slices = 0;
+    for (size_t n = 0; n < count; n++)
+        if (corpus->clouds[n].sliced && corpus->clouds[n].takes == 1) {
+            errors[n].take_deg = NAN;
+            lone_slices++;
+        }
+    return (struct cue_trials){summarise(errors, count, 2 * lone_slices > count, scratch),
+                               summarise(errors, count, true, scratch)};
 }
 
 /* The first cue that is on gives the calibration's errors. */
@@ -160,11 +188,8 @@ static void keep_errors(struct training *training, size_t cue, const struct clou
 /* With one microphone, that another cue needs several is not what the user has to hear. */
 static bool explain_no_cue(const struct training *training, struct error *err)
 {
-    size_t cue = 0;
-    while ((training->corpus.channels == 1 || !training->corpus.set.pivots) &&
-           training->trainers.each[cue]->kind->multichannel)
-        cue++;
-    const char *note = training->cues[cue].note;
+    const bool needs_ripple = training->corpus.channels == 1 || !training->corpus.set.pivots;
+    const char *note = training->cues[needs_ripple ? TRAINER_RIPPLE : TRAINER_ARRAY].note;
     return error_set(err, "no model was made. %.*s", (int)strlen(note) - 1, note);
 }
 
@@ -173,8 +198,7 @@ static bool check_labels_were_learnt(const struct training *training, struct err
 {
     const struct calibration_header *header = training->calibration.header;
     const struct trial_summary *trial = &header->trials[header->leading_cue].clouds_left_out;
-    const bool capsules_failed =
-        training->metric.heard && !training->trainers.each[header->leading_cue]->kind->multichannel;
+    const bool capsules_failed = training->places.array_heard && header->leading_cue != TRAINER_ARRAY;
     return !capsules_failed || 2 * trial->answered >= trial->asked ||
            error_set(
                err, "nothing in the sound bears the labels out: the differences between the channels do not follow "
@@ -189,25 +213,25 @@ static bool build_cues(struct training *training, struct error *err)
     const struct places *places = &training->places;
     bool any = false;
     struct cloud_errors *errors = POOL_NEW(&training->pool, struct cloud_errors, corpus->cloud_count);
+    double *scratch = POOL_NEW(&training->pool, double, corpus->cloud_count);
     if (!pool_ok(&training->pool, err))
         return false;
     const struct placement placement = {&training->calibration, places->clouds, corpus->bandwidth_hz,
                                         training->progress,     &places->sites, places->site_of,
                                         places->on_circle,      errors};
-    for (size_t i = 0; i < training->trainers.count; i++) {
-        struct cue_trainer *trainer = training->trainers.each[i];
+    for (size_t i = 0; i < TRAINERS; i++) {
+        struct cue_trainer *trainer = corpus->trainers[i];
         struct model_cue *cue = &training->cues[i];
         snprintf(cue->name, sizeof cue->name, "%s", trainer->kind->name);
         for (size_t n = 0; n < corpus->cloud_count; n++)
             errors[n] = (struct cloud_errors){NAN, NAN};
-        if (!corpus->set.pivots && !trainer->kind->measure)
+        if (!corpus->set.pivots && i != TRAINER_RIPPLE)
             snprintf(cue->note, sizeof cue->note, "It needs the clouds' azimuths.");
         else if (!trainer->kind->build(trainer, &training->pool, &placement, cue, err))
             return false;
         for (size_t n = 0; !corpus->set.pivots && n < corpus->cloud_count; n++)
             errors[n] = (struct cloud_errors){NAN, NAN}; /* they are not in degrees */
-        if (!validation_summarise(corpus, errors, &training->calibration.header->trials[i], err))
-            return false;
+        training->calibration.header->trials[i] = summarise_trials(corpus, errors, scratch);
         if (cue->part.size && !any)
             keep_errors(training, i, errors);
         any |= cue->part.size > 0;
@@ -217,7 +241,7 @@ static bool build_cues(struct training *training, struct error *err)
 
 static struct model *build(struct training *training, struct store *store, const struct model *array, struct error *err)
 {
-    if (!corpus_read(&training->pool, store, array, training->progress, &training->trainers, &training->corpus, err))
+    if (!corpus_read(&training->pool, store, array, training->progress, &training->corpus, err))
         return NULL;
     progress_report(training->progress, "Mapping the clouds", 0, 0);
     if (!place_clouds(training, err) ||
@@ -225,7 +249,7 @@ static struct model *build(struct training *training, struct store *store, const
                               &training->suspects, &training->calibration, err) ||
         !build_cues(training, err))
         return NULL;
-    return model_assemble(training->calibration.part, training->cues, training->trainers.count, err);
+    return model_assemble(training->calibration.part, training->cues, TRAINERS, err);
 }
 
 struct model *train(struct store *store, const struct model *array, const struct progress *progress,
@@ -234,7 +258,7 @@ struct model *train(struct store *store, const struct model *array, const struct
     struct training training = {.progress = progress, .suspects = {.pool = &training.pool}};
     struct model *model = build(&training, store, array, err);
     *set = training.corpus.set;
-    cue_trainers_end(&training.trainers);
+    corpus_end(&training.corpus);
     pool_release(&training.pool);
     if (model && cues_check(model, err) &&
         models_add(store, model->bytes, model->size, set, calibration_headline(&model->calibration)->p90_error_deg,

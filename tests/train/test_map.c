@@ -19,14 +19,14 @@ static int measure_arc(void **state)
         (struct simulated_plan){.step_deg = 1, .angles = CLOUDS, .passes = 4, .frames = SIMULATED_SWEEP_RATE_HZ}));
     struct error err;
     struct corpus corpus;
-    struct cue_trainers trainers = {0};
     struct cue_metric metric;
     struct store *store = store_open("arc.db", STORE_READ, &err);
-    assert_ok(store && corpus_read(&pool, store, NULL, NULL, &trainers, &corpus, &err) &&
-                  cue_trainers_measure(&trainers, &pool, &corpus, &(struct suspects){.pool = &pool}, &metric, &err),
+    assert_ok(store && corpus_read(&pool, store, NULL, NULL, &corpus, &err) &&
+                  ripple_trainer_measure(corpus.trainers[TRAINER_RIPPLE], &pool, &corpus,
+                                         &(struct suspects){.pool = &pool}, &metric, &err),
               &err);
     separations = metric.separations;
-    cue_trainers_end(&trainers);
+    corpus_end(&corpus);
     for (size_t n = 0; n < CLOUDS; n++)
         assert_near(corpus.clouds[n].label_deg, (double)n, 0);
     store_close(store);

@@ -141,13 +141,14 @@ static bool add_take(struct cue_trainer *base, const struct training_take *take,
     return true;
 }
 
-static size_t first_channel(struct cue_trainer *base)
+size_t array_trainer_first_channel(struct cue_trainer *base)
 {
     const uint64_t capsules = channels_in_role((struct array_trainer *)base, CHANNEL_CAPSULE);
     return capsules ? (size_t)__builtin_ctzll(capsules) : 0;
 }
 
-static bool hear_labels(struct cue_trainer *base, const double *label_deg, struct cloud_place *heard, struct error *err)
+bool array_trainer_hear_labels(struct cue_trainer *base, const double *label_deg, struct cloud_place *heard,
+                               struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
     struct sighting *sightings = POOL_NEW(&trainer->pool, struct sighting, trainer->plan.clouds);
@@ -167,8 +168,8 @@ static bool hear_labels(struct cue_trainer *base, const double *label_deg, struc
     return true;
 }
 
-static bool place(struct cue_trainer *base, struct pool *pool, const double *label_deg, struct cloud_place *places,
-                  struct graph *graph, struct error *err)
+bool array_trainer_place(struct cue_trainer *base, struct pool *pool, const double *label_deg,
+                         struct cloud_place *places, struct graph *graph, struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
     if (trainer->clouds.channels < 2)
@@ -336,12 +337,8 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
 
 const struct cue_trainer_kind array_trainer_kind = {
     .name = ARRAY_CUE_NAME,
-    .multichannel = true,
     .create = create,
     .add_take = add_take,
-    .first_channel = first_channel,
-    .hear_labels = hear_labels,
-    .place = place,
     .build = build,
     .destroy = destroy,
 };
@@ -360,7 +357,7 @@ static bool count_takes(struct pool *pool, const struct corpus *corpus, struct c
         places[n].azimuth_deg = NAN;
     }
     /* A walk that is refused for being thin has its places all the same. */
-    bool any = place(trainer, pool, label_deg, places, &graph, err);
+    bool any = array_trainer_place(trainer, pool, label_deg, places, &graph, err);
     memset(takes, 0, WALK_COVERAGE_SECTORS * sizeof *takes);
     for (size_t n = 0; n < corpus->cloud_count; n++) {
         any |= !isnan(places[n].azimuth_deg);
@@ -378,11 +375,10 @@ bool walk_coverage(struct store *store, const struct model *array, size_t takes[
                    struct error *err)
 {
     struct pool pool = {0};
-    struct cue_trainers trainers = {0};
     struct corpus corpus;
-    const bool ok = corpus_read(&pool, store, array, NULL, &trainers, &corpus, err) &&
-                    count_takes(&pool, &corpus, cue_trainers_placer(&trainers), takes, err);
-    cue_trainers_end(&trainers);
+    const bool ok = corpus_read(&pool, store, array, NULL, &corpus, err) &&
+                    count_takes(&pool, &corpus, corpus.trainers[TRAINER_ARRAY], takes, err);
+    corpus_end(&corpus);
     pool_release(&pool);
     return ok;
 }

@@ -6,6 +6,20 @@
 
 extern const struct cue_trainer_kind array_trainer_kind;
 
+/* The first channel that the takes show to be a working microphone. */
+size_t array_trainer_first_channel(struct cue_trainer *base);
+
+/* Of a sweep. label_deg is NaN but for the pivots. Fits a smooth model robustly to all of them, and gives the azimuth
+ * and sigma at which it hears each, in the labels' frame; of places that sound the same, the nearest to its label.
+ * Leaves heard alone if it has no means to tell. Labels that the model cannot follow get a wide sigma. */
+bool array_trainer_hear_labels(struct cue_trainer *base, const double *label_deg, struct cloud_place *heard,
+                               struct error *err);
+
+/* Of clouds that no metric orders along a circle. Fills each azimuth and sigma, and the graph, with its kernel applied,
+ * whose diffusion map ordered them. If they cannot be placed, it fails with what to do. */
+bool array_trainer_place(struct cue_trainer *base, struct pool *pool, const double *label_deg,
+                         struct cloud_place *places, struct graph *graph, struct error *err);
+
 enum { WALK_COVERAGE_SECTORS = 12 };
 
 /* Counts the takes of a walk that training would use, but for the pivots', in sectors of 30 degrees about 0, 30... 330.

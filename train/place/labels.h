@@ -22,7 +22,7 @@ struct circle_of_clouds {
     struct corpus_cloud *clouds;
     struct separations separations; /* of no clouds if the takes give none */
     struct chains chains;           /* none then */
-    struct cloud_place *heard;      /* as hear_labels gives them */
+    struct cloud_place *heard;      /* by an array; NaN if none does */
     double *label_deg;              /* NaN unless the cloud is a pivot whose label is believed */
     size_t *members;                /* their numbers in the corpus */
 };

@@ -2,6 +2,7 @@
 
 #include "core/angle.h"
 #include "core/model/calibration.h"
+#include "train/array/trainer.h"
 #include "train/place/constants.h"
 #include "train/place/labels.h"
 
@@ -31,10 +32,11 @@ struct placing {
     const struct cue_metric *metric;
     struct suspects *suspects;
     struct places *places;
-    size_t *circle_of;  /* for each cloud */
-    size_t best_circle; /* the one with the most clouds */
-    double *label_deg;  /* for each cloud: NaN unless it has a label that is believed */
-    double *scratch;    /* a number for each cloud */
+    size_t *circle_of;         /* for each cloud */
+    size_t best_circle;        /* the one with the most clouds */
+    double *label_deg;         /* for each cloud: NaN unless it has a label that is believed */
+    struct cloud_place *heard; /* for each cloud, as an array hears it; NaN if none does */
+    double *scratch;           /* a number for each cloud */
 };
 
 static bool on_one_circle(const struct corpus_cloud *one, const struct corpus_cloud *other)
@@ -95,8 +97,7 @@ static bool gather_circle(const struct placing *placing, size_t which, struct ci
     for (size_t n = 0, i = 0; i < count; n++)
         if (placing->circle_of[n] == which) {
             circle->clouds[i] = placing->corpus->clouds[n];
-            circle->heard[i] =
-                placing->metric->heard ? placing->metric->heard[n] : (struct cloud_place){.azimuth_deg = NAN};
+            circle->heard[i] = placing->heard[n];
             circle->label_deg[i] = placing->label_deg[n];
             circle->members[i++] = n;
         }
@@ -382,7 +383,7 @@ static bool arrange_sites(const struct placing *placing, struct error *err)
 }
 
 bool places_find(struct pool *pool, const struct corpus *corpus, const struct cue_metric *metric,
-                 struct cue_trainer *placer, struct suspects *suspects, struct places *places, struct error *err)
+                 struct suspects *suspects, struct places *places, struct error *err)
 {
     const size_t count = corpus->cloud_count;
     *places = (struct places){POOL_NEW(pool, struct cloud_place, count),
@@ -395,6 +396,7 @@ bool places_find(struct pool *pool, const struct corpus *corpus, const struct cu
                               places,
                               POOL_NEW(pool, size_t, count),
                               .label_deg = POOL_NEW(pool, double, count),
+                              .heard = POOL_NEW(pool, struct cloud_place, count),
                               .scratch = POOL_NEW(pool, double, count)};
     if (!pool_ok(pool, err))
         return false;
@@ -404,15 +406,21 @@ bool places_find(struct pool *pool, const struct corpus *corpus, const struct cu
         places->clouds[n] = (struct cloud_place){NAN, NAN, cloud->distance_m > 0 ? cloud->distance_m : NAN,
                                                  recorded ? cloud->elevation_deg : NAN};
         placing.label_deg[n] = cloud->usable_takes ? cloud->label_deg : NAN;
+        placing.heard[n].azimuth_deg = NAN;
     }
+    struct cue_trainer *array = corpus->channels > 1 ? corpus->trainers[TRAINER_ARRAY] : NULL;
+    if (array && corpus->steady && !array_trainer_hear_labels(array, placing.label_deg, placing.heard, err))
+        return false;
+    for (size_t n = 0; n < count; n++)
+        places->array_heard |= !isnan(placing.heard[n].azimuth_deg);
     find_circles(&placing, places->site_of);
     struct circle_of_clouds best;
     if (!gather_circle(&placing, placing.best_circle, &best, err))
         return false;
-    if (placer && is_walk(&placing, &best)) {
+    if (array && is_walk(&placing, &best)) {
         struct graph graph;
         places->on_circle = false;
-        return placer->kind->place(placer, pool, placing.label_deg, places->clouds, &graph, err) &&
+        return array_trainer_place(array, pool, placing.label_deg, places->clouds, &graph, err) &&
                arrange_sites(&placing, err) && map_from_graph(pool, &graph, &places->sites, &places->map, err);
     }
     if (!place_sweep(&placing, &best, err) || !arrange_sites(&placing, err))

@@ -12,14 +12,15 @@ struct places {
     struct sites sites;
     size_t *site_of;
     bool on_circle;
-    size_t circles; /* that differ in distance or elevation */
+    size_t circles;   /* that differ in distance or elevation */
+    bool array_heard; /* the labels were also compared with the directions that an array hears */
     struct map map;
 };
 
 /* Places the clouds of each circle along it. If the metric has no separations, only the pivots get a place. If the
- * takes are a walk, placer is asked instead, unless it is NULL. If there are no pivots at all, the azimuths only
+ * takes are a walk, the array's trainer is asked instead. If there are no pivots at all, the azimuths only
  * measure the way along the clouds, and must not be shown. */
 bool places_find(struct pool *pool, const struct corpus *corpus, const struct cue_metric *metric,
-                 struct cue_trainer *placer, struct suspects *suspects, struct places *places, struct error *err);
+                 struct suspects *suspects, struct places *places, struct error *err);
 
 #endif

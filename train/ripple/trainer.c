@@ -278,8 +278,8 @@ static bool remove_hum_between_pivots(struct pool *pool, struct ripple_trainer *
     return true;
 }
 
-static bool measure(struct cue_trainer *base, struct pool *pool, struct corpus *corpus, struct suspects *suspects,
-                    struct cue_metric *metric, struct error *err)
+bool ripple_trainer_measure(struct cue_trainer *base, struct pool *pool, struct corpus *corpus,
+                            struct suspects *suspects, struct cue_metric *metric, struct error *err)
 {
     struct ripple_trainer *trainer = (struct ripple_trainer *)base;
     struct excerpts *excerpts = &trainer->excerpts;
@@ -383,7 +383,6 @@ const struct cue_trainer_kind ripple_trainer_kind = {
     .name = "ripple",
     .create = create,
     .add_take = add_take,
-    .measure = measure,
     .build = build,
     .destroy = destroy,
 };

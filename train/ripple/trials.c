@@ -9,6 +9,9 @@
 #include <math.h>
 #include <string.h>
 
+/* One take of each site is left out; then every even site; then every odd one. */
+enum fold { FOLD_TAKES, FOLD_EVEN_SITES, FOLD_ODD_SITES, FOLDS };
+
 struct trial {
     bool made;
     struct match match;
@@ -47,8 +50,14 @@ static size_t asked_excerpt(const struct excerpts *excerpts, const struct site *
 static bool is_asked(const struct folding *folding, enum fold fold, size_t index)
 {
     const struct sites *sites = folding->field->warp.sites;
-    return folding->excerpts->each[asked_excerpt(folding->excerpts, &sites->sites[index])].usable &&
-           fold_asks(sites, fold, index);
+    if (!folding->excerpts->each[asked_excerpt(folding->excerpts, &sites->sites[index])].usable)
+        return false;
+    if (fold == FOLD_TAKES)
+        return sites->sites[index].takes >= 2;
+    /* Leaving out an end would test a guess that the locator never makes. */
+    const bool at_end =
+        sites_hole_after(sites, index) || sites_hole_after(sites, (index + sites->count - 1) % sites->count);
+    return !at_end && index % 2 == (fold == FOLD_ODD_SITES);
 }
 
 static void keep_sites(struct folding *folding, enum fold fold)
