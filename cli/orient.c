@@ -7,15 +7,13 @@
 #include "db/models.h"
 #include "locate/models.h"
 
-#include <errno.h>
 #include <stdio.h>
 
 enum { LINES_PER_S = 10, STAY_LINES = 15, PATIENCE_LINES = 60 * LINES_PER_S };
 static const double STAY_DEG = 8, LEAST_TURN_DEG = 25;
 
-/* It reads the service's lines, until it has heard a talker stay in two places. */
+/* It reads the service's estimates, until it has heard a talker stay in two places. */
 struct orienting {
-    struct output output;
     size_t places, stay_lines, waited_lines;
     double place_deg[2]; /* the front and the left */
     struct reading last;
@@ -38,10 +36,9 @@ static void follow_talker(struct orienting *orienting, double azimuth_deg)
         console_say("Now move half way round to its left, as it would see it, and talk from there.");
 }
 
-static void read_line(struct output *output, const struct reading *reading, const struct line *line)
+static bool take_reading(void *context, const struct reading *reading)
 {
-    (void)line;
-    struct orienting *orienting = (struct orienting *)output;
+    struct orienting *orienting = context;
     const struct estimate *estimate = &reading->estimate;
     const bool starts = reading->seq == 1 || reading->restarts > orienting->last.restarts;
     orienting->last = *reading;
@@ -51,13 +48,7 @@ static void read_line(struct output *output, const struct reading *reading, cons
         console_say("Stand straight in front of the device, a metre or two away, and talk. Keep other voices off.");
     if (estimate->talker.id && estimate->talker_is_speaking)
         follow_talker(orienting, estimate->talker.azimuth_deg);
-    if (estimate->status == ESTIMATE_NO_MIC || orienting->places == 2 || ++orienting->waited_lines > PATIENCE_LINES)
-        output->ended_by = EPIPE;
-}
-
-static void keep_output(struct output *output)
-{
-    (void)output;
+    return estimate->status != ESTIMATE_NO_MIC && orienting->places < 2 && ++orienting->waited_lines <= PATIENCE_LINES;
 }
 
 static bool check_heard(const struct orienting *orienting, struct error *err)
@@ -144,13 +135,14 @@ static enum status orient(const struct call *call)
 {
     struct error err;
     struct live_sources sources = {0};
-    struct orienting orienting = {.output = {.publish = read_line, keep_output}};
+    struct orienting orienting = {0};
     struct model *model = NULL;
     struct store *store = NULL;
     struct service_config config = {.array_name = call_text(call, &array_option),
                                     .half_turn = HALF_TURN_AS_HEARD,
                                     .lines_per_s = LINES_PER_S,
-                                    .outputs.own = &orienting.output,
+                                    .read = take_reading,
+                                    .context = &orienting,
                                     .log = live_log};
     const bool done =
         call_engine_settings(call, &config.settings, &err) && check_unturned(config.settings.frame, &err) &&

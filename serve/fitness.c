@@ -6,11 +6,11 @@
 static const double DEAD_AFTER_S = 2;      /* a capsule's own noise moves the lowest bit many times a second */
 static const double FORGIVEN_AFTER_S = 10; /* some complaints are made only while there is sound */
 
-bool fitness_begin(struct fitness *fitness, bool is_recording, struct health *health, struct error *err)
+void fitness_begin(struct fitness *fitness, bool is_recording, struct health *health)
 {
-    *fitness = (struct fitness){.mic = health_add(health, "mic", err), .is_recording = is_recording};
-    fitness->calibration = health_add(health, "calibration", err);
-    return fitness->mic && fitness->calibration;
+    *fitness = (struct fitness){.is_recording = is_recording};
+    health_add(health, "mic", &fitness->mic);
+    health_add(health, "calibration", &fitness->calibration);
 }
 
 void fitness_hear(struct fitness *fitness, struct sound block)
@@ -39,16 +39,16 @@ static void report_mic(struct fitness *fitness, enum mic_state state, const stru
         return;
     fitness->mic_state = state;
     if (state == MIC_DEAD)
-        condition_report(fitness->mic, false,
+        condition_report(&fitness->mic, false,
                          "%s gives nothing but digital silence; see that it is not muted, in alsamixer or by a switch",
                          info->card);
     else if (state == MIC_OTHER)
-        condition_report(fitness->mic, false,
+        condition_report(&fitness->mic, false,
                          "this is '%s', but the model was calibrated with '%s'; plug that one in and name it with "
                          "--mic, or calibrate with this one",
                          info->card, calibrated);
     else
-        condition_report(fitness->mic, true, "%s, %d Hz", info->card, info->rate_hz);
+        condition_report(&fitness->mic, true, "%s, %d Hz", info->card, info->rate_hz);
 }
 
 static void report_calibration(struct fitness *fitness, const char *complaint, double duration_s)
@@ -57,7 +57,7 @@ static void report_calibration(struct fitness *fitness, const char *complaint, d
     if (strcmp(complaint, fitness->complaint) == 0 || (!*complaint && fitness->uncomplaining_s < FORGIVEN_AFTER_S))
         return;
     snprintf(fitness->complaint, sizeof fitness->complaint, "%s", complaint);
-    condition_report(fitness->calibration, !*complaint, "%s", *complaint ? complaint : "no more signs of a misfit");
+    condition_report(&fitness->calibration, !*complaint, "%s", *complaint ? complaint : "no more signs of a misfit");
 }
 
 void fitness_judge(struct fitness *fitness, const struct pcm_info *info, const char *calibrated,
@@ -78,5 +78,5 @@ void fitness_judge(struct fitness *fitness, const struct pcm_info *info, const c
 void fitness_lose_mic(struct fitness *fitness, const struct error *cause)
 {
     fitness->mic_state = MIC_UNREPORTED;
-    condition_report(fitness->mic, false, "%s", cause->message);
+    condition_report(&fitness->mic, false, "%s", cause->message);
 }

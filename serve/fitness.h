@@ -1,5 +1,5 @@
-/* Whether what the microphone gives is of any use: the conditions "mic" and "calibration". For the audio thread alone;
- * only fitness_begin allocates. */
+/* Whether what the microphone gives is of any use: the conditions "mic" and "calibration". For the audio thread alone.
+ */
 #ifndef SERVE_FITNESS_H
 #define SERVE_FITNESS_H
 
@@ -8,7 +8,7 @@
 #include "sound/pcm.h"
 
 struct fitness {
-    struct condition *mic, *calibration;
+    struct condition mic, calibration;
     bool is_recording;               /* which may be silent, and is not known by its card */
     double unchanged_s;              /* for so long no channel has changed its value */
     double heard_s, energy, samples; /* since the last reading */
@@ -17,7 +17,7 @@ struct fitness {
     double uncomplaining_s;
 };
 
-bool fitness_begin(struct fitness *fitness, bool is_recording, struct health *health, struct error *err);
+void fitness_begin(struct fitness *fitness, bool is_recording, struct health *health);
 
 /* Each block, as the microphone gave it. */
 void fitness_hear(struct fitness *fitness, struct sound block);

@@ -1,11 +1,7 @@
 #include "serve/health.h"
 
-#include "core/memory.h"
-#include "serve/mailbox.h"
-
 #include <stdarg.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 struct report {
@@ -14,39 +10,23 @@ struct report {
     char message[sizeof(struct error)];
 };
 
-struct condition {
-    struct condition *next;
-    struct health *health;
-    const char *part;
-    struct report latest;
-};
-
-struct health {
-    struct mailbox reports;
-    struct condition *first;
-    void (*log)(const char *part, const char *message);
-};
-
-struct health *health_create(void (*log)(const char *part, const char *message), struct error *err)
+bool health_open(struct health *health, struct error *err)
 {
-    struct health *health = NEW(struct health, 1, err);
-    if (!health || !mailbox_open(&health->reports, sizeof(struct report), err)) {
-        health_destroy(health);
-        return NULL;
-    }
-    health->log = log;
-    return health;
+    return mailbox_open(&health->reports, sizeof(struct report), err);
 }
 
-struct condition *health_add(struct health *health, const char *part, struct error *err)
+void health_close(struct health *health)
+{
+    mailbox_close(&health->reports);
+}
+
+void health_add(struct health *health, const char *part, struct condition *condition)
 {
     struct condition **end = &health->first;
     while (*end)
         end = &(*end)->next;
-    *end = NEW(struct condition, 1, err);
-    if (*end)
-        **end = (struct condition){.health = health, .part = part, .latest.ok = true};
-    return *end;
+    *condition = (struct condition){health, .part = part, .ok = true};
+    *end = condition;
 }
 
 void condition_report(struct condition *condition, bool ok, const char *format, ...)
@@ -71,9 +51,10 @@ bool health_update(struct health *health)
     bool changed = false;
     for (struct report report; mailbox_take(&health->reports, &report);) {
         struct condition *condition = report.condition;
-        if (report.ok == condition->latest.ok && strcmp(report.message, condition->latest.message) == 0)
+        if (report.ok == condition->ok && strcmp(report.message, condition->message) == 0)
             continue;
-        condition->latest = report;
+        condition->ok = report.ok;
+        memcpy(condition->message, report.message, sizeof report.message);
         health->log(condition->part, report.message);
         changed = true;
     }
@@ -83,7 +64,7 @@ bool health_update(struct health *health)
 bool health_ok(const struct health *health)
 {
     for (const struct condition *condition = health->first; condition; condition = condition->next)
-        if (!condition->latest.ok)
+        if (!condition->ok)
             return false;
     return true;
 }
@@ -92,9 +73,9 @@ static void append_conditions(const struct health *health, bool ok, char *text, 
 {
     for (const struct condition *condition = health->first; condition; condition = condition->next) {
         const size_t used = strlen(text);
-        if (condition->latest.ok == ok && *condition->latest.message)
+        if (condition->ok == ok && *condition->message)
             snprintf(text + used, room_bytes - used, "%s%s: %s", used ? " | " : "", condition->part,
-                     condition->latest.message);
+                     condition->message);
     }
 }
 
@@ -109,25 +90,13 @@ bool health_add_to_json(const struct health *health, cJSON *object)
 {
     cJSON *list = cJSON_AddArrayToObject(object, "conditions");
     for (const struct condition *condition = health->first; list && condition; condition = condition->next) {
-        if (!*condition->latest.message)
+        if (!*condition->message)
             continue;
         cJSON *item = cJSON_CreateObject();
         if (!cJSON_AddItemToArray(list, item) || !cJSON_AddStringToObject(item, "part", condition->part) ||
-            !cJSON_AddBoolToObject(item, "ok", condition->latest.ok) ||
-            !cJSON_AddStringToObject(item, "message", condition->latest.message))
+            !cJSON_AddBoolToObject(item, "ok", condition->ok) ||
+            !cJSON_AddStringToObject(item, "message", condition->message))
             return false;
     }
     return list;
-}
-
-void health_destroy(struct health *health)
-{
-    if (!health)
-        return;
-    for (struct condition *condition = health->first, *next; condition; condition = next) {
-        next = condition->next;
-        free(condition);
-    }
-    mailbox_close(&health->reports);
-    free(health);
 }

@@ -34,7 +34,7 @@ struct capture {
 struct hearing {
     struct hearing_config config;
     struct fitness fitness;
-    struct condition *gap_condition;
+    struct condition gap_condition;
     struct worker worker;
     struct capture capture;
     /* A new engine has heard nothing, so both listen until it has an answer: the change of model then leaves no gap.
@@ -249,7 +249,7 @@ static void bridge_gap(struct hearing *hearing, const struct error *cause)
 {
     hearing->gaps++;
     if ((hearing->gaps & (hearing->gaps - 1)) == 0)
-        condition_report(hearing->gap_condition, true, "at least %" PRIu64 " so far (%s)", hearing->gaps,
+        condition_report(&hearing->gap_condition, true, "at least %" PRIu64 " so far (%s)", hearing->gaps,
                          cause->message);
     if (hearing->capture.info->restarts == hearing->capture.restarts && !hearing->next &&
         is_listening(hearing->current))
@@ -372,9 +372,9 @@ struct hearing *hearing_start(const struct hearing_config *config, struct health
     if (!hearing)
         return NULL;
     hearing->config = *config;
-    if (fitness_begin(&hearing->fitness, config->source->recording, health, err) &&
-        (hearing->gap_condition = health_add(health, "gaps", err)) &&
-        worker_start(&hearing->worker, (struct worker_job){"pinna-audio", run, hearing, 0}, err))
+    fitness_begin(&hearing->fitness, config->source->recording, health);
+    health_add(health, "gaps", &hearing->gap_condition);
+    if (worker_start(&hearing->worker, (struct worker_job){"pinna-audio", run, hearing, 0}, err))
         return hearing;
     hearing_stop(hearing, err);
     return NULL;

@@ -24,7 +24,7 @@ struct message {
 
 struct model_watch {
     struct model_watch_config config;
-    struct condition *condition;
+    struct condition condition;
     struct worker worker;
     _Atomic(struct loaded_model *) offered;
     struct stored_model in_use;
@@ -110,11 +110,11 @@ static void offer_array(struct model_watch *watch)
     struct loaded_model parts = {.board = name ? NULL : watch->news.board, .named = name ? preset_named(name) : NULL};
     parts.model = name ? array_model_read(name, &err) : preset_model(watch->news.board, &err);
     if (parts.model && offer(watch, parts, &err))
-        condition_report(watch->condition, true,
+        condition_report(&watch->condition, true,
                          "%s %s, in its own frame until 'pinna orient' has found which way is ahead",
                          name ? "the array" : "recognised the", name ? name : watch->news.board->title);
     else
-        condition_report(watch->condition, false, "none yet: %s", err.message);
+        condition_report(&watch->condition, false, "none yet: %s", err.message);
 }
 
 static void look(struct model_watch *watch)
@@ -123,23 +123,23 @@ static void look(struct model_watch *watch)
     if (path)
         look_at_store(watch);
     if (watch->in_use.id && watch->retry_at_s == 0)
-        condition_report(watch->condition, true, "number %" PRId64, watch->in_use.id);
+        condition_report(&watch->condition, true, "number %" PRId64, watch->in_use.id);
     else if (watch->in_use.id)
-        condition_report(watch->condition, false, "keeping number %" PRId64 ": %s", watch->in_use.id, trouble);
+        condition_report(&watch->condition, false, "keeping number %" PRId64 ": %s", watch->in_use.id, trouble);
     else if (!watch->has_array && store_lacks_model(watch) && (watch->config.array_name || watch->news.is_sure))
         offer_array(watch);
     else if (watch->has_array || !watch->has_news)
         return;
     else if (store_lacks_model(watch) && watch->news.board)
-        condition_report(watch->condition, false,
+        condition_report(&watch->condition, false,
                          "none yet: several boards are called '%s', and the first sound will show which this is",
                          watch->news.board->card);
     else if (watch->retry_at_s > 0)
-        condition_report(watch->condition, false, "none yet: %s", trouble);
+        condition_report(&watch->condition, false, "none yet: %s", trouble);
     else if (path)
-        condition_report(watch->condition, false, "none yet: 'pinna train' adds one to %s", path);
+        condition_report(&watch->condition, false, "none yet: 'pinna train' adds one to %s", path);
     else
-        condition_report(watch->condition, false,
+        condition_report(&watch->condition, false,
                          "none yet: plug in a board that 'pinna doctor --arrays' lists, or give --array or --db");
 }
 
@@ -175,13 +175,12 @@ static bool check_array(const char *name, struct error *err)
 
 struct model_watch *model_watch_start(const struct model_watch_config *config, struct health *health, struct error *err)
 {
-    struct condition *condition =
-        !config->array_name || check_array(config->array_name, err) ? health_add(health, "model", err) : NULL;
-    struct model_watch *watch = condition ? NEW(struct model_watch, 1, err) : NULL;
+    struct model_watch *watch =
+        !config->array_name || check_array(config->array_name, err) ? NEW(struct model_watch, 1, err) : NULL;
     if (!watch)
         return NULL;
     watch->config = *config;
-    watch->condition = condition;
+    health_add(health, "model", &watch->condition);
     const bool has_blank = offer(watch, (struct loaded_model){0}, err);
     look(watch);
     if (has_blank &&

@@ -19,7 +19,7 @@ enum { FEEDS_PER_TIMEOUT = 4 };
 struct service {
     const struct service_config *config;
     sd_event *loop;
-    struct health *health;
+    struct health health;
     struct mailbox readings;
     struct outputs outputs;
     struct yaw_port *yaw_port;
@@ -80,10 +80,20 @@ static void update_health(struct service *service)
     char summary[1024];
     if (service->yaw_port)
         yaw_port_check(service->yaw_port);
-    if (!health_update(service->health))
+    if (!health_update(&service->health))
         return;
-    health_summarise(service->health, summary, sizeof summary);
+    health_summarise(&service->health, summary, sizeof summary);
     sd_notifyf(false, "STATUS=%s", summary);
+}
+
+/* Returns 0, or the errno after which nobody takes any more. */
+static int pass_on(struct service *service, const struct reading *reading)
+{
+    if (service->config->read)
+        return service->config->read(service->config->context, reading) ? 0 : EPIPE;
+    if (!service->outputs.first)
+        return voice_sink_has_ended(service->voice) ? EPIPE : 0;
+    return outputs_publish(&service->outputs, reading);
 }
 
 /* One reading a call, so that a backlog does not keep the loop from its other work. */
@@ -95,9 +105,7 @@ static int on_reading(sd_event_source *source, int fd, uint32_t events, void *co
     if (!mailbox_take(&service->readings, &reading))
         return events & EPOLLHUP ? sd_event_exit(service->loop, 0) : 0;
     update_health(service);
-    const int ended_by = !service->outputs.first && voice_sink_has_ended(service->voice)
-                             ? EPIPE
-                             : outputs_publish(&service->outputs, &reading);
+    const int ended_by = pass_on(service, &reading);
     tell_systemd(service);
     if (ended_by || (service->config->line_count && reading.seq >= service->config->line_count))
         return sd_event_exit(service->loop, ended_by == EPIPE ? 0 : ended_by);
@@ -112,18 +120,17 @@ static bool checked(int result, struct error *err)
 static bool start(struct service *service, struct error *err)
 {
     const struct service_config *config = service->config;
-    service->health = health_create(config->log, err);
-    if (!service->health || !catch_signals(err) || !mailbox_open(&service->readings, sizeof(struct reading), err) ||
-        !checked(sd_event_new(&service->loop), err) ||
+    if (!health_open(&service->health, err) || !catch_signals(err) ||
+        !mailbox_open(&service->readings, sizeof(struct reading), err) || !checked(sd_event_new(&service->loop), err) ||
         !checked(sd_event_add_io(service->loop, NULL, ending_fd, EPOLLIN, on_ending, NULL), err) ||
         !checked(sd_event_add_io(service->loop, NULL, service->readings.take_fd, EPOLLIN, on_reading, service), err) ||
-        !outputs_open(&service->outputs, &config->outputs, service->loop, service->health, err) ||
+        (!config->read && !outputs_open(&service->outputs, &config->outputs, service->loop, &service->health, err)) ||
         (config->yaw_address &&
-         !(service->yaw_port = yaw_port_open(config->yaw_address, service->loop, service->health, err))) ||
-        (config->voice_name && !(service->voice = voice_sink_open(config->voice_name, service->health, err))))
+         !(service->yaw_port = yaw_port_open(config->yaw_address, service->loop, &service->health, err))) ||
+        (config->voice_name && !(service->voice = voice_sink_open(config->voice_name, &service->health, err))))
         return false;
     const struct model_watch_config watch = {config->store_path, config->array_name, config->settings, service->voice};
-    service->watch = model_watch_start(&watch, service->health, err);
+    service->watch = model_watch_start(&watch, &service->health, err);
     const struct hearing_config hearing = {config->source,
                                            service->watch,
                                            &service->readings,
@@ -132,7 +139,7 @@ static bool start(struct service *service, struct error *err)
                                            config->lines_per_s,
                                            .with_likelihood = config->outputs.page.address,
                                            config->half_turn};
-    service->hearing = service->watch ? hearing_start(&hearing, service->health, err) : NULL;
+    service->hearing = service->watch ? hearing_start(&hearing, &service->health, err) : NULL;
     return service->hearing;
 }
 
@@ -146,7 +153,7 @@ static bool run_loop(struct service *service, struct error *err)
 bool service_run(const struct service_config *config, struct error *err)
 {
     openblas_set_num_threads(1); /* its other threads would spin after every product */
-    struct service service = {.config = config};
+    struct service service = {config, .health.log = config->log};
     bool done = start(&service, err) && run_loop(&service, err);
     done &= hearing_stop(service.hearing, err);
     model_watch_stop(service.watch);
@@ -155,6 +162,6 @@ bool service_run(const struct service_config *config, struct error *err)
     outputs_close(&service.outputs);
     sd_event_unref(service.loop);
     mailbox_close(&service.readings);
-    health_destroy(service.health);
+    health_close(&service.health);
     return done;
 }

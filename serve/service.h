@@ -19,6 +19,9 @@ struct service_config {
     double lines_per_s;
     uint64_t line_count; /* after which to stop; 0 for no end */
     struct outputs_config outputs;
+    /* If not NULL, this gets the readings in place of the outputs, until it returns false. */
+    bool (*read)(void *context, const struct reading *reading);
+    void *context;
     void (*log)(const char *part, const char *message); /* for each change of state */
 };
 

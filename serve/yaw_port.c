@@ -25,7 +25,7 @@ struct sender {
 };
 
 struct yaw_port {
-    struct condition *condition;
+    struct condition condition;
     struct mailbox readings;
     char name[ADDRESS_NAME_BYTES];
     sd_event_source *listening;
@@ -140,9 +140,9 @@ struct yaw_port *yaw_port_open(const char *address, sd_event *loop, struct healt
 {
     struct address parsed;
     struct yaw_port *port = NEW(struct yaw_port, 1, err);
-    if (port && (port->condition = health_add(health, "yaw", err)) &&
-        mailbox_open(&port->readings, sizeof(struct yaw_reading), err) &&
+    if (port && mailbox_open(&port->readings, sizeof(struct yaw_reading), err) &&
         address_parse(&parsed, address, ADDRESS_PORT_REQUIRED, err) && listen_twice(port, &parsed, loop, err)) {
+        health_add(health, "yaw", &port->condition);
         port->datagrams.port = port;
         port->good_s = -INFINITY;
         yaw_port_check(port);
@@ -176,6 +176,6 @@ void yaw_port_check(struct yaw_port *port)
                         : port->last_fault ? port->last_fault
                                            : "no readings are coming, so sigma is wide; send one at least every 50 ms";
     if (state != port->reported)
-        condition_report(port->condition, is_fresh, "%s: %s", port->name, state);
+        condition_report(&port->condition, is_fresh, "%s: %s", port->name, state);
     port->reported = state;
 }

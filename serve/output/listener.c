@@ -1,14 +1,12 @@
 #include "serve/output/listener.h"
 
 #include "core/limits.h"
-#include "core/memory.h"
 #include "serve/output/address.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -25,7 +23,6 @@ struct client {
 
 struct socket_listener {
     struct output output;
-    struct condition *condition;
     int fd;
     const char *path; /* of a socket file to remove at the end, or NULL */
     char name[ADDRESS_NAME_BYTES];
@@ -86,12 +83,13 @@ static void report(struct socket_listener *listener, bool refusing)
 {
     listener->refusing_at = refusing ? listener->client_count + 1 : 0;
     if (refusing)
-        condition_report(
-            listener->condition, false, "%s has %zu clients, %s, and refuses more; close those that are not needed",
-            listener->name, listener->client_count,
-            listener->client_count == LIMIT_CLIENTS ? "the limit" : "all that the limit on open files allows");
+        condition_report(&listener->output.condition, false,
+                         "%s has %zu clients, %s, and refuses more; close those that are not needed", listener->name,
+                         listener->client_count,
+                         listener->client_count == LIMIT_CLIENTS ? "the limit"
+                                                                 : "all that the limit on open files allows");
     else
-        condition_report(listener->condition, true, "%s", listener->name);
+        condition_report(&listener->output.condition, true, "%s", listener->name);
 }
 
 static void admit(struct socket_listener *listener, int fd)
@@ -133,7 +131,7 @@ static void publish(struct output *output, const struct reading *reading, const 
         report(listener, false);
 }
 
-static void destroy(struct output *output)
+static void close_listener(struct output *output)
 {
     struct socket_listener *listener = (struct socket_listener *)output;
     while (listener->client_count)
@@ -142,18 +140,14 @@ static void destroy(struct output *output)
         unlink(listener->path);
     if (listener->fd >= 0)
         close(listener->fd);
-    free(listener);
 }
 
 static struct socket_listener *create(const char *part, struct health *health, struct error *err)
 {
-    struct condition *condition = health_add(health, part, err);
-    struct socket_listener *listener = condition ? NEW(struct socket_listener, 1, err) : NULL;
-    if (!listener)
-        return NULL;
-    listener->output = (struct output){.publish = publish, .destroy = destroy};
-    listener->condition = condition;
-    listener->fd = -1;
+    struct socket_listener *listener =
+        output_new(sizeof *listener, (struct output){.publish = publish, close_listener}, part, health, err);
+    if (listener)
+        listener->fd = -1;
     return listener;
 }
 

@@ -3,15 +3,12 @@
 #include "serve/output/mqtt.h"
 
 #include "core/clock.h"
-#include "core/memory.h"
 #include "core/random.h"
 #include "serve/output/address.h"
-#include "serve/worker.h"
 
 #include <inttypes.h>
 #include <mosquitto.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -30,10 +27,8 @@ static const char OFFLINE[] = "offline";
 
 struct mqtt {
     struct output output;
-    struct condition *condition;
     struct address broker;
     char lines_topic[TOPIC_BYTES], status_topic[TOPIC_BYTES];
-    struct worker worker;
     struct mosquitto *client;
     /* Of the present attempt: */
     bool accepted;
@@ -49,7 +44,8 @@ static void on_connect(struct mosquitto *client, void *context, int refusal)
     if (refusal)
         error_set(&mqtt->reason, "%s", mosquitto_connack_string(refusal));
     else
-        condition_report(mqtt->condition, true, "connected to port %d of %s", mqtt->broker.port, mqtt->broker.host);
+        condition_report(&mqtt->output.condition, true, "connected to port %d of %s", mqtt->broker.port,
+                         mqtt->broker.host);
 }
 
 static void on_log(struct mosquitto *client, void *context, int level, const char *text)
@@ -84,10 +80,10 @@ static int converse(struct mqtt *mqtt)
 {
     int failure = mosquitto_connect(mqtt->client, mqtt->broker.host, mqtt->broker.port, KEEPALIVE_S);
     if (!failure)
-        mailbox_empty(&mqtt->worker.inbox);
-    while (!failure && worker_await(&mqtt->worker, mosquitto_socket(mqtt->client), LOOP_MS)) {
+        mailbox_empty(&mqtt->output.worker.inbox);
+    while (!failure && worker_await(&mqtt->output.worker, mosquitto_socket(mqtt->client), LOOP_MS)) {
         failure = mosquitto_loop(mqtt->client, 0, 1);
-        for (struct line line; !failure && mailbox_take(&mqtt->worker.inbox, &line);)
+        for (struct line line; !failure && mailbox_take(&mqtt->output.worker.inbox, &line);)
             failure = forward(mqtt, &line);
     }
     return failure;
@@ -109,11 +105,11 @@ static void run(void *context)
         *mqtt->reason.message = '\0';
         const int failure = converse(mqtt);
         const char *reason = explain(mqtt, failure);
-        if (failure && worker_rest(&mqtt->worker, 0))
-            condition_report(mqtt->condition, false,
+        if (failure && worker_rest(&mqtt->output.worker, 0))
+            condition_report(&mqtt->output.condition, false,
                              "port %d of %s: %s; check that the broker runs, and the mqtt settings", mqtt->broker.port,
                              mqtt->broker.host, reason);
-    } while (worker_rest(&mqtt->worker, RETRY_MS));
+    } while (worker_rest(&mqtt->output.worker, RETRY_MS));
     /* An orderly goodbye cancels the will, so it is said only after the status. */
     if (mqtt->accepted && publish_status(mqtt, OFFLINE) == MOSQ_ERR_SUCCESS)
         mosquitto_disconnect(mqtt->client);
@@ -187,34 +183,24 @@ static bool create_client(struct mqtt *mqtt, struct error *err)
         "topic", err);
 }
 
-static void publish(struct output *output, const struct reading *reading, const struct line *line)
+static void close_client(struct output *output)
 {
-    (void)reading;
-    mailbox_post(&((struct mqtt *)output)->worker.inbox, line);
-}
-
-static void destroy(struct output *output)
-{
-    struct mqtt *mqtt = (struct mqtt *)output;
-    worker_stop(&mqtt->worker);
-    mosquitto_destroy(mqtt->client);
+    mosquitto_destroy(((struct mqtt *)output)->client);
     mosquitto_lib_cleanup();
-    free(mqtt);
 }
 
 struct output *mqtt_open(const struct mqtt_config *config, struct health *health, struct error *err)
 {
-    struct mqtt *mqtt = NEW(struct mqtt, 1, err);
+    struct mqtt *mqtt =
+        output_new(sizeof *mqtt, (struct output){.publish = output_post, close_client}, "mqtt", health, err);
     if (!mqtt)
         return NULL;
     mosquitto_lib_init();
-    mqtt->output = (struct output){.publish = publish, .destroy = destroy};
-    mqtt->condition = health_add(health, "mqtt", err);
     const struct worker_job job = {"pinna-mqtt", run, mqtt, sizeof(struct line)};
     const int usual_port = config->tls || config->ca_path ? TLS_PORT : PLAIN_PORT;
-    const bool ready = mqtt->condition && address_parse(&mqtt->broker, config->broker, usual_port, err) &&
+    const bool ready = address_parse(&mqtt->broker, config->broker, usual_port, err) &&
                        name_topics(mqtt, config->topic, err) && create_client(mqtt, err) &&
                        set_login(mqtt, config, err) && set_tls(mqtt, config, err) &&
-                       worker_start(&mqtt->worker, job, err);
+                       worker_start(&mqtt->output.worker, job, err);
     return output_if_ready(&mqtt->output, ready);
 }

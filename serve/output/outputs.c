@@ -3,10 +3,7 @@
 #include "core/clock.h"
 #include "serve/output/address.h"
 #include "serve/output/listener.h"
-#include "serve/output/stream.h"
-#include "serve/worker.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -17,10 +14,8 @@ enum { RETRY_MS = 1000 };
 static const double LOOKUP_LIFE_S = 60; /* a robot's name may move to another address */
 
 struct udp {
-    struct output output;
-    struct condition *condition;
+    struct output output; /* with a worker, because looking up a name can take seconds */
     struct address address;
-    struct worker worker; /* because looking up a name can take seconds */
     struct endpoint endpoint;
     bool sending;
 };
@@ -31,7 +26,8 @@ static bool send_line(struct udp *udp, int fd, const struct line *line, struct e
     if (sendto(fd, line->text, line->bytes, 0, to, udp->endpoint.bytes) < 0)
         return error_set_errno(err, "cannot send to %s", udp->address.host);
     if (!udp->sending)
-        condition_report(udp->condition, true, "sending to port %d of %s", udp->address.port, udp->address.host);
+        condition_report(&udp->output.condition, true, "sending to port %d of %s", udp->address.port,
+                         udp->address.host);
     udp->sending = true;
     return true;
 }
@@ -47,8 +43,8 @@ static bool send_lines(struct udp *udp, struct error *err)
     struct line line;
     bool sent = true;
     for (const double end_s = clock_now_s() + LOOKUP_LIFE_S;
-         sent && clock_now_s() < end_s && worker_await(&udp->worker, -1, -1);)
-        sent = !mailbox_take(&udp->worker.inbox, &line) || send_line(udp, fd, &line, err);
+         sent && clock_now_s() < end_s && worker_await(&udp->output.worker, -1, -1);)
+        sent = !mailbox_take(&udp->output.worker.inbox, &line) || send_line(udp, fd, &line, err);
     close(fd);
     return sent;
 }
@@ -61,37 +57,23 @@ static void run(void *context)
         /* If the name server fails later on, the last address is the best guess. */
         const bool known = address_resolve(&udp->address, &udp->endpoint, &err) || udp->endpoint.bytes;
         if (!udp->sending)
-            mailbox_empty(&udp->worker.inbox);
+            mailbox_empty(&udp->output.worker.inbox);
         if (!known || !send_lines(udp, &err)) {
-            condition_report(udp->condition, false, "%s; check the address and the network", err.message);
+            condition_report(&udp->output.condition, false, "%s; check the address and the network", err.message);
             udp->sending = false;
         }
-    } while (worker_rest(&udp->worker, udp->sending ? 0 : RETRY_MS));
-}
-
-static void publish(struct output *output, const struct reading *reading, const struct line *line)
-{
-    (void)reading;
-    mailbox_post(&((struct udp *)output)->worker.inbox, line);
-}
-
-static void destroy(struct output *output)
-{
-    worker_stop(&((struct udp *)output)->worker);
-    free(output);
+    } while (worker_rest(&udp->output.worker, udp->sending ? 0 : RETRY_MS));
 }
 
 /* address is as for address_parse. A name that cannot be found yet is no failure: it is looked up until it is. */
 static struct output *udp_open(const char *address, struct health *health, struct error *err)
 {
-    struct udp *udp = NEW(struct udp, 1, err);
+    struct udp *udp = output_new(sizeof *udp, (struct output){.publish = output_post}, "udp", health, err);
     if (!udp)
         return NULL;
-    udp->output = (struct output){.publish = publish, .destroy = destroy};
-    udp->condition = health_add(health, "udp", err);
     const struct worker_job job = {"pinna-udp", run, udp, sizeof(struct line)};
-    const bool ready = udp->condition && address_parse(&udp->address, address, ADDRESS_PORT_REQUIRED, err) &&
-                       worker_start(&udp->worker, job, err);
+    const bool ready = address_parse(&udp->address, address, ADDRESS_PORT_REQUIRED, err) &&
+                       worker_start(&udp->output.worker, job, err);
     return output_if_ready(&udp->output, ready);
 }
 
@@ -146,13 +128,11 @@ bool outputs_open(struct outputs *outputs, const struct outputs_config *config, 
                   struct error *err)
 {
     outputs->frame = config->frame;
-    if (config->own)
-        return add(outputs, config->own);
     if (!adopt_sockets(outputs, health, err) || !open_network(outputs, config, health, err))
         return false;
     const bool printing =
         config->stdout_use == STDOUT_ALWAYS || (config->stdout_use == STDOUT_IF_ALONE && !outputs->first);
-    return (!printing || add(outputs, stream_open("stdout", STDOUT_FILENO, health, err))) &&
+    return (!printing || add(outputs, output_to_file("stdout", STDOUT_FILENO, health, err))) &&
            (!config->page.address || add(outputs, page_open(&config->page, config->frame, loop, health, err))) &&
            (outputs->first || config->stdout_use == STDOUT_FOR_VOICE ||
             error_set(err, "standard output is switched off, and no other output is named"));
@@ -175,6 +155,6 @@ void outputs_close(struct outputs *outputs)
 {
     for (struct output *output; (output = outputs->first);) {
         outputs->first = output->next;
-        output->destroy(output);
+        output_destroy(output);
     }
 }

@@ -16,7 +16,6 @@ struct outputs_config {
     const char *listen[LIMIT_ADDRESSES], *udp[LIMIT_ADDRESSES];
     struct mqtt_config mqtt;
     struct page_config page;
-    struct output *own; /* a command's own reader of the lines, in place of all others */
 };
 
 /* Start from {0}. */

@@ -4,8 +4,6 @@
 #include "core/memory.h"
 #include "serve/output/address.h"
 #include "serve/output/listener.h"
-#include "serve/output/stream.h"
-#include "serve/worker.h"
 #include "sound/pcm.h"
 #include "sound/resample.h"
 
@@ -27,7 +25,7 @@ struct voice_sink {
     struct worker worker; /* its messages are the hops */
     void (*write)(struct voice_sink *sink, const float *samples);
     const char *name; /* without its prefix */
-    struct condition *condition;
+    struct condition condition;
     atomic_bool has_ended;
 
     struct output *output; /* for a socket or standard output */
@@ -114,7 +112,7 @@ static bool open_card(struct voice_sink *sink, struct error *err)
         !(sink->resampler = resampler_create(CUE_RATE_HZ, pcm_info(sink->card)->rate_hz, 1, err)) ||
         !(sink->resampled = NEW(float, resampler_room(sink->resampler, HOP), err)))
         return false;
-    condition_report(sink->condition, true, "%s", pcm_info(sink->card)->card);
+    condition_report(&sink->condition, true, "%s", pcm_info(sink->card)->card);
     return true;
 }
 
@@ -130,7 +128,7 @@ static void write_card(struct voice_sink *sink, const float *samples)
                           &err) &&
         pcm_write(sink->card, sink->resampled, MIN(frames, pcm_ready_frames(sink->card)), &err) != PCM_LOST)
         return;
-    condition_report(sink->condition, false, "%s", err.message);
+    condition_report(&sink->condition, false, "%s", err.message);
     close_card(sink);
     sink->reopen_at_s = clock_now_s() + REOPEN_S;
 }
@@ -173,7 +171,7 @@ static bool prepare_pipe(struct voice_sink *sink, struct error *err)
                          sink->name);
     if (access(sink->name, W_OK) != 0)
         return error_set_errno(err, "cannot write to the named pipe %s", sink->name);
-    condition_report(sink->condition, true, "to whoever reads the named pipe %s", sink->name);
+    condition_report(&sink->condition, true, "to whoever reads the named pipe %s", sink->name);
     return true;
 }
 
@@ -183,11 +181,12 @@ static bool prepare(struct voice_sink *sink, const char *name, struct health *he
     if (address || strcmp(name, "-") == 0) {
         sink->write = write_output;
         return (sink->output = address ? listener_open("voice", address, health, err)
-                                       : stream_open("voice", STDOUT_FILENO, health, err));
+                                       : output_to_file("voice", STDOUT_FILENO, health, err));
     }
     sink->write = after("alsa:", name) ? write_card : write_pipe;
     sink->name = after("alsa:", name) ? after("alsa:", name) : name;
-    return (sink->condition = health_add(health, "voice", err)) && (after("alsa:", name) || prepare_pipe(sink, err));
+    health_add(health, "voice", &sink->condition);
+    return after("alsa:", name) || prepare_pipe(sink, err);
 }
 
 struct voice_sink *voice_sink_open(const char *name, struct health *health, struct error *err)
@@ -208,8 +207,7 @@ void voice_sink_close(struct voice_sink *sink)
     if (!sink)
         return;
     worker_stop(&sink->worker);
-    if (sink->output)
-        sink->output->destroy(sink->output);
+    output_destroy(sink->output);
     if (sink->pipe_fd >= 0)
         close(sink->pipe_fd);
     close_card(sink);

@@ -7,7 +7,6 @@
 
 #include <errno.h>
 #include <microhttpd.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
 #include <unistd.h>
@@ -233,7 +232,7 @@ static void publish(struct output *output, const struct reading *reading, const 
     run_daemon(page);
 }
 
-static void destroy(struct output *output)
+static void close_page(struct output *output)
 {
     struct live_page *page = (struct live_page *)output;
     sd_event_source_disable_unref(page->arrivals);
@@ -243,10 +242,9 @@ static void destroy(struct output *output)
         MHD_stop_daemon(page->daemon);
     if (page->listening_fd >= 0)
         close(page->listening_fd);
-    free(page);
 }
 
-static bool start_daemon(struct live_page *page, struct condition *condition, struct error *err)
+static bool start_daemon(struct live_page *page, struct error *err)
 {
     const int fd = page->listening_fd = address_listen(&page->address, err);
     if (fd < 0)
@@ -258,7 +256,7 @@ static bool start_daemon(struct live_page *page, struct condition *condition, st
                                     IDLE_TIMEOUT_S, MHD_OPTION_END);
     if (!page->daemon)
         return error_set(err, "cannot serve HTTP on %s", name);
-    condition_report(condition, true, "http://%s/", name);
+    condition_report(&page->output.condition, true, "http://%s/", name);
     return true;
 }
 
@@ -276,16 +274,15 @@ static bool join_loop(struct live_page *page, sd_event *loop, struct error *err)
 struct output *page_open(const struct page_config *config, struct frame frame, sd_event *loop, struct health *health,
                          struct error *err)
 {
-    struct live_page *page = NEW(struct live_page, 1, err);
+    struct live_page *page =
+        output_new(sizeof *page, (struct output){.publish = publish, close_page}, "page", health, err);
     if (!page)
         return NULL;
-    page->output = (struct output){.publish = publish, .destroy = destroy};
     page->listening_fd = -1;
     page->name = config->name;
     page->view.frame = frame;
     page->view.health = health;
-    struct condition *condition = health_add(health, "page", err);
-    const bool ready = condition && address_parse(&page->address, config->address, ADDRESS_PORT_REQUIRED, err) &&
-                       start_daemon(page, condition, err) && join_loop(page, loop, err);
+    const bool ready = address_parse(&page->address, config->address, ADDRESS_PORT_REQUIRED, err) &&
+                       start_daemon(page, err) && join_loop(page, loop, err);
     return output_if_ready(&page->output, ready);
 }

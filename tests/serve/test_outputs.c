@@ -3,7 +3,6 @@
 #include "core/random.h"
 #include "serve/output/address.h"
 #include "serve/output/listener.h"
-#include "serve/output/stream.h"
 #include "tests/check.h"
 
 #include <errno.h>
@@ -63,8 +62,10 @@ static void read_up_to(struct reader *reader, size_t bytes)
 static struct fixture start(void)
 {
     struct error err;
-    struct fixture fixture = {.health = health_create(ignore, &err), .where_bytes = sizeof fixture.where};
-    assert_ok(fixture.health, &err);
+    static struct health health;
+    struct fixture fixture = {&health, .where_bytes = sizeof fixture.where};
+    health = (struct health){.log = ignore};
+    assert_ok(health_open(&health, &err), &err);
     return fixture;
 }
 
@@ -80,8 +81,8 @@ static struct fixture start_listening(void)
 
 static void finish(struct fixture *fixture)
 {
-    fixture->output->destroy(fixture->output);
-    health_destroy(fixture->health);
+    output_destroy(fixture->output);
+    health_close(fixture->health);
 }
 
 static struct reader join(const struct fixture *fixture)
@@ -157,7 +158,7 @@ static void a_full_pipe_loses_whole_lines_and_a_closed_one_ends_quietly(void **s
     struct fixture fixture = start();
     assert_int_equal(pipe(ends), 0);
     assert_int_equal(fcntl(ends[0], F_SETFL, O_NONBLOCK), 0);
-    assert_ok(fixture.output = stream_open("stdout", ends[1], fixture.health, &err), &err);
+    assert_ok(fixture.output = output_to_file("stdout", ends[1], fixture.health, &err), &err);
     struct reader reader = {.fd = ends[0]};
     while (fixture.seq < 10000) {
         publish(&fixture);
