@@ -19,14 +19,15 @@ static const struct option_spec tolerance_option = {
     .lowest = 0.01,
     .highest = 180};
 
-static void say_what_was_left_out(const struct manifest *manifest, struct outcomes outcomes)
+static void say_what_was_left_out(const struct manifest *manifest, const struct evaluation *evaluation)
 {
     if (*manifest->ignored_columns)
         console_say("Columns that pinna does not read: %s", manifest->ignored_columns);
-    const size_t unlabelled = manifest->count - outcomes.count;
+    const size_t unlabelled = manifest->count - evaluation->count;
     if (unlabelled)
         console_say("Left out %zu row%s without an azimuth.", unlabelled, plural(unlabelled));
-    for (const struct outcome *outcome = outcomes.items; outcome < outcomes.items + outcomes.count; outcome++)
+    for (const struct outcome *outcome = evaluation->outcomes; outcome < evaluation->outcomes + evaluation->count;
+         outcome++)
         if (outcome->status == ESTIMATE_ERROR) {
             struct error err;
             error_set(&err, "%s", outcome->message);
@@ -38,8 +39,8 @@ static void say_what_was_left_out(const struct manifest *manifest, struct outcom
 static void print_summary(const struct evaluation *evaluation)
 {
     const struct score *all = &evaluation->all;
-    printf("Model %lld answered %zu of %zu sound%s", (long long)evaluation->model_id, all->answered,
-           evaluation->outcomes.count, plural(evaluation->outcomes.count));
+    printf("Model %lld answered %zu of %zu sound%s", (long long)evaluation->model_id, all->answered, evaluation->count,
+           plural(evaluation->count));
     for (enum estimate_status status = ESTIMATE_SILENT; status <= ESTIMATE_ERROR; status++)
         if (evaluation->statuses[status])
             printf("; %s: %zu", estimate_status_name(status), evaluation->statuses[status]);
@@ -70,13 +71,12 @@ static enum status evaluate(const struct call *call, const struct model *model, 
 {
     const char *report = call_text(call, &report_option);
     struct error err;
-    struct outcomes outcomes;
     struct evaluation evaluation;
     if ((report && !guard_output(report, &page_kind, &err)) ||
-        !outcomes_find(&manifest->pool, model, manifest, call_channels(call), &console_progress, &outcomes, &err) ||
-        !evaluation_score(model, outcomes, call_number(call, &tolerance_option), &evaluation, &err))
+        !evaluation_make(model, manifest, call_channels(call), call_number(call, &tolerance_option), &console_progress,
+                         &evaluation, &err))
         return console_fail(&err);
-    say_what_was_left_out(manifest, outcomes);
+    say_what_was_left_out(manifest, &evaluation);
     const bool page_takes_output = report && strcmp(report, "-") == 0;
     if ((!page_takes_output && !print_result(call, &evaluation, &err)) ||
         (report && !evaluation_report_write(&evaluation, manifest->name, report, &err)))

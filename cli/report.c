@@ -12,11 +12,7 @@ bool report_store(const char *db_path, const char *page_path, struct error *err)
     struct model *model = store ? current_calibration_load(store, err) : NULL;
     const bool read = model && model_origin_read(store, model, &origin, err);
     store_close(store);
-    const bool written =
-        read && calibration_report_write(model,
-                                         &(struct report_source){db_path, origin.trained, origin.microphone,
-                                                                 origin.takes, origin.outdated, origin.sweeps_to_join},
-                                         page_path, err);
+    const bool written = read && calibration_report_write(model, db_path, &origin, page_path, err);
     model_destroy(model);
     return written;
 }

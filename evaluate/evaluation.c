@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* What a model says of each labelled sound in a manifest. */
+static const double USUAL_TOLERANCE_DEG = 5;
 
 struct evaluation_run {
     struct pool *pool;
@@ -73,38 +73,17 @@ static void judge_sound(struct evaluation_run *run, struct outcome *labels, size
         assign(&estimate.sources[i], estimate.cue, labels, count);
 }
 
-static void judge_all(struct evaluation_run *run, const struct outcomes *outcomes, const struct progress *progress)
+static void judge_all(struct evaluation_run *run, struct outcome *outcomes, size_t count,
+                      const struct progress *progress)
 {
-    struct outcome *items = outcomes->items;
-    qsort(items, outcomes->count, sizeof *items, by_sound);
-    for (size_t first = 0, end = 0; first < outcomes->count; first = end) {
-        while (end < outcomes->count && by_sound(&items[first], &items[end]) == 0)
+    qsort(outcomes, count, sizeof *outcomes, by_sound);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && by_sound(&outcomes[first], &outcomes[end]) == 0)
             end++;
-        judge_sound(run, items + first, end - first);
-        progress_report(progress, "Locating the sounds", end, outcomes->count);
+        judge_sound(run, outcomes + first, end - first);
+        progress_report(progress, "Locating the sounds", end, count);
     }
-    qsort(items, outcomes->count, sizeof *items, by_line);
-}
-
-bool outcomes_find(struct pool *pool, const struct model *model, const struct manifest *manifest, uint64_t channels,
-                   const struct progress *progress, struct outcomes *outcomes, struct error *err)
-{
-    *outcomes = (struct outcomes){.items = POOL_NEW(pool, struct outcome, manifest->count)};
-    if (!pool_ok(pool, err))
-        return false;
-    for (const struct manifest_row *row = manifest->rows; row < manifest->rows + manifest->count; row++)
-        if (!isnan(row->azimuth_deg))
-            outcomes->items[outcomes->count++].row = row;
-    if (!outcomes->count)
-        return error_set(err, "%s gives no sound an azimuth, so there is nothing to compare with", manifest->name);
-    struct evaluation_run run = {pool, locator_for_answers(model, channels, err), NULL};
-    run.excerpts = run.locator ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
-    const bool ready = run.excerpts != NULL;
-    if (ready)
-        judge_all(&run, outcomes, progress);
-    excerpts_destroy(run.excerpts);
-    pinna_locator_destroy(run.locator);
-    return ready && pool_ok(pool, err);
+    qsort(outcomes, count, sizeof *outcomes, by_line);
 }
 
 const char *outcome_name(const struct outcome *outcome, char room[OUTCOME_NAME_BYTES])
@@ -116,38 +95,11 @@ const char *outcome_name(const struct outcome *outcome, char room[OUTCOME_NAME_B
     return room;
 }
 
-static const double USUAL_TOLERANCE_DEG = 5;
-
-typedef double measure(const struct outcome *outcome);
-
-static double size_of_error(const struct outcome *outcome)
-{
-    return fabs(outcome->error_deg);
-}
-
-static double signed_error(const struct outcome *outcome)
-{
-    return outcome->error_deg;
-}
-
-static double sigma(const struct outcome *outcome)
-{
-    return outcome->sigma_deg;
-}
-
-static double fit(const struct outcome *outcome)
-{
-    return outcome->fit;
-}
-
-static double distance_error(const struct outcome *outcome)
-{
-    return outcome->row->distance_m > 0 ? fabs(outcome->distance_m - outcome->row->distance_m) : NAN;
-}
+enum measure { MEASURE_ERROR_SIZE, MEASURE_ERROR, MEASURE_SIGMA, MEASURE_DISTANCE_ERROR, MEASURE_FIT };
 
 /* The outcomes of one cue, or all, and room for a number from each. */
 struct selection {
-    struct outcomes outcomes;
+    const struct evaluation *evaluation;
     const char *cue;
     double *values;
 };
@@ -158,34 +110,39 @@ static bool is_selected(struct selection selection, const struct outcome *outcom
 }
 
 /* Of the values that are known; between two of them it interpolates, as NumPy and spreadsheets do. */
-static double quantile_of(struct selection selection, measure *value_of, double share)
+static double quantile_of(struct selection selection, enum measure measure, double share)
 {
     size_t count = 0;
-    for (const struct outcome *outcome = selection.outcomes.items;
-         outcome < selection.outcomes.items + selection.outcomes.count; outcome++)
-        if (is_selected(selection, outcome) && !isnan(value_of(outcome)))
-            selection.values[count++] = value_of(outcome);
+    for (size_t i = 0; i < selection.evaluation->count; i++) {
+        const struct outcome *outcome = &selection.evaluation->outcomes[i];
+        const double label_m = outcome->row->distance_m > 0 ? outcome->row->distance_m : NAN;
+        const double measures[] = {fabs(outcome->error_deg), outcome->error_deg, outcome->sigma_deg,
+                                   fabs(outcome->distance_m - label_m), outcome->fit};
+        if (is_selected(selection, outcome) && !isnan(measures[measure]))
+            selection.values[count++] = measures[measure];
+    }
     if (isnan(quantile(selection.values, count, share))) /* which sorts them */
         return NAN;
     const double place = share * (double)(count - 1), below = selection.values[(size_t)place];
     return below + (place - floor(place)) * (selection.values[(size_t)ceil(place)] - below);
 }
 
-static struct score score_of(struct selection selection, double tolerance_deg)
+static struct score score_of(struct selection selection)
 {
+    const struct evaluation *evaluation = selection.evaluation;
     struct score score = {selection.cue,
-                          .median_deg = quantile_of(selection, size_of_error, 0.5),
-                          .p90_deg = quantile_of(selection, size_of_error, 0.9),
-                          .bias_deg = quantile_of(selection, signed_error, 0.5),
-                          .sigma_deg = quantile_of(selection, sigma, 0.5),
-                          .distance_error_m = quantile_of(selection, distance_error, 0.5)};
+                          .median_deg = quantile_of(selection, MEASURE_ERROR_SIZE, 0.5),
+                          .p90_deg = quantile_of(selection, MEASURE_ERROR_SIZE, 0.9),
+                          .bias_deg = quantile_of(selection, MEASURE_ERROR, 0.5),
+                          .sigma_deg = quantile_of(selection, MEASURE_SIGMA, 0.5),
+                          .distance_error_m = quantile_of(selection, MEASURE_DISTANCE_ERROR, 0.5)};
     size_t covered = 0;
-    for (const struct outcome *outcome = selection.outcomes.items;
-         outcome < selection.outcomes.items + selection.outcomes.count; outcome++)
+    for (const struct outcome *outcome = evaluation->outcomes; outcome < evaluation->outcomes + evaluation->count;
+         outcome++)
         if (outcome->cue && is_selected(selection, outcome)) {
             score.answered++;
-            score.wrong += size_of_error(outcome) > tolerance_deg;
-            covered += size_of_error(outcome) <= 2 * outcome->sigma_deg;
+            score.wrong += fabs(outcome->error_deg) > evaluation->tolerance_deg;
+            covered += fabs(outcome->error_deg) <= 2 * outcome->sigma_deg;
         }
     score.within_2_sigma = score.answered ? (double)covered / (double)score.answered : NAN;
     return score;
@@ -194,7 +151,7 @@ static struct score score_of(struct selection selection, double tolerance_deg)
 static void rank_among_worst(struct evaluation *evaluation, const struct outcome *outcome)
 {
     for (size_t rank = 0; rank < evaluation->worst_count; rank++)
-        if (size_of_error(outcome) > size_of_error(evaluation->worst[rank])) {
+        if (fabs(outcome->error_deg) > fabs(evaluation->worst[rank]->error_deg)) {
             const struct outcome *displaced = evaluation->worst[rank];
             evaluation->worst[rank] = outcome;
             outcome = displaced;
@@ -203,29 +160,50 @@ static void rank_among_worst(struct evaluation *evaluation, const struct outcome
         evaluation->worst[evaluation->worst_count++] = outcome;
 }
 
-bool evaluation_score(const struct model *model, struct outcomes outcomes, double tolerance_deg,
-                      struct evaluation *evaluation, struct error *err)
+static void score_all(const struct model *model, struct evaluation *evaluation, double *values)
 {
-    double *values = NEW(double, outcomes.count, err);
-    if (!values)
-        return false;
-    if (isnan(tolerance_deg))
-        tolerance_deg = fmax(USUAL_TOLERANCE_DEG, model->calibration.header->step_deg);
-    const struct selection all = {outcomes, NULL, values};
-    *evaluation = (struct evaluation){outcomes, model->id, tolerance_deg, .fit = quantile_of(all, fit, 0.5),
-                                      .all = score_of(all, tolerance_deg)};
+    const struct selection all = {evaluation, NULL, values};
+    evaluation->fit = quantile_of(all, MEASURE_FIT, 0.5);
+    evaluation->all = score_of(all);
     for (size_t i = 0; i < model->cue_count; i++) {
-        const struct score score = score_of((struct selection){outcomes, model->cues[i].name, values}, tolerance_deg);
+        const struct score score = score_of((struct selection){evaluation, model->cues[i].name, values});
         if (score.answered)
             evaluation->cues[evaluation->cue_count++] = score;
     }
-    for (const struct outcome *outcome = outcomes.items; outcome < outcomes.items + outcomes.count; outcome++) {
+    for (const struct outcome *outcome = evaluation->outcomes; outcome < evaluation->outcomes + evaluation->count;
+         outcome++) {
         evaluation->statuses[outcome->status]++;
         if (outcome->cue)
             rank_among_worst(evaluation, outcome);
     }
-    free(values);
-    return true;
+}
+
+bool evaluation_make(const struct model *model, struct manifest *manifest, uint64_t channels, double tolerance_deg,
+                     const struct progress *progress, struct evaluation *evaluation, struct error *err)
+{
+    struct pool *pool = &manifest->pool;
+    if (isnan(tolerance_deg))
+        tolerance_deg = fmax(USUAL_TOLERANCE_DEG, model->calibration.header->step_deg);
+    *evaluation =
+        (struct evaluation){POOL_NEW(pool, struct outcome, manifest->count), .model_id = model->id, tolerance_deg};
+    double *values = POOL_NEW(pool, double, manifest->count);
+    if (!pool_ok(pool, err))
+        return false;
+    for (const struct manifest_row *row = manifest->rows; row < manifest->rows + manifest->count; row++)
+        if (!isnan(row->azimuth_deg))
+            evaluation->outcomes[evaluation->count++].row = row;
+    if (!evaluation->count)
+        return error_set(err, "%s gives no sound an azimuth, so there is nothing to compare with", manifest->name);
+    struct evaluation_run run = {pool, locator_for_answers(model, channels, err), NULL};
+    run.excerpts = run.locator ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
+    const bool ready = run.excerpts != NULL;
+    if (ready) {
+        judge_all(&run, evaluation->outcomes, evaluation->count, progress);
+        score_all(model, evaluation, values);
+    }
+    excerpts_destroy(run.excerpts);
+    pinna_locator_destroy(run.locator);
+    return ready && pool_ok(pool, err);
 }
 
 /* To a thousandth. Adding zero turns -0 into 0. */
@@ -274,8 +252,8 @@ static bool add_lists(cJSON *object, const struct evaluation *evaluation)
     }
     for (size_t i = 0; added && i < evaluation->worst_count; i++)
         added = add_outcome(worst, evaluation->worst[i]);
-    for (size_t i = 0; added && i < evaluation->outcomes.count; i++)
-        added = add_outcome(files, &evaluation->outcomes.items[i]);
+    for (size_t i = 0; added && i < evaluation->count; i++)
+        added = add_outcome(files, &evaluation->outcomes[i]);
     return added;
 }
 
@@ -283,8 +261,7 @@ cJSON *evaluation_to_json(const struct evaluation *evaluation)
 {
     cJSON *object = cJSON_CreateObject();
     bool added = add_number(object, "model", (double)evaluation->model_id) &&
-                 add_number(object, "sounds", (double)evaluation->outcomes.count) &&
-                 add_score(object, &evaluation->all);
+                 add_number(object, "sounds", (double)evaluation->count) && add_score(object, &evaluation->all);
     cJSON *unanswered = cJSON_AddObjectToObject(object, "unanswered");
     for (enum estimate_status status = ESTIMATE_SILENT; added && status <= ESTIMATE_ERROR; status++)
         added = add_number(unanswered, estimate_status_name(status), (double)evaluation->statuses[status]);

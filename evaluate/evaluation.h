@@ -17,16 +17,6 @@ struct outcome {
     const char *message; /* what is wrong with the sound, or NULL */
 };
 
-struct outcomes {
-    struct outcome *items; /* in the manifest's order */
-    size_t count;
-};
-
-/* Locates every row that has an azimuth; the manifest's clouds must have been formed. Rows that name the same sound
- * label several sources in it. A sound that cannot be read has the status of an error, and fails nothing. */
-bool outcomes_find(struct pool *pool, const struct model *model, const struct manifest *manifest, uint64_t channels,
-                   const struct progress *progress, struct outcomes *outcomes, struct error *err);
-
 /* The file, and for a slice its start. Returns room. */
 enum { OUTCOME_NAME_BYTES = 320 };
 const char *outcome_name(const struct outcome *outcome, char room[OUTCOME_NAME_BYTES]);
@@ -44,7 +34,8 @@ struct score {
 };
 
 struct evaluation {
-    struct outcomes outcomes;
+    struct outcome *outcomes; /* in the manifest's order */
+    size_t count;
     int64_t model_id;
     double tolerance_deg; /* an answer that is further off is wrong */
     size_t statuses[ESTIMATE_ERROR + 1];
@@ -55,9 +46,11 @@ struct evaluation {
     size_t worst_count;
 };
 
-/* A tolerance of NaN means 5 degrees, or the calibration's step if that is more. */
-bool evaluation_score(const struct model *model, struct outcomes outcomes, double tolerance_deg,
-                      struct evaluation *evaluation, struct error *err);
+/* Locates and scores every row that has an azimuth, with memory from the manifest's pool; its clouds must have been
+ * formed. Rows that name the same sound label several sources in it. A sound that cannot be read has the status of an
+ * error, and fails nothing. A tolerance of NaN means 5 degrees, or the calibration's step if that is more. */
+bool evaluation_make(const struct model *model, struct manifest *manifest, uint64_t channels, double tolerance_deg,
+                     const struct progress *progress, struct evaluation *evaluation, struct error *err);
 
 /* The object that `pinna evaluate --json` prints. NULL if out of memory. */
 cJSON *evaluation_to_json(const struct evaluation *evaluation);

@@ -34,7 +34,7 @@ lint-layers:
 	@$(call may_include,plugin,core)
 	@$(call may_include,library,core)
 	@$(call may_include,suppress,sound|file|core)
-	@$(call may_include,report,evaluate|locate|suppress|file|core)
+	@$(call may_include,report,evaluate|locate|suppress|db|file|core)
 
 # One word names one thing: no two structs of the program share a name.
 lint-names:

@@ -9,30 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { DISTANCE_STEPS = 360, NO_ROW = CALIBRATION_MOST_TABLE_ROWS };
-
-enum { WEAKEST = 5 };
-
-/* The cues that have more to show than their row in the table. */
-static const struct section {
-    const char *cue;
-    void (*write)(struct page *page, const struct model *model);
-} SECTIONS[] = {{"array", array_report_section}, {"echo", echo_report_section}, {NULL, NULL}};
-
-/* The model's clouds as columns of numbers. */
-struct calibration_plots {
-    const struct calibration *calibration;
-    size_t count, pivots;
-    struct axis azimuth;
-    const char **names;
-    float *azimuths_deg;   /* on that axis */
-    float *first, *second; /* diffusion coordinates */
-    float *pivots_first;   /* NaN unless the cloud is a pivot */
-    float *take_errors_deg, *cloud_errors_deg;
-    float *unanswered; /* a height above all errors, or NaN if the cloud's takes were answered */
-    struct series gaps;
-    struct matrix distances; /* at even steps of azimuth */
-};
+enum { DISTANCE_STEPS = 360, NO_ROW = CALIBRATION_MOST_TABLE_ROWS, WEAKEST = 5 };
 
 /* An arc is drawn in one piece, even where it crosses the end of the labels' range. A circle with a hole is no arc. */
 static struct axis azimuth_axis(const struct calibration *calibration)
@@ -72,231 +49,198 @@ static size_t nearest_table_row(const struct calibration *calibration, double az
     return nearest;
 }
 
-static void spread_distances(const struct calibration_plots *plots)
+static double azimuth_on(const struct axis *axis, const struct calibration_cloud *cloud)
 {
-    size_t rows[DISTANCE_STEPS];
-    const double step_deg = (plots->azimuth.high - plots->azimuth.low) / DISTANCE_STEPS;
-    for (size_t i = 0; i < DISTANCE_STEPS; i++)
-        rows[i] = nearest_table_row(plots->calibration, plots->azimuth.low + ((double)i + 0.25) * step_deg);
-    for (size_t i = 0; i < plots->distances.rows; i++)
-        for (size_t j = 0; j < DISTANCE_STEPS; j++)
-            matrix_row(plots->distances, i)[j] = rows[i] == NO_ROW || rows[j] == NO_ROW
-                                                     ? NAN
-                                                     : matrix_row(plots->calibration->distance_table, rows[i])[rows[j]];
+    return angle_from(axis->low, cloud->azimuth_deg);
 }
 
-static void fill_columns(struct calibration_plots *plots)
+static size_t count_pivots(const struct calibration *calibration)
 {
-    float largest_deg = 0.01F;
-    for (size_t i = 0; i < plots->count; i++) {
-        const struct calibration_cloud *cloud = &plots->calibration->clouds[i];
-        plots->names[i] = calibration_text(plots->calibration, cloud->name);
-        plots->azimuths_deg[i] = (float)angle_from(plots->azimuth.low, cloud->azimuth_deg);
-        plots->first[i] = cloud->coordinates[0];
-        plots->second[i] = cloud->coordinates[1];
-        plots->pivots += !isnan(cloud->label_deg);
-        plots->pivots_first[i] = isnan(cloud->label_deg) ? NAN : cloud->coordinates[0];
-        plots->take_errors_deg[i] = cloud->take_error_deg;
-        plots->cloud_errors_deg[i] = cloud->cloud_error_deg;
-        largest_deg = fmaxf(largest_deg, isfinite(cloud->take_error_deg) ? cloud->take_error_deg : 0);
-        largest_deg = fmaxf(largest_deg, isfinite(cloud->cloud_error_deg) ? cloud->cloud_error_deg : 0);
-    }
-    for (size_t i = 0; i < plots->count; i++)
-        plots->unanswered[i] =
-            isinf(calibration_cloud_error_deg(&plots->calibration->clouds[i])) ? 1.15F * largest_deg : NAN;
+    size_t pivots = 0;
+    for (size_t i = 0; i < calibration->header->sizes.clouds; i++)
+        pivots += !isnan(calibration->clouds[i].label_deg);
+    return pivots;
 }
 
 /* Each is given twice, since it may lie across the axis's ends. */
-static struct series shade_gaps(const struct calibration_plots *plots, float *ends_deg)
+static struct series shade_gaps(const struct calibration *calibration)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < plots->count - verdict_is_arc(plots->calibration); i++)
-        for (int turn_deg = 0; turn_deg <= 360 && coverage_gap_kind(plots->calibration, i) != GAP_USUAL;
-             turn_deg += 360) {
-            ends_deg[count++] = plots->azimuths_deg[i] - (float)turn_deg;
-            ends_deg[count++] =
-                plots->azimuths_deg[i] - (float)turn_deg + (float)coverage_gap_deg(plots->calibration, i);
+    const struct axis azimuth = azimuth_axis(calibration);
+    struct series gaps = {MARK_BANDS, COLOUR_ORANGE, .key = "not covered"};
+    for (size_t i = 0; i < calibration->header->sizes.clouds - verdict_is_arc(calibration); i++)
+        for (int turn_deg = 0; turn_deg <= 360 && coverage_gap_kind(calibration, i) != GAP_USUAL; turn_deg += 360) {
+            const double from_deg = azimuth_on(&azimuth, &calibration->clouds[i]) - turn_deg;
+            series_add(&gaps, from_deg, NAN, NULL);
+            series_add(&gaps, from_deg + coverage_gap_deg(calibration, i), NAN, NULL);
         }
-    return (struct series){MARK_BANDS, COLOUR_ORANGE, count, ends_deg, .key = "not covered"};
+    return gaps;
 }
 
-static bool prepare_plots(struct pool *pool, const struct calibration *calibration, struct calibration_plots *plots,
-                          struct error *err)
+static void draw_map(struct page *page, const struct calibration *calibration)
 {
+    const struct axis azimuth = azimuth_axis(calibration);
     const size_t count = calibration->header->sizes.clouds;
-    *plots = (struct calibration_plots){
-        .calibration = calibration,
-        .count = count,
-        .azimuth = azimuth_axis(calibration),
-        .names = POOL_NEW(pool, const char *, count),
-        .distances = matrix_new(pool, calibration->distance_table.rows ? DISTANCE_STEPS : 0, DISTANCE_STEPS),
-    };
-    float **columns[] = {&plots->azimuths_deg, &plots->first,           &plots->second,
-                         &plots->pivots_first, &plots->take_errors_deg, &plots->cloud_errors_deg,
-                         &plots->unanswered};
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        *columns[i] = POOL_NEW(pool, float, count);
-    float *gap_ends_deg = POOL_NEW(pool, float, 4 * count);
-    if (!pool_ok(pool, err))
-        return false;
-    fill_columns(plots);
-    plots->gaps = shade_gaps(plots, gap_ends_deg);
-    spread_distances(plots);
-    return true;
-}
-
-static void draw_map(struct page *page, const struct calibration_plots *plots)
-{
-    const bool closed = plots->calibration->header->closed;
-    const size_t ringed =
-        plots->pivots < plots->count ? plots->count : 0; /* rings on all would only hide the colours */
-    const struct series map[] = {
-        {MARK_DOTS, COLOUR_BLUE, plots->count, plots->first, plots->second, plots->azimuths_deg, plots->names,
-         ringed ? NULL : "every cloud is a pivot"},
-        {MARK_RINGS, COLOUR_INK, ringed, plots->pivots_first, plots->second, .names = plots->names, .key = "pivot"},
-    };
-    plot_draw(page, &(struct plot){"Embedding",
-                                   "Each dot is a cloud, placed by its first two diffusion coordinates. A full circle "
-                                   "gives a ring and an arc a bow; gaps show where the sweep is thin.",
-                                   .same_scale = true, .x = {.label = "first coordinate"},
-                                   .y = {.label = "second coordinate"}, .shade = plots->azimuth,
-                                   .palette = plots->azimuth.wraps ? PALETTE_RAMP : PALETTE_WHEEL, .series = map,
-                                   .series_count = COUNT_OF(map)});
-
-    const struct series along[] = {
-        {MARK_DOTS, COLOUR_GREY, plots->count, plots->azimuths_deg, plots->second, .names = plots->names,
-         .key = "second"},
-        {MARK_DOTS, COLOUR_BLUE, plots->count, plots->azimuths_deg, plots->first, .names = plots->names,
-         .key = "first"},
-        {MARK_RINGS, COLOUR_INK, ringed, plots->azimuths_deg, plots->pivots_first, .names = plots->names,
-         .key = "pivot"},
-        plots->gaps,
-    };
-    plot_draw(page,
-              &(struct plot){
-                  "Coordinate against azimuth",
-                  closed ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
-                         : "From one end of the sweep to the other, the first coordinate only rises or only falls.",
-                  .x = plots->azimuth, .y = {.label = "coordinate"}, .series = along, .series_count = COUNT_OF(along)});
-}
-
-static void draw_errors(struct page *page, const struct calibration_plots *plots)
-{
-    const float *x = plots->azimuths_deg;
-    const struct series errors[] = {
-        {MARK_BARS, COLOUR_GREY, plots->count, x, plots->cloud_errors_deg, .names = plots->names,
-         .key = "its whole cloud left out"},
-        {MARK_DOTS, COLOUR_BLUE, plots->count, x, plots->take_errors_deg, .names = plots->names,
-         .key = "only the take left out"},
-        {MARK_RINGS, COLOUR_RED, plots->count, x, plots->unanswered, .names = plots->names, .key = "no answer"},
-        plots->gaps,
-    };
-    plot_draw(page,
-              &(struct plot){"Cross-validated error",
-                             "One take of each cloud, located by a model that was made without it. Leaving out its "
-                             "whole cloud doubles the step, so that errors in use mostly lie between the two.",
-                             .wide = true, .x = plots->azimuth, .y = {"error", .kind = AXIS_DEGREES}, .series = errors,
-                             .series_count = COUNT_OF(errors)});
-}
-
-static void draw_distances(struct page *page, const struct calibration_plots *plots)
-{
-    /* The diagonal's zeros would take most of the colours. */
-    struct axis shade = {"Mahalanobis distance", .low = INFINITY};
-    const struct matrix table = plots->calibration->distance_table;
-    for (size_t row = 0; row < table.rows; row++)
-        for (size_t col = 0; col < row; col++) {
-            shade.low = fmin(shade.low, matrix_row(table, row)[col]);
-            shade.high = fmax(shade.high, matrix_row(table, row)[col]);
+    const bool all_pivots = count_pivots(calibration) == count; /* rings on all would only hide the colours */
+    struct plot map = {"Embedding",
+                       "Each dot is a cloud, placed by its first two diffusion coordinates. A full circle gives a ring "
+                       "and an arc a bow; gaps show where the sweep is thin.",
+                       .same_scale = true,
+                       .x = {.label = "first coordinate"},
+                       .y = {.label = "second coordinate"},
+                       .shade = azimuth,
+                       .palette = azimuth.wraps ? PALETTE_RAMP : PALETTE_WHEEL,
+                       .series = {{MARK_DOTS, COLOUR_BLUE, .key = all_pivots ? "every cloud is a pivot" : NULL},
+                                  {MARK_RINGS, COLOUR_INK, .key = "pivot"}}};
+    struct plot along = {"Coordinate against azimuth",
+                         calibration->header->closed
+                             ? "Round a circle, the two coordinates are waves a quarter of a turn apart."
+                             : "From one end of the sweep to the other, the first coordinate only rises or only falls.",
+                         .x = azimuth, .y = {.label = "coordinate"},
+                         .series = {{MARK_DOTS, COLOUR_GREY, .key = "second"},
+                                    {MARK_DOTS, COLOUR_BLUE, .key = "first"},
+                                    {MARK_RINGS, COLOUR_INK, .key = "pivot"},
+                                    shade_gaps(calibration)}};
+    for (const struct calibration_cloud *cloud = calibration->clouds; cloud < calibration->clouds + count; cloud++) {
+        const char *name = calibration_text(calibration, cloud->name);
+        const double azimuth_deg = azimuth_on(&azimuth, cloud), first = cloud->coordinates[0],
+                     second = cloud->coordinates[1];
+        series_add_shaded(&map.series[0], first, second, azimuth_deg, name);
+        series_add(&along.series[0], azimuth_deg, second, name);
+        series_add(&along.series[1], azimuth_deg, first, name);
+        if (!all_pivots && !isnan(cloud->label_deg)) {
+            series_add(&map.series[1], first, second, name);
+            series_add(&along.series[2], azimuth_deg, first, name);
         }
-    plot_draw(page,
-              &(struct plot){"Distances between clouds",
-                             "Takes from one place are about 1 apart. A dark line off the diagonal marks directions "
-                             "that sound alike, and a bright cross a cloud that is unlike all others.",
-                             .x = plots->azimuth, .y = plots->azimuth, .shade = shade, .heat = plots->distances});
+    }
+    plot_draw(page, &map);
+    plot_draw(page, &along);
 }
 
-static void draw_look_alikes(struct page *page, const struct calibration_plots *plots)
+static void draw_errors(struct page *page, const struct calibration *calibration)
+{
+    const struct calibration_cloud *clouds = calibration->clouds, *end = clouds + calibration->header->sizes.clouds;
+    struct plot plot = {"Cross-validated error",
+                        "One take of each cloud, located by a model that was made without it. Leaving out its whole "
+                        "cloud doubles the step, so that errors in use mostly lie between the two.",
+                        .wide = true,
+                        .x = azimuth_axis(calibration),
+                        .y = {"error", .kind = AXIS_DEGREES},
+                        .series = {{MARK_BARS, COLOUR_GREY, .key = "its whole cloud left out"},
+                                   {MARK_DOTS, COLOUR_BLUE, .key = "only the take left out"},
+                                   {MARK_RINGS, COLOUR_RED, .key = "no answer"},
+                                   shade_gaps(calibration)}};
+    float largest_deg = 0.01F;
+    for (const struct calibration_cloud *cloud = clouds; cloud < end; cloud++) {
+        largest_deg = fmaxf(largest_deg, isfinite(cloud->take_error_deg) ? cloud->take_error_deg : 0);
+        largest_deg = fmaxf(largest_deg, isfinite(cloud->cloud_error_deg) ? cloud->cloud_error_deg : 0);
+    }
+    for (const struct calibration_cloud *cloud = clouds; cloud < end; cloud++) {
+        const char *name = calibration_text(calibration, cloud->name);
+        series_add(&plot.series[0], azimuth_on(&plot.x, cloud), cloud->cloud_error_deg, name);
+        series_add(&plot.series[1], azimuth_on(&plot.x, cloud), cloud->take_error_deg, name);
+        if (isinf(calibration_cloud_error_deg(cloud)))
+            series_add(&plot.series[2], azimuth_on(&plot.x, cloud), 1.15F * largest_deg, name);
+    }
+    plot_draw(page, &plot);
+}
+
+static void draw_distances(struct page *page, const struct calibration *calibration)
+{
+    const struct matrix table = calibration->distance_table;
+    const struct axis azimuth = azimuth_axis(calibration);
+    struct plot plot = {"Distances between clouds",
+                        "Takes from one place are about 1 apart. A dark line off the diagonal marks directions that "
+                        "sound alike, and a bright cross a cloud that is unlike all others.",
+                        .x = azimuth,
+                        .y = azimuth,
+                        .shade = {"Mahalanobis distance", .low = INFINITY},
+                        .heat = matrix_new(&page->pool, DISTANCE_STEPS, DISTANCE_STEPS)};
+    if (page->pool.failed)
+        return;
+    for (size_t row = 0; row < table.rows; row++)
+        for (size_t col = 0; col < row; col++) { /* the diagonal's zeros would take most of the colours */
+            plot.shade.low = fmin(plot.shade.low, matrix_row(table, row)[col]);
+            plot.shade.high = fmax(plot.shade.high, matrix_row(table, row)[col]);
+        }
+    size_t rows[DISTANCE_STEPS];
+    const double step_deg = (azimuth.high - azimuth.low) / DISTANCE_STEPS;
+    for (size_t i = 0; i < DISTANCE_STEPS; i++)
+        rows[i] = nearest_table_row(calibration, azimuth.low + ((double)i + 0.25) * step_deg);
+    for (size_t i = 0; i < DISTANCE_STEPS; i++)
+        for (size_t j = 0; j < DISTANCE_STEPS; j++)
+            matrix_row(plot.heat, i)[j] =
+                rows[i] == NO_ROW || rows[j] == NO_ROW ? NAN : matrix_row(table, rows[i])[rows[j]];
+    plot_draw(page, &plot);
+}
+
+static void draw_look_alikes(struct page *page, const struct calibration *calibration)
 {
     enum { NEARBY_ROWS = 3 };
-    const struct matrix table = plots->calibration->distance_table;
-    const bool closed = plots->calibration->header->closed;
-    float azimuths_deg[CALIBRATION_MOST_TABLE_ROWS], nearby[CALIBRATION_MOST_TABLE_ROWS],
-        elsewhere[CALIBRATION_MOST_TABLE_ROWS];
+    const struct calibration_header *header = calibration->header;
+    const struct matrix table = calibration->distance_table;
+    struct plot plot = {
+        "Most alike cloud",
+        "Mirror images in a symmetric room come close. Where clouds from elsewhere lie well below the "
+        "nearby ones, a noisy recording is likelier to be ambiguous.",
+        .x = azimuth_axis(calibration), .y = {.label = "Mahalanobis distance"},
+        .series = {{MARK_DOTS, COLOUR_ORANGE, .key = "elsewhere"}, {MARK_DOTS, COLOUR_BLUE, .key = "nearby"}}};
     for (size_t row = 0; row < table.rows; row++) {
-        azimuths_deg[row] = plots->azimuths_deg[row * plots->count / table.rows];
-        nearby[row] = elsewhere[row] = INFINITY;
+        float nearby = INFINITY, elsewhere = INFINITY;
         for (size_t col = 0; col < table.rows; col++) {
             const size_t apart = MAX(row, col) - MIN(row, col);
-            float *least = apart <= NEARBY_ROWS || (closed && table.rows - apart <= NEARBY_ROWS) ? nearby : elsewhere;
-            least[row] = fminf(least[row], apart ? matrix_row(table, row)[col] : INFINITY);
+            float *least =
+                apart <= NEARBY_ROWS || (header->closed && table.rows - apart <= NEARBY_ROWS) ? &nearby : &elsewhere;
+            *least = fminf(*least, apart ? matrix_row(table, row)[col] : INFINITY);
         }
+        const double azimuth_deg = azimuth_on(&plot.x, &calibration->clouds[row * header->sizes.clouds / table.rows]);
+        series_add(&plot.series[0], azimuth_deg, elsewhere, NULL);
+        series_add(&plot.series[1], azimuth_deg, nearby, NULL);
     }
-    const struct series series[] = {
-        {MARK_DOTS, COLOUR_ORANGE, table.rows, azimuths_deg, elsewhere, .key = "elsewhere"},
-        {MARK_DOTS, COLOUR_BLUE, table.rows, azimuths_deg, nearby, .key = "nearby"},
-    };
-    plot_draw(page, &(struct plot){"Most alike cloud",
-                                   "Mirror images in a symmetric room come close. Where clouds from elsewhere lie well "
-                                   "below the nearby ones, a noisy recording is likelier to be ambiguous.",
-                                   .x = plots->azimuth, .y = {.label = "Mahalanobis distance"}, .series = series,
-                                   .series_count = COUNT_OF(series)});
+    plot_draw(page, &plot);
 }
 
-static void draw_eigenvalues(struct page *page, const struct calibration *calibration)
+static void draw_eigenvalues(struct page *page, const struct calibration_header *header)
 {
-    float order[MAP_COORDINATES], below_one[MAP_COORDINATES];
-    const size_t count = MIN(MAP_COORDINATES, calibration->header->sizes.clouds - 1);
-    for (size_t j = 0; j < count; j++) {
-        order[j] = (float)j + 1;
-        below_one[j] = (float)(1 - calibration->header->eigenvalues[j]);
-    }
-    const struct series bars = {MARK_BARS, COLOUR_BLUE, count, order, .y = below_one};
-    plot_draw(page,
-              &(struct plot){"Eigenvalues",
-                             "How far each lies below 1. Those of a full circle come in equal pairs, and those of an "
-                             "arc grow as 1, 4, 9 and so on.",
-                             .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6},
-                             .y = {.label = "1 − eigenvalue"}, .series = &bars, .series_count = 1});
+    const size_t count = MIN(MAP_COORDINATES, header->sizes.clouds - 1);
+    struct plot plot = {"Eigenvalues",
+                        "How far each lies below 1. Those of a full circle come in equal pairs, and those of an arc "
+                        "grow as 1, 4, 9 and so on.",
+                        .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6},
+                        .y = {.label = "1 − eigenvalue"}, .series = {{MARK_BARS, .colour = COLOUR_BLUE}}};
+    for (size_t j = 0; j < count; j++)
+        series_add(&plot.series[0], (double)j + 1, 1 - header->eigenvalues[j], NULL);
+    plot_draw(page, &plot);
 }
 
-static void draw_scale(struct page *page, const struct calibration *calibration)
+static void draw_scale(struct page *page, const struct scale_curve *curve)
 {
-    const struct scale_curve *curve = &calibration->header->scale_curve;
-    float scales[SCALE_CURVE_POINTS], sums[SCALE_CURVE_POINTS];
-    for (size_t i = 0; i < SCALE_CURVE_POINTS; i++) {
-        scales[i] = expf(curve->log_scale[i]);
-        sums[i] = expf(curve->log_sum[i]);
-    }
-    const float chosen = (float)curve->scale;
-    const struct series series[] = {
-        {MARK_LINE, COLOUR_BLUE, SCALE_CURVE_POINTS, scales, .y = sums},
-        {MARK_UPRIGHTS, COLOUR_RED, 1, &chosen, .key = "chosen scale"},
-    };
-    plot_draw(page,
-              &(struct plot){"Log-sum curve",
-                             "On the left each cloud is alone; on the right all its neighbours weigh the same. The "
-                             "kernel's scale should lie on the slope between.",
-                             .x = {"kernel scale", .kind = AXIS_LOG}, .y = {"sum of all weights", .kind = AXIS_LOG},
-                             .series = series, .series_count = COUNT_OF(series)});
+    struct plot plot = {
+        "Log-sum curve",
+        "On the left each cloud is alone; on the right all its neighbours weigh the same. The kernel's "
+        "scale should lie on the slope between.",
+        .x = {"kernel scale", .kind = AXIS_LOG}, .y = {"sum of all weights", .kind = AXIS_LOG},
+        .series = {{MARK_LINE, .colour = COLOUR_BLUE}, {MARK_UPRIGHTS, COLOUR_RED, .key = "chosen scale"}}};
+    for (size_t i = 0; i < SCALE_CURVE_POINTS; i++)
+        series_add(&plot.series[0], expf(curve->log_scale[i]), expf(curve->log_sum[i]), NULL);
+    series_add(&plot.series[1], curve->scale, NAN, NULL);
+    plot_draw(page, &plot);
 }
 
-static void write_facts(struct page *page, const struct calibration_plots *plots, size_t takes)
+static void write_facts(struct page *page, const struct calibration *calibration, size_t takes)
 {
-    const struct calibration *calibration = plots->calibration;
     const struct calibration_header *header = calibration->header;
     const struct cue_trials *trials = calibration_trials(calibration);
     double covered_deg = 0;
-    for (size_t i = 0; i < plots->count; i++)
+    for (size_t i = 0; i < header->sizes.clouds; i++)
         covered_deg += coverage_gap_kind(calibration, i) == GAP_USUAL ? coverage_gap_deg(calibration, i) : 0;
     page_fact(page, "covered", "%.0f°", covered_deg);
     if (!header->closed)
         page_fact(page, "arc", "%.0f° to %.0f°", calibration->clouds[0].azimuth_deg,
-                  calibration->clouds[plots->count - 1].azimuth_deg);
+                  calibration->clouds[header->sizes.clouds - 1].azimuth_deg);
     page_fact(page, "step", "%.3g°", header->step_deg);
     page_fact(page, "takes", "%zu", takes);
-    page_fact(page, "clouds", "%zu", plots->count);
-    page_fact(page, "pivots", "%zu", plots->pivots);
+    page_fact(page, "clouds", "%u", header->sizes.clouds);
+    page_fact(page, "pivots", "%zu", count_pivots(calibration));
     if (trials->clouds_left_out.asked)
         page_fact(page, "answered at a left-out angle", "%.0f%%",
                   100. * trials->clouds_left_out.answered / trials->clouds_left_out.asked);
@@ -319,19 +263,18 @@ static void write_cues(struct page *page, const struct model *model)
                        model->calibration.header->circles);
 }
 
-static void write_map(struct page *page, const struct calibration_plots *plots)
+static void write_map(struct page *page, const struct calibration *calibration)
 {
-    const uint32_t links = plots->calibration->header->labelled_links;
+    const uint32_t links = calibration->header->labelled_links;
     page_heading(page, "The map");
     if (links == 0)
         page_paragraph(page, "The map was made from the recordings alone. The labels only name its places.");
     else
-        page_paragraph(
-            page,
-            "Labels joined %u of the links between the %zu clouds, which their sound did not. So far as they "
-            "did, the map does not confirm them.",
-            links, plots->count);
-    draw_map(page, plots);
+        page_paragraph(page,
+                       "Labels joined %u of the links between the %u clouds, which their sound did not. So far as they "
+                       "did, the map does not confirm them.",
+                       links, calibration->header->sizes.clouds);
+    draw_map(page, calibration);
 }
 
 static void write_error_cell(struct page *page, double error_deg)
@@ -348,7 +291,6 @@ static void write_weakest(struct page *page, const struct calibration *calibrati
     page_table_begin(page,
                      (const char *[]){"Weakest cloud", "Azimuth", "Takes", "Take left out", "Cloud left out", NULL});
     for (size_t i = 0, count = calibration_weakest_clouds(calibration, weakest, WEAKEST); i < count; i++) {
-        page_table_row(page);
         page_table_name(page, calibration_text(calibration, weakest[i]->name));
         page_table_cell(page, "%.1f°", weakest[i]->azimuth_deg);
         page_table_cell(page, "%u", weakest[i]->takes);
@@ -366,62 +308,55 @@ static void write_suspects(struct page *page, const struct calibration *calibrat
         return;
     }
     page_table_begin(page, (const char *[]){"Finding", NULL});
-    for (size_t i = 0; i < calibration->header->sizes.suspects; i++) {
-        page_table_row(page);
+    for (size_t i = 0; i < calibration->header->sizes.suspects; i++)
         page_table_name(page, calibration_text(calibration, calibration->suspects[i].sentence));
-    }
     page_table_end(page);
 }
 
-static void write_body(struct page *page, const struct model *model, const struct report_source *source,
-                       const struct calibration_plots *plots)
+static void write_body(struct page *page, const struct model *model, const struct model_origin *origin)
 {
     const struct calibration *calibration = &model->calibration;
-    if (source->outdated) {
+    if (origin->outdated) {
         page_verdict_begin(page, TONE_DOUBTFUL, "The takes have changed since this model was trained");
         page_paragraph(page, "This page is about the model as it was. Run 'pinna train' to bring it up to date.");
         page_verdict_end(page);
     }
-    verdict_write(page, model, source->sweeps_to_join);
-    write_facts(page, plots, source->takes);
+    verdict_write(page, model, origin->sweeps_to_join);
+    write_facts(page, calibration, origin->takes);
     write_cues(page, model);
-    write_map(page, plots);
+    write_map(page, calibration);
     if (calibration_headline(calibration)->asked) {
         page_heading(page, "Accuracy");
         page_paragraph(page, "These are the errors of the %s cue.", model->cues[calibration->header->leading_cue].name);
-        draw_errors(page, plots);
+        draw_errors(page, calibration);
         write_weakest(page, calibration);
     }
-    for (const struct section *section = SECTIONS; section->cue; section++)
-        if (model_part(model, section->cue).size)
-            section->write(page, model);
+    if (model_part(model, "array").size)
+        array_report_section(page, model);
+    echo_report_section(page, model);
     page_heading(page, "Behind the map");
     if (calibration->distance_table.rows) {
-        draw_distances(page, plots);
-        draw_look_alikes(page, plots);
+        draw_distances(page, calibration);
+        draw_look_alikes(page, calibration);
     }
-    draw_eigenvalues(page, calibration);
+    draw_eigenvalues(page, calibration->header);
     if (calibration->header->circles)
-        draw_scale(page, calibration);
+        draw_scale(page, &calibration->header->scale_curve);
     write_suspects(page, calibration);
 }
 
-bool calibration_report_write(const struct model *model, const struct report_source *source, const char *path,
-                              struct error *err)
+bool calibration_report_write(const struct model *model, const char *store_path, const struct model_origin *origin,
+                              const char *path, struct error *err)
 {
     if (!calibration_has_degrees(&model->calibration))
         return error_set(err, CALIBRATION_WITHOUT_DEGREES ", and nothing to report on; 'pinna export --map' writes it");
     char subtitle[NAME_MAX + 400];
     snprintf(subtitle, sizeof subtitle, "Model %" PRId64 " of %s, trained on %s UTC%s%s", model->id,
-             basename(source->store_path), source->trained, *source->microphone ? " for the microphone " : "",
-             source->microphone);
-    struct pool pool = {0};
-    struct calibration_plots plots;
+             basename(store_path), origin->trained, *origin->microphone ? " for the microphone " : "",
+             origin->microphone);
     struct page page;
-    const bool begun = prepare_plots(&pool, &model->calibration, &plots, err) &&
-                       page_begin(&page, path, "Calibration report", subtitle, err);
-    if (begun)
-        write_body(&page, model, source, &plots);
-    pool_release(&pool);
-    return begun && page_finish(&page, err);
+    if (!page_begin(&page, path, "Calibration report", subtitle, err))
+        return false;
+    write_body(&page, model, origin);
+    return page_finish(&page, err);
 }

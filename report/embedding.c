@@ -5,58 +5,31 @@
 
 #include <math.h>
 
-enum { SHOWN_COORDINATES = 4, MOST_NAMED = 2000, NAME_BYTES = 24 };
+enum { MOST_NAMED = 2000, NAME_BYTES = 24, MOST_BARS = 30 };
 
-/* The first coordinates of some points, a column each. */
-struct dots {
-    size_t count;
-    float *coordinate[SHOWN_COORDINATES];
+static const char *const LABELS[] = {"first (psi1)", "second (psi2)", "third (psi3)", "fourth (psi4)"};
+
+/* Where a point first stands in the table. */
+struct table_place {
+    size_t row; /* from 1 */
+    char *name; /* NULL if there are too many to name */
 };
 
-struct embedding_view {
-    const struct embedding_report *report;
-    size_t dimensions;
-    struct dots shown, behind;
-    float *rows, *clouds; /* of each shown point, from 1; clouds is NULL if there are none */
-    const char **names;   /* NULL if they are too many */
-};
-
-static struct dots dots_of(struct pool *pool, const struct embedding_view *view, struct matrix psi)
+static void find_places(struct pool *pool, const struct point_set *set, struct table_place *places)
 {
-    const struct embedding *embedding = view->report->embedding;
-    struct dots dots = {psi.rows, {NULL}};
-    for (size_t j = 0; j < view->dimensions; j++) {
-        dots.coordinate[j] = POOL_NEW(pool, float, psi.rows);
-        if (dots.coordinate[j])
-            diffusion_coordinates(embedding->map.values + j, embedding->config.time, matrix_cols(psi, j, 1),
-                                  matrix_view(dots.coordinate[j], psi.rows, 1));
-    }
-    return dots;
+    for (size_t row = point_set_rows(set); row > 0; row--)
+        places[point_set_point_of(set, row - 1)].row = row;
+    for (size_t i = 0; set->points.rows <= MOST_NAMED && i < set->points.rows; i++)
+        if ((places[i].name = POOL_NEW(pool, char, NAME_BYTES)))
+            snprintf(places[i].name, NAME_BYTES, "row %zu", places[i].row);
 }
 
-static bool prepare(struct pool *pool, struct embedding_view *view, struct error *err)
+static float coordinate(const struct embedding *embedding, struct matrix psi, size_t point, size_t j)
 {
-    const struct embedding_report *report = view->report;
-    const struct point_set *set = report->points;
-    const size_t count = report->psi.rows, named = count <= MOST_NAMED ? count : 0;
-    view->dimensions = MIN(report->psi.cols, SHOWN_COORDINATES);
-    view->shown = dots_of(pool, view, report->psi);
-    view->behind = report->extended ? dots_of(pool, view, report->embedding->map.vectors) : (struct dots){0};
-    view->rows = POOL_NEW(pool, float, count);
-    view->clouds = set->cloud_count > 1 ? POOL_NEW(pool, float, count) : NULL;
-    view->names = named ? POOL_NEW(pool, const char *, named) : NULL;
-    char *texts = pool_new(pool, named, NAME_BYTES);
-    if (!pool_ok(pool, err))
-        return false;
-    for (size_t row = point_set_rows(set); row-- > 0;) /* so that a point that is repeated gets its first row */
-        view->rows[point_set_point_of(set, row)] = (float)row + 1;
-    for (size_t i = 0; view->clouds && i < count; i++)
-        view->clouds[i] = (float)set->cloud[i] + 1;
-    for (size_t i = 0; i < named; i++) {
-        snprintf(texts + i * NAME_BYTES, NAME_BYTES, "row %.0f", view->rows[i]);
-        view->names[i] = texts + i * NAME_BYTES;
-    }
-    return true;
+    float value;
+    diffusion_coordinates(embedding->map.values + j, embedding->config.time,
+                          matrix_view(matrix_row(psi, point) + j, 1, 1), matrix_view(&value, 1, 1));
+    return value;
 }
 
 /* A curve gives a drop of 4 in the relaxation time, and a square sheet one of 2. */
@@ -99,82 +72,78 @@ static void draw_facts(struct page *page, const struct embedding_report *report)
     page_fact(page, "steps taken (--time)", "%.6g", embedding->config.time);
 }
 
-static void draw_pair(struct page *page, const struct embedding_view *view, size_t x, size_t y, const char *title,
-                      const char *caption)
+static void draw_pair(struct page *page, const struct embedding_report *report, const struct table_place *places,
+                      size_t x, size_t y, const char *title, const char *caption)
 {
-    static const char *const labels[SHOWN_COORDINATES] = {"first (psi1)", "second (psi2)", "third (psi3)",
-                                                          "fourth (psi4)"};
-    const bool extended = view->report->extended;
-    if (y >= view->dimensions)
+    const struct embedding *map = report->embedding;
+    const struct matrix own = map->map.vectors, psi = report->psi;
+    const bool by_cloud = report->points->cloud_count > 1;
+    const char *shade = report->extended ? NULL : by_cloud ? "cloud, in the table's order" : "row of the table";
+    if (y >= psi.cols)
         return;
-    const struct series series[] = {{MARK_DOTS, COLOUR_GREY, view->behind.count, view->behind.coordinate[x],
-                                     view->behind.coordinate[y], .key = "the map's own points"},
-                                    {MARK_DOTS, COLOUR_BLUE, view->shown.count, view->shown.coordinate[x],
-                                     view->shown.coordinate[y],
-                                     extended       ? NULL
-                                     : view->clouds ? view->clouds
-                                                    : view->rows,
-                                     view->names, extended ? "new points" : NULL}};
-    const char *shade = extended ? NULL : view->clouds ? "cloud, in the table's order" : "row of the table";
-    plot_draw(page,
-              &(struct plot){title, caption, .x = {.label = labels[x]}, .y = {.label = labels[y]},
-                             .shade = {shade, .kind = AXIS_COUNT}, .series = series, .series_count = COUNT_OF(series)});
+    struct plot plot = {title,
+                        caption,
+                        .x = {.label = LABELS[x]},
+                        .y = {.label = LABELS[y]},
+                        .shade = {shade, .kind = AXIS_COUNT},
+                        .series = {{MARK_DOTS, COLOUR_GREY, .key = "the map's own points"},
+                                   {MARK_DOTS, COLOUR_BLUE, .key = report->extended ? "new points" : NULL}}};
+    for (size_t i = 0; report->extended && i < own.rows; i++)
+        series_add(&plot.series[0], coordinate(map, own, i, x), coordinate(map, own, i, y), NULL);
+    for (size_t i = 0; i < psi.rows; i++) {
+        const size_t number = by_cloud ? (size_t)report->points->cloud[i] + 1 : places[i].row;
+        series_add_shaded(&plot.series[1], coordinate(map, psi, i, x), coordinate(map, psi, i, y),
+                          shade ? (double)number : NAN, places[i].name);
+    }
+    plot_draw(page, &plot);
 }
 
-static void draw_order(struct page *page, const struct embedding_view *view)
+static void draw_order(struct page *page, const struct embedding_report *report, const struct table_place *places)
 {
-    const struct series series = {
-        MARK_DOTS, COLOUR_BLUE, view->shown.count, view->rows, view->shown.coordinate[0], .names = view->names};
-    plot_draw(page, &(struct plot){"The first coordinate along the table",
-                                   "If the rows are in order of time, this is how the main hidden variable moved.",
-                                   .x = {"row", .kind = AXIS_COUNT}, .y = {.label = "first (psi1)"}, .series = &series,
-                                   .series_count = 1});
+    struct plot plot = {"The first coordinate along the table",
+                        "If the rows are in order of time, this is how the main hidden variable moved.",
+                        .x = {"row", .kind = AXIS_COUNT}, .y = {.label = LABELS[0]},
+                        .series = {{MARK_DOTS, .colour = COLOUR_BLUE}}};
+    for (size_t i = 0; i < report->psi.rows; i++)
+        series_add(&plot.series[0], (double)places[i].row, coordinate(report->embedding, report->psi, i, 0),
+                   places[i].name);
+    plot_draw(page, &plot);
 }
 
 static void draw_spectrum(struct page *page, const struct embedding *embedding)
 {
-    enum { MOST = 30 };
-    float numbers[MOST], times[MOST];
-    const size_t count = MIN(embedding->map.vectors.cols, MOST);
-    for (size_t j = 0; j < count; j++) {
-        numbers[j] = (float)j + 1;
-        times[j] = (float)diffusion_relaxation_time(embedding->map.values[j]);
-    }
-    const struct series series[] = {{MARK_BARS, COLOUR_BLUE, count, numbers, times, .key = NULL},
-                                    {MARK_UPRIGHTS, COLOUR_RED, 1, &(float){(float)embedding->gap + 0.5F},
-                                     .key = "the largest drop, or spectral gap"}};
-    plot_draw(page,
-              &(struct plot){"How much each coordinate matters",
-                             "Imagine stepping at random from each point to a neighbour. A bar is how many steps it "
-                             "takes to lose track of that coordinate. Those before the largest drop give the shape.",
-                             .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6}, .y = {.label = "steps"},
-                             .series = series, .series_count = COUNT_OF(series)});
-}
-
-static bool write_page(const struct embedding_view *view, const char *path, struct error *err)
-{
-    struct page page;
-    if (!page_begin(&page, path, "Diffusion map", view->report->table_name, err))
-        return false;
-    write_result(&page, view->report->embedding);
-    draw_facts(&page, view->report);
-    draw_pair(&page, view, 0, 1, "The first two coordinates",
-              "Each dot is a point. A closed curve gives a ring, an open one a bow, and clusters give corners.");
-    draw_spectrum(&page, view->report->embedding);
-    draw_pair(&page, view, 0, 2, "The first and the third",
-              "If the dots lie on a curve, the third coordinate only repeats the first. If they fill an area, it adds "
-              "something.");
-    draw_pair(&page, view, 2, 3, "The third and the fourth",
-              "Finer detail. Loops and waves here mostly repeat the first two.");
-    draw_order(&page, view);
-    return page_finish(&page, err);
+    const size_t count = MIN(embedding->map.vectors.cols, MOST_BARS);
+    struct plot plot = {"How much each coordinate matters",
+                        "Imagine stepping at random from each point to a neighbour. A bar is how many steps it takes "
+                        "to lose track of that coordinate. Those before the largest drop give the shape.",
+                        .x = {"coordinate", AXIS_COUNT, 0.4, .high = (double)count + 0.6}, .y = {.label = "steps"},
+                        .series = {{MARK_BARS, .colour = COLOUR_BLUE},
+                                   {MARK_UPRIGHTS, COLOUR_RED, .key = "the largest drop, or spectral gap"}}};
+    for (size_t j = 0; j < count; j++)
+        series_add(&plot.series[0], (double)j + 1, diffusion_relaxation_time(embedding->map.values[j]), NULL);
+    series_add(&plot.series[1], (double)embedding->gap + 0.5, NAN, NULL);
+    plot_draw(page, &plot);
 }
 
 bool embedding_report_write(const struct embedding_report *report, const char *path, struct error *err)
 {
-    struct pool pool = {0};
-    struct embedding_view view = {.report = report};
-    const bool written = prepare(&pool, &view, err) && write_page(&view, path, err);
-    pool_release(&pool);
-    return written;
+    struct page page;
+    if (!page_begin(&page, path, "Diffusion map", report->table_name, err))
+        return false;
+    struct table_place *places = POOL_NEW(&page.pool, struct table_place, report->psi.rows);
+    if (!places)
+        return page_finish(&page, err);
+    find_places(&page.pool, report->points, places);
+    write_result(&page, report->embedding);
+    draw_facts(&page, report);
+    draw_pair(&page, report, places, 0, 1, "The first two coordinates",
+              "Each dot is a point. A closed curve gives a ring, an open one a bow, and clusters give corners.");
+    draw_spectrum(&page, report->embedding);
+    draw_pair(&page, report, places, 0, 2, "The first and the third",
+              "If the dots lie on a curve, the third coordinate only repeats the first. If they fill an area, it adds "
+              "something.");
+    draw_pair(&page, report, places, 2, 3, "The third and the fourth",
+              "Finer detail. Loops and waves here mostly repeat the first two.");
+    draw_order(&page, report, places);
+    return page_finish(&page, err);
 }

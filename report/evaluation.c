@@ -8,129 +8,96 @@
 #include <string.h>
 
 static const uint32_t CUE_COLOURS[] = {COLOUR_BLUE, COLOUR_GREEN, COLOUR_PURPLE, COLOUR_ORANGE};
-static const float LEAST_SHOWN_DEG = 0.01F; /* on a logarithmic axis */
+static const double LEAST_SHOWN_DEG = 0.01; /* on a logarithmic axis */
 enum { MOST_STEPS = 400, MOST_UNANSWERED_ROWS = 20 };
 
-/* The sounds of one cue, or those without an answer. */
-struct plot_series {
-    const char *key;
-    uint32_t colour;
-    size_t count;
-    const char **names;
-    float *label_deg, *error_deg, *size_deg, *sigma_deg;
-    float curve_deg[2 * MOST_STEPS], curve_percent[2 * MOST_STEPS]; /* the foot and the top of each step */
-};
+_Static_assert((int)PLOT_MOST_SERIES > (int)MODEL_MOST_CUES, "a plot has a series for each cue, and one more");
 
-struct plots {
-    struct plot_series cues[MODEL_MOST_CUES], unanswered;
-    size_t cue_count;
-};
-
-static bool fill_columns(struct pool *pool, struct outcomes outcomes, const char *cue, struct plot_series *columns,
-                         struct error *err)
+static struct series series_of_cue(const struct evaluation *evaluation, size_t cue, enum mark mark)
 {
-    float **arrays[] = {&columns->label_deg, &columns->error_deg, &columns->size_deg, &columns->sigma_deg};
-    for (size_t i = 0; i < COUNT_OF(arrays); i++)
-        *arrays[i] = POOL_NEW(pool, float, outcomes.count);
-    columns->names = POOL_NEW(pool, const char *, outcomes.count);
-    double *sizes_deg = POOL_NEW(pool, double, outcomes.count);
-    if (!pool_ok(pool, err))
-        return false;
-    for (const struct outcome *outcome = outcomes.items; outcome < outcomes.items + outcomes.count; outcome++) {
-        if (cue && outcome->cue ? strcmp(cue, outcome->cue) != 0 : cue != outcome->cue)
-            continue;
-        char room[OUTCOME_NAME_BYTES];
-        const size_t i = columns->count++;
-        columns->names[i] = pool_copy_text(pool, outcome_name(outcome, room));
-        columns->label_deg[i] = (float)outcome->row->azimuth_deg;
-        columns->error_deg[i] = cue ? (float)outcome->error_deg : 0;
-        sizes_deg[i] = columns->size_deg[i] = fmaxf(fabsf(columns->error_deg[i]), LEAST_SHOWN_DEG);
-        columns->sigma_deg[i] = (float)outcome->sigma_deg;
-    }
-    quantile(sizes_deg, columns->count, 1); /* which sorts them */
-    for (size_t step = 0, steps = MIN(columns->count, MOST_STEPS); step < steps; step++) {
-        const size_t before = step * columns->count / steps, within = (step + 1) * columns->count / steps;
-        columns->curve_deg[2 * step] = columns->curve_deg[2 * step + 1] = (float)sizes_deg[within - 1];
-        columns->curve_percent[2 * step] = 100.F * (float)before / (float)columns->count;
-        columns->curve_percent[2 * step + 1] = 100.F * (float)within / (float)columns->count;
-    }
-    return pool_ok(pool, err);
+    return (struct series){mark, CUE_COLOURS[cue % COUNT_OF(CUE_COLOURS)], .key = evaluation->cues[cue].cue};
 }
 
-static bool prepare(struct pool *pool, const struct evaluation *evaluation, struct plots *plots, struct error *err)
+/* Among those that answered; their count if there is no answer. */
+static size_t cue_index(const struct evaluation *evaluation, const struct outcome *outcome)
 {
-    *plots = (struct plots){.unanswered = {"no answer", .colour = COLOUR_RED}, .cue_count = evaluation->cue_count};
-    for (size_t i = 0; i < plots->cue_count; i++) {
-        plots->cues[i] =
-            (struct plot_series){.key = evaluation->cues[i].cue, .colour = CUE_COLOURS[i % COUNT_OF(CUE_COLOURS)]};
-        if (!fill_columns(pool, evaluation->outcomes, plots->cues[i].key, &plots->cues[i], err))
-            return false;
-    }
-    return fill_columns(pool, evaluation->outcomes, NULL, &plots->unanswered, err);
+    size_t cue = 0;
+    while (cue < evaluation->cue_count && !(outcome->cue && strcmp(outcome->cue, evaluation->cues[cue].cue) == 0))
+        cue++;
+    return cue;
 }
 
-static struct series marks_of(enum mark mark, const struct plot_series *columns, const float *x, const float *y)
+static double shown_error_deg(const struct outcome *outcome)
 {
-    return (struct series){mark,
-                           columns->colour,
-                           columns->count,
-                           x,
-                           y,
-                           .names = columns->names,
-                           .key = columns->count ? columns->key : NULL};
+    return fmax(fabs(outcome->error_deg), LEAST_SHOWN_DEG);
 }
 
-static void draw_by_azimuth(struct page *page, const struct plots *plots)
+/* Valid until the page is finished. */
+static const char *name_on(struct page *page, const struct outcome *outcome)
 {
-    const struct plot_series *unanswered = &plots->unanswered;
-    struct series series[MODEL_MOST_CUES + 1] = {
-        marks_of(MARK_RINGS, unanswered, unanswered->label_deg, unanswered->error_deg)};
-    for (size_t i = 0; i < plots->cue_count; i++)
-        series[i + 1] = marks_of(MARK_DOTS, &plots->cues[i], plots->cues[i].label_deg, plots->cues[i].error_deg);
-    plot_draw(page,
-              &(struct plot){"Error against azimuth",
-                             "Each dot is a sound. Errors on one side of zero throughout mean that the labels and "
-                             "the calibration do not share their zero.",
-                             .wide = true, .x = {"labelled azimuth", .kind = AXIS_DEGREES},
-                             .y = {.label = "found minus labelled, in degrees"}, .series = series,
-                             .series_count = plots->cue_count + 1});
+    char room[OUTCOME_NAME_BYTES];
+    return pool_copy_text(&page->pool, outcome_name(outcome, room));
 }
 
-static void draw_spread(struct page *page, const struct plots *plots)
+static void draw_by_azimuth(struct page *page, const struct evaluation *evaluation)
 {
-    struct series series[MODEL_MOST_CUES];
-    for (size_t i = 0; i < plots->cue_count; i++)
-        series[i] = (struct series){MARK_LINE,
-                                    plots->cues[i].colour,
-                                    2 * MIN(plots->cues[i].count, MOST_STEPS),
-                                    plots->cues[i].curve_deg,
-                                    plots->cues[i].curve_percent,
-                                    .key = plots->cues[i].key};
-    plot_draw(page,
-              &(struct plot){"How large the errors are", "The share of a cue's answers that are within a given error.",
-                             .x = {"error in degrees", .kind = AXIS_LOG},
-                             .y = {"percent of the answers", AXIS_LINEAR, .high = 100}, .series = series,
-                             .series_count = plots->cue_count});
+    struct plot plot = {"Error against azimuth",
+                        "Each dot is a sound. Errors on one side of zero throughout mean that the labels and the "
+                        "calibration do not share their zero.",
+                        .wide = true,
+                        .x = {"labelled azimuth", .kind = AXIS_DEGREES},
+                        .y = {.label = "found minus labelled, in degrees"},
+                        .series = {{MARK_RINGS, COLOUR_RED, .key = "no answer"}}};
+    for (size_t cue = 0; cue < evaluation->cue_count; cue++)
+        plot.series[cue + 1] = series_of_cue(evaluation, cue, MARK_DOTS);
+    for (const struct outcome *outcome = evaluation->outcomes; outcome < evaluation->outcomes + evaluation->count;
+         outcome++)
+        series_add(&plot.series[outcome->cue ? cue_index(evaluation, outcome) + 1 : 0], outcome->row->azimuth_deg,
+                   outcome->cue ? outcome->error_deg : 0, name_on(page, outcome));
+    plot_draw(page, &plot);
 }
 
-static void draw_sigma(struct page *page, const struct plots *plots)
+static void draw_spread(struct page *page, const struct evaluation *evaluation)
 {
-    struct series series[MODEL_MOST_CUES + 1];
-    float ends_deg[] = {INFINITY, 0};
-    for (size_t i = 0; i < plots->cue_count; i++) {
-        const struct plot_series *cue = &plots->cues[i];
-        series[i] = marks_of(MARK_DOTS, cue, cue->sigma_deg, cue->size_deg);
-        for (size_t k = 0; k < cue->count; k++) {
-            ends_deg[0] = fminf(ends_deg[0], cue->sigma_deg[k] / 1.5F);
-            ends_deg[1] = fmaxf(ends_deg[1], cue->sigma_deg[k] * 1.5F);
+    struct plot plot = {"How large the errors are", "The share of a cue's answers that are within a given error.",
+                        .x = {"error in degrees", .kind = AXIS_LOG}, .y = {"percent of the answers", .high = 100}};
+    double *errors_deg = POOL_NEW(&page->pool, double, evaluation->count);
+    for (size_t cue = 0; errors_deg && cue < evaluation->cue_count; cue++) {
+        size_t count = 0;
+        for (size_t i = 0; i < evaluation->count; i++)
+            if (cue_index(evaluation, &evaluation->outcomes[i]) == cue)
+                errors_deg[count++] = shown_error_deg(&evaluation->outcomes[i]);
+        quantile(errors_deg, count, 1); /* which sorts them */
+        plot.series[cue] = series_of_cue(evaluation, cue, MARK_LINE);
+        for (size_t step = 0, steps = MIN(count, MOST_STEPS); step < steps; step++) {
+            const size_t before = step * count / steps, within = (step + 1) * count / steps;
+            series_add(&plot.series[cue], errors_deg[within - 1], 100. * (double)before / (double)count, NULL);
+            series_add(&plot.series[cue], errors_deg[within - 1], 100. * (double)within / (double)count, NULL);
         }
     }
-    series[plots->cue_count] = (struct series){
-        MARK_LINE, COLOUR_INK, 2, ends_deg, (float[]){2 * ends_deg[0], 2 * ends_deg[1]}, .key = "2 sigma"};
-    plot_draw(page,
-              &(struct plot){"Error against sigma", "Where sigma is honest, about 19 dots in 20 lie below the line.",
-                             .x = {"sigma in degrees", .kind = AXIS_LOG}, .y = {"error in degrees", .kind = AXIS_LOG},
-                             .series = series, .series_count = plots->cue_count + 1});
+    plot_draw(page, &plot);
+}
+
+static void draw_sigma(struct page *page, const struct evaluation *evaluation)
+{
+    struct plot plot = {"Error against sigma", "Where sigma is honest, about 19 dots in 20 lie below the line.",
+                        .x = {"sigma in degrees", .kind = AXIS_LOG}, .y = {"error in degrees", .kind = AXIS_LOG}};
+    for (size_t cue = 0; cue < evaluation->cue_count; cue++)
+        plot.series[cue] = series_of_cue(evaluation, cue, MARK_DOTS);
+    double from_deg = INFINITY, to_deg = 0;
+    for (const struct outcome *outcome = evaluation->outcomes; outcome < evaluation->outcomes + evaluation->count;
+         outcome++)
+        if (outcome->cue) {
+            series_add(&plot.series[cue_index(evaluation, outcome)], outcome->sigma_deg, shown_error_deg(outcome),
+                       name_on(page, outcome));
+            from_deg = fmin(from_deg, outcome->sigma_deg / 1.5);
+            to_deg = fmax(to_deg, outcome->sigma_deg * 1.5);
+        }
+    struct series *line = &plot.series[evaluation->cue_count];
+    *line = (struct series){MARK_LINE, COLOUR_INK, .key = "2 sigma"};
+    series_add(line, from_deg, 2 * from_deg, NULL);
+    series_add(line, to_deg, 2 * to_deg, NULL);
+    plot_draw(page, &plot);
 }
 
 static void write_facts(struct page *page, const struct evaluation *evaluation)
@@ -138,7 +105,7 @@ static void write_facts(struct page *page, const struct evaluation *evaluation)
     const struct score *all = &evaluation->all;
     char wrong[48];
     snprintf(wrong, sizeof wrong, "off by more than %.3g°", evaluation->tolerance_deg);
-    page_fact(page, "answered", "%zu of %zu", all->answered, evaluation->outcomes.count);
+    page_fact(page, "answered", "%zu of %zu", all->answered, evaluation->count);
     if (!all->answered)
         return;
     page_fact(page, wrong, "%zu", all->wrong);
@@ -152,7 +119,6 @@ static void write_cues(struct page *page, const struct evaluation *evaluation)
     page_heading(page, "By cue");
     page_table_begin(page, (const char *[]){"Cue", "Answers", "Wrong", "Median", "90th perc.", "In 2 sigma", NULL});
     for (const struct score *score = evaluation->cues; score < evaluation->cues + evaluation->cue_count; score++) {
-        page_table_row(page);
         page_table_cell(page, "%s", score->cue);
         page_table_cell(page, "%zu", score->answered);
         page_table_cell(page, "%zu", score->wrong);
@@ -163,21 +129,14 @@ static void write_cues(struct page *page, const struct evaluation *evaluation)
     page_table_end(page);
 }
 
-static void begin_row(struct page *page, const struct outcome *outcome)
-{
-    char room[OUTCOME_NAME_BYTES];
-    page_table_row(page);
-    page_table_name(page, outcome_name(outcome, room));
-    page_table_cell(page, "%.2f°", outcome->row->azimuth_deg);
-}
-
 static void write_worst(struct page *page, const struct evaluation *evaluation)
 {
     page_heading(page, "The worst answers");
     page_table_begin(page, (const char *[]){"Sound", "Label", "Found", "Error", "Sigma", "Cue", NULL});
     for (size_t i = 0; i < evaluation->worst_count; i++) {
         const struct outcome *outcome = evaluation->worst[i];
-        begin_row(page, outcome);
+        page_table_name(page, name_on(page, outcome));
+        page_table_cell(page, "%.2f°", outcome->row->azimuth_deg);
         page_table_cell(page, "%.2f°", outcome->found_deg);
         page_table_cell(page, "%+.2f°", outcome->error_deg);
         page_table_cell(page, "%.2f°", outcome->sigma_deg);
@@ -186,16 +145,17 @@ static void write_worst(struct page *page, const struct evaluation *evaluation)
     page_table_end(page);
 }
 
-static void write_unanswered(struct page *page, struct outcomes outcomes, size_t count)
+static void write_unanswered(struct page *page, const struct outcome *outcomes, size_t count)
 {
     page_heading(page, "Without an answer");
     page_table_begin(page, (const char *[]){"Sound", "Label", "Status", "Cause", NULL});
     size_t shown = 0;
-    for (const struct outcome *outcome = outcomes.items; shown < MIN(count, MOST_UNANSWERED_ROWS); outcome++)
+    for (const struct outcome *outcome = outcomes; shown < MIN(count, MOST_UNANSWERED_ROWS); outcome++)
         if (!outcome->cue) {
-            begin_row(page, outcome);
+            page_table_name(page, name_on(page, outcome));
+            page_table_cell(page, "%.2f°", outcome->row->azimuth_deg);
             page_table_cell(page, "%s", estimate_status_name(outcome->status));
-            page_table_name(page, outcome->message ? outcome->message : "");
+            page_table_name(page, outcome->message);
             shown++;
         }
     page_table_end(page);
@@ -204,32 +164,24 @@ static void write_unanswered(struct page *page, struct outcomes outcomes, size_t
                        count);
 }
 
-static void write_body(struct page *page, const struct evaluation *evaluation, const struct plots *plots)
-{
-    write_facts(page, evaluation);
-    if (evaluation->all.answered) {
-        write_cues(page, evaluation);
-        page_heading(page, "The errors");
-        draw_by_azimuth(page, plots);
-        draw_spread(page, plots);
-        draw_sigma(page, plots);
-        write_worst(page, evaluation);
-    }
-    if (plots->unanswered.count)
-        write_unanswered(page, evaluation->outcomes, plots->unanswered.count);
-}
-
 bool evaluation_report_write(const struct evaluation *evaluation, const char *manifest_name, const char *path,
                              struct error *err)
 {
     char subtitle[NAME_MAX + 64];
     snprintf(subtitle, sizeof subtitle, "Model %" PRId64 " on %s", evaluation->model_id, basename(manifest_name));
-    struct pool pool = {0};
-    struct plots plots;
     struct page page;
-    const bool begun = prepare(&pool, evaluation, &plots, err) && page_begin(&page, path, "Evaluation", subtitle, err);
-    if (begun)
-        write_body(&page, evaluation, &plots);
-    pool_release(&pool);
-    return begun && page_finish(&page, err);
+    if (!page_begin(&page, path, "Evaluation", subtitle, err))
+        return false;
+    write_facts(&page, evaluation);
+    if (evaluation->all.answered) {
+        write_cues(&page, evaluation);
+        page_heading(&page, "The errors");
+        draw_by_azimuth(&page, evaluation);
+        draw_spread(&page, evaluation);
+        draw_sigma(&page, evaluation);
+        write_worst(&page, evaluation);
+    }
+    if (evaluation->all.answered < evaluation->count)
+        write_unanswered(&page, evaluation->outcomes, evaluation->count - evaluation->all.answered);
+    return page_finish(&page, err);
 }

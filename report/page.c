@@ -59,20 +59,15 @@ void page_markup(struct page *page, const char *format, ...)
     va_end(arguments);
 }
 
-void page_text(struct page *page, const char *text)
+void page_text(struct page *page, const char *markup_before, const char *text, const char *markup_after)
 {
-    for (; *text; text++)
-        if (*text == '<' || *text == '>' || *text == '&' || *text == '"' || *text == '\'')
+    fputs(markup_before, page->file.stream);
+    for (; text && *text; text++)
+        if (strchr("<>&\"'", *text))
             page_markup(page, "&#%d;", *text);
         else
             fputc(*text, page->file.stream);
-}
-
-static void enclose(struct page *page, const char *before, const char *text, const char *after)
-{
-    page_markup(page, "%s", before);
-    page_text(page, text);
-    page_markup(page, "%s", after);
+    fputs(markup_after, page->file.stream);
 }
 
 PRINTF_LIKE(4, 0)
@@ -81,10 +76,10 @@ static void enclose_formatted(struct page *page, const char *before, const char 
 {
     char *text;
     if (vasprintf(&text, format, arguments) < 0) {
-        page->failed = !error_set(&page->failure, "out of memory");
+        page->pool.failed = true;
         return;
     }
-    enclose(page, before, text, after);
+    page_text(page, before, text, after);
     free(text);
 }
 
@@ -94,26 +89,24 @@ bool page_begin(struct page *page, const char *path, const char *title, const ch
     if (!whole_file_begin(&page->file, path, &page_kind, err))
         return false;
     page_markup(page, "%s<style>\n%s</style>\n", HEAD, STYLE);
-    enclose(page, "<title>", title, "</title>\n");
-    enclose(page, "<header><h1>", title, "</h1>");
-    enclose(page, "<p>", subtitle, "</p></header>\n<main>\n");
+    page_text(page, "<title>", title, "</title>\n");
+    page_text(page, "<header><h1>", title, "</h1>");
+    page_text(page, "<p>", subtitle, "</p></header>\n<main>\n");
     return true;
 }
 
 bool page_finish(struct page *page, struct error *err)
 {
-    if (page->failed) {
-        whole_file_abandon(&page->file);
-        *err = page->failure;
-        return false;
-    }
     page_markup(page, "</main>\n</html>\n");
-    return whole_file_commit(&page->file, err);
+    const bool written = pool_ok(&page->pool, err) && whole_file_commit(&page->file, err);
+    whole_file_abandon(&page->file);
+    pool_release(&page->pool);
+    return written;
 }
 
 void page_heading(struct page *page, const char *text)
 {
-    enclose(page, "<h2>", text, "</h2>\n");
+    page_text(page, "<h2>", text, "</h2>\n");
 }
 
 void page_paragraph(struct page *page, const char *format, ...)
@@ -128,7 +121,7 @@ void page_verdict_begin(struct page *page, enum page_tone tone, const char *head
 {
     static const char *const classes[] = {[TONE_GOOD] = "good", [TONE_DOUBTFUL] = "doubtful", [TONE_BAD] = "bad"};
     page_markup(page, "<section class=\"verdict %s\">", classes[tone]);
-    enclose(page, "<strong>", headline, "</strong>\n");
+    page_text(page, "<strong>", headline, "</strong>\n");
 }
 
 void page_verdict_end(struct page *page)
@@ -142,33 +135,36 @@ void page_fact(struct page *page, const char *label, const char *format, ...)
     va_start(arguments, format);
     enclose_formatted(page, "<div class=\"fact\"><b>", "</b>", format, arguments);
     va_end(arguments);
-    enclose(page, "<span>", label, "</span></div>\n");
+    page_text(page, "<span>", label, "</span></div>\n");
 }
 
 void page_table_begin(struct page *page, const char *const *headers)
 {
     page_markup(page, "<div class=\"table\"><table><thead><tr>");
-    for (; *headers; headers++)
-        enclose(page, "<th>", *headers, "</th>");
+    for (page->cells = page->columns = 0; headers[page->columns]; page->columns++)
+        page_text(page, "<th>", headers[page->columns], "</th>");
     page_markup(page, "</thead><tbody>");
 }
 
-void page_table_row(struct page *page)
+static void begin_cell(struct page *page)
 {
-    page_markup(page, "\n<tr>");
+    if (page->cells++ % page->columns == 0)
+        page_markup(page, "\n<tr>");
 }
 
 void page_table_cell(struct page *page, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
+    begin_cell(page);
     enclose_formatted(page, "<td>", "</td>", format, arguments);
     va_end(arguments);
 }
 
 void page_table_name(struct page *page, const char *text)
 {
-    enclose(page, "<td class=\"long\">", text, "</td>");
+    begin_cell(page);
+    page_text(page, "<td class=\"long\">", text, "</td>");
 }
 
 void page_table_end(struct page *page)

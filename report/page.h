@@ -8,8 +8,8 @@
 
 struct page {
     struct whole_file file;
-    bool failed;
-    struct error failure;
+    struct pool pool;      /* for what goes on the page; page_finish frees it */
+    size_t columns, cells; /* of the table that is being written */
 };
 
 enum page_tone { TONE_GOOD, TONE_DOUBTFUL, TONE_BAD };
@@ -32,16 +32,15 @@ void page_verdict_end(struct page *page);
 /* A tile with a figure and its label. Tiles in a row stand side by side, as do plots. */
 void page_fact(struct page *page, const char *label, const char *format, ...) PRINTF_LIKE(3, 4);
 
-/* headers ends with NULL. Each row is begun, and then given its cells. */
+/* headers ends with NULL. The cells follow row by row; a name is one that may break anywhere, to leave the others room.
+ */
 void page_table_begin(struct page *page, const char *const *headers);
-void page_table_row(struct page *page);
 void page_table_cell(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
-void page_table_name(struct page *page,
-                     const char *text); /* a cell that may break anywhere, to leave the others room */
+void page_table_name(struct page *page, const char *text);
 void page_table_end(struct page *page);
 
-/* For the other files of report/. Markup is written as it is, and so must never hold a user's text. */
+/* For plots. Markup is written as it is, and so must never hold a user's text. A text may be NULL. */
 void page_markup(struct page *page, const char *format, ...) PRINTF_LIKE(2, 3);
-void page_text(struct page *page, const char *text);
+void page_text(struct page *page, const char *markup_before, const char *text, const char *markup_after);
 
 #endif

@@ -6,7 +6,31 @@
 #include <png.h>
 #include <resolv.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+
+struct plot_point {
+    float x, y, shade;
+    const char *name;
+};
+
+void series_add_shaded(struct series *series, double x, double y, double shade, const char *name)
+{
+    if (series->count == series->room) {
+        struct plot_point *points = reallocarray(series->points, 2 * series->room + 1, sizeof *points);
+        series->lacked_memory |= !points;
+        if (!points)
+            return;
+        series->points = points;
+        series->room = 2 * series->room + 1;
+    }
+    series->points[series->count++] = (struct plot_point){(float)x, (float)y, (float)shade, name};
+}
+
+void series_add(struct series *series, double x, double y, const char *name)
+{
+    series_add_shaded(series, x, y, NAN, name);
+}
 
 /* A plot's axis: its range, the place of a value on it, and round numbers to mark. */
 
@@ -98,7 +122,7 @@ size_t axis_ticks(const struct axis *axis, size_t wanted, struct tick *ticks)
 
 /* Palettes, and a matrix as a coloured picture inside the page. */
 
-enum { MOST_WIDTH = 1200, MOST_HEIGHT = 520, SHADES = 64, BLANK = SHADES };
+enum { SHADES = 64, BLANK = SHADES };
 
 static uint32_t srgb_byte(double linear)
 {
@@ -126,63 +150,36 @@ static uint32_t colour_from(enum palette palette, double share)
     return from_oklch(0.22 + 0.68 * share, 0.08 + 0.08 * share, 295 - 195 * share);
 }
 
-static double block_mean(struct matrix block)
-{
-    double sum = 0;
-    for (size_t row = 0; row < block.rows; row++)
-        for (size_t col = 0; col < block.cols; col++)
-            sum += matrix_row(block, row)[col];
-    return sum / (double)(block.rows * block.cols);
-}
-
-static void paint(struct matrix values, const struct axis *shade, size_t width, size_t height, uint8_t *pixels)
-{
-    for (size_t x = 0; x < width; x++) {
-        const size_t row = (uint64_t)x * values.rows / width, next_row = (uint64_t)(x + 1) * values.rows / width;
-        for (size_t y = 0; y < height; y++) {
-            const size_t col = y * values.cols / height, next_col = (y + 1) * values.cols / height;
-            const struct matrix block = matrix_cols(matrix_rows(values, row, next_row - row), col, next_col - col);
-            const double mean = block_mean(block), share = fmin(fmax(axis_place(shade, mean), 0), 1);
-            pixels[(height - 1 - y) * width + x] = isnan(mean) ? BLANK : (uint8_t)lround(share * (SHADES - 1));
-        }
-    }
-}
-
-static bool encode(struct pool *pool, struct page *page, struct matrix values, const struct axis *shade,
-                   enum palette palette)
+/* Ends an image element whose attributes are still open, with a PNG in which rows run left to right and columns bottom
+ * to top, coloured by their place on the axis. NaN is left blank. */
+static void finish_picture(struct page *page, struct matrix values, const struct axis *shade, enum palette palette)
 {
     png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = (png_uint_32)MIN(values.rows, MOST_WIDTH),
-                       .height = (png_uint_32)MIN(values.cols, MOST_HEIGHT),
+                       .width = (png_uint_32)values.rows,
+                       .height = (png_uint_32)values.cols,
                        .format = PNG_FORMAT_RGBA_COLORMAP,
                        .colormap_entries = SHADES + 1};
     png_alloc_size_t bytes = PNG_IMAGE_PNG_SIZE_MAX(image);
-    uint8_t *pixels = pool_new(pool, image.width, image.height), *png = POOL_NEW(pool, uint8_t, bytes);
-    char *text = pool_new(pool, bytes, 2);
-    if (!pool_ok(pool, &page->failure))
-        return false;
+    uint8_t *pixels = pool_new(&page->pool, image.width, image.height), *png = POOL_NEW(&page->pool, uint8_t, bytes);
+    char *text = pool_new(&page->pool, bytes, 2);
+    if (page->pool.failed)
+        return;
     uint8_t colours[SHADES + 1][4] = {0};
     for (size_t i = 0; i < SHADES; i++) {
         colours[i][3] = UINT8_MAX;
         for (size_t part = 0; part < 3; part++)
             colours[i][part] = (uint8_t)(colour_from(palette, (double)i / (SHADES - 1)) >> (16 - 8 * part));
     }
-    paint(values, shade, image.width, image.height, pixels);
-    if (!png_image_write_to_memory(&image, png, &bytes, 0, pixels, 0, colours) ||
-        b64_ntop(png, bytes, text, 2 * bytes) < 0)
-        return error_set(&page->failure, "cannot make a picture: %s", image.message);
-    page_markup(page, "data:image/png;base64,%s", text);
-    return true;
-}
-
-/* Writes the data address of a PNG in which rows run left to right and columns bottom to top, coloured by their place
- * on the axis. NaN is left blank. A matrix with more entries than a page can show is averaged down. */
-static void picture_write(struct page *page, struct matrix values, const struct axis *shade, enum palette palette)
-{
-    struct pool pool = {0};
-    if (!encode(&pool, page, values, shade, palette))
-        page->failed = true;
-    pool_release(&pool);
+    for (size_t x = 0; x < values.rows; x++)
+        for (size_t y = 0; y < values.cols; y++) {
+            const double value = matrix_row(values, x)[y], share = fmin(fmax(axis_place(shade, value), 0), 1);
+            pixels[(values.cols - 1 - y) * values.rows + x] =
+                isnan(value) ? BLANK : (uint8_t)lround(share * (SHADES - 1));
+        }
+    page->pool.failed = /* which only a lack of memory can cause */
+        !png_image_write_to_memory(&image, png, &bytes, 0, pixels, 0, colours) ||
+        b64_ntop(png, bytes, text, 2 * bytes) < 0;
+    page_markup(page, " height=\"100%%\" preserveAspectRatio=\"none\" href=\"data:image/png;base64,%s\"/>\n", text);
 }
 
 /* In pixels. */
@@ -213,16 +210,12 @@ static double percent_down(const struct axis *axis, double value)
     return 100 - percent_across(axis, value);
 }
 
-static uint32_t series_colour(const struct series *series)
-{
-    return series->colour ? series->colour : COLOUR_BLUE;
-}
-
 struct pen {
     struct page *page;
     const struct plot *plot;
     const struct series *series;
     double x, y;
+    bool has_drawn;
 };
 
 static double held(double percent)
@@ -234,27 +227,25 @@ static double held(double percent)
 static bool move_to(struct pen *pen, size_t index)
 {
     const struct plot *plot = pen->plot;
-    const double x = pen->series->x[index];
-    const double y = pen->series->y ? pen->series->y[index] : plot->y.low;
-    pen->x = held(percent_across(&plot->x, x));
+    const struct plot_point point = pen->series->points[index];
+    const double y = pen->series->mark == MARK_UPRIGHTS || pen->series->mark == MARK_BANDS ? plot->y.low : point.y;
+    pen->x = held(percent_across(&plot->x, point.x));
     pen->y = held(percent_down(&plot->y, y));
-    return axis_takes(&plot->x, x) && axis_takes(&plot->y, y);
+    const bool has_place = axis_takes(&plot->x, point.x) && axis_takes(&plot->y, y);
+    pen->has_drawn |= has_place;
+    return has_place;
 }
 
 /* Ends an element whose attributes are still open. */
-static void finish_mark(const struct pen *pen, size_t index, const char *element)
+static void finish_mark(const struct pen *pen, size_t index, const char *closing_tag)
 {
-    const struct series *series = pen->series;
-    if (series->shade && axis_takes(&pen->plot->shade, series->shade[index]))
+    const struct plot_point point = pen->series->points[index];
+    if (axis_takes(&pen->plot->shade, point.shade))
         page_markup(pen->page, " fill=\"#%06x\"",
-                    colour_from(pen->plot->palette, axis_place(&pen->plot->shade, series->shade[index])));
-    if (!series->names) {
-        page_markup(pen->page, "/>\n");
-        return;
-    }
-    page_markup(pen->page, "><title>");
-    page_text(pen->page, series->names[index]);
-    page_markup(pen->page, "</title></%s>\n", element);
+                    colour_from(pen->plot->palette, axis_place(&pen->plot->shade, point.shade)));
+    if (point.name)
+        page_text(pen->page, "><title>", point.name, "</title>");
+    page_markup(pen->page, "%s\n", point.name ? closing_tag : "/>");
 }
 
 /* Of unnamed dots that fall on the same spot only the first is drawn, which bounds the size of the page. */
@@ -267,11 +258,11 @@ static void draw_circles(struct pen *pen, double radius)
         if (!move_to(pen, i))
             continue;
         bool *spot = &taken[(size_t)(pen->x * across)][(size_t)(pen->y * DOWN)];
-        if (*spot && !pen->series->names)
+        if (*spot && !pen->series->points[i].name)
             continue;
         *spot = true;
         page_markup(pen->page, "<circle cx=\"%.2f%%\" cy=\"%.2f%%\" r=\"%g\"", pen->x, pen->y, radius);
-        finish_mark(pen, i, "circle");
+        finish_mark(pen, i, "</circle>");
     }
 }
 
@@ -284,7 +275,7 @@ static void draw_bars(struct pen *pen)
         if (move_to(pen, i)) {
             page_markup(pen->page, "<rect x=\"%.2f%%\" y=\"%.2f%%\" width=\"%.3f%%\" height=\"%.2f%%\"",
                         pen->x - width / 2, fmin(pen->y, foot), width, fabs(foot - pen->y));
-            finish_mark(pen, i, "rect");
+            finish_mark(pen, i, "</rect>");
         }
 }
 
@@ -317,13 +308,13 @@ static void draw_path(struct pen *pen)
     page_markup(pen->page, "\"/></svg>");
 }
 
-/* The plot's axes must have their ranges. A value beyond them is drawn at the edge. */
-static void marks_draw(struct page *page, const struct plot *plot, const struct series *series)
+/* The plot's axes must have their ranges. A value beyond them is drawn at the edge. Returns whether any point had a
+ * place. */
+static bool draw_series(struct page *page, const struct plot *plot, const struct series *series)
 {
     struct pen pen = {.page = page, .plot = plot, .series = series};
     const bool filled = series->mark == MARK_DOTS || series->mark == MARK_BARS || series->mark == MARK_BANDS;
-    page_markup(page, "<g class=\"series\" %s=\"#%06x\">\n", filled ? "fill" : "fill=\"none\" stroke",
-                series_colour(series));
+    page_markup(page, "<g class=\"series\" %s=\"#%06x\">\n", filled ? "fill" : "fill=\"none\" stroke", series->colour);
     if (series->mark == MARK_DOTS)
         draw_circles(&pen, series->count > 400 ? 1.8 : 3.2);
     else if (series->mark == MARK_RINGS)
@@ -335,19 +326,17 @@ static void marks_draw(struct page *page, const struct plot *plot, const struct 
     else
         draw_path(&pen);
     page_markup(page, "</g>\n");
+    return pen.has_drawn;
 }
 
 struct extent {
     double lowest, highest;
 };
 
-static void include(struct extent *extent, const struct axis *axis, const float *values, size_t count)
+static void include(struct extent *extent, const struct axis *axis, double value)
 {
-    for (size_t i = 0; values && i < count; i++)
-        if (axis_takes(axis, values[i])) {
-            extent->lowest = fmin(extent->lowest, values[i]);
-            extent->highest = fmax(extent->highest, values[i]);
-        }
+    if (axis_takes(axis, value))
+        *extent = (struct extent){fmin(extent->lowest, value), fmax(extent->highest, value)};
 }
 
 static void fit(struct axis *axis, struct extent extent, double margin)
@@ -359,15 +348,13 @@ static void fit(struct axis *axis, struct extent extent, double margin)
 static void fit_axes(struct plot *plot)
 {
     struct extent x = {INFINITY, -INFINITY}, y = x, shade = x;
-    for (size_t i = 0; i < plot->series_count; i++) {
-        const struct series *series = &plot->series[i];
-        include(&x, &plot->x, series->x, series->count);
-        include(&y, &plot->y, series->y, series->count);
-        include(&y, &plot->y, (const float[]){0}, series->mark == MARK_BARS);
-        include(&shade, &plot->shade, series->shade, series->count);
-    }
-    for (size_t row = 0; row < plot->heat.rows; row++)
-        include(&shade, &plot->shade, matrix_row(plot->heat, row), plot->heat.cols);
+    for (const struct series *series = plot->series; series < plot->series + PLOT_MOST_SERIES; series++)
+        for (size_t i = 0; i < series->count; i++) {
+            include(&x, &plot->x, series->points[i].x);
+            include(&y, &plot->y, series->points[i].y);
+            include(&y, &plot->y, series->mark == MARK_BARS ? 0 : NAN);
+            include(&shade, &plot->shade, series->points[i].shade);
+        }
     fit(&plot->x, x, 0.05);
     fit(&plot->y, y, 0.06);
     fit(&plot->shade, shade, 0);
@@ -384,9 +371,8 @@ static void match_scales(struct plot *plot)
 /* Ends a text element whose attributes are still open. */
 static void finish_text(struct page *page, const char *anchor, const char *text)
 {
-    page_markup(page, " text-anchor=\"%s\">", anchor);
-    page_text(page, text ? text : "");
-    page_markup(page, "</text>\n");
+    page_markup(page, " text-anchor=\"%s\"", anchor);
+    page_text(page, ">", text, "</text>\n");
 }
 
 static void draw_x_axis(struct page *page, const struct axis *axis, size_t wanted)
@@ -432,80 +418,58 @@ static void draw_upright_axis(struct page *page, const struct axis *axis, bool l
     page_markup(page, "</svg>");
 }
 
-/* Ends an image element whose attributes are still open. */
-static void finish_picture(struct page *page, struct matrix values, const struct axis *shade, enum palette palette)
-{
-    page_markup(page, " height=\"100%%\" preserveAspectRatio=\"none\" href=\"");
-    picture_write(page, values, shade, palette);
-    page_markup(page, "\"/>\n");
-}
-
 static void draw_colour_bar(struct page *page, const struct plot *plot)
 {
-    enum { STEPS = 64 };
-    float ramp[STEPS];
-    for (size_t i = 0; i < STEPS; i++)
+    float ramp[SHADES];
+    for (size_t i = 0; i < SHADES; i++)
         ramp[i] = (float)i;
     page_markup(page, "<svg x=\"100%%\"><image x=\"%d\" width=\"%d\"", GAP, BAR_WIDTH);
-    finish_picture(page, matrix_view(ramp, 1, STEPS), &(struct axis){.high = STEPS - 1}, plot->palette);
+    finish_picture(page, matrix_view(ramp, 1, SHADES), &(struct axis){.high = SHADES - 1}, plot->palette);
     draw_upright_axis(page, &plot->shade, false);
     page_markup(page, "</svg>");
-}
-
-static bool shows(const struct plot *plot, const struct series *series)
-{
-    for (size_t i = 0; i < series->count; i++)
-        if (axis_takes(&plot->x, series->x[i]) && (!series->y || axis_takes(&plot->y, series->y[i])))
-            return true;
-    return false;
 }
 
 static void write_caption(struct page *page, const struct plot *plot)
 {
     page_markup(page, "<figcaption><div>");
-    for (size_t i = 0; i < plot->series_count; i++)
-        if (plot->series[i].key && shows(plot, &plot->series[i])) {
-            const bool hollow = plot->series[i].mark == MARK_RINGS;
-            page_markup(page, "<span class=\"key\"><i style=\"%s #%06x\"></i>",
-                        hollow ? "border:1px solid" : "background:", series_colour(&plot->series[i]));
-            page_text(page, plot->series[i].key);
-            page_markup(page, "</span> ");
+    for (const struct series *series = plot->series; series < plot->series + PLOT_MOST_SERIES; series++)
+        if (series->key) {
+            page_markup(page, "<span class=\"key\"><i style=\"%s #%06x\">",
+                        series->mark == MARK_RINGS ? "border:1px solid" : "background:", series->colour);
+            page_text(page, "</i>", series->key, "</span> ");
         }
-    page_markup(page, "</div>");
-    page_text(page, plot->caption ? plot->caption : "");
-    page_markup(page, "</figcaption>");
+    page_text(page, "</div>", plot->caption, "</figcaption>");
 }
 
-void plot_draw(struct page *page, const struct plot *plot)
+void plot_draw(struct page *page, struct plot *plot)
 {
-    struct plot fitted = *plot;
-    fit_axes(&fitted);
+    fit_axes(plot);
     if (plot->same_scale)
-        match_scales(&fitted);
+        match_scales(plot);
 
-    page_markup(page, "<figure%s><h3>", plot->wide ? " class=\"wide\"" : "");
-    page_text(page, plot->title);
-    page_markup(page, "</h3>\n<div class=\"plot\" style=\"padding:10px %dpx 44px %dpx\"><svg style=\"",
-                plot->shade.label ? BAR_END + upright_axis_width(&fitted.shade) : LINE_HEIGHT,
-                upright_axis_width(&fitted.y));
+    page_text(page, plot->wide ? "<figure class=\"wide\"><h3>" : "<figure><h3>", plot->title, "</h3>\n");
+    page_markup(page, "<div class=\"plot\" style=\"padding:10px %dpx 44px %dpx\"><svg style=\"",
+                plot->shade.label ? BAR_END + upright_axis_width(&plot->shade) : LINE_HEIGHT,
+                upright_axis_width(&plot->y));
     if (plot->wide && !plot->same_scale)
         page_markup(page, "height:13rem");
     else
         page_markup(page, "aspect-ratio:%.4f", WIDTH_PER_HEIGHT);
-    page_markup(page, "\" role=\"img\" aria-label=\"");
-    page_text(page, plot->title);
-    page_markup(page, "\">\n");
-    draw_x_axis(page, &fitted.x, plot->wide ? 12 : 7);
-    draw_upright_axis(page, &fitted.y, true);
+    page_text(page, "\" role=\"img\" aria-label=\"", plot->title, "\">\n");
+    draw_x_axis(page, &plot->x, plot->wide ? 12 : 7);
+    draw_upright_axis(page, &plot->y, true);
     if (plot->heat.rows && plot->heat.cols) {
         page_markup(page, "<image width=\"100%%\"");
-        finish_picture(page, plot->heat, &fitted.shade, plot->palette);
+        finish_picture(page, plot->heat, &plot->shade, plot->palette);
     }
     page_markup(page, "<rect class=\"frame\" width=\"100%%\" height=\"100%%\"/>\n");
-    for (size_t i = 0; i < plot->series_count; i++)
-        marks_draw(page, &fitted, &plot->series[i]);
+    for (struct series *series = plot->series; series < plot->series + PLOT_MOST_SERIES && series->colour; series++) {
+        series->key = draw_series(page, plot, series) ? series->key : NULL;
+        page->pool.failed |= series->lacked_memory;
+        free(series->points);
+    }
     if (plot->shade.label)
-        draw_colour_bar(page, &fitted);
+        draw_colour_bar(page, plot);
     page_markup(page, "</svg></div>\n");
     write_caption(page, plot);
     page_markup(page, "</figure>\n");

@@ -54,20 +54,26 @@ enum mark {
     MARK_RINGS, /* to single out some dots */
     MARK_LINE,
     MARK_BARS,     /* from zero, or from the foot of a logarithmic axis */
-    MARK_UPRIGHTS, /* dashed lines at each x; needs no y */
-    MARK_BANDS,    /* faint, of full height, from each x of an even index to the next; needs no y */
+    MARK_UPRIGHTS, /* dashed lines at each x; y is NaN */
+    MARK_BANDS,    /* faint, of full height, from each x of an even index to the next; y is NaN */
 };
 
-/* A point that is not finite is left out, and breaks a line. */
+/* Start with the first three members set. */
 struct series {
     enum mark mark;
-    uint32_t colour; /* 0 for blue */
-    size_t count;
-    const float *x, *y;
-    const float *shade;       /* may be NULL; else colours each dot or bar by the plot's shade axis */
-    const char *const *names; /* may be NULL; else shown when the pointer rests on a dot, ring or bar */
-    const char *key;          /* may be NULL; else its entry in the legend */
+    uint32_t colour;
+    const char *key; /* its entry in the legend, or NULL */
+    struct plot_point *points;
+    size_t count, room;
+    bool lacked_memory;
 };
+
+/* A point that is not finite is left out, and breaks a line. The name is borrowed, and shown when the pointer rests on
+ * a dot, ring or bar; it may be NULL. A shade colours the point by the plot's shade axis. */
+void series_add(struct series *series, double x, double y, const char *name);
+void series_add_shaded(struct series *series, double x, double y, double shade, const char *name);
+
+enum { PLOT_MOST_SERIES = 9 };
 
 struct plot {
     const char *title, *caption;
@@ -76,12 +82,12 @@ struct plot {
     struct axis x, y;
     struct axis shade; /* drawn as a colour bar if it has a label */
     enum palette palette;
-    struct matrix heat; /* may be empty; else fills the plot, whose x and y ranges must be set. Rows run along x and
+    struct matrix heat; /* may be empty; else fills the plot, all of whose ranges must be set. Rows run along x and
                            columns up y, so that a spectrogram is a row per frame. NaN is left blank. */
-    const struct series *series; /* drawn in this order */
-    size_t series_count;
+    struct series series[PLOT_MOST_SERIES]; /* drawn in this order, up to the first that has no colour */
 };
 
-void plot_draw(struct page *page, const struct plot *plot);
+/* Uses the plot up, and frees its points. */
+void plot_draw(struct page *page, struct plot *plot);
 
 #endif

@@ -119,55 +119,47 @@ static void draw_spectrograms(struct page *page, const struct portrait *portrait
 
 static void draw_events(struct page *page, const struct portrait_events *events)
 {
+    const struct series dots = {MARK_DOTS, .colour = COLOUR_RED};
+    struct plot map = {
+        "Which sound alike",
+        "A dot for each transient. Those that sound alike lie together, and only their nearness has a meaning.",
+        .x = {.label = "first coordinate"}, .y = {.label = "second coordinate"}, .series = {dots}};
+    struct plot times = {
+        "When, and how prominent",
+        "At 1 a transient was all that could be heard at that moment; near 0 it was hidden by other sound.",
+        .x = {.label = "seconds"}, .y = {.label = "share of the loudness", .high = 1}, .series = {dots}};
+    for (size_t i = 0; i < events->count; i++) {
+        series_add(&map.series[0], events->x[i], events->y[i], NULL);
+        series_add(&times.series[0], events->time_s[i], events->share[i], NULL);
+    }
     page_heading(page, "The transients");
-    plot_draw(
-        page,
-        &(struct plot){
-            "Which sound alike",
-            "A dot for each transient. Those that sound alike lie together, and only their nearness has a meaning.",
-            .x = {.label = "first coordinate"}, .y = {.label = "second coordinate"},
-            .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->x, events->y, .key = NULL},
-            .series_count = 1});
-    plot_draw(page,
-              &(struct plot){
-                  "When, and how prominent",
-                  "At 1 a transient was all that could be heard at that moment; near 0 it was hidden by other sound.",
-                  .x = {.label = "seconds"}, .y = {.label = "share of the loudness", .high = 1},
-                  .series = &(struct series){MARK_DOTS, COLOUR_RED, events->count, events->time_s, events->share,
-                                             .key = NULL},
-                  .series_count = 1});
-}
-
-static bool write_page(struct pool *pool, const char *path, const char *input_name, const struct portrait *portrait,
-                       const struct event_tally *tally, struct error *err)
-{
-    const struct framing framing = framing_for(portrait->format.rate_hz);
-    const size_t windows = portrait->frames / framing.hop + 1, columns = MIN(windows, MOST_COLUMNS);
-    const struct matrix levels_db[2] = {matrix_new(pool, columns, framing.model_bins),
-                                        matrix_new(pool, columns, framing.model_bins)};
-    float *power = POOL_NEW(pool, float, framing.bins);
-    double *values = POOL_NEW(pool, double, columns + portrait->events[portrait->channel].count);
-    struct stft *stft = pool_ok(pool, err) ? framing_stft(framing.window, err) : NULL;
-    if (!stft)
-        return false;
-    const float top_db = make_spectrogram(stft, portrait->before, windows, framing.hop, power, levels_db[0]);
-    make_spectrogram(stft, portrait->after, windows, framing.hop, power, levels_db[1]);
-    stft_destroy(stft);
-    struct page page;
-    if (!page_begin(&page, path, "Transient suppression", input_name, err))
-        return false;
-    write_result(&page, portrait, tally, measure_drops(portrait, levels_db, top_db - RANGE_DB, values));
-    draw_spectrograms(&page, portrait, levels_db, top_db);
-    if (portrait->events[portrait->channel].count)
-        draw_events(&page, &portrait->events[portrait->channel]);
-    return page_finish(&page, err);
+    plot_draw(page, &map);
+    plot_draw(page, &times);
 }
 
 bool suppression_report(const char *path, const char *input_name, const struct portrait *portrait,
                         const struct event_tally *tally, struct error *err)
 {
-    struct pool pool = {0};
-    const bool written = write_page(&pool, path, input_name, portrait, tally, err);
-    pool_release(&pool);
-    return written;
+    struct page page;
+    if (!page_begin(&page, path, "Transient suppression", input_name, err))
+        return false;
+    const struct portrait_events *events = &portrait->events[portrait->channel];
+    const struct framing framing = framing_for(portrait->format.rate_hz);
+    const size_t windows = portrait->frames / framing.hop + 1, columns = MIN(windows, MOST_COLUMNS);
+    const struct matrix levels_db[2] = {matrix_new(&page.pool, columns, framing.model_bins),
+                                        matrix_new(&page.pool, columns, framing.model_bins)};
+    float *power = POOL_NEW(&page.pool, float, framing.bins);
+    double *values = POOL_NEW(&page.pool, double, columns + events->count);
+    struct stft *stft = pool_ok(&page.pool, err) ? framing_stft(framing.window, err) : NULL;
+    page.pool.failed = !stft;
+    if (!stft)
+        return page_finish(&page, err);
+    const float top_db = make_spectrogram(stft, portrait->before, windows, framing.hop, power, levels_db[0]);
+    make_spectrogram(stft, portrait->after, windows, framing.hop, power, levels_db[1]);
+    stft_destroy(stft);
+    write_result(&page, portrait, tally, measure_drops(portrait, levels_db, top_db - RANGE_DB, values));
+    draw_spectrograms(&page, portrait, levels_db, top_db);
+    if (events->count)
+        draw_events(&page, events);
+    return page_finish(&page, err);
 }

@@ -37,7 +37,8 @@ static void every_text_stays_text(void **state)
 {
     const char *const names[] = {MARKUP, NULL};
     const struct axis axis = {.label = MARKUP};
-    const struct series dot = {MARK_DOTS, COLOUR_RED, 1, (float[]){1}, (float[]){1}, .names = names, .key = MARKUP};
+    struct series dot = {MARK_DOTS, COLOUR_RED, .key = MARKUP};
+    series_add(&dot, 1, 1, MARKUP);
     struct page page;
     struct error err;
     assert_ok(page_begin(&page, "page.html", MARKUP, MARKUP, &err), &err);
@@ -47,11 +48,9 @@ static void every_text_stays_text(void **state)
     page_heading(&page, MARKUP);
     page_fact(&page, MARKUP, "%s", MARKUP);
     page_table_begin(&page, names);
-    page_table_row(&page);
     page_table_cell(&page, "%s", MARKUP);
     page_table_end(&page);
-    plot_draw(&page,
-              &(struct plot){MARKUP, MARKUP, .x = axis, .y = axis, .shade = axis, .series = &dot, .series_count = 1});
+    plot_draw(&page, &(struct plot){MARKUP, MARKUP, .x = axis, .y = axis, .shade = axis, .series = {dot}});
     const char *text = finished_text(&page);
     assert_int_equal(occurrences(text, "&#60;b x=&#39;1&#39; y=&#34;2&#34;&#62;&#38;lt;%s"), 18);
     assert_int_equal(occurrences(text, "x='1'"), 0);
@@ -60,16 +59,18 @@ static void every_text_stays_text(void **state)
 static void values_without_a_place_are_left_out(void **state)
 {
     float values[] = {1, NAN, 10, INFINITY, 0, -1, 100, 100};
-    struct series series[MARK_BANDS + 1];
-    for (enum mark mark = MARK_DOTS; mark <= MARK_BANDS; mark++)
-        series[mark] = (struct series){mark, COLOUR_RED, COUNT_OF(values), values, values, .shade = values};
     const struct axis axis = {.kind = AXIS_LOG, .low = 1, .high = 100};
+    struct plot gaps = {"gaps", .x = axis, .y = axis, .heat = matrix_view(values, 2, 4)};
+    for (enum mark mark = MARK_DOTS; mark <= MARK_BANDS; mark++) {
+        gaps.series[mark] = (struct series){mark, .colour = COLOUR_RED};
+        for (size_t i = 0; i < COUNT_OF(values); i++)
+            series_add_shaded(&gaps.series[mark], values[i], values[i], values[i], NULL);
+    }
     struct page page;
     struct error err;
     assert_ok(page_begin(&page, "page.html", "", "", &err), &err);
     plot_draw(&page, &(struct plot){"empty", .same_scale = true});
-    plot_draw(&page, &(struct plot){"gaps", .x = axis, .y = axis, .heat = matrix_view(values, 2, 4), .series = series,
-                                    .series_count = COUNT_OF(series)});
+    plot_draw(&page, &gaps);
     const char *text = finished_text(&page);
     assert_int_equal(occurrences(text, "nan\"") + occurrences(text, "nan ") + occurrences(text, "inf\""), 0);
     assert_int_equal(occurrences(text, "<circle"), 2 * 3);
