@@ -10,8 +10,8 @@
 struct attendant {
     void (*tell)(const char *format, ...) PRINTF_LIKE(1, 2);
 
-    /* Waits for a line, which comes without the white space around it. */
-    bool (*ask)(const char *question, char *answer, size_t size, struct error *err);
+    /* Waits for an answer: a line without the white space around it, valid until the next. NULL on failure. */
+    const char *(*hear)(struct error *err);
 
     const volatile sig_atomic_t *stop; /* looked at ten times a second or more */
 };

@@ -41,18 +41,29 @@ static bool resume(struct session *session, const struct unfinished_sweep *sweep
     return sweeps_layout(session->store, sweep->id, &session->layout, err);
 }
 
-bool session_begin(struct session *session, bool start_over, struct error *err)
+bool session_begin(struct session *session, const struct pcm_info *mic, struct error *err)
 {
     struct unfinished_sweep sweep;
-    session->can_resume = !may_turn_round(session->mic);
+    session->mic = mic;
+    session->can_resume = !may_turn_round(mic);
     return sweeps_find_unfinished(session->store, &sweep, err) &&
-           (start_over || !sweep.id || resume(session, &sweep, err));
+           (session->start_over || !sweep.id || resume(session, &sweep, err));
 }
 
 bool session_has(const struct session *session, struct take take, bool *has, struct error *err)
 {
     take.sweep_id = session->sweep_id;
     return takes_has_pass(session->store, &take, has, err);
+}
+
+bool session_next_pass(const struct session *session, struct take *take, struct error *err)
+{
+    for (bool has = true; has;) {
+        take->pass++;
+        if (!session_has(session, *take, &has, err))
+            return false;
+    }
+    return true;
 }
 
 bool session_add(struct session *session, struct take take, struct error *err)
@@ -80,5 +91,10 @@ bool session_add(struct session *session, struct take take, struct error *err)
 
 bool session_finish(struct session *session, struct error *err)
 {
-    return sweeps_finish(session->store, session->sweep_id, err);
+    if (!session->takes)
+        return error_set(err, "nothing was recorded");
+    if (!sweeps_finish(session->store, session->sweep_id, err))
+        return false;
+    session->attendant->tell("Sweep %lld is complete, with %zu takes", (long long)session->sweep_id, session->takes);
+    return true;
 }

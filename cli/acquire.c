@@ -6,7 +6,6 @@
 #include "cli/rig_options.h"
 #include "cli/train.h"
 #include "db/sweeps.h"
-#include "train/array/trainer.h"
 
 #include <stdio.h>
 
@@ -32,22 +31,22 @@ struct acquire_job {
     struct rig_config rig;
     struct plan plan; /* without angles for a loudspeaker that is carried about */
     char description[160];
-    bool start_over, walk, train;
+    bool walk, train;
     struct model *array; /* NULL, or what the calibration starts from */
 };
 
 /* Names all that a resumed sweep must share with its start. */
-static void describe(struct acquire_job *job, enum turntable_kind kind)
+static void describe(struct acquire_job *job)
 {
     const struct plan *plan = &job->plan;
     char angles[80] = "by hand", units[48] = "";
     if (plan->angles)
         snprintf(angles, sizeof angles, "angles %.10g:%.10g:%.10g", plan->first_deg,
                  plan_stop(plan, plan->angles - 1).azimuth_deg, plan->step_deg);
-    if (kind == TURNTABLE_GCODE && job->rig.turntable.units_per_deg != 1)
+    if (job->rig.turntable.kind == TURNTABLE_GCODE && job->rig.turntable.units_per_deg != 1)
         snprintf(units, sizeof units, ", units-per-degree %.10g", job->rig.turntable.units_per_deg);
     snprintf(job->description, sizeof job->description, "%s, passes %d, seconds %g%s", angles, (int)plan->passes,
-             job->rig.recorder.seconds, units);
+             job->rig.seconds, units);
 }
 
 /* The configuration file may describe a rig as well, but on the command line its options are a mistake. */
@@ -64,10 +63,8 @@ static bool read_job(const struct call *call, struct acquire_job *job, struct er
 {
     const char *angles = call_text(call, &angles_option);
     *job = (struct acquire_job){.plan.passes = (size_t)call_number(call, &passes_option),
-                                .start_over = call_flag(call, &new_option),
                                 .walk = call_flag(call, &walk_option),
                                 .train = call_flag(call, &train_option)};
-    enum turntable_kind kind;
     if (!rig_options_read(call, &job->rig, err) || (angles && !plan_parse(angles, job->plan.passes, &job->plan, err)))
         return false;
     if (job->walk)
@@ -77,63 +74,15 @@ static bool read_job(const struct call *call, struct acquire_job *job, struct er
     if (!job->rig.turntable.spec)
         return error_set(err,
                          "--turntable is required: gcode:PORT, command:PROGRAM or manual. Without one, try --walk");
-    if (!turntable_kind_of(job->rig.turntable.spec, &kind, err))
-        return false;
-    describe(job, kind);
-    return angles || kind == TURNTABLE_MANUAL || error_set(err, "--angles is required, unless the turntable is manual");
-}
-
-static bool record(const struct acquire_job *job, struct rig *rig, struct session *session, struct error *err)
-{
-    struct sweep_outcome outcome = {0};
-    if (!(job->plan.angles ? sweep_run(rig, session, &job->plan, &outcome, err)
-                           : by_hand_run(rig, session, job->plan.passes, err)))
-        return false;
-    if (!session->takes)
-        return error_set(err, "nothing was recorded");
-    if (outcome.missing_angles)
-        return error_set(err, "%zu of the angles have no take", outcome.missing_angles);
-    if (outcome.missing_takes)
-        terminal_attendant.tell(
-            "Sweep %lld lacks %zu of its takes; the same command tries them again, and --new starts "
-            "another sweep",
-            (long long)session->sweep_id, outcome.missing_takes);
-    else
-        terminal_attendant.tell("Sweep %lld is complete, with %zu takes", (long long)session->sweep_id, session->takes);
-    return true;
-}
-
-static bool begin(const struct acquire_job *job, struct pcm *mic, struct session *session, struct error *err)
-{
-    session->mic = pcm_info(mic);
-    return session_begin(session, job->start_over, err);
-}
-
-static bool sweep(const struct acquire_job *job, struct session *session, struct error *err)
-{
-    struct rig rig;
-    const bool recorded = rig_open(&rig, &job->rig, err) && begin(job, rig.mic, session, err) &&
-                          rig_join(&rig, session, err) && record(job, &rig, session, err);
-    rig_close(&rig);
-    return recorded;
-}
-
-_Static_assert((int)WALK_SECTORS == WALK_COVERAGE_SECTORS, "the walk counts in the trainer's sectors");
-
-static bool walk(const struct acquire_job *job, struct session *session, struct error *err)
-{
-    const uint64_t channels = job->rig.recorder.channels;
-    struct pcm *mic = walk_open_microphone(job->rig.mic, channels, err);
-    const bool recorded =
-        mic && begin(job, mic, session, err) && walk_run(mic, channels, session, job->array, walk_coverage, err);
-    pcm_close(mic);
-    return recorded;
+    describe(job);
+    return angles || job->rig.turntable.kind == TURNTABLE_MANUAL ||
+           error_set(err, "--angles is required, unless the turntable is manual");
 }
 
 /* With all its channels, so that other firmware is named and not a channel that it lacks. */
 static bool check_raw(const char *mic_name, struct error *err)
 {
-    struct pcm *mic = recorder_open_device(mic_name, PCM_CAPTURE, 0, err);
+    struct pcm *mic = rig_open_device(mic_name, PCM_CAPTURE, 0, err);
     const bool is_raw = mic && pcm_check_raw(pcm_info(mic), err);
     pcm_close(mic);
     return is_raw;
@@ -141,11 +90,11 @@ static bool check_raw(const char *mic_name, struct error *err)
 
 static bool acquire(const struct acquire_job *job, const char *db_path, struct session *session, struct error *err)
 {
-    *session = (struct session){store_open(db_path, STORE_CREATE, err), &terminal_attendant, job->description,
-                                .mic_name = job->rig.mic};
+    session->store = store_open(db_path, STORE_CREATE, err);
     attendant_catch_signals(true);
-    const bool recorded =
-        session->store && store_claim(session->store, err) && (job->walk ? walk : sweep)(job, session, err);
+    const bool recorded = session->store && store_claim(session->store, err) &&
+                          (job->walk ? walk_run(job->rig.channels, session, job->array, err)
+                                     : sweep_run(&job->rig, session, &job->plan, err));
     store_close(session->store);
     attendant_catch_signals(false);
     return recorded;
@@ -167,10 +116,10 @@ static enum status train_walk(const char *db_path, const struct model *array, co
     return finished ? STATUS_OK : console_fail(&err);
 }
 
-static enum status calibrate(const struct acquire_job *job, const char *db_path)
+static enum status calibrate(const struct acquire_job *job, const char *db_path, bool start_over)
 {
     struct error err;
-    struct session session = {0};
+    struct session session = {NULL, &terminal_attendant, job->description, job->rig.mic, .start_over = start_over};
     if ((!job->array || check_raw(job->rig.mic, &err)) && acquire(job, db_path, &session, &err)) {
         if (job->array && !job->walk && !job->train)
             console_say("Give 'pinna train' the same --array.");
@@ -203,13 +152,13 @@ static enum status run(const struct call *call)
         return console_wrong_call(&err);
     if (!call_start_array(call, &job.array, &err))
         return console_fail(&err);
-    if (job.array && !job.rig.recorder.channels)
-        job.rig.recorder.channels = job.array->calibration.header->layout.kept;
+    if (job.array && !job.rig.channels)
+        job.rig.channels = job.array->calibration.header->layout.kept;
     if (job.array && !names_microphone(call) && devices_find_board(board)) {
         job.rig.mic = board;
         console_say("Recording from %s", board);
     }
-    const enum status status = calibrate(&job, call_text(call, &db_option));
+    const enum status status = calibrate(&job, call_text(call, &db_option), call_flag(call, &new_option));
     model_destroy(job.array);
     return status;
 }

@@ -6,7 +6,6 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
@@ -49,20 +48,18 @@ static bool read_byte(unsigned char *byte, struct error *err)
     return read(STDIN_FILENO, byte, 1) == 1 || error_set(err, "standard input ended before the sweep did");
 }
 
-static bool ask(const char *question, char *answer, size_t size, struct error *err)
+static const char *hear(struct error *err)
 {
-    console_say("%s", question);
+    static char answer[64];
     size_t length = 0;
     for (unsigned char byte = ' '; byte != '\n';) {
         if (!read_byte(&byte, err))
-            return false;
-        if (length < size - 1 && byte != '\n' && byte != '\r')
+            return NULL;
+        if (length < sizeof answer - 1 && byte != '\n' && byte != '\r')
             answer[length++] = (char)byte;
     }
     answer[length] = '\0';
-    const char *trimmed = text_trim(answer);
-    memmove(answer, trimmed, strlen(trimmed) + 1);
-    return true;
+    return text_trim(answer);
 }
 
-const struct attendant terminal_attendant = {.tell = tell, .ask = ask, .stop = &stop};
+const struct attendant terminal_attendant = {.tell = tell, .hear = hear, .stop = &stop};

@@ -101,7 +101,7 @@ static struct pcm *examine_device(struct examination *exam, const char *name, en
 {
     const char *subject = direction == PCM_CAPTURE ? "microphone" : "loudspeaker";
     struct error err;
-    struct pcm *pcm = recorder_open_device(name, direction, channels, &err);
+    struct pcm *pcm = rig_open_device(name, direction, channels, &err);
     if (!pcm) {
         report(exam, PROBLEM, subject, "%s", err.message);
         return NULL;
@@ -145,64 +145,61 @@ static void report_probe(struct examination *exam, const struct recording *recor
            recording->level_dbfs, snr_db, 1000 * recording->latency_s, advice);
 }
 
-static void examine_sound(struct examination *exam, const struct recorder_config *config, struct pcm *mic,
-                          struct pcm *speaker)
+static void examine_sound(struct examination *exam, struct rig *rig)
 {
     struct error err;
-    struct recording recording = {.background_dbfs = NAN};
-    struct recorder *recorder = recorder_create(config, mic, speaker, &err);
-    enum take_verdict verdict = recorder ? TAKE_FLAWED : TAKE_FAILED;
-    for (uint64_t seed = 0; seed < 2 && verdict == TAKE_FLAWED; seed++) /* one knock is no finding */
-        verdict = recorder_take(recorder, &(struct random){seed}, &recording, &err);
-    if (recording.background_dbfs < DEAD_DBFS)
+    const struct recording *recording = &rig->recording;
+    enum take_verdict verdict = rig_try_take(rig, &err);
+    if (verdict == TAKE_FLAWED) /* one knock is no finding */
+        verdict = rig_try_take(rig, &err);
+    if (recording->background_dbfs < DEAD_DBFS)
         report(exam, verdict == TAKE_GOOD ? WARNING : PROBLEM, "background",
                "digital silence: the microphone is muted or gated; look at alsamixer and --channel");
-    else if (!isnan(recording.background_dbfs))
-        report(exam, FINE, "background", "%.0f dBFS", recording.background_dbfs);
+    else if (!isnan(recording->background_dbfs))
+        report(exam, FINE, "background", "%.0f dBFS", recording->background_dbfs);
     char text[CHANNEL_SURVEY_TEXT_BYTES];
-    if (verdict == TAKE_GOOD && pcm_info(mic)->layout.offered > 1)
+    if (verdict == TAKE_GOOD && pcm_info(rig->mic)->layout.offered > 1)
         report(exam, FINE, "channels", "a sweep would record %s",
-               channel_survey_text(&recording.survey, pcm_info(mic)->layout, recording.layout, text));
+               channel_survey_text(&recording->survey, pcm_info(rig->mic)->layout, recording->layout, text));
     if (verdict == TAKE_GOOD)
-        report_probe(exam, &recording);
+        report_probe(exam, recording);
     else
         report(exam, PROBLEM, "probe", "%s", err.message);
-    recorder_destroy(recorder);
 }
 
-static void examine_controller(struct examination *exam, const struct turntable *table, double speed_deg_s)
+static void examine_controller(struct examination *exam, const struct turntable *table)
 {
-    report(exam, FINE, "turntable", "%s answers and is idle", turntable_name(table));
-    if (turntable_step_deg(table) > TURNTABLE_LONGEST_STEP_DEG)
+    const double units_per_deg = fabs(table->config.units_per_deg);
+    const double step_deg = 1 / (table->gcode.axis.steps_per_unit * units_per_deg);
+    const double top_speed_deg_s = table->gcode.axis.top_speed_per_s / units_per_deg;
+    report(exam, FINE, "turntable", "%s answers and is idle", table->gcode.firmware);
+    if (step_deg > TURNTABLE_LONGEST_STEP_DEG)
         report(exam, WARNING, "turntable",
                "a motor step is %.2f degrees, so a sweep stops at any angle that lies between two steps; use "
                "microsteps or gears, and check --units-per-degree",
-               turntable_step_deg(table));
-    if (turntable_top_speed_deg_s(table) < speed_deg_s)
+               step_deg);
+    if (top_speed_deg_s < table->config.speed_deg_s)
         report(exam, WARNING, "turntable",
                "the controller caps the speed at %.2g degrees a second, so the sweep takes longer than --turn-speed "
                "says; raise $110 in GRBL, or M203 in Marlin",
-               turntable_top_speed_deg_s(table));
+               top_speed_deg_s);
 }
 
-static void examine_table(struct examination *exam, const struct turntable_config *config)
+static void examine_table(struct examination *exam, struct rig *rig)
 {
-    if (!config->spec) {
-        report(exam, WARNING, "turntable", "none is set; give --turntable gcode:PORT, command:PROGRAM or manual");
-        return;
-    }
+    const struct turntable_config *config = &rig->config.turntable;
     struct error err;
-    struct turntable *table = turntable_open(config, &err);
-    if (!table)
+    if (config->kind == TURNTABLE_NONE)
+        report(exam, WARNING, "turntable", "none is set; give --turntable gcode:PORT, command:PROGRAM or manual");
+    else if (!turntable_open(&rig->table, config, rig->attendant, &err))
         report(exam, PROBLEM, "turntable", "%s", err.message);
-    else if (turntable_kind(table) == TURNTABLE_GCODE)
-        examine_controller(exam, table, config->speed_deg_s);
-    else if (turntable_kind(table) == TURNTABLE_COMMAND)
+    else if (config->kind == TURNTABLE_GCODE)
+        examine_controller(exam, &rig->table);
+    else if (config->kind == TURNTABLE_COMMAND)
         report(exam, FINE, "turntable", "%s was not run, as it would move the table; try it with an angle",
                config->spec);
     else
         report(exam, FINE, "turntable", "you move the loudspeaker yourself");
-    turntable_close(table);
 }
 
 static void examine_disk(struct examination *exam, const char *path, double seconds, double samples_per_s)
@@ -221,17 +218,20 @@ static void examine_rig(struct examination *exam, const struct rig_config *confi
     devices_visit(report_device, exam);
     if (!exam->devices)
         report(exam, WARNING, "card", "none was found; plug one in, and see that you are in the group 'audio'");
-    struct pcm *mic = examine_device(exam, config->mic, PCM_CAPTURE, config->recorder.channels);
+    struct error err;
+    struct rig rig = {*config, &terminal_attendant,
+                      .mic = examine_device(exam, config->mic, PCM_CAPTURE, config->channels)};
+    const struct pcm_info *mic = rig.mic ? pcm_info(rig.mic) : NULL;
     if (mic)
-        examine_mixer(exam, &pcm_info(mic)->mixer);
-    struct pcm *speaker = examine_device(exam, config->speaker, PCM_PLAYBACK, 0);
-    if (mic && speaker)
-        examine_sound(exam, &config->recorder, mic, speaker);
-    examine_table(exam, &config->turntable);
-    examine_disk(exam, store_path, config->recorder.seconds,
-                 mic ? pcm_info(mic)->rate_hz * pcm_info(mic)->channels : USUAL_RATE_HZ);
-    pcm_close(speaker);
-    pcm_close(mic);
+        examine_mixer(exam, &mic->mixer);
+    rig.speaker = examine_device(exam, config->speaker, PCM_PLAYBACK, 0);
+    if (mic && rig.speaker && rig_prepare(&rig, &err))
+        examine_sound(exam, &rig);
+    else if (mic && rig.speaker)
+        report(exam, PROBLEM, "probe", "%s", err.message);
+    examine_table(exam, &rig);
+    examine_disk(exam, store_path, config->seconds, mic ? mic->rate_hz * mic->channels : USUAL_RATE_HZ);
+    rig_close(&rig);
 }
 
 static enum status run(const struct call *call)

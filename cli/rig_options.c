@@ -1,7 +1,5 @@
 #include "cli/rig_options.h"
 
-#include "cli/attendant.h"
-
 #include <math.h>
 
 const struct option_spec level_option = {"level", OPTION_NUMBER, "DBFS",        "The probe's RMS level",
@@ -32,22 +30,19 @@ bool rig_options_read(const struct call *call, struct rig_config *config, struct
     *config = (struct rig_config){
         .mic = call_text(call, &mic_option),
         .speaker = call_text(call, &speaker_option),
-        .recorder = {.seconds = call_number(call, &seconds_option),
-                     .settle_s = call_number(call, &settle_option),
-                     .level_dbfs = call_number(call, &level_option),
-                     .least_snr_db = call_number(call, &least_snr_option),
-                     .channels = call_channels(call),
-                     .attendant = &terminal_attendant},
+        .channels = call_channels(call),
+        .seconds = call_number(call, &seconds_option),
+        .settle_s = call_number(call, &settle_option),
+        .level_dbfs = call_number(call, &level_option),
+        .least_snr_db = call_number(call, &least_snr_option),
         .turntable = {.spec = call_text(call, &turntable_option),
                       .baud = (int)call_number(call, &baud_option),
                       .units_per_deg = call_number(call, &units_option),
                       .speed_deg_s = call_number(call, &turn_speed_option),
-                      .patience_s = call_number(call, &patience_option),
-                      .attendant = &terminal_attendant},
+                      .patience_s = call_number(call, &patience_option)},
     };
     if (fabs(config->turntable.units_per_deg) < FEWEST_UNITS_PER_DEG)
         return error_set(err, "units-per-degree is %g; it must be at least %g either way",
                          config->turntable.units_per_deg, FEWEST_UNITS_PER_DEG);
-    enum turntable_kind kind;
-    return !config->turntable.spec || turntable_kind_of(config->turntable.spec, &kind, err);
+    return turntable_parse(&config->turntable, err);
 }

@@ -12,7 +12,7 @@ extern const struct option_spec turntable_option, baud_option, units_option, tur
     &mic_option, &channel_option, &speaker_option, &level_option, &seconds_option, &settle_option, &least_snr_option,  \
         &turntable_option, &baud_option, &units_option, &turn_speed_option, &patience_option
 
-/* The turntable's spec is NULL if the call has none. A failure is a wrong call. */
+/* A failure is a wrong call. */
 bool rig_options_read(const struct call *call, struct rig_config *config, struct error *err);
 
 #endif

@@ -26,7 +26,7 @@ lint-layers:
 	@$(call may_include,table,file|core)
 	@$(call may_include,db,file|core)
 	@$(call may_include,sim,db|sound|core)
-	@$(call may_include,acquire,locate|db|table|sound|file|core)
+	@$(call may_include,acquire,train|locate|db|table|sound|file|core)
 	@$(call may_include,train,db|sound|core)
 	@$(call may_include,locate,library|db|table|sound|file|core)
 	@$(call may_include,evaluate,locate|acquire|core)

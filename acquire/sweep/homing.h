@@ -5,21 +5,12 @@
 #ifndef ACQUIRE_SWEEP_HOMING_H
 #define ACQUIRE_SWEEP_HOMING_H
 
+#include "acquire/sweep/plan.h"
 #include "acquire/sweep/rig.h"
-
-struct landmark {
-    double azimuth_deg;
-    struct gauge_ripple ripple;
-};
-
-struct landmarks {
-    struct landmark first, last; /* of the takes stored */
-    double next_deg;             /* where the arm was to go after the last */
-};
 
 /* On success the table's angles are those of the stored takes. A G-code table is sought within 3 degrees of the first
  * take and of the way from the last to the next; if it is not found it is left where it was. A program's table is sent
  * to the last take's angle and checked there. A hand's placing is too coarse to check. */
-bool homing_find_arm(struct rig *rig, const struct landmarks *landmarks, struct error *err);
+bool homing_find_arm(struct rig *rig, const struct session *session, const struct plan *plan, struct error *err);
 
 #endif

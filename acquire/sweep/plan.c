@@ -62,14 +62,9 @@ size_t plan_stops(const struct plan *plan)
     return plan->angles * plan->passes;
 }
 
-size_t plan_index(const struct plan *plan, size_t angle, size_t pass)
-{
-    return pass * plan->angles + (pass % 2 ? plan->angles - 1 - angle : angle);
-}
-
 struct stop plan_stop(const struct plan *plan, size_t index)
 {
-    const size_t pass = index / plan->angles, angle = plan_index(plan, index % plan->angles, pass) % plan->angles;
-    const double azimuth_deg = plan->first_deg + plan->step_deg * (double)angle;
+    const size_t pass = index / plan->angles, step = index % plan->angles;
+    const double azimuth_deg = plan->first_deg + plan->step_deg * (double)(pass % 2 ? plan->angles - 1 - step : step);
     return (struct stop){round(azimuth_deg * 1e6) / 1e6 + 0, (int)pass + 1}; /* so that -0.3 + 3 * 0.1 is named 0 */
 }

@@ -28,7 +28,4 @@ size_t plan_stops(const struct plan *plan);
  */
 struct stop plan_stop(const struct plan *plan, size_t index);
 
-/* The stop of an angle in a pass, both counted from 0. */
-size_t plan_index(const struct plan *plan, size_t angle, size_t pass);
-
 #endif

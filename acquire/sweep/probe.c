@@ -26,12 +26,21 @@ static const double CLEAR_EXCESS = 1.6;     /* over the energy that chance puts 
 static const float CHANCE_AGREEMENT = 0.1F; /* unrelated pieces stay under 0.08 */
 static const float BROKEN_SHARE = 0.4F;     /* of the best agreement between two pieces */
 
+enum { WINDOW = 1024, HOP = WINDOW / 4, FIRST_BIN = 13, SMOOTHING_BINS = 6 }; /* a bin is 15.6 Hz */
+
+static const float SILENCE = 1e-16F;
+static const float EMPTY_SHARE = 1e-5F; /* of the mean power: a bin under it is empty, as above a slow card's band */
+
+/* Over the mean spectrum, a window of steady noise has a mean power of 1 with a deviation of 0.07. */
+static const float LOUDEST_WINDOW = 1.5F, FAINTEST_WINDOW = 0.6F;
+
 struct probe {
     size_t frames;
     float *samples;
     float *padded;
     float complex *product, *pieces[3];
-    struct stft *search, *piece;
+    struct stft *search, *piece, *window;
+    float power[WINDOW / 2 + 1], mean[GAUGE_BINS];
     struct pool pool;
 };
 
@@ -48,7 +57,8 @@ struct probe *probe_create(double steady_s, struct error *err)
         probe->pieces[i] = POOL_NEW(&probe->pool, float complex, PIECE_BINS);
     probe->search = stft_create(&(struct stft_config){SEARCH_FRAMES, SEARCH_FRAMES, STFT_RECTANGLE}, err);
     probe->piece = stft_create(&(struct stft_config){PIECE_TRANSFORM, PIECE_TRANSFORM, STFT_RECTANGLE}, err);
-    if (probe->search && probe->piece && pool_ok(&probe->pool, err))
+    probe->window = stft_create(&(struct stft_config){WINDOW, HOP, STFT_HANN}, err);
+    if (probe->search && probe->piece && probe->window && pool_ok(&probe->pool, err))
         return probe;
     probe_destroy(probe);
     return NULL;
@@ -156,89 +166,57 @@ bool probe_is_unbroken(struct probe *probe, const float *heard)
     return best > CHANCE_AGREEMENT && worst > BROKEN_SHARE * best;
 }
 
-void probe_destroy(struct probe *probe)
+static const float *window_power(struct probe *probe, const float *samples)
 {
-    if (!probe)
-        return;
-    stft_destroy(probe->search);
-    stft_destroy(probe->piece);
-    pool_release(&probe->pool);
-    free(probe);
+    stft_power(probe->window, samples, probe->power);
+    return probe->power + FIRST_BIN;
 }
 
-enum { WINDOW = 1024, HOP = WINDOW / 4, FIRST_BIN = 13, SMOOTHING_BINS = 6 }; /* a bin is 15.6 Hz */
-
-static const float SILENCE = 1e-16F;
-static const float EMPTY_SHARE = 1e-5F; /* of the mean power: a bin under it is empty, as above a slow card's band */
-
-/* Over the mean spectrum, a window of steady noise has a mean power of 1 with a deviation of 0.07. */
-static const float LOUDEST_WINDOW = 1.5F, FAINTEST_WINDOW = 0.6F;
-
-struct gauge {
-    struct stft *stft;
-    float power[WINDOW / 2 + 1], mean[GAUGE_BINS];
-};
-
-struct gauge *gauge_create(struct error *err)
-{
-    struct gauge *gauge = NEW(struct gauge, 1, err);
-    if (gauge && (gauge->stft = stft_create(&(struct stft_config){WINDOW, HOP, STFT_HANN}, err)))
-        return gauge;
-    free(gauge);
-    return NULL;
-}
-
-static const float *window_power(struct gauge *gauge, const float *samples)
-{
-    stft_power(gauge->stft, samples, gauge->power);
-    return gauge->power + FIRST_BIN;
-}
-
-/* Fills gauge->mean, with a floor added, and returns that floor. */
-static float average(struct gauge *gauge, const float *samples, size_t frames)
+/* Fills probe->mean, with a floor added, and returns that floor. */
+static float average(struct probe *probe, const float *samples, size_t frames)
 {
     const size_t windows = (frames - WINDOW) / HOP + 1;
-    memset(gauge->mean, 0, sizeof gauge->mean);
+    memset(probe->mean, 0, sizeof probe->mean);
     for (size_t i = 0; i < windows; i++)
-        vector_add(gauge->mean, 1 / (float)windows, window_power(gauge, samples + i * HOP), GAUGE_BINS);
-    const float floor_power = SILENCE + EMPTY_SHARE * vector_sum(gauge->mean, GAUGE_BINS) / GAUGE_BINS;
+        vector_add(probe->mean, 1 / (float)windows, window_power(probe, samples + i * HOP), GAUGE_BINS);
+    const float floor_power = SILENCE + EMPTY_SHARE * vector_sum(probe->mean, GAUGE_BINS) / GAUGE_BINS;
     for (size_t k = 0; k < GAUGE_BINS; k++)
-        gauge->mean[k] += floor_power;
+        probe->mean[k] += floor_power;
     return floor_power;
 }
 
-double gauge_level_dbfs(struct gauge *gauge, const float *samples, size_t frames)
+double gauge_level_dbfs(struct probe *probe, const float *samples, size_t frames)
 {
-    average(gauge, samples, frames);
-    return 10 * log10(vector_sum(gauge->mean, GAUGE_BINS) / (double)GAUGE_BINS);
+    average(probe, samples, frames);
+    return 10 * log10(vector_sum(probe->mean, GAUGE_BINS) / (double)GAUGE_BINS);
 }
 
-bool gauge_is_steady(struct gauge *gauge, const float *samples, size_t frames)
+bool gauge_is_steady(struct probe *probe, const float *samples, size_t frames)
 {
-    const float floor_power = average(gauge, samples, frames);
+    const float floor_power = average(probe, samples, frames);
     float filled_bins = 0;
     for (size_t k = 0; k < GAUGE_BINS; k++)
-        filled_bins += 1 - floor_power / gauge->mean[k];
+        filled_bins += 1 - floor_power / probe->mean[k];
     for (size_t at = 0; at + WINDOW <= frames; at += HOP) {
-        const float *power = window_power(gauge, samples + at);
+        const float *power = window_power(probe, samples + at);
         float relative = 0;
         for (size_t k = 0; k < GAUGE_BINS; k++)
-            relative += power[k] / gauge->mean[k];
+            relative += power[k] / probe->mean[k];
         if (relative > LOUDEST_WINDOW * filled_bins || relative <= FAINTEST_WINDOW * filled_bins)
             return false;
     }
     return true;
 }
 
-struct gauge_ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames)
+struct gauge_ripple gauge_ripple(struct probe *probe, const float *samples, size_t frames)
 {
-    average(gauge, samples, frames);
+    average(probe, samples, frames);
     for (size_t k = 0; k < GAUGE_BINS; k++)
-        gauge->mean[k] = logf(gauge->mean[k]);
+        probe->mean[k] = logf(probe->mean[k]);
     struct gauge_ripple ripple;
     for (size_t k = 0; k < GAUGE_BINS; k++) {
         const size_t reach = MIN(SMOOTHING_BINS, MIN(k, GAUGE_BINS - 1 - k)), count = 2 * reach + 1;
-        ripple.values[k] = gauge->mean[k] - vector_sum(gauge->mean + k - reach, count) / (float)count;
+        ripple.values[k] = probe->mean[k] - vector_sum(probe->mean + k - reach, count) / (float)count;
     }
     vector_scale(ripple.values, 1 / sqrtf((float)ripple_correlation(&ripple, &ripple) + SILENCE), GAUGE_BINS);
     return ripple;
@@ -249,9 +227,13 @@ double ripple_correlation(const struct gauge_ripple *a, const struct gauge_rippl
     return vector_dot(a->values, b->values, GAUGE_BINS);
 }
 
-void gauge_destroy(struct gauge *gauge)
+void probe_destroy(struct probe *probe)
 {
-    if (gauge)
-        stft_destroy(gauge->stft);
-    free(gauge);
+    if (!probe)
+        return;
+    stft_destroy(probe->search);
+    stft_destroy(probe->piece);
+    stft_destroy(probe->window);
+    pool_release(&probe->pool);
+    free(probe);
 }

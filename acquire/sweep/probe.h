@@ -36,31 +36,25 @@ float probe_direct_share(struct probe *probe, const float *heard, size_t frames)
  * driver has lost or repeated samples without saying so. heard has the probe's length. */
 bool probe_is_unbroken(struct probe *probe, const float *heard);
 
-void probe_destroy(struct probe *probe);
-
+/* The next three measure a stretch of at least 0.1 s, from 200 to 7000 Hz: hum, rumble and offsets do not count. */
 enum { GAUGE_BINS = 435 };
 
-/* Measures a stretch of the probe of at least 0.1 s, from 200 to 7000 Hz: hum, rumble and offsets do not count. */
-struct gauge;
-
-struct gauge *gauge_create(struct error *err);
-
 /* White noise reads as its RMS level. */
-double gauge_level_dbfs(struct gauge *gauge, const float *samples, size_t frames);
+double gauge_level_dbfs(struct probe *probe, const float *samples, size_t frames);
 
 /* Whether no moment stands out from the mean spectrum, as a knock or a dropout would. */
-bool gauge_is_steady(struct gauge *gauge, const float *samples, size_t frames);
+bool gauge_is_steady(struct probe *probe, const float *samples, size_t frames);
 
 /* The fine ripple of the log spectrum, scaled to length 1. It changes within a centimetre or two of the loudspeaker's
  * place, and not with the gain. */
 struct gauge_ripple {
     float values[GAUGE_BINS];
 };
-struct gauge_ripple gauge_ripple(struct gauge *gauge, const float *samples, size_t frames);
+struct gauge_ripple gauge_ripple(struct probe *probe, const float *samples, size_t frames);
 
 /* The correlation of two ripples. */
 double ripple_correlation(const struct gauge_ripple *a, const struct gauge_ripple *b);
 
-void gauge_destroy(struct gauge *gauge);
+void probe_destroy(struct probe *probe);
 
 #endif

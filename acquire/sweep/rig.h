@@ -1,5 +1,5 @@
-/* The microphone, the loudspeaker and the turntable together. The rig's recorder makes one take: it plays the probe,
- * records it, cuts out its steady part and checks it. */
+/* The microphone, the loudspeaker and the turntable together. To make a take, the rig plays the probe, records it, cuts
+ * out its steady part and checks it. */
 #ifndef ACQUIRE_SWEEP_RIG_H
 #define ACQUIRE_SWEEP_RIG_H
 
@@ -12,13 +12,16 @@
 #include "core/sound.h"
 #include "sound/pcm.h"
 
-struct recorder_config {
+struct rig_config {
+    const char *mic, *speaker;
+    uint64_t channels; /* to keep, as a mask; 0 for those that hear the first take and are no copies */
     double seconds;    /* of a take; at least 0.2 */
-    double settle_s;   /* of silence before the probe. The background is measured in the last 0.2 s of at least 0.25. */
+    double settle_s;   /* of silence before the probe; at least 0.25. The background is measured in the last 0.2 s */
     double level_dbfs; /* of the probe, RMS */
     double least_snr_db;
-    uint64_t channels; /* to keep, as a mask; 0 for those that hear the first take and are no copies */
-    const struct attendant *attendant;
+    double arm_m;   /* 0 if not known */
+    bool trust_arm; /* a resumed sweep takes the table to be at the start, and the room to be unchanged */
+    struct turntable_config turntable;
 };
 
 enum take_verdict {
@@ -28,65 +31,54 @@ enum take_verdict {
 };
 
 struct recording {
-    struct sound sound; /* as the microphone gave it; the recorder's, and valid until its next call */
+    struct sound sound; /* as the microphone gave it */
     struct channel_layout layout;
     struct channel_survey survey;
-    struct gauge_ripple ripple;                    /* this and the next line are of the survey's reference channel */
-    double level_dbfs, background_dbfs, latency_s; /* NaN where a flaw kept them from being measured */
+    double level_dbfs, background_dbfs, latency_s; /* on the reference channel; NaN where a flaw kept them unmeasured */
 };
 
-struct recorder;
-
-/* Opens a device as the recorder needs it. channels is as in the config. */
-struct pcm *recorder_open_device(const char *name, enum pcm_direction direction, uint64_t channels, struct error *err);
-
-/* Borrows the devices. */
-struct recorder *recorder_create(const struct recorder_config *config, struct pcm *mic, struct pcm *speaker,
-                                 struct error *err);
-
-/* Has all takes hold the channels that a sweep's earlier ones do. Fails if the microphone cannot give those. */
-bool recorder_keep_to(struct recorder *recorder, struct channel_layout layout, struct error *err);
-
-/* The loudspeaker is silent when this returns. Unless the take is good, err says what was wrong and what to do. */
-enum take_verdict recorder_take(struct recorder *recorder, struct random *random, struct recording *recording,
-                                struct error *err);
-
-/* The ripple of a stored take, to compare with a recording's. */
-bool recorder_ripple_of(struct recorder *recorder, struct sound sound, struct gauge_ripple *ripple, struct error *err);
-
-void recorder_destroy(struct recorder *recorder);
-
-struct rig_config {
-    const char *mic, *speaker;
-    double arm_m;   /* 0 if not known */
-    bool trust_arm; /* a resumed sweep takes the table to be at the start, and the room to be unchanged */
-    struct recorder_config recorder;
-    struct turntable_config turntable;
-};
-
+/* Start with the first two members set. */
 struct rig {
     struct rig_config config;
     const struct attendant *attendant;
     struct pcm *mic, *speaker;
-    struct recorder *recorder;
-    struct turntable *table;
-    struct random random; /* of the probes */
+    struct turntable table;
+    struct probe *probe;
+    struct random random;       /* of the probes */
+    struct recording recording; /* the last */
+
+    size_t probe_frames;   /* at PROBE_RATE_HZ */
+    struct sound played;   /* the probe at the loudspeaker's rate */
+    size_t queued;         /* all the frames that the loudspeaker has been given */
+    struct sound heard;    /* from a quarter of a second before the probe is due */
+    struct sound analysed; /* the same at PROBE_RATE_HZ */
+    float *reference;      /* one channel of that */
+    uint64_t kept;         /* of heard's channels; 0 until the first good take has settled it */
+    bool single;           /* it is to settle on the first that hears */
+    bool on_board_clock;   /* the probe is played as fast as a board's own clock is said to run */
     bool has_taken;
     uint64_t deaf; /* the channels that are known to have missed a probe */
 };
 
 /* Close the rig even after a failure. */
-bool rig_open(struct rig *rig, const struct rig_config *config, struct error *err);
+bool rig_open(struct rig *rig, struct error *err);
 
-/* Readies it to add to a sweep that has begun. */
+/* The same in steps, without the table: open both devices, and then prepare the rig. channels is as in the config. */
+struct pcm *rig_open_device(const char *name, enum pcm_direction direction, uint64_t channels, struct error *err);
+bool rig_prepare(struct rig *rig, struct error *err);
+
+/* Readies it to add to a sweep that has begun. Fails if the microphone cannot give that sweep's channels. */
 bool rig_join(struct rig *rig, const struct session *session, struct error *err);
 
-/* Records where the table stands, trying again after a flaw. A take is good only if the table has kept its place. */
-enum take_verdict rig_take(struct rig *rig, struct recording *recording, struct error *err);
+/* Records once. The loudspeaker is silent afterwards. Unless the take is good, err says what was wrong and what to do.
+ */
+enum take_verdict rig_try_take(struct rig *rig, struct error *err);
 
-/* Adds a good recording to the sweep, with the take's labels. */
-bool rig_store(const struct rig *rig, struct session *session, struct take take, const struct recording *recording,
-               struct error *err);
+/* Records where the table stands, trying again after a flaw. A take is good only if the table has kept its place. */
+enum take_verdict rig_take(struct rig *rig, struct error *err);
+
+/* Adds the last recording, which was good, to the sweep with the take's labels. */
+bool rig_store(const struct rig *rig, struct session *session, struct take take, struct error *err);
 
 void rig_close(struct rig *rig);
 

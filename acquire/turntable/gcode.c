@@ -1,3 +1,5 @@
+/* This uses termios, as libserialport refuses the pseudo-terminals that bridges to a networked controller and the
+ * tests' stand-in present. */
 #include "acquire/turntable/gcode.h"
 
 #include "core/clock.h"
@@ -90,12 +92,8 @@ struct reply reply_parse(const char *line)
 
 enum { HOLD_FOR_EVER_MS = 255 };
 
-struct motor_axis axis_unknown(void)
-{
-    return (struct motor_axis){NAN, NAN, NAN, NAN, NAN, NAN};
-}
-
-void axis_read_setting(struct motor_axis *axis, const char *line)
+/* Takes in one line of the listing. A line of no concern changes nothing. */
+static void axis_read_setting(struct motor_axis *axis, const char *line)
 {
     const struct {
         const char *name;
@@ -122,7 +120,8 @@ void axis_read_setting(struct motor_axis *axis, const char *line)
 /* Fails if a setting would spoil a sweep, and names each one with its cure. */
 static bool axis_check(const struct motor_axis *axis, struct error *err)
 {
-    const bool lets_go = axis->hold_ms<HOLD_FOR_EVER_MS, limited = axis->soft_limits> 0;
+    const bool lets_go = axis->hold_ms < HOLD_FOR_EVER_MS;
+    const bool limited = axis->soft_limits > 0;
     return !(lets_go || limited) ||
            error_set(err, "%s%sMake the change once, in a G-code sender or a serial terminal",
                      lets_go ? "it frees the motor during each take, so the arm may slip; set $1=255. " : "",
@@ -144,77 +143,64 @@ static const double QUIET_S = 0.1;        /* ends the lines that follow a greeti
 static const double PRINTED_STEP = 0.006; /* Marlin rounds positions and settings to two decimals */
 static const double MM_PER_INCH = 25.4;
 
-/* 8 bits, no parity, no flow control. Refuses a port that another pinna has open. Close it even after a failure. */
-static bool serial_open(struct serial *serial, const char *path, int baud, const struct attendant *attendant,
-                        struct error *err)
+/* 8 bits, no parity, no flow control. */
+static bool open_port(struct gcode *gcode, const char *path, int baud, struct error *err)
 {
-    const int descriptor = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    *serial = (struct serial){.descriptor = descriptor, .attendant = attendant};
-    if (descriptor < 0)
+    const int port = gcode->port = open(path, O_RDWR | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (port < 0)
         return errno == EACCES ? error_set(err, "not permitted; join the group 'dialout'")
                                : error_set(err, "cannot be opened (%s); look in /dev/serial/by-id", strerror(errno));
-    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+    if (flock(port, LOCK_EX | LOCK_NB) != 0)
         return error_set(err, "in use by another program");
     const struct termios2 raw = {.c_cflag = CS8 | CREAD | CLOCAL | HUPCL | BOTHER,
                                  .c_cc[VMIN] = 1,
                                  .c_ispeed = (speed_t)baud,
                                  .c_ospeed = (speed_t)baud};
-    return (ioctl(descriptor, TCSETS2, &raw) == 0 && ioctl(descriptor, TCFLSH, TCIOFLUSH) == 0) ||
+    return (ioctl(port, TCSETS2, &raw) == 0 && ioctl(port, TCFLSH, TCIOFLUSH) == 0) ||
            error_set_errno(err, "not a serial port of %d baud", baud);
 }
 
 /* One short line is under way at a time, so a full queue means a dead port. */
-static bool serial_write(struct serial *serial, const char *text, struct error *err)
+static bool send_text(const struct gcode *gcode, const char *text, struct error *err)
 {
-    while (*text) {
-        const ssize_t written = write(serial->descriptor, text, strlen(text));
-        if (written < 0 && errno != EINTR)
-            return error_set_errno(err, "unplugged or broken");
-        text += written > 0 ? written : 0;
-    }
-    return true;
+    return dprintf(gcode->port, "%s", text) >= 0 || error_set_errno(err, "unplugged or broken");
 }
 
 /* Whether the byte completes a line. */
-static bool take_byte(struct serial *serial, char byte)
+static bool take_byte(struct gcode *gcode, char byte)
 {
-    if (byte == '\n' || byte == '\r') {
-        const bool complete = serial->length > 0;
-        serial->line[serial->length] = '\0';
-        serial->length = 0;
-        return complete;
-    }
-    if (serial->length < sizeof serial->line - 1)
-        serial->line[serial->length++] = (char)(byte >= ' ' && byte <= '~' ? byte : '?');
-    return false;
+    const bool ends = byte == '\n' || byte == '\r';
+    if (!ends && gcode->length < sizeof gcode->line - 1)
+        gcode->line[gcode->length++] = (char)(byte >= ' ' && byte <= '~' ? byte : '?');
+    if (!ends || !gcode->length)
+        return false;
+    gcode->line[gcode->length] = '\0';
+    gcode->length = 0;
+    gcode->reply = reply_parse(gcode->line);
+    if (!gcode->started)
+        axis_read_setting(&gcode->axis, gcode->line);
+    return true;
 }
 
-enum serial_result serial_read(struct serial *serial, double deadline_s, struct error *err)
+enum gcode_result gcode_read(struct gcode *gcode, double deadline_s, struct error *err)
 {
     /* What came in time is still read if we are late ourselves, but a port that never stops talking is not. */
-    for (size_t late_bytes = 0; attendant_lets_go_on(serial->attendant, err);) {
+    for (size_t late_bytes = 0; attendant_lets_go_on(gcode->attendant, err);) {
         const bool late = clock_now_s() > deadline_s;
         char byte;
-        const ssize_t got = read(serial->descriptor, &byte, 1);
+        const ssize_t got = read(gcode->port, &byte, 1);
         if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
             error_set(err, "unplugged or broken");
             break;
         }
-        if (got == 1 && take_byte(serial, byte))
-            return SERIAL_LINE;
-        if (late && (got < 0 || ++late_bytes > sizeof serial->line))
-            return SERIAL_TIMED_OUT;
+        if (got == 1 && take_byte(gcode, byte))
+            return GCODE_LINE;
+        if (late && (got < 0 || ++late_bytes > sizeof gcode->line))
+            return GCODE_TIMED_OUT;
         if (got < 0)
-            poll(&(struct pollfd){.fd = serial->descriptor, .events = POLLIN}, 1, WAIT_MS);
+            poll(&(struct pollfd){.fd = gcode->port, .events = POLLIN}, 1, WAIT_MS);
     }
-    return SERIAL_FAILED;
-}
-
-void serial_close(struct serial *serial)
-{
-    if (serial->descriptor >= 0)
-        close(serial->descriptor);
-    serial->descriptor = -1;
+    return GCODE_FAILED;
 }
 
 /* Lines end with LF alone: GRBL answers CRLF twice. */
@@ -228,69 +214,65 @@ struct dialect {
 static const struct dialect GRBL = {"G4 P0.01\n", "?", false, "!", "$$\n", 0},
                             MARLIN = {"M400\n", "M114\n", true, "M410\n", "M503\n", 6};
 
-struct gcode {
-    struct serial serial;
-    const struct dialect *dialect;
-    char firmware[48];
-    bool started; /* until then refusals pass: Marlin may lack an SD card, and any firmware its listing */
-    double patience_s;
-    struct motor_axis axis;
-    struct reply origin; /* GRBL may report machine coordinates, which G92 does not shift; nor does it Marlin's count */
-    double x, tolerance;
-};
+static bool is_greeting(enum reply_kind kind)
+{
+    return kind == REPLY_GRBL || kind == REPLY_MARLIN;
+}
 
 /* Reads up to a line of the wanted kind. Whatever casts doubt on the position is a failure. */
-static bool await(struct gcode *gcode, enum reply_kind wanted, double seconds, struct reply *reply, struct error *err)
+static bool await(struct gcode *gcode, enum reply_kind wanted, double seconds, struct error *err)
 {
-    const char *line = gcode->serial.line;
     const double deadline_s = clock_now_s() + seconds;
-    enum serial_result result;
-    while ((result = serial_read(&gcode->serial, deadline_s, err)) == SERIAL_LINE) {
-        *reply = reply_parse(line);
-        if (!gcode->started)
-            axis_read_setting(&gcode->axis, line);
-        const bool grbl_refuses = reply->kind == REPLY_REFUSAL && gcode->dialect == &GRBL; /* in place of ok */
-        if (reply->kind == wanted || (wanted == REPLY_OK && grbl_refuses && !gcode->started))
+    enum gcode_result result;
+    while ((result = gcode_read(gcode, deadline_s, err)) == GCODE_LINE) {
+        const enum reply_kind kind = gcode->reply.kind;
+        const bool grbl_refuses = kind == REPLY_REFUSAL && gcode->dialect == &GRBL; /* in place of ok */
+        if (kind == wanted || (wanted == REPLY_OK && grbl_refuses && !gcode->started))
             return true;
-        if (reply->kind == REPLY_REFUSAL && gcode->started)
-            return error_set(err, "the controller answered '%s'", line);
-        if (reply->kind == REPLY_ALARM)
-            return error_set(err, "the controller raised an alarm, '%s'; see that the arm is free", line);
-        if (reply->kind == REPLY_GRBL || reply->kind == REPLY_MARLIN)
+        if (kind == REPLY_REFUSAL && gcode->started)
+            return error_set(err, "the controller answered '%s'", gcode->line);
+        if (kind == REPLY_ALARM)
+            return error_set(err, "the controller raised an alarm, '%s'; see that the arm is free", gcode->line);
+        if (is_greeting(kind))
             return error_set(err, "the controller was reset; check its power and its cable");
         if (clock_now_s() > deadline_s + gcode->patience_s) /* it chatters without end */
             break;
     }
-    return result != SERIAL_FAILED && error_set(err, "timed out: no answer within %.3g s", seconds);
+    return result != GCODE_FAILED && error_set(err, "timed out: no answer within %.3g s", seconds);
 }
 
 static bool command(struct gcode *gcode, const char *line, double seconds, struct error *err)
 {
-    struct reply reply;
-    return serial_write(&gcode->serial, line, err) && await(gcode, REPLY_OK, seconds, &reply, err);
+    return send_text(gcode, line, err) && await(gcode, REPLY_OK, seconds, err);
 }
 
 static bool ask_position(struct gcode *gcode, struct reply *position, struct error *err)
 {
-    struct reply ok;
-    return serial_write(&gcode->serial, gcode->dialect->ask_position, err) &&
-           await(gcode, REPLY_POSITION, gcode->patience_s, position, err) &&
-           (!gcode->dialect->position_has_ok || await(gcode, REPLY_OK, gcode->patience_s, &ok, err));
+    if (!send_text(gcode, gcode->dialect->ask_position, err) || !await(gcode, REPLY_POSITION, gcode->patience_s, err))
+        return false;
+    *position = gcode->reply;
+    return !gcode->dialect->position_has_ok || await(gcode, REPLY_OK, gcode->patience_s, err);
+}
+
+static bool ask_idle_position(struct gcode *gcode, struct reply *position, struct error *err)
+{
+    return ask_position(gcode, position, err) &&
+           (position->state == REPLY_STILL || error_set(err, "the controller is not idle: %s", gcode->line));
 }
 
 /* Sets the dialect if a greeting comes in time, and then reads on until the port falls quiet. */
 static bool listen_for_greeting(struct gcode *gcode, struct error *err)
 {
-    const char *line = gcode->serial.line;
+    const char *line = gcode->line;
     double end_s = clock_now_s() + BOOT_S;
     bool slow = false;
-    enum serial_result result = SERIAL_LINE;
-    while (result == SERIAL_LINE && clock_now_s() < end_s + BOOT_S) {
-        result = serial_read(&gcode->serial, gcode->dialect ? clock_now_s() + QUIET_S : end_s, err);
-        const enum reply_kind kind = result == SERIAL_LINE ? reply_parse(line).kind : REPLY_CHATTER;
+    enum gcode_result result = GCODE_LINE;
+    while (result == GCODE_LINE && clock_now_s() < end_s + BOOT_S) {
+        result = gcode_read(gcode, gcode->dialect ? clock_now_s() + QUIET_S : end_s, err);
+        const enum reply_kind kind = result == GCODE_LINE ? gcode->reply.kind : REPLY_CHATTER;
         const char *grbl = kind == REPLY_GRBL ? strstr(line, "Grbl") : NULL, *help = grbl ? strstr(grbl, " [") : NULL;
         if (kind == REPLY_BOOTING && !slow && !gcode->dialect) {
-            gcode->serial.attendant->tell("Waiting for the turntable's controller to start");
+            gcode->attendant->tell("Waiting for the turntable's controller to start");
             end_s += SLOW_BOOT_S;
             slow = true;
         }
@@ -300,7 +282,7 @@ static bool listen_for_greeting(struct gcode *gcode, struct error *err)
                      grbl ? grbl : "Marlin");
         }
     }
-    return result != SERIAL_FAILED;
+    return result != GCODE_FAILED;
 }
 
 /* Most boards restart when the port is opened. One that does not gets GRBL's soft reset, then Marlin's question. */
@@ -308,7 +290,7 @@ static bool identify(struct gcode *gcode, int baud, struct error *err)
 {
     static const char *const prompts[] = {"", "\x18", "\nM115\n"};
     for (size_t i = 0; i < COUNT_OF(prompts) && !gcode->dialect; i++)
-        if (!serial_write(&gcode->serial, prompts[i], err) || !listen_for_greeting(gcode, err))
+        if (!send_text(gcode, prompts[i], err) || !listen_for_greeting(gcode, err))
             return false;
     return gcode->dialect ||
            error_set(err, "neither GRBL nor Marlin answers at %d baud; check the port and --baud", baud);
@@ -320,9 +302,7 @@ static bool ask_first_position(struct gcode *gcode, struct reply *position, stru
 {
     if (ask_position(gcode, position, err))
         return true;
-    const enum reply_kind last = reply_parse(gcode->serial.line).kind;
-    return (last == REPLY_GRBL || last == REPLY_MARLIN) && listen_for_greeting(gcode, err) &&
-           ask_position(gcode, position, err);
+    return is_greeting(gcode->reply.kind) && listen_for_greeting(gcode, err) && ask_position(gcode, position, err);
 }
 
 /* An alarm says that the controller has lost its own zero, on which nothing here relies. */
@@ -330,7 +310,7 @@ static bool unlock(struct gcode *gcode, struct error *err)
 {
     if (command(gcode, "$X\n", gcode->patience_s, err))
         return true;
-    return strcmp(gcode->serial.line, "error:46") == 0
+    return strcmp(gcode->line, "error:46") == 0
                ? error_set(err, "grblHAL will not move until it is homed, which a sweep does not need; set $22=0")
                : false;
 }
@@ -343,34 +323,14 @@ static bool set_origin(struct gcode *gcode, struct error *err)
         ask_first_position(gcode, &position, err) && command(gcode, gcode->dialect->list_settings, seconds, err);
     if (!gcode->started || !axis_check(&gcode->axis, err) || (position.state == REPLY_LOCKED && !unlock(gcode, err)))
         return false;
-    if (!command(gcode, "G21\n", seconds, err) || !command(gcode, "G90\n", seconds, err) ||
-        !command(gcode, "G92 X0\n", seconds, err) || !ask_position(gcode, &gcode->origin, err))
-        return false;
-    return gcode->origin.state == REPLY_STILL || error_set(err, "the controller is not idle: %s", gcode->serial.line);
+    return command(gcode, "G21\n", seconds, err) && command(gcode, "G90\n", seconds, err) &&
+           command(gcode, "G92 X0\n", seconds, err) && ask_idle_position(gcode, &gcode->origin, err);
 }
 
-struct gcode *gcode_open(const char *port, int baud, double patience_s, const struct attendant *attendant,
-                         struct error *err)
+bool gcode_open(struct gcode *gcode, const char *port, int baud, struct error *err)
 {
-    struct gcode *gcode = NEW(struct gcode, 1, err);
-    if (!gcode)
-        return NULL;
-    gcode->patience_s = patience_s;
-    gcode->axis = axis_unknown();
-    if (serial_open(&gcode->serial, port, baud, attendant, err) && identify(gcode, baud, err) && set_origin(gcode, err))
-        return gcode;
-    gcode_close(gcode);
-    return NULL;
-}
-
-const char *gcode_firmware(const struct gcode *gcode)
-{
-    return gcode->firmware;
-}
-
-const struct motor_axis *gcode_axis(const struct gcode *gcode)
-{
-    return &gcode->axis;
+    gcode->axis = (struct motor_axis){NAN, NAN, NAN, NAN, NAN, NAN};
+    return open_port(gcode, port, baud, err) && identify(gcode, baud, err) && set_origin(gcode, err);
 }
 
 static bool check_x(const struct gcode *gcode, double x, double rounding, struct error *err)
@@ -385,10 +345,8 @@ static bool check_x(const struct gcode *gcode, double x, double rounding, struct
 bool gcode_confirm(struct gcode *gcode, struct error *err)
 {
     struct reply position;
-    if (!ask_position(gcode, &position, err))
+    if (!ask_idle_position(gcode, &position, err))
         return false;
-    if (position.state != REPLY_STILL)
-        return error_set(err, "the controller is not idle: %s", gcode->serial.line);
     const double unit = gcode->axis.reports_inches > 0 ? MM_PER_INCH : 1, steps_per_unit = gcode->axis.steps_per_unit;
     return check_x(gcode, unit * (position.x - gcode->origin.x), PRINTED_STEP, err) &&
            (!position.counted || !gcode->origin.counted || !(steps_per_unit > 0) ||
@@ -396,41 +354,38 @@ bool gcode_confirm(struct gcode *gcode, struct error *err)
                     PRINTED_STEP * fabs(gcode->x) / steps_per_unit, err));
 }
 
-static bool travel(struct gcode *gcode, double x, double speed_per_s, struct error *err)
+static bool travel(struct gcode *gcode, double x, struct error *err)
 {
-    const double longest_s = 2 * axis_move_s(&gcode->axis, fabs(x - gcode->x), speed_per_s) + gcode->patience_s;
+    const double longest_s = 2 * axis_move_s(&gcode->axis, fabs(x - gcode->x), gcode->speed_per_s) + gcode->patience_s;
     char line[64];
-    snprintf(line, sizeof line, "G1 X%.4f F%.3f\n", x, 60 * speed_per_s);
+    snprintf(line, sizeof line, "G1 X%.4f F%.3f\n", x, 60 * gcode->speed_per_s);
     gcode->x = x;
     return command(gcode, line, longest_s, err) && command(gcode, gcode->dialect->await_motion, longest_s, err);
 }
 
 /* A move that is too short for the controller becomes two longer ones. They lead away from zero, where an end stop
  * may be. Steps of unknown length are taken to be the longest that will do. */
-static bool travel_round_if_near(struct gcode *gcode, const struct gcode_move *move, struct error *err)
+static bool travel_round_if_near(struct gcode *gcode, double x, struct error *err)
 {
-    const double step = gcode->axis.steps_per_unit > 0 ? 1 / gcode->axis.steps_per_unit : 2 * move->tolerance;
+    const double step = gcode->axis.steps_per_unit > 0 ? 1 / gcode->axis.steps_per_unit : 2 * gcode->tolerance;
     const double shortest = (gcode->dialect->fewest_steps + 1) * step;
-    if (!gcode->dialect->fewest_steps || move->x == gcode->x || fabs(move->x - gcode->x) >= shortest)
+    if (!gcode->dialect->fewest_steps || x == gcode->x || fabs(x - gcode->x) >= shortest)
         return true;
-    const double further = fabs(move->x) > fabs(gcode->x) ? move->x : gcode->x;
-    return travel(gcode, further + copysign(shortest, further), move->speed_per_s, err);
+    const double further = fabs(x) > fabs(gcode->x) ? x : gcode->x;
+    return travel(gcode, further + copysign(shortest, further), err);
 }
 
-bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err)
+bool gcode_move(struct gcode *gcode, double x, struct error *err)
 {
-    gcode->tolerance = move->tolerance;
-    if (travel_round_if_near(gcode, move, err) && travel(gcode, move->x, move->speed_per_s, err) &&
-        gcode_confirm(gcode, err))
+    if (travel_round_if_near(gcode, x, err) && travel(gcode, x, err) && gcode_confirm(gcode, err))
         return true;
     struct error ignored; /* the first failure is the one to report */
-    serial_write(&gcode->serial, gcode->dialect->halt, &ignored);
+    send_text(gcode, gcode->dialect->halt, &ignored);
     return false;
 }
 
 void gcode_close(struct gcode *gcode)
 {
-    if (gcode)
-        serial_close(&gcode->serial);
-    free(gcode);
+    if (gcode->port >= 0)
+        close(gcode->port);
 }

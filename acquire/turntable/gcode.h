@@ -37,47 +37,39 @@ struct motor_axis {
     double reports_inches, soft_limits; /* GRBL's $13 and $20 */
 };
 
-struct motor_axis axis_unknown(void);
-
-/* Takes in one line of the listing. A line of no concern changes nothing. */
-void axis_read_setting(struct motor_axis *axis, const char *line);
-
 /* At most how long a move takes, since the controller caps the speed without saying so. */
 double axis_move_s(const struct motor_axis *axis, double travel, double speed_per_s);
 
-/* Lines over a serial port. This uses termios, as libserialport refuses the pseudo-terminals that bridges to a
- * networked controller and the tests' stand-in present. */
-struct serial {
-    int descriptor; /* -1 if closed */
+/* Start with the first four members set. */
+struct gcode {
     const struct attendant *attendant;
+    double patience_s; /* an answer may take this much more than twice the time that its motion should */
+    double speed_per_s;
+    double tolerance; /* half of the longest motor step that will do */
+
+    int port;
     char line[256]; /* the start of a longer one, with '?' for each byte that is not printable ASCII */
     size_t length;
+    struct reply reply; /* what the line means */
+    const struct dialect *dialect;
+    char firmware[48];
+    bool started; /* until then refusals pass: Marlin may lack an SD card, and any firmware its listing */
+    struct motor_axis axis;
+    struct reply origin; /* GRBL may report machine coordinates, which G92 does not shift; nor does it Marlin's count */
+    double x;
 };
 
-enum serial_result { SERIAL_LINE, SERIAL_TIMED_OUT, SERIAL_FAILED };
+/* Finds out which firmware answers, clears an earlier alarm and makes the present place X = 0. Refuses settings that
+ * would spoil a sweep, and a port that another pinna has open. Close it even after a failure. */
+bool gcode_open(struct gcode *gcode, const char *port, int baud, struct error *err);
 
-/* Waits for a line that is not empty until clock_now_s() passes deadline_s. Only SERIAL_FAILED fills err. */
-enum serial_result serial_read(struct serial *serial, double deadline_s, struct error *err);
+enum gcode_result { GCODE_LINE, GCODE_TIMED_OUT, GCODE_FAILED };
 
-void serial_close(struct serial *serial);
-
-struct gcode;
-
-struct gcode_move {
-    double x, speed_per_s;
-    double tolerance; /* half of the longest motor step that will do */
-};
-
-/* Finds out which firmware answers, clears an earlier alarm and makes the present place X = 0. Refuses settings
- * that would spoil a sweep. An answer may take patience_s beyond twice the time that its motion should. */
-struct gcode *gcode_open(const char *port, int baud, double patience_s, const struct attendant *attendant,
-                         struct error *err);
-
-const char *gcode_firmware(const struct gcode *gcode);
-const struct motor_axis *gcode_axis(const struct gcode *gcode);
+/* Waits for a line that is not empty until clock_now_s() passes deadline_s. Only GCODE_FAILED fills err. */
+enum gcode_result gcode_read(struct gcode *gcode, double deadline_s, struct error *err);
 
 /* Succeeds only when the controller reports that it stands at x. Otherwise it is told to stop. */
-bool gcode_move(struct gcode *gcode, const struct gcode_move *move, struct error *err);
+bool gcode_move(struct gcode *gcode, double x, struct error *err);
 
 /* Whether it still stands there, with no alarm or reset since. */
 bool gcode_confirm(struct gcode *gcode, struct error *err);

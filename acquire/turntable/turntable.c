@@ -1,16 +1,12 @@
 #include "acquire/turntable/turntable.h"
 
-#include "acquire/attendant.h"
-#include "acquire/turntable/gcode.h"
 #include "core/clock.h"
-#include "core/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <math.h>
 #include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/wait.h>
@@ -22,12 +18,6 @@ static bool refuse(const char *program, struct error *err)
 {
     return error_set_errno(err, "cannot run '%s'%s", program,
                            strchr(program, ' ') ? " (it cannot have arguments of its own; put them in a script)" : "");
-}
-
-/* Whether a program that is named by its path can be run. One without a slash is sought in PATH when it is needed. */
-static bool program_check(const char *program, struct error *err)
-{
-    return !strchr(program, '/') || access(program, X_OK) == 0 || refuse(program, err);
 }
 
 /* In a process group of its own, so that one signal reaches a script and what it started. Its output is a message. */
@@ -86,81 +76,45 @@ static bool program_run(const char *program, double azimuth_deg, double longest_
            error_set(err, "exited with status %d on the way to %g degrees", WEXITSTATUS(status), azimuth_deg);
 }
 
-struct turntable {
-    struct turntable_config config;
-    enum turntable_kind kind;
-    const char *target; /* the port or the program */
-    struct gcode *gcode;
-    double azimuth_deg; /* NaN while unknown */
-    double origin_deg;  /* the angle at X = 0 */
-    bool lost;
-};
-
-bool turntable_kind_of(const char *spec, enum turntable_kind *kind, struct error *err)
+bool turntable_parse(struct turntable_config *config, struct error *err)
 {
-    static const char *const prefixes[] = {[TURNTABLE_GCODE] = "gcode:", [TURNTABLE_COMMAND] = "command:"};
-    for (*kind = 0; *kind < COUNT_OF(prefixes); (*kind)++)
-        if (strncasecmp(spec, prefixes[*kind], strlen(prefixes[*kind])) == 0 && spec[strlen(prefixes[*kind])])
-            return true;
-    *kind = TURNTABLE_MANUAL;
-    return strcasecmp(spec, "manual") == 0 ||
-           error_set(err, "turntable is '%s'; it must be gcode:PORT, command:PROGRAM or manual", spec);
+    const char *spec = config->spec;
+    if (!spec)
+        return true;
+    const char *colon = strchrnul(spec, ':');
+    config->target = *colon ? colon + 1 + strspn(colon + 1, " ") : "";
+    if (strcasecmp(spec, "manual") == 0)
+        config->kind = TURNTABLE_MANUAL;
+    else if (*config->target && strncasecmp(spec, "gcode:", strlen("gcode:")) == 0)
+        config->kind = TURNTABLE_GCODE;
+    else if (*config->target && strncasecmp(spec, "command:", strlen("command:")) == 0)
+        config->kind = TURNTABLE_COMMAND;
+    else
+        return error_set(err, "turntable is '%s'; it must be gcode:PORT, command:PROGRAM or manual", spec);
+    return true;
 }
 
 static bool lose(struct turntable *table, struct error *err)
 {
     table->lost = true;
-    if (!*table->config.attendant->stop)
+    if (!*table->attendant->stop)
         error_prefix(err, "turntable %s", table->config.spec);
     return false;
 }
 
-static bool connect(struct turntable *table, struct error *err)
+bool turntable_open(struct turntable *table, const struct turntable_config *config, const struct attendant *attendant,
+                    struct error *err)
 {
-    const struct turntable_config *config = &table->config;
-    if (table->kind == TURNTABLE_MANUAL)
-        return true;
-    table->target = strchr(config->spec, ':') + 1;
-    table->target += strspn(table->target, " ");
-    if (table->kind == TURNTABLE_COMMAND)
-        return program_check(table->target, err);
-    table->azimuth_deg = 0;
-    table->gcode = gcode_open(table->target, config->baud, config->patience_s, config->attendant, err);
-    return table->gcode;
-}
-
-struct turntable *turntable_open(const struct turntable_config *config, struct error *err)
-{
-    enum turntable_kind kind;
-    struct turntable *table = turntable_kind_of(config->spec, &kind, err) ? NEW(struct turntable, 1, err) : NULL;
-    if (!table)
-        return NULL;
-    *table = (struct turntable){.config = *config, .kind = kind, .azimuth_deg = NAN};
-    if (connect(table, err))
-        return table;
-    lose(table, err);
-    turntable_close(table);
-    return NULL;
-}
-
-enum turntable_kind turntable_kind(const struct turntable *table)
-{
-    return table->kind;
-}
-
-const char *turntable_name(const struct turntable *table)
-{
-    return table->gcode ? gcode_firmware(table->gcode) : table->config.spec;
-}
-
-double turntable_step_deg(const struct turntable *table)
-{
-    return 1 / (gcode_axis(table->gcode)->steps_per_unit * fabs(table->config.units_per_deg));
-}
-
-double turntable_top_speed_deg_s(const struct turntable *table)
-{
-    return gcode_axis(table->gcode)->top_speed_per_s / fabs(table->config.units_per_deg);
+    const char *target = config->target;
+    const double scale = fabs(config->units_per_deg);
+    *table = (struct turntable){*config, attendant,
+                                .gcode = {attendant, config->patience_s, config->speed_deg_s * scale,
+                                          .tolerance = TURNTABLE_LONGEST_STEP_DEG / 2 * scale},
+                                .azimuth_deg = config->kind == TURNTABLE_GCODE ? 0 : NAN};
+    if (config->kind == TURNTABLE_GCODE)
+        return gcode_open(&table->gcode, target, config->baud, err) || lose(table, err);
+    const bool is_path = config->kind == TURNTABLE_COMMAND && strchr(target, '/'); /* or else PATH is searched later */
+    return !is_path || access(target, X_OK) == 0 || refuse(target, err) || lose(table, err);
 }
 
 void turntable_declare(struct turntable *table, double azimuth_deg)
@@ -169,27 +123,17 @@ void turntable_declare(struct turntable *table, double azimuth_deg)
     table->azimuth_deg = azimuth_deg;
 }
 
-static bool move_by_hand(const struct attendant *attendant, double azimuth_deg, struct error *err)
-{
-    char question[96], answer[8];
-    snprintf(question, sizeof question, "Put the loudspeaker at %g degrees, step back and press Enter:", azimuth_deg);
-    return attendant->ask(question, answer, sizeof answer, err);
-}
-
 static bool move(struct turntable *table, double azimuth_deg, struct error *err)
 {
     const struct turntable_config *config = &table->config;
     const double travel_deg = isnan(table->azimuth_deg) ? 360 : fabs(azimuth_deg - table->azimuth_deg);
-    const double longest_s = 2 * travel_deg / config->speed_deg_s + config->patience_s;
-    if (table->kind == TURNTABLE_MANUAL)
-        return move_by_hand(config->attendant, azimuth_deg, err);
-    if (table->kind == TURNTABLE_COMMAND)
-        return program_run(table->target, azimuth_deg, longest_s, config->attendant, err);
-    const double scale = fabs(config->units_per_deg);
-    const struct gcode_move order = {.x = (azimuth_deg - table->origin_deg) * config->units_per_deg,
-                                     .speed_per_s = config->speed_deg_s * scale,
-                                     .tolerance = TURNTABLE_LONGEST_STEP_DEG / 2 * scale};
-    return gcode_move(table->gcode, &order, err);
+    if (config->kind == TURNTABLE_GCODE)
+        return gcode_move(&table->gcode, (azimuth_deg - table->origin_deg) * config->units_per_deg, err);
+    if (config->kind == TURNTABLE_COMMAND)
+        return program_run(config->target, azimuth_deg, 2 * travel_deg / config->speed_deg_s + config->patience_s,
+                           table->attendant, err);
+    table->attendant->tell("Put the loudspeaker at %g degrees, step back and press Enter:", azimuth_deg);
+    return table->attendant->hear(err);
 }
 
 static bool check_not_lost(const struct turntable *table, struct error *err)
@@ -199,7 +143,7 @@ static bool check_not_lost(const struct turntable *table, struct error *err)
 
 bool turntable_move(struct turntable *table, double azimuth_deg, struct error *err)
 {
-    if (!check_not_lost(table, err) || !attendant_lets_go_on(table->config.attendant, err))
+    if (!check_not_lost(table, err) || !attendant_lets_go_on(table->attendant, err))
         return false;
     if (!move(table, azimuth_deg, err))
         return lose(table, err);
@@ -209,12 +153,12 @@ bool turntable_move(struct turntable *table, double azimuth_deg, struct error *e
 
 bool turntable_confirm(struct turntable *table, struct error *err)
 {
-    return check_not_lost(table, err) && (!table->gcode || gcode_confirm(table->gcode, err) || lose(table, err));
+    return check_not_lost(table, err) &&
+           (table->config.kind != TURNTABLE_GCODE || gcode_confirm(&table->gcode, err) || lose(table, err));
 }
 
 void turntable_close(struct turntable *table)
 {
-    if (table)
-        gcode_close(table->gcode);
-    free(table);
+    if (table->config.kind == TURNTABLE_GCODE)
+        gcode_close(&table->gcode);
 }

@@ -1,8 +1,11 @@
 #include "acquire/walk/walk.h"
 
-#include "acquire/walk/speech_catcher.h"
 #include "core/cue.h"
 #include "core/memory.h"
+#include "core/vector.h"
+#include "locate/activity.h"
+#include "sound/resample.h"
+#include "train/array/trainer.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +13,7 @@
 #include <strings.h>
 
 enum {
+    BLOCKS = 20, /* in a second; a halt is looked for after each */
     PIVOT_SECONDS = 3,
     FEWEST_PIVOTS = 3,     /* two would not tell which way round the angles grow */
     PIVOT_PATIENCE_S = 30, /* for going there and starting to talk */
@@ -30,38 +34,83 @@ static const struct direction {
 } DIRECTIONS[] = {{0, "in front of the microphone"}, {90, "to its left"}, {180, "behind it"}, {270, "to its right"}};
 
 struct walk_dialogue {
-    struct pcm *mic;
-    bool keep_all;
     struct session *session;
     const struct model *array;
-    walk_counter *count;
-    struct speech_catcher *catcher;
+    bool keep_all; /* of the channels that are read */
+    struct pcm *mic;
+    struct sound second;
+    float *mixed, *resampled; /* its channels' sum */
+    struct resampler *resampler;
+    struct activity activity;
+    struct pool pool;
     double time_s; /* at which the next second starts */
     size_t pivot_takes;
     bool has_pivot[COUNT_OF(DIRECTIONS)];
 };
 
-struct pcm *walk_open_microphone(const char *name, uint64_t channels, struct error *err)
+static bool open_microphone(struct walk_dialogue *walk, uint64_t channels, struct error *err)
 {
+    const char *name = walk->session->mic_name;
     const struct pcm_config config = {
         name, PCM_CAPTURE, CUE_RATE_HZ, .buffer_s = BUFFER_S, .several = true, .chosen = channels};
-    struct pcm *mic = pcm_open(&config, err);
-    if (!mic || pcm_info(mic)->channels > 1)
-        return mic;
-    error_set(err, "a walk needs two or more channels, and microphone '%s' gives one; calibrate it with a sweep", name);
-    pcm_close(mic);
-    return NULL;
+    if (!(walk->mic = pcm_open(&config, err)))
+        return false;
+    const struct pcm_info *info = pcm_info(walk->mic);
+    if (info->channels == 1)
+        return error_set(
+            err, "a walk needs two or more channels, and microphone '%s' gives one; calibrate it with a sweep", name);
+    walk->resampler = resampler_create(info->rate_hz, CUE_RATE_HZ, 1, err);
+    if (!walk->resampler || !activity_create(&walk->pool, &walk->activity, err))
+        return false;
+    activity_restart(&walk->activity);
+    walk->second = (struct sound){NULL, (size_t)info->rate_hz, info->rate_hz, info->channels};
+    walk->second.samples = POOL_NEW(&walk->pool, float, sound_sample_count(walk->second));
+    walk->mixed = POOL_NEW(&walk->pool, float, walk->second.frames);
+    walk->resampled = POOL_NEW(&walk->pool, float, resampler_room(walk->resampler, walk->second.frames));
+    return pool_ok(&walk->pool, err);
 }
 
-static bool settle_layout(const struct walk_dialogue *walk, struct sound sound, struct channel_layout *layout,
-                          struct error *err)
+static enum pcm_result read_second(struct walk_dialogue *walk, struct error *err)
+{
+    const struct sound second = walk->second;
+    enum pcm_result result = PCM_OK;
+    for (size_t block = 0; block < BLOCKS && result == PCM_OK; block++) {
+        const size_t start = second.frames * block / BLOCKS, end = second.frames * (block + 1) / BLOCKS;
+        result = attendant_lets_go_on(walk->session->attendant, err)
+                     ? pcm_read(walk->mic, second.samples + start * (size_t)second.channels, end - start, err)
+                     : PCM_LOST;
+    }
+    return result == PCM_OK && !pcm_confirm_source(walk->mic, err) ? PCM_LOST : result;
+}
+
+/* A second with a gap in it, or rotated channels, has no speech. */
+static bool hear_second(struct walk_dialogue *walk, bool *has_speech, struct error *err)
+{
+    const size_t frames = walk->second.frames, channels = (size_t)walk->second.channels;
+    const enum pcm_result result = read_second(walk, err);
+    *has_speech = false;
+    if (result != PCM_OK)
+        return result == PCM_GAP;
+    for (size_t n = 0; n < frames; n++)
+        walk->mixed[n] = vector_sum(walk->second.samples + n * channels, channels);
+    size_t got;
+    if (!resampler_process(walk->resampler, walk->mixed, frames, walk->resampled,
+                           resampler_room(walk->resampler, frames), &got, err))
+        return false;
+    activity_hear(&walk->activity, walk->resampled, got);
+    *has_speech =
+        pcm_undo_rotation(walk->mic) && activity_kind(&walk->activity, 1, (double[SOURCE_KINDS]){0}) == KIND_SPEECH;
+    return true;
+}
+
+static bool settle_layout(const struct walk_dialogue *walk, struct channel_layout *layout, struct error *err)
 {
     const struct channel_layout read = pcm_info(walk->mic)->layout;
     char text[CHANNEL_TEXT_BYTES];
     *layout = walk->session->layout;
     if (layout->offered)
         return true;
-    *layout = walk->keep_all ? read : channel_layout_part(read, channel_live_layout(sound).kept);
+    *layout = walk->keep_all ? read : channel_layout_part(read, channel_live_layout(walk->second).kept);
     if (channel_layout_count(*layout) == 1)
         return error_set(err,
                          "a walk needs two or more channels, and those of microphone '%s' are dead or copies of one; "
@@ -74,52 +123,40 @@ static bool settle_layout(const struct walk_dialogue *walk, struct sound sound, 
 /* Stores the next second with speech as the take. *stored is false if none came in time. */
 static bool store_speech(struct walk_dialogue *walk, struct take take, int patience_s, bool *stored, struct error *err)
 {
-    struct caught_second second = {0};
-    for (int waited_s = 0; !second.has_speech && waited_s < patience_s; waited_s++)
-        if (speech_catcher_next(walk->catcher, &second, err))
-            take.start_s = walk->time_s++;
-        else
+    *stored = false;
+    for (int waited_s = 0; !*stored && waited_s < patience_s; waited_s++) {
+        take.start_s = walk->time_s++;
+        if (!hear_second(walk, stored, err))
             return false;
-    *stored = second.has_speech;
+    }
     if (!*stored)
         return true;
-    if (!settle_layout(walk, second.sound, &take.layout, err))
+    if (!settle_layout(walk, &take.layout, err))
         return false;
     const uint64_t places = channel_layout_places(pcm_info(walk->mic)->layout, take.layout.kept);
     take.kind = TAKE_SLICE;
-    take.sound = sound_keep_channels(second.sound, places, second.sound.samples);
+    take.sound = sound_keep_channels(walk->second, places, walk->second.samples);
     return session_add(walk->session, take, err);
 }
 
 /* What the microphone hears while a question is open is thrown away. */
-static bool ask(struct walk_dialogue *walk, const char *question, bool *skipped, struct error *err)
+static bool await_answer(struct walk_dialogue *walk, bool *skipped, struct error *err)
 {
-    char answer[16] = "";
     pcm_stop(walk->mic);
     walk->time_s += UNTIMED_PAUSE_S;
-    const bool answered = walk->session->attendant->ask(question, answer, sizeof answer, err);
-    *skipped = strcasecmp(answer, "skip") == 0;
-    return answered;
-}
-
-static bool count_passes(const struct walk_dialogue *walk, double azimuth_deg, int *passes, struct error *err)
-{
-    *passes = 0;
-    for (bool has = true; has; *passes += has)
-        if (!session_has(walk->session, (struct take){.azimuth_deg = azimuth_deg, .pass = *passes + 1}, &has, err))
-            return false;
-    return true;
+    const char *answer = walk->session->attendant->hear(err);
+    *skipped = answer && strcasecmp(answer, "skip") == 0;
+    return answer;
 }
 
 static bool record_pivot(struct walk_dialogue *walk, struct direction direction, int *passes, struct error *err)
 {
     const struct attendant *attendant = walk->session->attendant;
-    char question[200];
-    snprintf(question, sizeof question,
-             "Press Enter, go quietly to the spot %s (%g degrees), and talk from there. Or type 'skip':",
-             direction.words, direction.azimuth_deg);
     for (bool stored = false, skipped = false; *passes < PIVOT_SECONDS; *passes += stored) {
-        if (!stored && !ask(walk, question, &skipped, err))
+        if (!stored)
+            attendant->tell("Press Enter, go quietly to the spot %s (%g degrees), and talk from there. Or type 'skip':",
+                            direction.words, direction.azimuth_deg);
+        if (!stored && !await_answer(walk, &skipped, err))
             return false;
         if (skipped)
             return true;
@@ -137,8 +174,10 @@ static bool record_pivots(struct walk_dialogue *walk, struct error *err)
 {
     int passes[COUNT_OF(DIRECTIONS)];
     for (size_t i = 0; i < COUNT_OF(DIRECTIONS); i++) {
-        if (!count_passes(walk, DIRECTIONS[i].azimuth_deg, &passes[i], err))
+        struct take next = {.azimuth_deg = DIRECTIONS[i].azimuth_deg};
+        if (!session_next_pass(walk->session, &next, err))
             return false;
+        passes[i] = next.pass - 1;
         walk->pivot_takes += (size_t)passes[i];
     }
     const bool has_walked = walk->session->takes > walk->pivot_takes;
@@ -159,7 +198,7 @@ static bool record_pivots(struct walk_dialogue *walk, struct error *err)
 /* Nobody is sent to where a spot had to be skipped. */
 static bool is_within_reach(const struct walk_dialogue *walk, size_t sector)
 {
-    const size_t per_quarter = WALK_SECTORS / COUNT_OF(DIRECTIONS);
+    const size_t per_quarter = WALK_COVERAGE_SECTORS / COUNT_OF(DIRECTIONS);
     return walk->has_pivot[sector / per_quarter] &&
            walk->has_pivot[(sector + per_quarter - 1) / per_quarter % COUNT_OF(DIRECTIONS)];
 }
@@ -173,16 +212,16 @@ static size_t walked_s(const struct walk_dialogue *walk)
 static bool tell_what_is_thin(const struct walk_dialogue *walk)
 {
     const struct attendant *attendant = walk->session->attendant;
-    size_t seconds[WALK_SECTORS];
+    size_t seconds[WALK_COVERAGE_SECTORS];
     struct error too_early;
-    if (!walk->count(walk->session->store, walk->array, seconds, &too_early)) {
+    if (!walk_coverage(walk->session->store, walk->array, seconds, &too_early)) {
         attendant->tell("%zu s of speech; too little to tell the directions apart yet", walked_s(walk));
         return false;
     }
-    char thin[WALK_SECTORS * sizeof ", 330"] = "";
-    for (size_t sector = 0; sector < WALK_SECTORS; sector++)
+    char thin[WALK_COVERAGE_SECTORS * sizeof ", 330"] = "";
+    for (size_t sector = 0; sector < WALK_COVERAGE_SECTORS; sector++)
         if (seconds[sector] < (walk->array ? THIN_KNOWN_SECTOR_S : THIN_SECTOR_S) && is_within_reach(walk, sector))
-            sprintf(thin + strlen(thin), "%s%zu", *thin ? ", " : "", sector * 360 / WALK_SECTORS);
+            sprintf(thin + strlen(thin), "%s%zu", *thin ? ", " : "", sector * 360 / WALK_COVERAGE_SECTORS);
     if (*thin)
         attendant->tell("%zu s of speech; still thin near %s degrees", walked_s(walk), thin);
     else
@@ -193,9 +232,10 @@ static bool tell_what_is_thin(const struct walk_dialogue *walk)
 /* The pivots are enough to show a line. */
 static const char *choose_route(const struct walk_dialogue *walk)
 {
-    size_t seconds[WALK_SECTORS];
+    size_t seconds[WALK_COVERAGE_SECTORS];
     struct error too_early;
-    if (!walk->count(walk->session->store, walk->array, seconds, &too_early) || seconds[WALK_SECTORS / 2] != SIZE_MAX)
+    if (!walk_coverage(walk->session->store, walk->array, seconds, &too_early) ||
+        seconds[WALK_COVERAGE_SECTORS / 2] != SIZE_MAX)
         return "Now walk slowly round the microphone and keep talking, about a minute for each round.";
     return seconds[0] != SIZE_MAX
                ? "The capsules lie on a line, whose two sides sound alike, so only its front is calibrated. Now walk "
@@ -206,11 +246,9 @@ static const char *choose_route(const struct walk_dialogue *walk)
 
 static bool record_walk(struct walk_dialogue *walk, struct error *err)
 {
-    char question[300];
-    snprintf(question, sizeof question,
-             "%s To end early, be silent for a while. Press Enter to start:", choose_route(walk));
+    walk->session->attendant->tell("%s To end early, be silent for a while. Press Enter to start:", choose_route(walk));
     bool skipped, talking = true, enough = false;
-    if (!ask(walk, question, &skipped, err))
+    if (!await_answer(walk, &skipped, err))
         return false;
     while (!skipped && talking && !enough && walked_s(walk) < LONGEST_WALK_S) {
         char name[32]; /* new even if clouds have been dropped, as takes never share a number */
@@ -243,13 +281,15 @@ static bool resume(struct walk_dialogue *walk, struct error *err)
     return takes_visit_ends(session->store, session->sweep_id, note_time, walk, err);
 }
 
-bool walk_run(struct pcm *mic, bool keep_all, struct session *session, const struct model *array, walk_counter *count,
-              struct error *err)
+bool walk_run(uint64_t channels, struct session *session, const struct model *array, struct error *err)
 {
-    struct walk_dialogue walk = {mic,   keep_all, session,
-                                 array, count,    .catcher = speech_catcher_create(mic, session->attendant, err)};
-    const bool walked = walk.catcher && (!session->layout.offered || resume(&walk, err)) && record_pivots(&walk, err) &&
+    struct walk_dialogue walk = {session, array, .keep_all = channels};
+    const bool walked = open_microphone(&walk, channels, err) && session_begin(session, pcm_info(walk.mic), err) &&
+                        (!session->layout.offered || resume(&walk, err)) && record_pivots(&walk, err) &&
                         record_walk(&walk, err);
-    speech_catcher_destroy(walk.catcher);
+    resampler_destroy(walk.resampler);
+    activity_destroy(&walk.activity);
+    pool_release(&walk.pool);
+    pcm_close(walk.mic);
     return walked;
 }

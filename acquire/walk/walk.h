@@ -4,22 +4,12 @@
 #define ACQUIRE_WALK_WALK_H
 
 #include "acquire/session.h"
+#include "core/model/model.h"
 
-enum { WALK_SECTORS = 12 };
-
-/* Counts the stored seconds of speech that came from about 0, 30, 60... degrees. SIZE_MAX stands
- * for a direction from which a line of capsules needs none. False while that cannot be told. */
-typedef bool walk_counter(struct store *store, const struct model *array, size_t seconds[WALK_SECTORS],
-                          struct error *err);
-
-/* Opens a microphone as a walk needs it, and refuses one with a single channel. channels is a mask, or 0 for all. */
-struct pcm *walk_open_microphone(const char *name, uint64_t channels, struct error *err);
-
-/* Goes on from where the session's walk was left, until no direction is thin or the talker has long been silent. The
- * sweep stays unfinished, so that a walk which does not train can be added to. Unless keep_all is set, channels that
- * are constant or copies in the first second are left out. With the model of an array to start from, which may
+/* Begins the session, and goes on from where its walk was left, until no direction is thin or the talker has long been
+ * silent. The sweep stays unfinished, so that a walk which does not train can be added to. channels is a mask, or 0 for
+ * those that are neither constant nor copies in the first second. With the model of an array to start from, which may
  * be NULL, one round is enough. */
-bool walk_run(struct pcm *mic, bool keep_all, struct session *session, const struct model *array, walk_counter *count,
-              struct error *err);
+bool walk_run(uint64_t channels, struct session *session, const struct model *array, struct error *err);
 
 #endif

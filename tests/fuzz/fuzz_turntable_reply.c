@@ -10,17 +10,14 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const sig_atomic_t never;
-    struct serial serial = {.descriptor = open(fuzz_file(data, size), O_RDONLY | O_CLOEXEC),
-                            .attendant = &(struct attendant){.stop = &never}};
+    struct gcode gcode = {&(struct attendant){.stop = &never},
+                          .port = open(fuzz_file(data, size), O_RDONLY | O_CLOEXEC)};
     struct error err;
-    struct motor_axis axis = axis_unknown();
-    while (serial_read(&serial, INFINITY, &err) == SERIAL_LINE) {
-        const struct reply reply = reply_parse(serial.line);
-        axis_read_setting(&axis, serial.line);
-        assert(!(axis_move_s(&axis, 1, 1) < 1));
-        assert(*serial.line && text_is_printable(serial.line) && isfinite(reply.x));
-        assert(reply.kind != REPLY_OK || strncasecmp(serial.line, "ok", 2) == 0);
+    while (gcode_read(&gcode, INFINITY, &err) == GCODE_LINE) {
+        assert(!(axis_move_s(&gcode.axis, 1, 1) < 1));
+        assert(*gcode.line && text_is_printable(gcode.line) && isfinite(gcode.reply.x));
+        assert(gcode.reply.kind != REPLY_OK || strncasecmp(gcode.line, "ok", 2) == 0);
     }
-    serial_close(&serial);
+    gcode_close(&gcode);
     return 0;
 }

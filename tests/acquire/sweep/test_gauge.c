@@ -10,12 +10,12 @@ static float sound[LENGTH];
 static int create(void **state)
 {
     struct error err;
-    return !(*state = gauge_create(&err));
+    return !(*state = probe_create(1, &err));
 }
 
 static int destroy(void **state)
 {
-    gauge_destroy(*state);
+    probe_destroy(*state);
     return 0;
 }
 
@@ -37,12 +37,12 @@ static void noise_is_steady_and_a_burst_in_it_is_not(void **state)
     }
 }
 
-static struct gauge_ripple with_echo(struct gauge *gauge, uint64_t seed, float level, size_t delay)
+static struct gauge_ripple with_echo(struct probe *probe, uint64_t seed, float level, size_t delay)
 {
     random_noise(&(struct random){seed}, level, sound, LENGTH);
     for (size_t n = LENGTH - 1; n >= delay; n--)
         sound[n] += 0.8F * sound[n - delay];
-    return gauge_ripple(gauge, sound, LENGTH);
+    return gauge_ripple(probe, sound, LENGTH);
 }
 
 static void the_ripple_follows_the_echo_and_not_the_gain(void **state)

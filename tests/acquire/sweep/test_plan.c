@@ -52,8 +52,9 @@ static void no_move_is_longer_than_a_step_and_each_pass_has_each_angle(void **st
         assert_ok(plan_parse(text, 3, &plan, &err), &err);
         for (size_t i = 1; i < plan_stops(&plan); i++) {
             assert_near(plan_stop(&plan, i).azimuth_deg, plan_stop(&plan, i - 1).azimuth_deg, step_deg + 1e-5);
-            const struct stop stop = plan_stop(&plan, plan_index(&plan, i / 3, i % 3));
-            const size_t angle = i / 3;
+            const size_t angle = i / 3, pass = i % 3;
+            const struct stop stop =
+                plan_stop(&plan, pass * plan.angles + (pass == 1 ? plan.angles - 1 - angle : angle));
             assert_near(stop.azimuth_deg, first_deg + (double)angle * step_deg, 1e-3); /* %f has six decimals */
             assert_int_equal(stop.pass, i % 3 + 1);
         }
