@@ -2,12 +2,12 @@
  * grid's spectrum by the spline's leaves delays that are exact but for aliases 67 dB down, at four additions a path. */
 #include "sim/room.h"
 
-#include "core/limits.h"
 #include "core/memory.h"
 #include "core/random.h"
 #include "core/signal/stft.h"
 #include "core/vector.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ struct body body_line(size_t capsules, double spacing_m)
     return body;
 }
 
-enum { FINER = 4, BATCH = 256, MOST_IMAGES = 4000000 };
+enum { FINER = 4, BATCH = 256 };
 static const double RESPONSE_S = 0.375, LOWEST_HZ = 80, FLAT_SHARE = 0.95;
 static const double FAINTEST_GAIN = 1e-3; /* a path that has lost 60 dB to the walls is left out */
 
@@ -66,32 +66,6 @@ struct room_config room_draw(uint64_t seed, double rate_hz)
     return config;
 }
 
-static double reach_m(const struct room_config *config)
-{
-    return RESPONSE_S * config->speed_m_s;
-}
-
-static bool check(const struct room_config *config, struct error *err)
-{
-    if (!(config->rate_hz >= LIMIT_LOWEST_RATE_HZ && config->rate_hz <= LIMIT_HIGHEST_RATE_HZ))
-        return error_set(err, "room: the rate is %g Hz; it must be %d to %d", config->rate_hz, LIMIT_LOWEST_RATE_HZ,
-                         LIMIT_HIGHEST_RATE_HZ);
-    if (config->body.capsules > BODY_MOST_CAPSULES)
-        return error_set(err, "room: %zu capsules; the limit is %d", config->body.capsules, BODY_MOST_CAPSULES);
-    double cells = 1;
-    for (int axis = 0; axis < 3; axis++) {
-        if (!(config->mic_m[axis] > 0 && config->mic_m[axis] < config->size_m[axis]))
-            return error_set(err, "room: the microphone is outside the walls");
-        cells *= 2 * reach_m(config) / config->size_m[axis] + 3;
-    }
-    if (!(config->speed_m_s > 0 && cells <= MOST_IMAGES))
-        return error_set(err, "room: too small to simulate at %g m/s", config->speed_m_s);
-    for (int wall = 0; wall < ROOM_WALLS; wall++)
-        if (!(config->absorption[wall] >= 0 && config->absorption[wall] <= 1))
-            return error_set(err, "room: an absorption is %g; it must be 0 to 1", config->absorption[wall]);
-    return true;
-}
-
 /* The microphone's image in the room's nth copy along one axis, and what the walls on the way leave of the sound. */
 static double mirror(const struct room_config *config, int axis, int n, double *at_m)
 {
@@ -107,7 +81,7 @@ static size_t list_images(struct room *room)
 {
     const struct room_config *config = &room->config;
     const double *size_m = config->size_m, *mic_m = config->mic_m;
-    const double radius_m = reach_m(config) - hypot(hypot(size_m[0], size_m[1]), size_m[2]);
+    const double radius_m = RESPONSE_S * config->speed_m_s - hypot(hypot(size_m[0], size_m[1]), size_m[2]);
     int most[3];
     for (int axis = 0; axis < 3; axis++)
         most[axis] = (int)(radius_m / size_m[axis]) + 1;
@@ -155,7 +129,8 @@ static struct stft *whole_transform(size_t frames, struct error *err)
 
 struct room *room_create(const struct room_config *config, struct error *err)
 {
-    struct room *room = check(config, err) ? NEW(struct room, 1, err) : NULL;
+    assert(config->body.capsules <= BODY_MOST_CAPSULES);
+    struct room *room = NEW(struct room, 1, err);
     if (!room)
         return NULL;
     room->config = *config;
@@ -271,6 +246,8 @@ static void add_shadow(struct room *room, double radius_m)
 
 void room_response(struct room *room, const double source_m[3], size_t capsule, float *response)
 {
+    for (int axis = 0; axis < 3; axis++)
+        assert(source_m[axis] > 0 && source_m[axis] < room->config.size_m[axis]);
     const struct body *body = &room->config.body;
     const float from_m[] = {(float)source_m[0], (float)source_m[1], (float)source_m[2]};
     const float capsule_m[] = {(float)body->at_m[capsule][0], (float)body->at_m[capsule][1]};

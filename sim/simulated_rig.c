@@ -10,22 +10,6 @@
 
 static const double WALL_CLEARANCE_M = 0.2, NEAREST_M = 0.3;
 
-struct simulated_rig {
-    struct simulated_rig_config config;
-    struct random random;
-    struct room *room;
-    struct stft *transform;
-    size_t taps, frames, bins; /* of a response, and of a transform */
-    size_t channels;
-    struct spot spots[SIMULATED_RIG_SOURCES];
-    float *responses;         /* by capsule, each padded with zeros to a transform */
-    float complex *transfers; /* by source, then by capsule */
-    float complex *played, *spectrum;
-    float *block;
-    float *ringing; /* by capsule: what it has yet to hear of the sound played so far */
-    struct pool pool;
-};
-
 struct simulated_rig_config simulated_rig_defaults(uint64_t seed, double rate_hz)
 {
     return (struct simulated_rig_config){.room = room_draw(seed, rate_hz),
@@ -34,22 +18,6 @@ struct simulated_rig_config simulated_rig_defaults(uint64_t seed, double rate_hz
                                          .position_error_m = 0.002,
                                          .noise_dbfs = -64,
                                          .noise_seed = ~seed};
-}
-
-static struct room *create_room(const struct simulated_rig_config *config, struct error *err)
-{
-    struct room_config room = config->room;
-    for (int axis = 0; axis < 3; axis++) {
-        const double centre_m = room.mic_m[axis] + (axis == 2 ? config->height_m : 0);
-        const double swing_m = axis == 2 ? 0 : config->radius_m;
-        if (!(config->radius_m > 0 && centre_m > swing_m && centre_m + swing_m < room.size_m[axis])) {
-            error_set(err, "an arm of %g m at a height of %g m does not fit the simulated room", config->radius_m,
-                      config->height_m);
-            return NULL;
-        }
-        room.mic_m[axis] += config->mic_offset_m[axis];
-    }
-    return room_create(&room, err);
 }
 
 static bool allocate(struct simulated_rig *rig, struct error *err)
@@ -75,7 +43,10 @@ struct simulated_rig *simulated_rig_create(const struct simulated_rig_config *co
         return NULL;
     rig->config = *config;
     rig->random.state = config->noise_seed;
-    rig->room = create_room(config, err);
+    struct room_config room = config->room;
+    for (int axis = 0; axis < 3; axis++)
+        room.mic_m[axis] += config->mic_offset_m[axis];
+    rig->room = room_create(&room, err);
     if (!rig->room || !allocate(rig, err)) {
         simulated_rig_destroy(rig);
         return NULL;
@@ -141,36 +112,6 @@ void simulated_rig_put(struct simulated_rig *rig, size_t source, struct spot spo
     const struct spot now = rig->spots[source], next = within_walls(&rig->config.room, spot);
     if (next.azimuth_deg != now.azimuth_deg || next.distance_m != now.distance_m || next.height_m != now.height_m)
         put_source(rig, source, next, (double[3]){0});
-}
-
-size_t simulated_rig_channels(const struct simulated_rig *rig)
-{
-    return rig->channels;
-}
-
-double simulated_rig_radius_m(const struct simulated_rig *rig)
-{
-    return rig->config.radius_m;
-}
-
-double simulated_rig_rate_hz(const struct simulated_rig *rig)
-{
-    return rig->config.room.rate_hz;
-}
-
-const float *simulated_rig_response(const struct simulated_rig *rig, size_t capsule)
-{
-    return rig->responses + capsule * rig->frames;
-}
-
-size_t simulated_rig_taps(const struct simulated_rig *rig)
-{
-    return rig->taps;
-}
-
-float *simulated_rig_block(struct simulated_rig *rig)
-{
-    return rig->block;
 }
 
 /* One step of overlap-add convolution. */

@@ -4,14 +4,16 @@
 #ifndef SIM_SIMULATED_RIG_H
 #define SIM_SIMULATED_RIG_H
 
+#include "core/memory.h"
+#include "core/random.h"
 #include "sim/room.h"
+
+#include <complex.h>
 
 /* The standard deviation of the white noise that the rig plays. It is heard about as loud, 30 dB over the floor. */
 #define SIMULATED_RIG_LEVEL 0.02F
 
 enum { SIMULATED_RIG_SOURCES = 5 }; /* source 0 is the loudspeaker */
-
-struct simulated_rig;
 
 /* A place in the room, as seen from the axis at the microphone's height. */
 struct spot {
@@ -27,10 +29,26 @@ struct simulated_rig_config {
     uint64_t noise_seed;                      /* of all noise and positioning errors */
 };
 
+struct simulated_rig {
+    struct simulated_rig_config config;
+    struct random random;
+    struct room *room;
+    struct stft *transform;
+    size_t taps, frames, bins; /* of a response, and of a transform */
+    size_t channels;
+    struct spot spots[SIMULATED_RIG_SOURCES];
+    float *responses;         /* from the source that moved last: by capsule, each padded with zeros to a transform */
+    float complex *transfers; /* by source, then by capsule */
+    float complex *played, *spectrum;
+    float *block;
+    float *ringing; /* by capsule: what it has yet to hear of the sound played so far */
+    struct pool pool;
+};
+
 /* The room that the seed draws, a level arm of 2 m, errors of 0.1 degrees and 2 mm, and noise at -64 dBFS. */
 struct simulated_rig_config simulated_rig_defaults(uint64_t seed, double rate_hz);
 
-/* The loudspeaker starts at exactly 0 degrees. Returns NULL and fills err on failure. */
+/* The loudspeaker starts at exactly 0 degrees, and its arm must fit the room. Returns NULL and fills err on failure. */
 struct simulated_rig *simulated_rig_create(const struct simulated_rig_config *config, struct error *err);
 
 /* Turns the arm, with fresh positioning errors. */
@@ -42,18 +60,9 @@ void simulated_rig_place(struct simulated_rig *rig, double azimuth_deg);
 /* Puts any source there, or as far that way as the walls allow. Leaving it where it is costs nothing. */
 void simulated_rig_put(struct simulated_rig *rig, size_t source, struct spot spot);
 
-size_t simulated_rig_channels(const struct simulated_rig *rig);
-double simulated_rig_radius_m(const struct simulated_rig *rig);
-double simulated_rig_rate_hz(const struct simulated_rig *rig);
-
-/* The impulse response from the source that moved last: simulated_rig_taps() values, valid until one next moves. */
-const float *simulated_rig_response(const struct simulated_rig *rig, size_t capsule);
-size_t simulated_rig_taps(const struct simulated_rig *rig);
-
 /* Several sources at once, in steps of at most 0.1 s: for each source fill the block and play it, and then listen.
  * There is no latency. A source may move between steps: what it played before rings on from where it was. heard is
  * NULL if nobody listens. A short step costs as much as a long one. */
-float *simulated_rig_block(struct simulated_rig *rig);
 void simulated_rig_play(struct simulated_rig *rig, size_t source, size_t frames);
 void simulated_rig_listen(struct simulated_rig *rig, float *heard, size_t frames);
 
@@ -61,7 +70,7 @@ void simulated_rig_listen(struct simulated_rig *rig, float *heard, size_t frames
 void simulated_rig_stream(struct simulated_rig *rig, const float *played, float *heard, size_t frames);
 
 /* A recording that starts once the room is filled with the sound, and holds nothing of earlier ones.
- * played has simulated_rig_taps() + frames samples, or is NULL for white noise. */
+ * played has the rig's taps + frames samples, or is NULL for white noise. */
 void simulated_rig_record(struct simulated_rig *rig, const float *played, float *heard, size_t frames);
 
 void simulated_rig_destroy(struct simulated_rig *rig);

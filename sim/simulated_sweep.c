@@ -8,11 +8,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { SECOND_FRAMES = SIMULATED_SWEEP_RATE_HZ };
-
 static struct sound record(struct simulated_rig *rig, float *samples, size_t frames)
 {
-    const struct sound sound = {samples, frames, SIMULATED_SWEEP_RATE_HZ, (int)simulated_rig_channels(rig)};
+    const struct sound sound = {samples, frames, SIMULATED_SWEEP_RATE_HZ, (int)rig->channels};
     simulated_rig_record(rig, NULL, samples, frames);
     for (size_t i = 0; i < sound_sample_count(sound); i++)
         samples[i] = rintf(samples[i] * 0x1p15F) * 0x1p-15F;
@@ -29,7 +27,7 @@ static bool store_takes(struct simulated_rig *rig, struct store *store, struct s
     for (int i = 0; i < angles * passes; i++) {
         struct take take = {.sweep_id = sweep_id,
                             .azimuth_deg = i % angles * plan.step_deg,
-                            .distance_m = simulated_rig_radius_m(rig),
+                            .distance_m = rig->config.radius_m,
                             .pass = i / angles + 1,
                             .origin = "simulated rig"};
         simulated_rig_move(rig, take.azimuth_deg);
@@ -44,26 +42,19 @@ static bool store_takes(struct simulated_rig *rig, struct store *store, struct s
 bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
                      const struct progress *progress, struct error *err)
 {
-    float *samples = NEW(float, plan.frames *simulated_rig_channels(rig), err);
+    float *samples = NEW(float, rig->channels *plan.frames, err);
     const bool stored = samples && store_begin_writing(store, err) &&
                         store_end(store, store_takes(rig, store, plan, samples, progress, err), err);
     free(samples);
     return stored;
 }
 
-bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err)
-{
-    float samples[SECOND_FRAMES * BODY_MOST_CAPSULES];
-    simulated_rig_place(rig, azimuth_deg);
-    return sound_file_write(path, record(rig, samples, SECOND_FRAMES), REPLACE_NOTHING, err);
-}
-
 bool simulated_scene_write(struct simulated_rig *rig, struct talker *talkers, size_t count, double seconds,
                            const char *path, struct error *err)
 {
-    const double rate_hz = simulated_rig_rate_hz(rig);
-    const size_t channels = simulated_rig_channels(rig), frames = (size_t)(seconds * rate_hz);
-    const size_t ringing_frames = simulated_rig_taps(rig);
+    const double rate_hz = rig->config.room.rate_hz;
+    const size_t channels = rig->channels, frames = (size_t)(seconds * rate_hz);
+    const size_t ringing_frames = rig->taps;
     float *samples = memory_new(ringing_frames + frames, channels * sizeof(float), err);
     if (!samples)
         return false;

@@ -19,9 +19,6 @@ struct simulated_plan {
 bool simulated_sweep(struct simulated_rig *rig, struct store *store, struct simulated_plan plan,
                      const struct progress *progress, struct error *err);
 
-/* Writes a second of fresh white noise from exactly that azimuth. */
-bool simulated_sweep_write_query(struct simulated_rig *rig, double azimuth_deg, const char *path, struct error *err);
-
 /* Writes a new file, with a channel for each capsule. Nothing of the rig's earlier sounds is in it. */
 bool simulated_scene_write(struct simulated_rig *rig, struct talker *talkers, size_t count, double seconds,
                            const char *path, struct error *err);

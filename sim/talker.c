@@ -37,7 +37,7 @@ void talkers_play(struct talker *talkers, size_t count, struct simulated_rig *ri
         walk(talker, duration_s / 2);
         if (talker->gain != 0) {
             simulated_rig_put(rig, i + 1, talker->spot);
-            utter(talker, simulated_rig_block(rig), frames);
+            utter(talker, rig->block, frames);
             simulated_rig_play(rig, i + 1, frames);
         }
         walk(talker, duration_s / 2);
@@ -46,10 +46,10 @@ void talkers_play(struct talker *talkers, size_t count, struct simulated_rig *ri
 
 void talkers_stream(struct talker *talkers, size_t count, struct simulated_rig *rig, float *heard, size_t frames)
 {
-    const size_t step_frames = (size_t)(STEP_S * simulated_rig_rate_hz(rig));
+    const size_t step_frames = (size_t)(STEP_S * rig->config.room.rate_hz);
     for (size_t done = 0; done < frames; done += step_frames) {
         const size_t step = MIN(step_frames, frames - done);
         talkers_play(talkers, count, rig, step);
-        simulated_rig_listen(rig, heard + done * simulated_rig_channels(rig), step);
+        simulated_rig_listen(rig, heard + done * rig->channels, step);
     }
 }

@@ -88,8 +88,7 @@ static void trial_room_add_sounds(struct trial_room *room, struct simulated_rig_
         struct spectrum_sum sum = {0};
         struct trial_sound *sound = &room->sounds[room->count];
         const size_t frames = (1 + i % 2) * CUE_RATE_HZ;
-        const size_t start =
-            (size_t)random_uniform(&random, 0, (double)(speech.frames - frames - simulated_rig_taps(rig)));
+        const size_t start = (size_t)random_uniform(&random, 0, (double)(speech.frames - frames - rig->taps));
         sound->batch = room->batches;
         sound->azimuth_deg = random_uniform(&random, 0, room->plan.step_deg * (room->plan.angles - 1));
         simulated_rig_place(rig, sound->azimuth_deg);

@@ -95,8 +95,8 @@ static struct simulated_rig *create_rig(struct settings *settings, char **argume
 
 static void write_wav(const char *path, const struct simulated_rig *rig, const float *samples, size_t frames)
 {
-    SF_INFO info = {.samplerate = (int)simulated_rig_rate_hz(rig),
-                    .channels = (int)simulated_rig_channels(rig),
+    SF_INFO info = {.samplerate = (int)rig->config.room.rate_hz,
+                    .channels = (int)rig->channels,
                     .format = SF_FORMAT_WAV | SF_FORMAT_PCM_24};
     SNDFILE *file = sf_open(path, SFM_WRITE, &info);
     if (!file || sf_writef_float(file, samples, (sf_count_t)frames) != (sf_count_t)frames || sf_close(file) != 0)
@@ -109,7 +109,7 @@ static void write_takes(struct simulated_rig *rig, const struct settings *settin
     snprintf(path, sizeof path, "%s/takes.csv", folder);
     FILE *manifest = mkdir(folder, 0777) == 0 || errno == EEXIST ? fopen(path, "we") : NULL;
     const size_t frames = (size_t)lround(settings->seconds * settings->rate_hz);
-    float *heard = calloc(frames * simulated_rig_channels(rig), sizeof *heard);
+    float *heard = calloc(frames * rig->channels, sizeof *heard);
     if (!manifest || !heard)
         err(1, "%s", path);
     fputs("file,azimuth_deg,cloud\n", manifest);
@@ -131,10 +131,10 @@ static void write_takes(struct simulated_rig *rig, const struct settings *settin
 
 static void write_responses(struct simulated_rig *rig)
 {
-    for (size_t i = 0, taps = simulated_rig_taps(rig); i < azimuth_count; i++) {
+    for (size_t i = 0, taps = rig->taps; i < azimuth_count; i++) {
         simulated_rig_move(rig, azimuths_deg[i]);
-        for (size_t capsule = 0; capsule < simulated_rig_channels(rig); capsule++)
-            if (fwrite(simulated_rig_response(rig, capsule), sizeof(float), taps, stdout) != taps)
+        for (size_t capsule = 0; capsule < rig->channels; capsule++)
+            if (fwrite(rig->responses + capsule * rig->frames, sizeof(float), taps, stdout) != taps)
                 err(1, "standard output");
     }
 }
@@ -146,7 +146,7 @@ static void write_scene(struct simulated_rig *rig, const struct settings *settin
     for (char line[PATH_MAX]; count < COUNT_OF(talkers) && fgets(line, sizeof line, stdin); count++)
         talkers[count] = cast_talker(line, count + 1 + 100 * (uint64_t)settings->noise_seed, settings->rate_hz);
     const size_t frames = (size_t)lround(settings->seconds * settings->rate_hz);
-    float *heard = calloc(frames * simulated_rig_channels(rig), sizeof *heard);
+    float *heard = calloc(frames * rig->channels, sizeof *heard);
     if (!heard)
         err(1, "%s", path);
     talkers_stream(talkers, count, rig, heard, frames);

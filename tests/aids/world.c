@@ -144,7 +144,7 @@ static void emit(float *block)
 static void pass_through_room(void)
 {
     emit(world.block);
-    memcpy(simulated_rig_block(world.rig), world.block, sizeof world.block);
+    memcpy(world.rig->block, world.block, sizeof world.block);
     simulated_rig_play(world.rig, 0, BLOCK);
     talkers_play(world.talkers, COUNT_OF(world.talkers), world.rig, BLOCK);
     simulated_rig_listen(world.rig, world.capsules, BLOCK);
@@ -152,7 +152,7 @@ static void pass_through_room(void)
 
 static float wired_sample(char wire, size_t frame)
 {
-    const size_t count = simulated_rig_channels(world.rig);
+    const size_t count = world.rig->channels;
     const float *capsules = world.capsules + frame * count;
     switch (wire) {
     case '-':
@@ -177,11 +177,11 @@ static size_t next_heard(void *context, soxr_in_t *samples, size_t wanted)
     if (world.turn_deg_s != 0)
         apply("azimuth", world.azimuth_deg + world.turn_deg_s * BLOCK / world.rate_hz);
     if (world.direct)
-        read_looped(world.capsules, simulated_rig_channels(world.rig));
+        read_looped(world.capsules, world.rig->channels);
     else
         pass_through_room();
     const double disturbance = hypot(world.background, world.knock);
-    for (size_t i = 0; i < BLOCK * simulated_rig_channels(world.rig) && disturbance > 0; i++)
+    for (size_t i = 0; i < BLOCK * world.rig->channels && disturbance > 0; i++)
         world.capsules[i] += (float)(disturbance * random_gaussian(&world.random));
     for (size_t i = 0; i < BLOCK * world.channels; i++)
         world.wired[i] = wired_sample(world.wiring[i % world.channels], i / world.channels);

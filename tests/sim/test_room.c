@@ -83,21 +83,10 @@ static void drawn_rooms_ring_like_offices(void **state)
     }
 }
 
-static void an_impossible_room_is_refused(void **state)
-{
-    struct error err;
-    struct room_config config = room_draw(1, RATE_HZ);
-    config.absorption[3] = 1.5;
-    assert_refused(room_create(&config, &err), &err, "absorption is 1.5");
-    config.mic_m[2] = 9;
-    assert_refused(room_create(&config, &err), &err, "outside the walls");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(one_hard_wall_gives_the_direct_sound_and_its_mirror_image),
                                        cmocka_unit_test(a_sphere_shadows_and_delays_its_far_side),
-                                       cmocka_unit_test(drawn_rooms_ring_like_offices),
-                                       cmocka_unit_test(an_impossible_room_is_refused)};
+                                       cmocka_unit_test(drawn_rooms_ring_like_offices)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

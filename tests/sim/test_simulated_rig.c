@@ -20,11 +20,11 @@ static void a_stream_with_a_jump_equals_the_direct_sum(void **state)
     static float played[LENGTH], heard[LENGTH], responses[2][TAPS];
     random_noise(&(struct random){1}, 1, played, LENGTH);
     struct simulated_rig *rig = create(-INFINITY);
-    memcpy(responses[0], simulated_rig_response(rig, 0), sizeof responses[0]);
+    memcpy(responses[0], rig->responses, sizeof responses[0]);
     simulated_rig_stream(rig, played, heard, 7);
     simulated_rig_stream(rig, played + 7, heard + 7, JUMP - 7);
     simulated_rig_move(rig, 100);
-    memcpy(responses[1], simulated_rig_response(rig, 0), sizeof responses[1]);
+    memcpy(responses[1], rig->responses, sizeof responses[1]);
     simulated_rig_stream(rig, played + JUMP, heard + JUMP, LENGTH - JUMP);
     for (int n = 0; n < LENGTH; n += 97) {
         double sum = 0;
@@ -52,18 +52,9 @@ static void a_recording_is_steady_from_its_start_and_forgets_the_last(void **sta
     simulated_rig_destroy(rig);
 }
 
-static void an_arm_that_hits_the_wall_is_refused(void **state)
-{
-    struct simulated_rig_config config = simulated_rig_defaults(3, RATE_HZ);
-    config.radius_m = 4;
-    struct error err;
-    assert_refused(simulated_rig_create(&config, &err), &err, "arm of 4 m");
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(a_stream_with_a_jump_equals_the_direct_sum),
-                                       cmocka_unit_test(a_recording_is_steady_from_its_start_and_forgets_the_last),
-                                       cmocka_unit_test(an_arm_that_hits_the_wall_is_refused)};
+                                       cmocka_unit_test(a_recording_is_steady_from_its_start_and_forgets_the_last)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

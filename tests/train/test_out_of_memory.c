@@ -46,7 +46,9 @@ static int prepare(void **state)
     struct error err;
     struct simulated_rig *rig =
         rig_store("s.db", (struct simulated_plan){.step_deg = 1, .angles = 3, .passes = 2, .frames = 4000});
-    assert_ok(simulated_sweep_write_query(rig, 1, "query.wav", &err), &err);
+    struct talker source = talker_at((struct spot){1, rig->config.radius_m, 0}, 1, SIMULATED_SWEEP_RATE_HZ);
+    source.sound = TALKER_NOISE;
+    assert_ok(simulated_scene_write(rig, &source, 1, 1, "query.wav", &err), &err);
     simulated_rig_destroy(rig);
     return 0;
 }
