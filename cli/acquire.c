@@ -5,9 +5,13 @@
 #include "cli/console.h"
 #include "cli/rig_options.h"
 #include "cli/train.h"
+#include "core/array/presets.h"
 #include "db/sweeps.h"
+#include "locate/models.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 static const struct option_spec angles_option = {"angles", OPTION_TEXT, "FIRST:LAST:STEP",
                                                  .help = "The angles in degrees, such as 0:358:2"};
@@ -26,11 +30,14 @@ static const struct option_spec trust_arm_option = {
 static const struct option_spec train_option = {"train", OPTION_FLAG, .help = "Train when the sweep has ended"};
 static const struct option_spec walk_option = {
     "walk", OPTION_FLAG, .help = "Calibrate several channels from a person who walks round talking, and train"};
+static const struct option_spec start_array_option = {
+    "array", OPTION_TEXT, "NAME|FILE.csv",
+    .help = "Start from this microphone array's channels and places, so that a few directions are enough"};
 
 struct acquire_job {
     struct rig_config rig;
     struct plan plan; /* without angles for a loudspeaker that is carried about */
-    char description[160];
+    char description[SWEEP_PLAN_BYTES];
     bool walk, train;
     struct model *array; /* NULL, or what the calibration starts from */
 };
@@ -120,13 +127,10 @@ static enum status calibrate(const struct acquire_job *job, const char *db_path,
 {
     struct error err;
     struct session session = {NULL, &terminal_attendant, job->description, job->rig.mic, .start_over = start_over};
-    if ((!job->array || check_raw(job->rig.mic, &err)) && acquire(job, db_path, &session, &err)) {
-        if (job->array && !job->walk && !job->train)
-            console_say("Give 'pinna train' the same --array.");
+    if ((!job->array || check_raw(job->rig.mic, &err)) && acquire(job, db_path, &session, &err))
         return job->walk    ? train_walk(db_path, job->array, &session)
                : job->train ? train_store(db_path, job->array, false)
                             : STATUS_OK;
-    }
     console_fail(&err);
     if (session.takes && session.can_resume)
         console_say(
@@ -135,12 +139,21 @@ static enum status calibrate(const struct acquire_job *job, const char *db_path,
     return STATUS_FAILED;
 }
 
-static bool names_microphone(const struct call *call)
+/* The sweep remembers a table by its whole path, so that training finds it from any folder. */
+static bool read_array(const char *name, struct acquire_job *job, struct error *err)
 {
-    for (const struct setting *setting = call->settings; setting < call->settings + call->setting_count; setting++)
-        if (setting->spec == &mic_option && setting->rank > RANK_PRESET)
-            return true;
-    return false;
+    const struct array_preset *preset = preset_named(name);
+    char path[PATH_MAX];
+    job->array = array_model_read(name, err);
+    if (!job->array)
+        return false;
+    if (!job->rig.channels)
+        job->rig.channels = job->array->calibration.header->layout.kept;
+    const size_t used = strlen(job->description);
+    if (preset || realpath(name, path)) /* a pipe has no path */
+        snprintf(job->description + used, sizeof job->description - used, SWEEP_ARRAY_MARK "%s",
+                 preset ? preset->name : path);
+    return true;
 }
 
 static enum status run(const struct call *call)
@@ -150,11 +163,10 @@ static enum status run(const struct call *call)
     char board[DEVICE_NAME_BYTES];
     if (!read_job(call, &job, &err))
         return console_wrong_call(&err);
-    if (!call_start_array(call, &job.array, &err))
+    const char *array_name = call_text(call, &start_array_option);
+    if (array_name && !read_array(array_name, &job, &err))
         return console_fail(&err);
-    if (job.array && !job.rig.channels)
-        job.rig.channels = job.array->calibration.header->layout.kept;
-    if (job.array && !names_microphone(call) && devices_find_board(board)) {
+    if (job.array && call_rank(call, &mic_option) == RANK_PRESET && devices_find_board(board)) {
         job.rig.mic = board;
         console_say("Recording from %s", board);
     }

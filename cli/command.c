@@ -44,6 +44,12 @@ bool call_flag(const struct call *call, const struct option_spec *spec)
     return call_number(call, spec) == 1;
 }
 
+int call_rank(const struct call *call, const struct option_spec *spec)
+{
+    const struct setting *setting = find(call, spec, 0);
+    return setting ? setting->rank : RANK_UNSET;
+}
+
 static bool parse_flag(struct setting *setting, struct error *err)
 {
     static const char *const words[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};

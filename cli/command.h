@@ -64,7 +64,8 @@ const struct option_spec *call_first_typed(const struct call *call, const struct
                                            size_t count);
 
 /* Where a setting came from, weakest first. */
-enum { RANK_PRESET, RANK_FILE, RANK_FILE_SECTION, RANK_COMMAND_LINE };
+enum { RANK_UNSET, RANK_PRESET, RANK_FILE, RANK_FILE_SECTION, RANK_COMMAND_LINE };
+int call_rank(const struct call *call, const struct option_spec *spec);
 
 /* Checks text against the option's kind and range, and adds a copy to the call. */
 bool call_set(struct call *call, const struct option_spec *spec, const char *text, int rank, struct error *err);

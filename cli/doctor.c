@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 static const struct option_spec store_option = {"db", OPTION_TEXT, "FILE", "The store, whose disk is checked",
                                                 .preset = "./pinna.db"};
@@ -24,6 +25,7 @@ static const double NEAR_CLIPPING_DBFS = -15; /* the peaks of Gaussian noise are
 
 struct examination {
     bool json, has_problem, unwritten;
+    bool needs_sweep; /* or else an array may locate without one */
     size_t devices;
     struct error output_err;
 };
@@ -50,6 +52,12 @@ static void report(struct examination *exam, enum grade grade, const char *subje
         line = NULL;
     }
     exam->unwritten = !console_print_json(line, &exam->output_err) || exam->unwritten;
+}
+
+static void report_sweep_problem(struct examination *exam, const char *subject, const struct error *err)
+{
+    report(exam, exam->needs_sweep ? PROBLEM : WARNING, subject, "%s%s", err->message,
+           exam->needs_sweep ? "" : ". This matters only for a sweep");
 }
 
 static void report_board(struct examination *exam, const struct device *device)
@@ -87,6 +95,11 @@ static void report_device(void *context, const struct device *device)
            device->description, device->offer);
     if (device->board)
         report_board(exam, device);
+    else if (device->direction == PCM_CAPTURE && strcasestr(device->description, "ReSpeaker Lite"))
+        report(exam, WARNING, "board",
+               "%s is the ReSpeaker Lite, which gives only processed sound and so cannot locate; "
+               "'pinna doctor --arrays' lists the boards that can",
+               device->name);
 }
 
 /* Such as hw:1,0 or plughw:CARD=1. */
@@ -103,7 +116,10 @@ static struct pcm *examine_device(struct examination *exam, const char *name, en
     struct error err;
     struct pcm *pcm = rig_open_device(name, direction, channels, &err);
     if (!pcm) {
-        report(exam, PROBLEM, subject, "%s", err.message);
+        if (direction == PCM_CAPTURE)
+            report(exam, PROBLEM, subject, "%s", err.message);
+        else
+            report_sweep_problem(exam, subject, &err);
         return NULL;
     }
     const struct pcm_info *info = pcm_info(pcm);
@@ -164,7 +180,7 @@ static void examine_sound(struct examination *exam, struct rig *rig)
     if (verdict == TAKE_GOOD)
         report_probe(exam, recording);
     else
-        report(exam, PROBLEM, "probe", "%s", err.message);
+        report_sweep_problem(exam, "probe", &err);
 }
 
 static void examine_controller(struct examination *exam, const struct turntable *table)
@@ -190,7 +206,8 @@ static void examine_table(struct examination *exam, struct rig *rig)
     const struct turntable_config *config = &rig->config.turntable;
     struct error err;
     if (config->kind == TURNTABLE_NONE)
-        report(exam, WARNING, "turntable", "none is set; give --turntable gcode:PORT, command:PROGRAM or manual");
+        report(exam, WARNING, "turntable",
+               "none is set; for a sweep, give --turntable gcode:PORT, command:PROGRAM or manual");
     else if (!turntable_open(&rig->table, config, rig->attendant, &err))
         report(exam, PROBLEM, "turntable", "%s", err.message);
     else if (config->kind == TURNTABLE_GCODE)
@@ -210,7 +227,7 @@ static void examine_disk(struct examination *exam, const char *path, double seco
         report(exam, FINE, "disk", "%.0f MB are free for %s, enough for a sweep of %d takes", free_mb, path,
                USUAL_TAKES);
     else
-        report(exam, PROBLEM, "disk", "%s", err.message);
+        report_sweep_problem(exam, "disk", &err);
 }
 
 static void examine_rig(struct examination *exam, const struct rig_config *config, const char *store_path)
@@ -224,11 +241,12 @@ static void examine_rig(struct examination *exam, const struct rig_config *confi
     const struct pcm_info *mic = rig.mic ? pcm_info(rig.mic) : NULL;
     if (mic)
         examine_mixer(exam, &mic->mixer);
+    exam->needs_sweep |= mic && mic->channels == 1;
     rig.speaker = examine_device(exam, config->speaker, PCM_PLAYBACK, 0);
     if (mic && rig.speaker && rig_prepare(&rig, &err))
         examine_sound(exam, &rig);
     else if (mic && rig.speaker)
-        report(exam, PROBLEM, "probe", "%s", err.message);
+        report_sweep_problem(exam, "probe", &err);
     examine_table(exam, &rig);
     examine_disk(exam, store_path, config->seconds, mic ? mic->rate_hz * mic->channels : USUAL_RATE_HZ);
     rig_close(&rig);
@@ -240,7 +258,11 @@ static enum status run(const struct call *call)
     struct rig_config config;
     if (!rig_options_read(call, &config, &err))
         return console_wrong_call(&err);
-    struct examination exam = {.json = call_flag(call, &json_option)};
+    struct examination exam = {.json = call_flag(call, &json_option),
+                               .needs_sweep = config.turntable.spec || call_rank(call, &speaker_option) > RANK_PRESET};
+    char board[DEVICE_NAME_BYTES];
+    if (!exam.needs_sweep && call_rank(call, &mic_option) == RANK_PRESET && devices_find_board(board))
+        config.mic = board; /* as serve would take it */
     if (call_flag(call, &arrays_option))
         list_arrays(&exam);
     else
@@ -251,7 +273,8 @@ static enum status run(const struct call *call)
 const struct command doctor_command = {
     .name = "doctor",
     .summary = "List the sound cards and check the rig",
-    .details = "Plays the probe once, and moves nothing. The exit status is 1 if something would stop a sweep.",
+    .details = "Plays the probe once, and moves nothing. The exit status is 1 if there is a problem. For a microphone "
+               "array, what would only stop a sweep is a warning, unless --speaker or --turntable is set.",
     .options = (const struct option_spec *const[]){&arrays_option, &store_option, &json_option, RIG_OPTIONS, NULL},
     .run = run,
 };

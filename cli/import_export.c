@@ -9,6 +9,7 @@
 #include "locate/models.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const struct option_spec responses_option = {
     "responses", OPTION_FLAG,
@@ -117,7 +118,9 @@ static bool write_folder(struct store *store, const struct call *call, struct er
     size_t count;
     if (!export_takes(store, call->operands[0], &console_progress, &count, err))
         return false;
-    printf("Wrote %zu take%s and " EXPORT_MANIFEST " to %s.\n", count, plural(count), call->operands[0]);
+    const char *map_path = call_text(call, &map_option);
+    fprintf(map_path && strcmp(map_path, "-") == 0 ? stderr : stdout,
+            "Wrote %zu take%s and " EXPORT_MANIFEST " to %s.\n", count, plural(count), call->operands[0]);
     return true;
 }
 

@@ -35,9 +35,9 @@ const struct option_spec playback_option = {
 
 const char *call_model_store(const struct call *call)
 {
-    const struct option_spec *const store[] = {&model_db_option}, *const array[] = {&array_option};
-    return call_first_typed(call, array, 1) && !call_first_typed(call, store, 1) ? NULL
-                                                                                 : call_text(call, &model_db_option);
+    const bool only_array_is_typed =
+        call_rank(call, &array_option) == RANK_COMMAND_LINE && call_rank(call, &model_db_option) < RANK_COMMAND_LINE;
+    return only_array_is_typed ? NULL : call_text(call, &model_db_option);
 }
 
 bool call_names_model(const struct call *call, struct error *err)

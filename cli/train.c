@@ -14,19 +14,14 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <strings.h>
 
 enum { WEAKEST = 3, MOST_SUSPECTS_SHOWN = 12 };
 
-const struct option_spec start_array_option = {
+static const struct option_spec start_array_option = {
     "array", OPTION_TEXT, "NAME|FILE.csv",
-    .help = "Start from this microphone array's channels and places, so that a few directions are enough"};
-
-bool call_start_array(const struct call *call, struct model **array, struct error *err)
-{
-    const char *name = call_text(call, &start_array_option);
-    *array = name ? array_model_read(name, err) : NULL;
-    return *array || !name;
-}
+    .help =
+        "Start from this microphone array's places, or from none (default: the one that 'pinna acquire' was given)"};
 
 static void print_trial(const char *left_out, const struct trial_summary *trial)
 {
@@ -221,13 +216,28 @@ enum status train_store(const char *db_path, const struct model *array, bool jso
     return printed ? STATUS_OK : console_fail(&err);
 }
 
+static bool recall_array(const char *db_path, char name[PATH_MAX], struct error *err)
+{
+    struct store *store = store_open(db_path, STORE_WRITE, err);
+    const bool read = store && sweeps_training_array(store, name, err);
+    store_close(store);
+    if (read && *name)
+        console_say("Starting from the sweep's array, %s; --array names another, or none.", name);
+    return read;
+}
+
 static enum status run(const struct call *call)
 {
     struct error err;
-    struct model *array;
-    if (!call_start_array(call, &array, &err))
+    char recalled[PATH_MAX];
+    const char *db_path = call_text(call, &db_option), *name = call_text(call, &start_array_option);
+    if (!name && !recall_array(db_path, recalled, &err))
         return console_fail(&err);
-    const enum status status = train_store(call_text(call, &db_option), array, call_flag(call, &json_option));
+    name = name ? name : recalled;
+    struct model *array = NULL;
+    if (*name && strcasecmp(name, "none") != 0 && !(array = array_model_read(name, &err)))
+        return console_fail(&err);
+    const enum status status = train_store(db_path, array, call_flag(call, &json_option));
     model_destroy(array);
     return status;
 }
@@ -236,8 +246,7 @@ const struct command train_command = {
     .name = "train",
     .summary = "Make a model from the store's takes",
     .details = "The new model becomes the current one, and a running 'pinna serve' takes it up. If training fails, the "
-               "current "
-               "model stays; 'pinna use' goes back to an earlier one.",
+               "current model stays; 'pinna use' goes back to an earlier one.",
     .options = (const struct option_spec *const[]){&db_option, &start_array_option, &json_option, NULL},
     .run = run,
 };

@@ -72,6 +72,16 @@ bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct
     return store_end(store, chosen, err);
 }
 
+bool sweeps_training_array(struct store *store, char name[PATH_MAX], struct error *err)
+{
+    struct query query = query_start(store,
+                                     "SELECT substr(plan, instr(plan, ?1) + length(?1)) FROM training_sweeps "
+                                     "WHERE kind = 'acquired' AND instr(plan, ?1) ORDER BY id DESC",
+                                     SQL_VALUES(SQL_TEXT(SWEEP_ARRAY_MARK)));
+    snprintf(name, PATH_MAX, "%s", query_next(&query) ? query_text(&query, 0) : "");
+    return query_finish(&query, err);
+}
+
 static bool find_shared_layout(struct store *store, struct channel_layout *shared, struct error *err)
 {
     struct query query = query_start(store, "SELECT DISTINCT sweep FROM training_clouds ORDER BY 1 DESC", NULL);

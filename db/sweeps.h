@@ -6,7 +6,13 @@
 #include "core/channel_layout.h"
 #include "db/store.h"
 
+#include <limits.h>
+
 #include <stddef.h>
+
+/* A plan may end with this mark and the array that training is to start from. */
+#define SWEEP_ARRAY_MARK ", array "
+enum { SWEEP_PLAN_BYTES = 160 + PATH_MAX };
 
 struct sweep {
     bool imported;
@@ -25,7 +31,7 @@ bool sweeps_layout(struct store *store, int64_t id, struct channel_layout *layou
 struct unfinished_sweep {
     int64_t id, last_take_id;
     size_t takes;
-    char plan[160], microphone[80];
+    char plan[SWEEP_PLAN_BYTES], microphone[80];
     int rate_hz;
 };
 
@@ -34,6 +40,9 @@ bool sweeps_find_unfinished(struct store *store, struct unfinished_sweep *sweep,
 
 /* Has training use exactly these sweeps. */
 bool sweeps_choose(struct store *store, const int64_t *ids, size_t count, struct error *err);
+
+/* The array of the newest sweep that training would use and that has one, or "". */
+bool sweeps_training_array(struct store *store, char name[PATH_MAX], struct error *err);
 
 /* What training would use. */
 struct training_set {

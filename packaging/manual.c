@@ -32,8 +32,7 @@ static void print_option(const struct option_spec *spec)
              spec->argument ? spec->argument : "");
     fputs(".TP\n.B ", stdout);
     print_text(text, strlen(text));
-    snprintf(text, sizeof text, "%s.%s%s", spec->help, spec->required ? " Required." : "",
-             spec->kind == OPTION_LIST ? " May be repeated." : "");
+    snprintf(text, sizeof text, "%s.%s", spec->help, spec->required ? " Required." : "");
     print_text(text, strlen(text));
     if (spec->preset) {
         puts("Default:");

@@ -59,10 +59,24 @@ def test_a_sweep_with_a_preset_finds_the_board_and_needs_three_stops(tmp_path):
         rig.arguments = [word for word in rig.arguments if word not in ("--mic", "mic")]
         said = rig.acquire("--turn-speed", 360, "--array", "respeaker-usb")
     assert "Recording from hw:CARD=Room" in said and "Recording channels 1-4 of 6" in said
-    summary = json_lines("train", "--db", rig.db, "--array", "respeaker-usb", "--json")[0]
+    summary = json_lines("train", "--db", rig.db, "--json")[0]
     assert (summary["verdict"], summary["full_circle"], summary["not_covered"]) == ("good", True, [])
     said = pinna("train", "--db", rig.db, "--array", "uma-8", status=1).stderr
     assert "the takes hold channels 1-4 of 6, but" in said
+
+
+def test_training_finds_the_table_that_a_sweep_was_given_from_any_folder(tmp_path, monkeypatch):
+    table = tmp_path / "my, array é.csv"
+    table.write_text("channel,x_mm,y_mm\n1,-32,0\n2,0,-32\n3,32,0\n4,0,32\n")
+    monkeypatch.chdir(tmp_path)
+    with Rig(Card(BUILD, tmp_path, **BOARDS["respeaker-usb"]), tmp_path / "s.db", "0:240:120", passes=1) as rig:
+        rig.acquire("--turn-speed", 360, "--array", table.name)
+    monkeypatch.chdir("/")
+    assert json_lines("train", "--db", rig.db, "--json")[0]["verdict"] == "good"
+    table.unlink()
+    said = pinna("train", "--db", rig.db, status=1).stderr
+    assert table.name in said and "--array names another, or none" in said
+    assert json_lines("train", "--db", rig.db, "--array", "none", "--json")[0]["verdict"] != "good"
 
 
 def test_a_sweep_with_a_preset_names_the_cure_for_other_firmware(tmp_path):

@@ -92,6 +92,32 @@ def test_a_known_board_is_named(tmp_path, name, changes, finding):
     assert finding in "\n".join(findings(card, "--speaker", "absent", status=1))
 
 
+def test_a_board_without_raw_channels_is_named(tmp_path):
+    card = Card(BUILD, tmp_path, card="ReSpeaker Lite", usb_id="2886:0019", wiring="00")
+    with open(card.env["ALSA_CONFIG_PATH"], "a") as config:
+        config.write('pcm.hw.hint.description "ReSpeaker Lite, USB Audio"\n')
+    assert "warning board: hw:CARD=Room is the ReSpeaker Lite, which gives only processed" in "\n".join(findings(card))
+
+
+@pytest.mark.parametrize("silent_speaker", [False, True])
+@pytest.mark.parametrize(
+    "settings, arguments, grade",
+    [
+        (BOARDS["respeaker-usb"], [], "warning"),
+        (BOARD, ["--mic", "mic"], "warning"),
+        (BOARD, ["--mic", "mic", "--turntable", "manual"], "problem"),
+        ({}, ["--mic", "mic"], "problem"),
+    ],
+)
+def test_only_a_sweep_needs_a_loudspeaker(tmp_path, silent_speaker, settings, arguments, grade):
+    card = Card(BUILD, tmp_path, **settings).at(0, "gain", 0)
+    with open(card.env["ALSA_CONFIG_PATH"], "a") as config:
+        config.write(f"pcm.!default {{ type empty slave.pcm {'speaker' if silent_speaker else 'absent'} }}\n")
+    lines = json_lines("doctor", "--json", *arguments, env=card.env, status=int(grade == "problem"))
+    grades = {line["subject"]: line["status"] for line in lines}
+    assert grades["probe" if silent_speaker else "loudspeaker"] == grade and grades["microphone"] == "ok"
+
+
 def test_the_list_of_arrays(tmp_path):
     found = findings(Card(BUILD, tmp_path), "--arrays")
     assert [line.split()[2].rstrip(":") for line in found[:-1]] == [*BOARDS, "ambix", "fuma"]

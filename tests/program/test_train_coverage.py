@@ -121,6 +121,11 @@ def test_the_report_admits_that_labels_joined_a_coarse_sweep(tmp_path):
     assert "Labels joined" in page and "half-way between the clouds" in page
 
 
+def test_a_map_on_standard_output_is_alone_there(arc, tmp_path):
+    done = pinna("export", "--db", arc, "--map", "-", tmp_path / "takes")
+    assert done.stdout == pinna("export", "--db", arc, "--map", "-").stdout and "Wrote" in done.stderr
+
+
 def test_the_map_replaces_only_a_map(arc, tmp_path):
     (tmp_path / "takes.csv").write_text("file,azimuth_deg\n")
     assert "a map" in pinna("export", "--db", arc, "--map", tmp_path / "takes.csv", status=1).stderr
