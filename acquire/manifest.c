@@ -3,7 +3,6 @@
 #include "core/text.h"
 #include "table/table.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
@@ -19,147 +18,37 @@ enum column {
     START_COLUMN,
     END_COLUMN,
     PART_COLUMN,
-    OTHER_COLUMN
-};
-static const size_t ABSENT = SIZE_MAX;
-
-struct manifest_reading {
-    struct manifest *manifest;
-    const char *path;
-    size_t places[OTHER_COLUMN]; /* of the columns in a row */
-    double scales[OTHER_COLUMN]; /* of their numbers, by the unit in the header */
-    size_t header_width;         /* 0 until the header is found */
-    size_t title_rows;
 };
 
-struct column_name {
-    const char *text;
-    enum column column;
-    double scale;
+static const struct table_column columns[] = {
+    [FILE_COLUMN] = {"file", .units = NO_UNITS, .need = TABLE_NEEDED, .alias = "filename"},
+    [AZIMUTH_COLUMN] = {"azimuth", "degrees", DEGREES, -720, 720, .need = TABLE_ONE_OF},
+    [CLOUD_COLUMN] = {"cloud", .units = NO_UNITS, .need = TABLE_ONE_OF},
+    [DISTANCE_COLUMN] = {"distance", "metres", METRES, MANIFEST_NEAREST_M, .highest = MANIFEST_FARTHEST_M},
+    [ELEVATION_COLUMN] = {"elevation", "degrees", DEGREES, -90, .highest = 90},
+    [START_COLUMN] = {"start", "seconds", SECONDS, 0, .highest = 1e6},
+    [END_COLUMN] = {"end", "seconds", SECONDS, 0, .highest = 1e6},
+    [PART_COLUMN] = {"pinna_sweep", "a whole number", NO_UNITS, -INT_MAX, INT_MAX, .alias = "pinnasweep"},
 };
 
-static const struct quantity quantities[OTHER_COLUMN] = {
-    [AZIMUTH_COLUMN] = {"azimuth", "degrees", DEGREES, -720, 720, false},
-    [DISTANCE_COLUMN] = {"distance", "metres", METRES, MANIFEST_NEAREST_M, MANIFEST_FARTHEST_M, false},
-    [ELEVATION_COLUMN] = {"elevation", "degrees", DEGREES, -90, 90, false},
-    [START_COLUMN] = {"start", "seconds", SECONDS, 0, 1e6, false},
-    [END_COLUMN] = {"end", "seconds", SECONDS, 0, 1e6, false},
-};
-
-static struct column_name column_named(const char *cell)
+static double given_or(double value, double otherwise)
 {
-    static const struct column_name others[] = {{"file", FILE_COLUMN, 1},
-                                                {"filename", FILE_COLUMN, 1},
-                                                {"cloud", CLOUD_COLUMN, 1},
-                                                {"pinnasweep", PART_COLUMN, 1}};
-    char name[HEADING_KEY_BYTES];
-    heading_key(cell, name);
-    for (size_t i = 0; i < COUNT_OF(others); i++)
-        if (strcmp(name, others[i].text) == 0)
-            return others[i];
-    for (enum column column = 0; column < OTHER_COLUMN; column++)
-        if (quantity_scale(&quantities[column], name) > 0)
-            return (struct column_name){quantities[column].name, column, quantity_scale(&quantities[column], name)};
-    return (struct column_name){.column = OTHER_COLUMN};
+    return isnan(value) ? otherwise : value;
 }
 
-static bool is_header(const struct table_row *row)
-{
-    bool has[OTHER_COLUMN + 1] = {false};
-    for (size_t i = 0; i < row->count; i++)
-        has[column_named(row->cells[i]).column] = true;
-    return has[FILE_COLUMN] && (has[AZIMUTH_COLUMN] || has[CLOUD_COLUMN]);
-}
-
-/* A later header, as where two manifests were joined, holds from there on. */
-static bool read_header(struct manifest_reading *reading, const struct table_row *row, struct error *err)
-{
-    char *ignored = reading->manifest->ignored_columns;
-    const size_t room = sizeof reading->manifest->ignored_columns;
-    *ignored = '\0';
-    for (size_t column = 0; column < OTHER_COLUMN; column++)
-        reading->places[column] = ABSENT;
-    for (size_t i = 0; i < row->count; i++) {
-        const struct column_name name = column_named(row->cells[i]);
-        const enum column column = name.column;
-        if (column != OTHER_COLUMN && reading->places[column] != ABSENT)
-            return error_set(err, "columns %zu and %zu are both '%.80s'", reading->places[column] + 1, i + 1,
-                             row->cells[i]);
-        if (column != OTHER_COLUMN) {
-            reading->places[column] = i;
-            reading->scales[column] = name.scale;
-        } else if (*row->cells[i] && text_is_printable(row->cells[i]))
-            snprintf(ignored + strlen(ignored), room - strlen(ignored), "%s%s", *ignored ? ", " : "", row->cells[i]);
-    }
-    reading->header_width = row->width;
-    return true;
-}
-
-static bool check_shape(const struct manifest_reading *reading, const struct table_row *row, struct error *err)
-{
-    const size_t cloud_at = reading->places[CLOUD_COLUMN];
-    for (size_t column = 0; column < OTHER_COLUMN && row->width > reading->header_width && row->separator == ',';
-         column++) {
-        const size_t at = reading->places[column];
-        const char *whole = table_cell(row, at), *next = *whole ? table_cell(row, at + 1) : "";
-        if (quantities[column].name && isdigit((unsigned char)*next) && !strchr(whole, '.'))
-            return error_set(
-                err, "there are more cells than the header has; if %.20s,%.20s is one %s, write it with a point", whole,
-                next, quantities[column].name);
-    }
-    if (row->count > reading->header_width || (cloud_at != ABSENT && row->width <= cloud_at))
-        return error_set(err, "the header has %zu cells, but this row has %zu", reading->header_width, row->width);
-    for (size_t column = 0; column < OTHER_COLUMN; column++)
-        if (!text_is_printable(table_cell(row, reading->places[column])))
-            return error_set(err, "cell %zu is not UTF-8 text on one line; save the table as CSV UTF-8",
-                             reading->places[column] + 1);
-    return true;
-}
-
-static bool read_quantity(const struct manifest_reading *reading, const struct table_row *row, enum column column,
-                          double *number, struct error *err)
-{
-    return quantity_read(&quantities[column], table_cell(row, reading->places[column]), reading->scales[column], number,
-                         err);
-}
-
-static bool read_quantities(const struct manifest_reading *reading, const struct table_row *row,
-                            struct manifest_row *entry, struct error *err)
-{
-    struct file_excerpt *excerpt = &entry->excerpt;
-    entry->azimuth_deg = entry->distance_m = entry->elevation_deg = NAN;
-    excerpt->end_s = INFINITY;
-    return read_quantity(reading, row, AZIMUTH_COLUMN, &entry->azimuth_deg, err) &&
-           read_quantity(reading, row, DISTANCE_COLUMN, &entry->distance_m, err) &&
-           read_quantity(reading, row, ELEVATION_COLUMN, &entry->elevation_deg, err) &&
-           read_quantity(reading, row, START_COLUMN, &excerpt->start_s, err) &&
-           read_quantity(reading, row, END_COLUMN, &excerpt->end_s, err) &&
-           (excerpt->end_s > excerpt->start_s ||
-            error_set(err, "the end, %.10g s, is not after the start, %.10g s", excerpt->end_s, excerpt->start_s));
-}
-
-static bool read_part(const char *cell, int *part, struct error *err)
-{
-    double number = 0;
-    if (*cell && !(text_to_number(cell, &number) && number == floor(number) && fabs(number) < INT_MAX))
-        return error_set(err, "pinna_sweep is '%.80s'; it must be a whole number", cell);
-    *part = (int)number;
-    return true;
-}
-
-static bool read_file(struct manifest_reading *reading, const char *cell, struct manifest_row *entry, struct error *err)
+static bool read_file(struct manifest *manifest, const char *cell, struct manifest_row *entry, struct error *err)
 {
     if (!*cell)
         return error_set(err, "no file is named");
     const bool absolute = *cell == '/' || *cell == '\\';
-    const char *last_slash = strrchr(reading->path, '/'), *folder = last_slash ? reading->path : "./";
+    const char *last_slash = strrchr(manifest->name, '/'), *folder = last_slash ? manifest->name : "./";
     /* A bare "-" would be standard input. */
     const size_t folder_bytes = absolute ? 0 : last_slash ? (size_t)(last_slash + 1 - folder) : *cell == '-' ? 2 : 0;
     const size_t bytes = folder_bytes + strlen(cell) + 1;
     if (bytes > PATH_MAX)
         return error_set(err, "the file's name is longer than %d bytes", PATH_MAX);
-    char *path = POOL_NEW(&reading->manifest->pool, char, bytes);
-    if (!pool_ok(&reading->manifest->pool, err))
+    char *path = POOL_NEW(&manifest->pool, char, bytes);
+    if (!pool_ok(&manifest->pool, err))
         return false;
     snprintf(path, bytes, "%.*s%s", (int)folder_bytes, folder, cell);
     for (char *slash = path + folder_bytes; (slash = strchr(slash, '\\'));)
@@ -169,16 +58,15 @@ static bool read_file(struct manifest_reading *reading, const char *cell, struct
     return true;
 }
 
-static bool read_cloud(struct manifest_reading *reading, const char *cell, struct manifest_row *entry,
-                       struct error *err)
+static bool read_cloud(struct manifest *manifest, const char *cell, struct manifest_row *entry, struct error *err)
 {
     char name[LIMIT_NAME_BYTES + 1];
     if (!name_normalise(table_read_text(cell), name, err))
         return false;
     if (!*name && isnan(entry->azimuth_deg))
         return error_set(err, "%.200s has neither an azimuth nor a cloud", entry->file);
-    entry->cloud = *name ? pool_copy_text(&reading->manifest->pool, name) : NULL;
-    return pool_ok(&reading->manifest->pool, err);
+    entry->cloud = *name ? pool_copy_text(&manifest->pool, name) : NULL;
+    return pool_ok(&manifest->pool, err);
 }
 
 bool manifest_append(struct manifest *manifest, struct manifest_row row, struct error *err)
@@ -196,38 +84,31 @@ bool manifest_append(struct manifest *manifest, struct manifest_row row, struct 
     return true;
 }
 
-static bool refuse_without_header(struct error *err)
+static bool read_row(void *manifest, const struct table_record *record, struct error *err)
 {
-    return error_set(err, "no header names the columns: it needs file, and azimuth_deg or cloud or both");
-}
-
-static bool on_row(void *context, const struct table_row *row, struct error *err)
-{
-    struct manifest_reading *reading = context;
-    if (is_header(row))
-        return read_header(reading, row, err);
-    if (!reading->header_width)
-        return ++reading->title_rows <= MOST_TITLE_ROWS || refuse_without_header(err);
-    if (row->cells[0][0] == '#' && (row->width == 1 || row->cells[0][1] == ' '))
-        return true;
-    const size_t *places = reading->places;
-    struct manifest_row entry = {.line = row->line};
-    return check_shape(reading, row, err) && read_file(reading, table_cell(row, places[FILE_COLUMN]), &entry, err) &&
-           read_quantities(reading, row, &entry, err) &&
-           read_cloud(reading, table_cell(row, places[CLOUD_COLUMN]), &entry, err) &&
-           read_part(table_cell(row, places[PART_COLUMN]), &entry.part, err) &&
-           manifest_append(reading->manifest, entry, err);
+    const double *numbers = record->numbers, part = given_or(numbers[PART_COLUMN], 0);
+    const double start_s = given_or(numbers[START_COLUMN], 0), end_s = given_or(numbers[END_COLUMN], INFINITY);
+    if (end_s <= start_s)
+        return error_set(err, "the end, %.10g s, is not after the start, %.10g s", end_s, start_s);
+    if (part != floor(part))
+        return error_set(err, "pinna_sweep is %g; it must be a whole number", part);
+    struct manifest_row row = {.line = record->line,
+                               .excerpt = {.start_s = start_s, .end_s = end_s},
+                               .azimuth_deg = numbers[AZIMUTH_COLUMN],
+                               .distance_m = numbers[DISTANCE_COLUMN],
+                               .elevation_deg = numbers[ELEVATION_COLUMN],
+                               .part = (int)part};
+    return read_file(manifest, record->texts[FILE_COLUMN], &row, err) &&
+           read_cloud(manifest, record->texts[CLOUD_COLUMN], &row, err) && manifest_append(manifest, row, err);
 }
 
 bool manifest_read(const char *path, struct manifest *manifest, struct error *err)
 {
     *manifest = (struct manifest){.name = table_name(path), .row_word = "line"};
-    struct manifest_reading reading = {.manifest = manifest, .path = path};
-    if (!table_read(path, on_row, &reading, err))
-        return false;
-    if (!reading.header_width && reading.title_rows)
-        return refuse_without_header(err) || error_prefix(err, "%s", manifest->name);
-    return manifest->count || error_set(err, "%s is empty: it lists no takes", manifest->name);
+    const struct table_form form = {columns, COUNT_OF(columns), "that names file, and azimuth_deg or cloud or both",
+                                    read_row, manifest->ignored_columns};
+    return table_read_records(path, &form, manifest, err) &&
+           (manifest->count || error_set(err, "%s is empty: it lists no takes", manifest->name));
 }
 
 void manifest_release(struct manifest *manifest)
@@ -352,11 +233,6 @@ static bool refuse_second_place(const struct manifest *manifest, const struct ma
     return error_set(err, "cloud '%s' has two %s: %.10g here, and %.10g on line %zu", row->cloud, conflict.what,
                      conflict.first, conflict.second, first->line) ||
            manifest_blame(manifest, row, err);
-}
-
-static double given_or(double value, double otherwise)
-{
-    return isnan(value) ? otherwise : value;
 }
 
 static bool share_place(const struct manifest *manifest, struct manifest_row *rows, size_t count, struct error *err)

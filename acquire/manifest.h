@@ -5,6 +5,7 @@
 #include "core/memory.h"
 #include "db/takes.h"
 #include "sound/sound_file.h"
+#include "table/table.h"
 
 #include <stdio.h>
 
@@ -28,7 +29,7 @@ struct manifest {
     const char *name, *row_word; /* for messages, as in "takes.csv" and "line" */
     struct manifest_row *rows;
     size_t count, room;
-    char ignored_columns[128]; /* their names, or "" */
+    char ignored_columns[TABLE_UNREAD_BYTES]; /* their names, or "" */
     struct pool pool;
 };
 

@@ -5,6 +5,7 @@
 #include "core/limits.h"
 #include "core/quantile.h"
 #include "file/netcdf_file.h"
+#include "table/table.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -100,27 +101,17 @@ struct coordinates {
 static bool read_coordinates(const struct sofa *sofa, const char *name, struct coordinates *coordinates,
                              struct error *err)
 {
-    static const struct unit {
-        const char *spellings;
-        double metres, radians;
-    } known[] = {{" degree degrees deg ", .radians = RAD_PER_DEG},
-                 {" radian radians rad ", .radians = 1},
-                 {" metre metres meter meters m ", .metres = 1},
-                 {" centimetre centimetres centimeter centimeters cm ", .metres = 0.01},
-                 {" millimetre millimetres millimeter millimeters mm ", .metres = 0.001}};
-    char type[NETCDF_TEXT_BYTES], units[NETCDF_TEXT_BYTES], spelling[NETCDF_TEXT_BYTES + 2], *rest = units;
+    static const struct unit angles[] = {{"degree", RAD_PER_DEG}, {"deg", RAD_PER_DEG}, {"radian", 1}, {"rad", 1}, {0}};
+    char type[NETCDF_TEXT_BYTES], units[NETCDF_TEXT_BYTES], *rest = units;
     netcdf_text(sofa->file, name, "Type", type);
     netcdf_text(sofa->file, name, "Units", units);
     for (const char *word; (word = strtok_r(rest, ", ", &rest));) {
-        snprintf(spelling, sizeof spelling, " %s ", word);
-        const struct unit *unit = known;
-        while (unit < known + COUNT_OF(known) && !strcasestr(unit->spellings, spelling))
-            unit++;
-        if (unit == known + COUNT_OF(known))
+        const double metres = unit_scale(word, METRES), radians = unit_scale(word, angles);
+        if (metres == 0 && radians == 0)
             return error_set(err, "%s has the unit '%s'; it must be metre or degree", name, word);
-        coordinates->metres = unit->metres ? unit->metres : coordinates->metres;
-        coordinates->radians = unit->radians ? unit->radians : coordinates->radians;
-        coordinates->spherical |= unit->radians > 0;
+        coordinates->metres = metres > 0 ? metres : coordinates->metres;
+        coordinates->radians = radians > 0 ? radians : coordinates->radians;
+        coordinates->spherical |= radians > 0;
     }
     if (*type)
         coordinates->spherical = strcasecmp(type, "spherical") == 0;

@@ -289,8 +289,9 @@ bool pinna_locator_restart(pinna_locator *locator, int rate_hz, int channels, pi
     return locator->is_open || fail_publicly(err, &cause);
 }
 
-static bool add_yaw(void *context, const double *values, struct error *err)
+static bool add_yaw(void *context, const struct table_record *record, struct error *err)
 {
+    const double *values = record->numbers;
     struct backlog *yaw = &((pinna_locator *)context)->yaw;
     if (yaw->count == LIMIT_YAW_ROWS)
         return error_set(err, "a table of angles may have at most %d rows", LIMIT_YAW_ROWS);
@@ -304,10 +305,12 @@ static bool add_yaw(void *context, const double *values, struct error *err)
 
 bool locator_read_yaw(pinna_locator *locator, const char *path, struct error *err)
 {
-    static const struct quantity columns[] = {{"time", "seconds from the start of the sound", SECONDS, -1e6, 1e6, true},
-                                              {"yaw", "degrees", DEGREES, -1e6, 1e6, true}};
+    static const struct table_column columns[] = {
+        {"time", "seconds from the start of the sound", SECONDS, -1e6, 1e6, .need = TABLE_NEEDED},
+        {"yaw", "degrees", DEGREES, -1e6, 1e6, .need = TABLE_NEEDED}};
+    static const struct table_form form = {columns, COUNT_OF(columns), "such as 'time_s,yaw_deg'", .visit = add_yaw};
     locator->has_yaw_table = true;
-    return quantities_read(path, columns, COUNT_OF(columns), "time_s,yaw_deg", add_yaw, locator, err) &&
+    return table_read_records(path, &form, locator, err) &&
            (locator->yaw.count || error_set(err, "%s has no rows under its header", table_name(path)));
 }
 
@@ -329,7 +332,7 @@ static bool turn(pinna_locator *locator, double time_s, double yaw_deg, struct e
     if (!isfinite(time_s) || !isfinite(yaw_deg))
         return error_set(err, "the yaw is %g degrees at %g s; both must be finite", yaw_deg, time_s);
     drop_old_items(&locator->yaw);
-    return add_yaw(locator, (const double[]){time_s, yaw_deg}, err);
+    return add_yaw(locator, &(struct table_record){.numbers = {time_s, yaw_deg}}, err);
 }
 
 bool pinna_locator_turn(pinna_locator *locator, double time_s, double yaw_deg, pinna_error *err)

@@ -64,8 +64,9 @@ static double either(double value, double otherwise)
     return isnan(value) ? otherwise : value;
 }
 
-static bool add_capsule(void *context, const double *values, struct error *err)
+static bool add_capsule(void *context, const struct table_record *record, struct error *err)
 {
+    const double *values = record->numbers;
     struct capsule_table *table = context;
     struct geometry *geometry = &table->geometry;
     const double number = either(values[COLUMN_CHANNEL], either(values[COLUMN_CH], values[COLUMN_MIC]));
@@ -128,23 +129,24 @@ static bool refuse_name(const char *name, struct error *err)
 
 struct model *array_model_read(const char *name, struct error *err)
 {
-    static const struct quantity columns[] = {
-        {"channel", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
-        {"ch", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
-        {"mic", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, false},
-        {"x", "metres", METRES, -1e4, 1e4, true},
-        {"y", "metres", METRES, -1e4, 1e4, true},
-        {"z", "metres", METRES, -1e4, 1e4, false},
-        {"height", "metres", METRES, -1e4, 1e4, false},
+    static const struct table_column columns[] = {
+        {"channel", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, .need = TABLE_OPTIONAL},
+        {"ch", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, .need = TABLE_OPTIONAL},
+        {"mic", "a number", NO_UNITS, 0, LIMIT_CHANNELS - 1, .need = TABLE_OPTIONAL},
+        {"x", "metres", METRES, -1e4, 1e4, .need = TABLE_NEEDED},
+        {"y", "metres", METRES, -1e4, 1e4, .need = TABLE_NEEDED},
+        {"z", "metres", METRES, -1e4, 1e4, .need = TABLE_OPTIONAL},
+        {"height", "metres", METRES, -1e4, 1e4, .need = TABLE_OPTIONAL},
     };
+    static const struct table_form form = {columns, COUNT_OF(columns), "such as 'channel,x_m,y_m,z_m'",
+                                           .visit = add_capsule};
     const struct array_preset *preset = preset_named(name);
     struct capsule_table table = {0};
     if (preset)
         return preset_model(preset, err);
-    const bool read =
-        (strpbrk(name, "./") || access(name, F_OK) == 0 || refuse_name(name, err)) &&
-        quantities_read(name, columns, COUNT_OF(columns), "channel,x_m,y_m,z_m", add_capsule, &table, err) &&
-        (check_capsules(&table, err) || error_prefix(err, "%s", name));
+    const bool read = (strpbrk(name, "./") || access(name, F_OK) == 0 || refuse_name(name, err)) &&
+                      table_read_records(name, &form, &table, err) &&
+                      (check_capsules(&table, err) || error_prefix(err, "%s", name));
     return read ? geometry_model(table.geometry, table.slots, err) : NULL;
 }
 

@@ -151,7 +151,7 @@ static const double LARGEST = 1e100; /* of a number */
 static const double FARTHEST = 1e12; /* of a new point, in units of the first table's extent */
 
 struct cloud_name {
-    const char *text;
+    char text[LIMIT_NAME_BYTES + 1];
     uint32_t index;
 };
 
@@ -163,9 +163,9 @@ struct points_reading {
     struct pool heading_pool;
     struct table_row heading; /* the best so far */
     double *numbers;
-    uint32_t *cloud;
     size_t rows, room;
-    void *cloud_names; /* a search tree */
+    struct cloud_name *names;
+    void *cloud_names; /* a search tree of those */
     bool has_point, has_comma;
 };
 
@@ -193,6 +193,8 @@ static bool begin_data(struct points_reading *reading, const struct table_row *r
 {
     struct columns *columns = &reading->table->columns;
     struct table_row header;
+    reading->names = POOL_NEW(reading->pool, struct cloud_name, LIMIT_POINT_CLOUDS); /* pages cost only once written */
+    reading->table->set.cloud = POOL_NEW(reading->pool, uint32_t, LIMIT_POINTS);
     return copy_row(reading->pool, reading->heading, &header, err) &&
            columns_assign(reading->pool, reading->choice, &header, row, columns, err) &&
            (!reading->like || check_like(columns, &reading->like->columns, err));
@@ -208,9 +210,7 @@ static bool make_room(struct points_reading *reading, struct error *err)
     reading->room += reading->room / 2 + 16;
     double *numbers = memory_resize(reading->numbers, reading->room, count * sizeof *numbers, err);
     reading->numbers = numbers ? numbers : reading->numbers;
-    uint32_t *cloud = memory_resize(reading->cloud, reading->room, sizeof *cloud, err);
-    reading->cloud = cloud ? cloud : reading->cloud;
-    return numbers && cloud;
+    return numbers;
 }
 
 static int by_text(const void *a, const void *b)
@@ -221,27 +221,22 @@ static int by_text(const void *a, const void *b)
 static bool read_cloud(struct points_reading *reading, const char *written, struct error *err)
 {
     struct point_set *set = &reading->table->set;
-    char cell[LIMIT_NAME_BYTES + 1];
-    if (!name_normalise(written, cell, err))
+    struct cloud_name name = {.index = (uint32_t)set->cloud_count};
+    if (!name_normalise(written, name.text, err))
         return false;
-    if (!*cell)
+    if (!*name.text)
         return error_set(err, "the point has no cloud");
-    struct cloud_name *const *known = tfind(&(struct cloud_name){.text = cell}, &reading->cloud_names, by_text);
-    if (!known) {
-        if (set->cloud_count && (strcasecmp(cell, "total") == 0 || strcasecmp(cell, "sum") == 0))
-            return error_set(err, "'%s' looks like a row of totals; remove it, or give the cloud another name", cell);
-        if (set->cloud_count == LIMIT_POINT_CLOUDS)
-            return error_set(err, "the table is past the limit of %d clouds", LIMIT_POINT_CLOUDS);
-        struct cloud_name *name = POOL_NEW(reading->pool, struct cloud_name, 1);
-        const char *text = pool_copy_text(reading->pool, cell);
-        if (!pool_ok(reading->pool, err))
-            return false;
-        *name = (struct cloud_name){text, (uint32_t)set->cloud_count++};
-        if (!(known = tsearch(name, &reading->cloud_names, by_text)))
-            return error_set(err, "out of memory");
-    }
-    reading->cloud[reading->rows] = (*known)->index;
-    return true;
+    struct cloud_name *const *known = tfind(&name, &reading->cloud_names, by_text);
+    set->cloud[reading->rows] = known ? (*known)->index : name.index;
+    if (known)
+        return true;
+    if (set->cloud_count && (strcasecmp(name.text, "total") == 0 || strcasecmp(name.text, "sum") == 0))
+        return error_set(err, "'%s' looks like a row of totals; remove it, or give the cloud another name", name.text);
+    if (set->cloud_count == LIMIT_POINT_CLOUDS)
+        return error_set(err, "the table is past the limit of %d clouds", LIMIT_POINT_CLOUDS);
+    reading->names[set->cloud_count] = name;
+    return tsearch(&reading->names[set->cloud_count++], &reading->cloud_names, by_text) ||
+           error_set(err, "out of memory");
 }
 
 static bool read_number(struct points_reading *reading, const char *cell, size_t column, double *number,
@@ -353,12 +348,9 @@ static bool finish(struct points_reading *reading, const char *path, struct poin
     if (reading->rows == 0)
         return error_set(err, "%s has no rows of numbers", table_name(path));
     table->set.points = matrix_new(reading->pool, reading->rows, count);
-    table->set.cloud = POOL_NEW(reading->pool, uint32_t, reading->rows);
     table->origin = reading->like ? reading->like->origin : POOL_NEW(reading->pool, double, count);
     if (!pool_ok(reading->pool, err))
         return false;
-    if (table->set.cloud_count)
-        memcpy(table->set.cloud, reading->cloud, reading->rows * sizeof *reading->cloud);
     if (reading->like)
         table->unit = reading->like->unit;
     else
@@ -385,7 +377,6 @@ bool points_read(struct pool *pool, const char *path, const struct column_choice
     tdestroy(reading.cloud_names, leave_to_pool);
     pool_release(&reading.heading_pool);
     free(reading.numbers);
-    free(reading.cloud);
     return ok;
 }
 

@@ -6,11 +6,13 @@
 #include <csv.h>
 #include <ctype.h>
 #include <math.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
-enum { CHUNK_BYTES = 1 << 18 };
+enum { CHUNK_BYTES = 1 << 18, MOST_TITLE_ROWS = 100, HEADING_KEY_BYTES = 24 };
+static const size_t ABSENT = SIZE_MAX;
 
 /* Each may turn up inside the cells of a table that is parted by an earlier one. */
 static const char SEPARATORS[] = {'\t', ';', ',', ' '};
@@ -236,115 +238,179 @@ const char *table_read_text(const char *cell)
     return cell + (*cell == '\'' && needs_apostrophe(cell + 1));
 }
 
-const struct unit DEGREES[] = {{"\u00b0", 1}, {"\u00ba", 1}, {"deg", 1}, {"degree", 1}, {"degrees", 1}, {0}};
-const struct unit METRES[] = {{"m", 1},       {"metres", 1},    {"meters", 1},      {"cm", 0.01}, {"mm", 0.001},
-                              {"in", 0.0254}, {"inch", 0.0254}, {"inches", 0.0254}, {0}};
-const struct unit SECONDS[] = {{"s", 1}, {"sec", 1}, {"seconds", 1}, {"ms", 0.001}, {0}};
+const struct unit DEGREES[] = {{"\u00b0", 1}, {"\u00ba", 1}, {"deg", 1}, {"degree", 1}, {0}};
+const struct unit METRES[] = {{"m", 1},
+                              {"metre", 1},
+                              {"meter", 1},
+                              {"cm", 0.01},
+                              {"centimetre", 0.01},
+                              {"centimeter", 0.01},
+                              {"mm", 0.001},
+                              {"millimetre", 0.001},
+                              {"millimeter", 0.001},
+                              {"in", 0.0254},
+                              {"inch", 0.0254},
+                              {"inches", 0.0254},
+                              {0}};
+const struct unit SECONDS[] = {{"s", 1}, {"sec", 1}, {"second", 1}, {"ms", 0.001}, {0}};
 const struct unit NO_UNITS[] = {{0}};
 
-/* 0 if the text is not one of the units. */
-static double scale_of(const char *text, const struct unit *unit)
+double unit_scale(const char *text, const struct unit *units)
 {
-    while (unit->text && strcasecmp(text, unit->text) != 0)
-        unit++;
-    return unit->scale;
+    for (; units->text; units++) {
+        const size_t length = strlen(units->text);
+        const bool is_word = length > strlen("sec");
+        if (strncasecmp(text, units->text, length) == 0 &&
+            (!text[length] || (is_word && strcasecmp(text + length, "s") == 0)))
+            break;
+    }
+    return units->scale;
 }
 
-void heading_key(const char *cell, char key[HEADING_KEY_BYTES])
-{
-    size_t length = 0;
-    for (; *cell && length < HEADING_KEY_BYTES - 1; cell++)
-        if (isalnum((unsigned char)*cell))
-            key[length++] = (char)tolower((unsigned char)*cell);
-    key[length] = '\0';
-}
+struct header {
+    size_t width;                      /* 0 if the row is no header */
+    size_t places[TABLE_MOST_COLUMNS]; /* in a row, or ABSENT */
+    double scales[TABLE_MOST_COLUMNS]; /* of the numbers, by the unit in the heading */
+};
 
-double quantity_scale(const struct quantity *quantity, const char *key)
-{
-    if (!quantity->name || strncmp(key, quantity->name, strlen(quantity->name)) != 0)
-        return 0;
-    const char *unit = key + strlen(quantity->name);
-    return *unit ? scale_of(unit, quantity->units) : 1;
-}
-
-bool quantity_read(const struct quantity *quantity, const char *cell, double scale, double *number, struct error *err)
-{
-    if (!*cell)
-        return !quantity->is_needed || error_set(err, "the %s is missing", quantity->name);
-    const char *rest = text_read_number(cell, number);
-    char unit[32];
-    snprintf(unit, sizeof unit, "%s", rest ? rest : "");
-    scale = *unit ? scale_of(text_trim(unit), quantity->units) : scale;
-    *number *= scale;
-    return (rest && scale > 0 && *number >= quantity->lowest && *number <= quantity->highest) ||
-           error_set(err, "the %s is '%.80s'; it must be %s from %.10g to %.10g%s", quantity->name,
-                     text_is_printable(cell) ? cell : "not text", quantity->unit_name, quantity->lowest,
-                     quantity->highest, quantity->is_needed ? "" : ", or empty");
-}
-
-struct quantities_reading {
-    const struct quantity *quantities;
-    size_t count;
-    quantities_visitor *visit;
+struct records_reading {
+    const struct table_form *form;
     void *context;
-    size_t places[MOST_QUANTITIES], header_width; /* 0 until the header is found */
-    double scales[MOST_QUANTITIES];               /* 0 if the column is absent */
+    bool has_text;
+    struct header header;
     size_t title_rows;
 };
 
-/* Returns whether the row is a header. */
-static bool read_header(struct quantities_reading *reading, const struct table_row *row, size_t *repeated)
+/* The form's column that a cell names, or their count. */
+static size_t column_named(const struct table_form *form, const char *cell, double *scale)
 {
-    size_t places[MOST_QUANTITIES] = {0};
-    double scales[MOST_QUANTITIES] = {0};
-    for (size_t i = 0; i < row->count; i++) {
-        char key[HEADING_KEY_BYTES];
-        heading_key(row->cells[i], key);
-        for (size_t q = 0; q < reading->count; q++)
-            if (quantity_scale(&reading->quantities[q], key) > 0) {
-                *repeated = scales[q] > 0 ? i + 1 : *repeated;
-                scales[q] = quantity_scale(&reading->quantities[q], key);
-                places[q] = i;
-            }
+    char key[HEADING_KEY_BYTES] = "";
+    for (size_t length = 0; *cell && length < sizeof key - 1; cell++)
+        if (isalnum((unsigned char)*cell))
+            key[length++] = (char)tolower((unsigned char)*cell);
+    for (size_t k = 0; k < form->count; k++) {
+        const struct table_column *column = &form->columns[k];
+        const char *name = column->alias && strcmp(key, column->alias) == 0 ? column->alias : column->name;
+        if (strncmp(key, name, strlen(name)) != 0)
+            continue;
+        *scale = key[strlen(name)] ? unit_scale(key + strlen(name), column->units) : 1;
+        if (*scale > 0)
+            return k;
     }
-    for (size_t q = 0; q < reading->count; q++)
-        if (reading->quantities[q].is_needed && scales[q] == 0)
+    return form->count;
+}
+
+static bool is_header(const struct table_form *form, const struct table_row *row)
+{
+    bool named[TABLE_MOST_COLUMNS + 1] = {false}, needs_one = false, has_one = false;
+    for (size_t i = 0; i < row->count; i++)
+        named[column_named(form, row->cells[i], &(double){0})] = true;
+    for (size_t k = 0; k < form->count; k++) {
+        if (form->columns[k].need == TABLE_NEEDED && !named[k])
             return false;
-    memcpy(reading->places, places, sizeof places);
-    memcpy(reading->scales, scales, sizeof scales);
-    reading->header_width = row->width;
+        needs_one |= form->columns[k].need == TABLE_ONE_OF;
+        has_one |= form->columns[k].need == TABLE_ONE_OF && named[k];
+    }
+    return has_one || !needs_one;
+}
+
+static bool read_header(const struct table_form *form, const struct table_row *row, struct header *header,
+                        struct error *err)
+{
+    char unread[TABLE_UNREAD_BYTES] = "";
+    header->width = row->width;
+    for (size_t k = 0; k < form->count; k++)
+        header->places[k] = ABSENT;
+    for (size_t i = 0; i < row->count; i++) {
+        double scale;
+        const char *cell = row->cells[i];
+        const size_t k = column_named(form, cell, &scale);
+        if (k < form->count && header->places[k] != ABSENT)
+            return error_set(err, "columns %zu and %zu are both '%.80s'", header->places[k] + 1, i + 1, cell);
+        if (k < form->count) {
+            header->places[k] = i;
+            header->scales[k] = scale;
+        } else if (*cell && text_is_printable(cell)) {
+            snprintf(unread + strlen(unread), sizeof unread - strlen(unread), "%s%s", *unread ? ", " : "", cell);
+        }
+    }
+    if (form->unread)
+        memcpy(form->unread, unread, sizeof unread);
     return true;
 }
 
-static bool read_row(void *context, const struct table_row *row, struct error *err)
+/* A decimal comma without quotes pushes the later cells on. Text can pass for the decimals, so in a table that has some
+ * even an empty cell that was pushed out counts. */
+static bool check_shape(const struct records_reading *reading, const struct table_row *row, struct error *err)
 {
-    struct quantities_reading *reading = context;
-    size_t repeated = 0;
-    if (read_header(reading, row, &repeated))
-        return !repeated || error_set(err, "column %zu has the heading of an earlier one", repeated);
-    if (!reading->header_width)
-        return ++reading->title_rows <= MOST_TITLE_ROWS || error_set(err, "no header has come");
-    if (*row->cells[0] == '#')
-        return true;
-    if (row->count > reading->header_width)
-        return error_set(err, "the header has %zu cells, but this row has %zu%s", reading->header_width, row->count,
-                         row->separator == ',' ? "; write numbers with a point" : "");
-    double values[MOST_QUANTITIES];
-    for (size_t q = 0; q < reading->count; q++) {
-        values[q] = NAN;
-        if (reading->scales[q] > 0 && !quantity_read(&reading->quantities[q], table_cell(row, reading->places[q]),
-                                                     reading->scales[q], &values[q], err))
-            return false;
+    const struct header *header = &reading->header;
+    const bool pushed = row->separator == ',' && (reading->has_text ? row->width : row->count) > header->width;
+    bool fits = row->count <= header->width;
+    for (size_t k = 0; k < reading->form->count; k++) {
+        const struct table_column *column = &reading->form->columns[k];
+        const size_t at = header->places[k];
+        const char *whole = table_cell(row, at), *next = *whole ? table_cell(row, at + 1) : "";
+        if (pushed && column->units != NO_UNITS && isdigit((unsigned char)*next) && !strchr(whole, '.'))
+            return error_set(
+                err, "there are more cells than the header has; if %.20s,%.20s is one %s, write numbers with a point",
+                whole, next, column->name);
+        fits &= column->unit_name || at == ABSENT || at < row->width;
     }
-    return reading->visit(reading->context, values, err);
+    return fits || error_set(err, "the header has %zu cells, but this row has %zu", header->width, row->width);
 }
 
-bool quantities_read(const char *path, const struct quantity *quantities, size_t count, const char *usual_header,
-                     quantities_visitor *visit, void *context, struct error *err)
+static bool read_number(const struct table_column *column, const char *cell, double scale, double *number,
+                        struct error *err)
 {
-    struct quantities_reading reading = {quantities, count, visit, .context = context};
-    const bool read = table_read(path, read_row, &reading, err);
-    if (reading.header_width || (!read && reading.title_rows <= MOST_TITLE_ROWS))
+    const bool needed = column->need == TABLE_NEEDED;
+    if (!*cell)
+        return !needed || error_set(err, "the %s is missing", column->name);
+    const char *rest = text_read_number(cell, number);
+    char unit[32];
+    snprintf(unit, sizeof unit, "%s", rest ? rest : "");
+    scale = *unit ? unit_scale(text_trim(unit), column->units) : scale;
+    *number *= scale;
+    return (rest && scale > 0 && *number >= column->lowest && *number <= column->highest) ||
+           error_set(err, "the %s is '%.80s'; it must be %s from %.10g to %.10g%s", column->name,
+                     text_is_printable(cell) ? cell : "not text", column->unit_name, column->lowest, column->highest,
+                     needed ? "" : ", or empty");
+}
+
+static bool read_record(void *context, const struct table_row *row, struct error *err)
+{
+    struct records_reading *reading = context;
+    const struct table_form *form = reading->form;
+    struct header *header = &reading->header;
+    if (is_header(form, row))
+        return read_header(form, row, header, err);
+    if (!header->width)
+        return ++reading->title_rows <= MOST_TITLE_ROWS || error_set(err, "no header has come");
+    if (*row->cells[0] == '#' && (!reading->has_text || row->width == 1 || row->cells[0][1] == ' '))
+        return true; /* a remark, which a name such as #1.wav is not */
+    if (!check_shape(reading, row, err))
+        return false;
+    struct table_record record = {.line = row->line};
+    for (size_t k = 0; k < form->count; k++) {
+        const struct table_column *column = &form->columns[k];
+        record.texts[k] = table_cell(row, header->places[k]);
+        record.numbers[k] = NAN;
+        if (reading->has_text && !text_is_printable(record.texts[k]))
+            return error_set(err, "cell %zu is not UTF-8 text on one line; save the table as CSV UTF-8",
+                             header->places[k] + 1);
+        if (column->unit_name && !read_number(column, record.texts[k], header->scales[k], &record.numbers[k], err))
+            return false;
+    }
+    return form->visit(reading->context, &record, err);
+}
+
+bool table_read_records(const char *path, const struct table_form *form, void *context, struct error *err)
+{
+    struct records_reading reading = {form, .context = context};
+    for (size_t k = 0; k < form->count; k++)
+        reading.has_text |= !form->columns[k].unit_name;
+    const bool read = table_read(path, read_record, &reading, err);
+    if (reading.header.width || (!read && reading.title_rows <= MOST_TITLE_ROWS))
         return read;
-    return error_set(err, "%s has no header such as '%s'", table_name(path), usual_header);
+    return error_set(err, "%s %s no header %s", table_name(path), reading.title_rows ? "has" : "is empty: it has",
+                     form->header);
 }

@@ -36,9 +36,9 @@ void table_write_text(FILE *stream, const char *text);
 /* The text of a cell that may have been written so. */
 const char *table_read_text(const char *cell);
 
-/* Columns of numbers with units, as people head and type them. */
+/* Tables whose header names the columns, as people head and type them. */
 
-enum { MOST_TITLE_ROWS = 100, MOST_QUANTITIES = 8, HEADING_KEY_BYTES = 24 };
+enum { TABLE_MOST_COLUMNS = 8, TABLE_UNREAD_BYTES = 128 };
 
 struct unit {
     const char *text;
@@ -48,29 +48,36 @@ struct unit {
 /* Each list ends with a zeroed entry. */
 extern const struct unit DEGREES[], METRES[], SECONDS[], NO_UNITS[];
 
-/* A unit may follow the name in the header, or a number in its cell. */
-struct quantity {
-    const char *name, *unit_name;
+/* 0 if the text is not one of the units, in either case. A whole word may be in the plural. */
+double unit_scale(const char *text, const struct unit *units);
+
+/* Only letters and digits count in a heading, in either case. A unit may follow the name there, as in "Azimuth (deg)",
+ * or a number in its cell. */
+struct table_column {
+    const char *name;
+    const char *unit_name; /* for messages; NULL for a column of text */
     const struct unit *units;
     double lowest, highest;
-    bool is_needed;
+    enum { TABLE_OPTIONAL, TABLE_NEEDED, TABLE_ONE_OF /* the header needs one of those so marked */ } need;
+    const char *alias; /* or NULL */
 };
 
-/* Only letters and digits count in a heading, in either case: "Azimuth (deg)" is azimuthdeg. */
-void heading_key(const char *cell, char key[HEADING_KEY_BYTES]);
+/* A row under the header, by the form's columns. A cell that is absent or empty is "", and its number NaN. */
+struct table_record {
+    size_t line;
+    const char *texts[TABLE_MOST_COLUMNS];
+    double numbers[TABLE_MOST_COLUMNS];
+};
 
-/* The scale of the numbers under a heading, or 0 if that does not name the quantity. */
-double quantity_scale(const struct quantity *quantity, const char *key);
+struct table_form {
+    const struct table_column *columns;
+    size_t count;
+    const char *header; /* follows "has no header", as in "such as 'x,y'" */
+    bool (*visit)(void *context, const struct table_record *record, struct error *err); /* as a table_visitor */
+    char *unread; /* gets the headings of the other columns, in TABLE_UNREAD_BYTES; may be NULL */
+};
 
-/* An empty cell leaves the number as it is. */
-bool quantity_read(const struct quantity *quantity, const char *cell, double scale, double *number, struct error *err);
-
-/* A value for each quantity, which is NaN if the table lacks one that is not needed. As for table_visitor. */
-typedef bool quantities_visitor(void *context, const double *values, struct error *err);
-
-/* Visits the rows under a header that names the needed quantities. Other columns, and titles above it, are left out.
- * usual_header is for messages. */
-bool quantities_read(const char *path, const struct quantity *quantities, size_t count, const char *usual_header,
-                     quantities_visitor *visit, void *context, struct error *err);
+/* Leaves out titles above the header, and remarks. A later header, as where tables were joined, holds from there on. */
+bool table_read_records(const char *path, const struct table_form *form, void *context, struct error *err);
 
 #endif
