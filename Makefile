@@ -12,7 +12,7 @@ CFLAGS     ?= -O3 -g
 VERSION    := 0.3.0
 
 LIBRARIES := alsa fftw3f openblas lapacke arpack sqlite3 libcjson sndfile soxr inih libsystemd libmosquitto libmicrohttpd \
-             libxxhash libpng libutf8proc libmpg123 ogg
+             libxxhash libpng libutf8proc libmpg123
 WARNINGS  := -Wall -Wextra -Wpedantic -Wshadow -Wformat=2 -Wstrict-prototypes -Wmissing-prototypes -Wvla -Wundef \
              -Wwrite-strings -Wcast-qual -Wno-psabi
 # These let loops vectorise without giving up NaN and infinity, on which the input checks rely.

@@ -3,9 +3,9 @@
 
 #include "core/limits.h"
 #include "library/checks.h"
-#include "locate/intake.h"
 #include "locate/models.h"
 #include "locate/yaw.h"
+#include "sound/resample.h"
 #include "table/table.h"
 
 #include <assert.h>
@@ -60,7 +60,7 @@ struct pinna_locator {
     /* Of the sound. */
     bool is_open;
     struct channel_layout layout;
-    struct intake intake;
+    struct resampler resampler;
     uint64_t frames_fed, frames, line_count; /* frames is at the engine's rate */
     double told_yaw_s;
     float block[BLOCK_FRAMES * LIMIT_CHANNELS];
@@ -234,7 +234,7 @@ void pinna_locator_destroy(pinna_locator *locator)
 {
     if (!locator)
         return;
-    intake_close(&locator->intake);
+    resampler_close(&locator->resampler);
     engine_destroy(locator->engine);
     free(locator->aligner);
     free(locator->lines.items);
@@ -274,8 +274,9 @@ static bool open_sound(pinna_locator *locator, int rate_hz, int channels, struct
     if ((used && !channel_layout_choose(channels, used, &locator->layout, err)) ||
         !engine_restart(locator->engine, rate_hz, locator->layout, err))
         return error_prefix(err, "%s", locator->name);
-    intake_close(&locator->intake);
-    return intake_open(&locator->intake, rate_hz, channel_layout_count(locator->layout), BLOCK_FRAMES, err);
+    resampler_close(&locator->resampler);
+    return resampler_open(&locator->resampler, rate_hz, CUE_RATE_HZ, channel_layout_count(locator->layout),
+                          BLOCK_FRAMES, err);
 }
 
 bool pinna_locator_restart(pinna_locator *locator, int rate_hz, int channels, pinna_error *err)
@@ -418,7 +419,7 @@ static bool feed(pinna_locator *locator, const float *samples, size_t frames, st
         block.frames = MIN(frames, BLOCK_FRAMES);
         memcpy(block.samples, samples, sound_sample_count(block) * sizeof *samples);
         sound_keep_channels(block, locator->layout.kept, block.samples);
-        if (!intake_convert(&locator->intake, block.samples, block.frames, &converted, err) ||
+        if (!resampler_convert(&locator->resampler, block.samples, block.frames, &converted, err) ||
             !play(locator, converted, err))
             return false;
     }
@@ -440,10 +441,10 @@ static bool finish(pinna_locator *locator, struct error *err)
 {
     static const float silence[LIMIT_CHANNELS];
     const bool whole = isnan(locator->config.every_s);
-    for (struct sound rest = {.frames = 1}; rest.frames;)
-        if (!intake_convert(&locator->intake, locator->block, 0, &rest, err) || !play(locator, rest, err))
-            return false;
-    const double seconds = (double)locator->frames_fed / locator->intake.rate_hz;
+    struct sound rest;
+    if (!resampler_convert(&locator->resampler, NULL, 0, &rest, err) || !play(locator, rest, err))
+        return false;
+    const double seconds = (double)locator->frames_fed / locator->resampler.from_hz;
     const double least_s = whole ? LIMIT_SHORTEST_MS / 1e3 : locator->config.every_s;
     if (seconds < least_s - 1e-4)
         return error_set(err, "%s: is only %.3g s long; at least %g s are needed", locator->name, seconds, least_s);

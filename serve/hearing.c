@@ -2,10 +2,10 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
-#include "locate/intake.h"
 #include "locate/yaw.h"
 #include "serve/fitness.h"
 #include "serve/worker.h"
+#include "sound/resample.h"
 #include "sound/sound_file.h"
 
 #include <inttypes.h>
@@ -21,7 +21,7 @@ static const double LATEST_YAW_S = 2; /* after the start of a block. Beyond that
 /* From the opening of the source until its loss. */
 struct capture {
     const struct pcm_info *info;
-    struct intake intake;
+    struct resampler resampler;
     float *block;
     size_t most_frames;
     uint64_t frames, beats; /* at the engine's rate, and the readings that they have given */
@@ -268,7 +268,7 @@ static bool hear_block(struct hearing *hearing, struct error *err)
     struct capture *capture = &hearing->capture;
     const int rate_hz = capture->info->rate_hz;
     const double wanted = fmax(ceil((double)frames_until_reading(hearing) * rate_hz / CUE_RATE_HZ),
-                               capture->intake.resampler ? SHORTEST_BLOCK_S * rate_hz : 0);
+                               capture->resampler.soxr ? SHORTEST_BLOCK_S * rate_hz : 0);
     struct sound block = {capture->block, MIN((size_t)wanted, capture->most_frames), rate_hz, capture->info->channels};
     struct source *source = hearing->config.source;
     struct timespec time;
@@ -279,9 +279,9 @@ static bool hear_block(struct hearing *hearing, struct error *err)
     if (result != PCM_OK)
         return result == PCM_GAP;
     fitness_hear(&hearing->fitness, block);
-    if (!intake_convert(&capture->intake, block.samples, block.frames, &block, err))
+    if (!resampler_convert(&capture->resampler, block.samples, block.frames, &block, err))
         return false;
-    locate(hearing, block, clock_add(time, -intake_delay_s(&capture->intake)));
+    locate(hearing, block, clock_add(time, -resampler_delay_s(&capture->resampler)));
     return true;
 }
 
@@ -295,13 +295,13 @@ static bool begin_capture(struct hearing *hearing, struct error *err)
     board_search_start(&capture->search, info->board, info->layout);
     model_watch_tell_board(hearing->config.watch, capture->search.board, capture->search.is_sure);
     restart_models(hearing);
-    return intake_open(&capture->intake, info->rate_hz, info->channels, capture->most_frames, err) &&
+    return resampler_open(&capture->resampler, info->rate_hz, CUE_RATE_HZ, info->channels, capture->most_frames, err) &&
            (capture->block = NEW(float, capture->most_frames *(size_t)info->channels, err));
 }
 
 static void end_capture(struct hearing *hearing)
 {
-    intake_close(&hearing->capture.intake);
+    resampler_close(&hearing->capture.resampler);
     free(hearing->capture.block);
     hearing->capture = (struct capture){0};
     restart_models(hearing);

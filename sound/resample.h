@@ -5,20 +5,26 @@
 #include "core/error.h"
 #include "core/sound.h"
 
-struct resampler;
+/* For a stream. If the two rates are equal, it only copies. */
+struct resampler {
+    int from_hz, to_hz, channels;
+    struct soxr *soxr;
+    float *room;
+    size_t room_frames;
+};
 
-struct resampler *resampler_create(double from_hz, double to_hz, int channels, struct error *err);
-void resampler_destroy(struct resampler *resampler);
+/* For blocks of up to so many frames. Close the resampler even if this fails; closing also takes one that is {0}. */
+bool resampler_open(struct resampler *resampler, int from_hz, int to_hz, int channels, size_t most_frames,
+                    struct error *err);
+void resampler_close(struct resampler *resampler);
 
-/* Frames enough for what a block of this length can give. Output comes in bursts, some tens of milliseconds late. */
-size_t resampler_room(const struct resampler *resampler, size_t input_frames);
+/* The result is borrowed until the next call. It comes in bursts, some tens of milliseconds late, and so may be empty.
+ * A call with no frames ends the stream, and gives the rest. soxr's queues reach their size during the first blocks;
+ * after that nothing is allocated. */
+bool resampler_convert(struct resampler *resampler, const float *samples, size_t frames, struct sound *converted,
+                       struct error *err);
 
-/* Takes all the input, gives at most room frames and keeps the rest. With input NULL the stream ends: call until
- * *got is 0. soxr's queues reach their size during the first blocks; after that nothing is allocated. */
-bool resampler_process(struct resampler *resampler, const float *input, size_t frames, float *output, size_t room,
-                       size_t *got, struct error *err);
-
-/* How far the output so far lags the input so far: the sound that is still held, in seconds. Does not allocate. */
+/* By how much what has come out lags what has gone in. */
 double resampler_delay_s(const struct resampler *resampler);
 
 /* A whole sound at another rate. The caller frees result->samples. */

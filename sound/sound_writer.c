@@ -24,14 +24,7 @@ static const struct {
                {".rf64", SF_FORMAT_RF64}, {".w64", SF_FORMAT_W64},   {".ogg", SF_FORMAT_OGG},
                {".oga", SF_FORMAT_OGG},   {".mp3", SF_FORMAT_MPEG},  {".opus", SF_FORMAT_OGG | SF_FORMAT_OPUS}};
 
-enum { BLOCK_SAMPLES = 4096 };
-
-/* How what the origin holds besides its sound gets into the output. */
-enum keeping {
-    KEEP_COMMON_TAGS, /* through libsndfile, and nothing else */
-    KEEP_BY_WRAPPING, /* the new sound goes between the origin's own head and tail */
-    KEEP_BY_RETAGGING /* the new sound goes to a scratch file, which is copied with the FLAC origin's blocks */
-};
+enum { BLOCK_FRAMES = 4096 };
 
 /* 0 for an extension that is not known. */
 static int format_named(const char *path)
@@ -115,13 +108,6 @@ static SF_INFO format_for_pipe(struct sound_format format, FILE *pipe)
     return info;
 }
 
-/* Whether the origin's own header and tags suit an output of this format. */
-static bool format_matches(const struct sound_reader *origin, const SF_INFO *info)
-{
-    const int compared = origin->family == &flac_family ? SF_FORMAT_TYPEMASK : SF_FORMAT_TYPEMASK | SF_FORMAT_SUBMASK;
-    return reader_is_rewritable(origin) && (origin->info.format & compared) == (info->format & compared);
-}
-
 /* Before any sound is written. Above what speech is usually published at, so that encoding it once more is not heard.
  */
 static void format_set_quality(SNDFILE *file, const SF_INFO *info)
@@ -138,13 +124,12 @@ static void format_set_quality(SNDFILE *file, const SF_INFO *info)
 struct sound_writer {
     struct whole_file output;
     struct sound_format format;
-    enum keeping keeping;
-    FILE *stream; /* what libsndfile writes to: the output, or the scratch file */
-    off_t start;  /* of libsndfile's bytes in it */
+    bool wraps;  /* the sound goes between the origin's own head and tail; otherwise only the common tags are kept */
+    off_t start; /* of libsndfile's bytes in the output */
     SNDFILE *file;
     SF_INFO info;
-    struct resampler *resampler; /* if the format lacks the rate */
-    int failure;                 /* errno of a failed write, which not all of libsndfile's encoders pass on */
+    struct resampler resampler; /* to a rate that the format has */
+    int failure;                /* errno of a failed write, which not all of libsndfile's encoders pass on */
     struct name_list lost;
 };
 
@@ -161,7 +146,7 @@ static bool is_mp3(const struct sound_writer *writer)
 static sf_count_t on_tell(void *context)
 {
     const struct sound_writer *writer = context;
-    return MAX(ftello(writer->stream) - writer->start, 0);
+    return MAX(ftello(writer->output.stream) - writer->start, 0);
 }
 
 static sf_count_t on_seek(sf_count_t offset, int whence, void *context)
@@ -169,7 +154,7 @@ static sf_count_t on_seek(sf_count_t offset, int whence, void *context)
     struct sound_writer *writer = context;
     if (is_streamed(writer))
         return 0;
-    if (fseeko(writer->stream, offset + (whence == SEEK_SET ? writer->start : 0), whence) != 0)
+    if (fseeko(writer->output.stream, offset + (whence == SEEK_SET ? writer->start : 0), whence) != 0)
         writer->failure = errno;
     return on_tell(writer);
 }
@@ -186,7 +171,7 @@ static sf_count_t on_length(void *context)
 static sf_count_t on_write(const void *bytes, sf_count_t count, void *context)
 {
     struct sound_writer *writer = context;
-    const sf_count_t written = (sf_count_t)fwrite(bytes, 1, (size_t)count, writer->stream);
+    const sf_count_t written = (sf_count_t)fwrite(bytes, 1, (size_t)count, writer->output.stream);
     if (written < count)
         writer->failure = errno;
     return written;
@@ -210,7 +195,7 @@ static void note_foreseen_losses(struct sound_writer *writer)
     const struct sound_reader *origin = writer->format.origin;
     if (origin->family->extras)
         name_list_add(&writer->lost, "%s", origin->header ? origin->family->extras : "any tag, from a pipe");
-    else if (writer->keeping == KEEP_COMMON_TAGS)
+    else if (!writer->wraps)
         origin->family->list_extras(origin, &writer->lost);
     if (writer->info.samplerate != writer->format.rate_hz)
         name_list_add(&writer->lost, "the rate, which is now %d Hz", writer->info.samplerate);
@@ -218,32 +203,18 @@ static void note_foreseen_losses(struct sound_writer *writer)
         name_list_add(&writer->lost, "the precision beyond 24 bits");
 }
 
-/* Beside the output, where there is room for it. */
-static FILE *open_scratch(const struct whole_file *output)
-{
-    char path[sizeof output->partial_path + 8];
-    snprintf(path, sizeof path, "%sXXXXXX", output->partial_path);
-    const int descriptor = mkostemp(path, O_CLOEXEC);
-    return descriptor >= 0 && unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
-}
-
-static bool prepare_keeping(struct sound_writer *writer, struct error *err)
+static bool write_head(struct sound_writer *writer, struct error *err)
 {
     const struct sound_reader *origin = writer->format.origin;
-    if (format_matches(origin, &writer->info) && origin->wraps) {
-        writer->keeping = KEEP_BY_WRAPPING;
-        writer->start = origin->head_end;
+    writer->wraps =
+        origin->wraps && (origin->info.format & SF_FORMAT_TYPEMASK) == (writer->info.format & SF_FORMAT_TYPEMASK);
+    if (writer->wraps && origin->family == &chunked_family)
         writer->info.format = chunked_sample_format(origin);
-        if (!span_copy(origin->descriptor, 0, origin->head_end, writer->stream))
-            writer->failure = errno;
-    } else if (format_matches(origin, &writer->info)) {
-        writer->keeping = KEEP_BY_RETAGGING;
-        writer->stream = open_scratch(&writer->output);
-        writer->failure = writer->stream ? 0 : errno;
-    } else if (is_mp3(writer)) {
-        tags_write_id3(origin->header, writer->stream);
-        writer->start = ftello(writer->stream);
-    }
+    if (writer->wraps && !span_copy(origin->descriptor, 0, origin->head_end, writer->output.stream))
+        writer->failure = errno;
+    if (is_mp3(writer))
+        tags_write_id3(origin->header, writer->output.stream);
+    writer->start = is_streamed(writer) ? 0 : ftello(writer->output.stream);
     note_foreseen_losses(writer);
     return check(writer, true, err);
 }
@@ -260,7 +231,7 @@ static bool open_output(struct sound_writer *writer, const char *path, enum soun
     struct stat former;
     const bool in_place = replaces == REPLACE_ORIGIN_TOO && origin && reader_is_file(origin) &&
                           stat(path, &former) == 0 && file_is_same(&former, &origin->status);
-    if (in_place && !reader_is_rewritable(origin))
+    if (in_place && !origin->wraps)
         return error_set(err,
                          "%s cannot be rewritten in place without loss, as only plain WAV, its relatives and FLAC "
                          "can; write to another file",
@@ -269,10 +240,9 @@ static bool open_output(struct sound_writer *writer, const char *path, enum soun
     const struct file_kind sound_kind = {"a sound file", .recognises = is_sound, .in_place = in_place};
     if (!whole_file_begin(&writer->output, path, replaces == REPLACE_NOTHING ? &new_kind : &sound_kind, err))
         return false;
-    writer->stream = writer->output.stream;
     if (!is_streamed(writer))
         return format_for_file(path, writer->format, in_place, &writer->info, err);
-    writer->info = format_for_pipe(writer->format, writer->stream);
+    writer->info = format_for_pipe(writer->format, writer->output.stream);
     return true;
 }
 
@@ -286,12 +256,10 @@ static bool open_encoder(struct sound_writer *writer, struct error *err)
     sf_command(writer->file, SFC_SET_CLIPPING, NULL, SF_TRUE);
     sf_command(writer->file, SFC_SET_ADD_PEAK_CHUNK, NULL, SF_FALSE); /* it holds the time of day */
     format_set_quality(writer->file, &writer->info);
-    if (writer->format.origin && writer->keeping == KEEP_COMMON_TAGS && !is_mp3(writer))
+    if (writer->format.origin && !writer->wraps && !is_mp3(writer))
         tags_copy(writer->format.origin->header, writer->file);
-    if (writer->info.samplerate == writer->format.rate_hz)
-        return true;
-    writer->resampler = resampler_create(writer->format.rate_hz, writer->info.samplerate, writer->info.channels, err);
-    return writer->resampler;
+    return resampler_open(&writer->resampler, writer->format.rate_hz, writer->info.samplerate, writer->info.channels,
+                          BLOCK_FRAMES, err);
 }
 
 struct sound_writer *sound_writer_create(const char *path, struct sound_format format, enum sound_replaces replaces,
@@ -301,7 +269,7 @@ struct sound_writer *sound_writer_create(const char *path, struct sound_format f
     if (!writer)
         return NULL;
     writer->format = format;
-    if (open_output(writer, path, replaces, err) && (!format.origin || prepare_keeping(writer, err)) &&
+    if (open_output(writer, path, replaces, err) && (!format.origin || write_head(writer, err)) &&
         open_encoder(writer, err))
         return writer;
     sound_writer_destroy(writer);
@@ -313,65 +281,55 @@ void sound_writer_sign(struct sound_writer *writer, const char *software)
     sf_set_string(writer->file, SF_STR_SOFTWARE, software);
 }
 
+/* Returns whether a sample passed full scale. */
+VECTORISED static bool clip(float *samples, size_t count)
+{
+    int passed = 0;
+    for (size_t i = 0; i < count; i++) {
+        passed |= fabsf(samples[i]) > 1;
+        samples[i] = larger(smaller(samples[i], 1), -1);
+    }
+    return passed;
+}
+
+/* Floats may mean what they say past full scale. Other sound passes it only by what decoding or cleaning adds. */
+static bool fit_to_encoding(struct sound_writer *writer, struct sound block, struct error *err)
+{
+    const bool integers = sample_bytes(writer->info.format & SF_FORMAT_SUBMASK) && !holds_floats(writer->info.format);
+    if (!integers || !clip(block.samples, sound_sample_count(block)))
+        return true;
+    if (!sample_bytes(writer->format.encoding))
+        name_list_add(&writer->lost, "the peaks above full scale");
+    return !holds_floats(writer->format.encoding) ||
+           error_set(err, "the sound passes full scale, which %s cannot hold; write .wav, which keeps floats",
+                     writer->output.path);
+}
+
+/* With no frames, encodes what the resampler still holds. */
 static bool encode(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
 {
-    const bool written = sf_writef_float(writer->file, interleaved, (sf_count_t)frames) == (sf_count_t)frames;
-    if (is_streamed(writer) && fflush(writer->stream) != 0)
+    struct sound block;
+    if (!resampler_convert(&writer->resampler, interleaved, frames, &block, err) ||
+        !fit_to_encoding(writer, block, err))
+        return false;
+    const bool written =
+        sf_writef_float(writer->file, block.samples, (sf_count_t)block.frames) == (sf_count_t)block.frames;
+    if (is_streamed(writer) && fflush(writer->output.stream) != 0)
         writer->failure = errno;
-    const SF_INFO *info = writer->keeping == KEEP_BY_WRAPPING ? &writer->format.origin->info : &writer->info;
+    const SF_INFO *info = writer->wraps ? &writer->format.origin->info : &writer->info;
     const int kind = info->format & SF_FORMAT_TYPEMASK;
     if ((kind == SF_FORMAT_WAV || kind == SF_FORMAT_WAVEX || kind == SF_FORMAT_AIFF) &&
-        ftello(writer->stream) > UINT32_MAX)
+        ftello(writer->output.stream) > UINT32_MAX)
         return error_set(err, "%s would pass 4 GB, the most that its kind holds; use .rf64", writer->output.path);
     return check(writer, written, err);
 }
 
-/* With interleaved NULL, encodes what the resampler still holds. */
-static bool encode_resampled(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
-{
-    float block[BLOCK_SAMPLES];
-    const size_t room = BLOCK_SAMPLES / (size_t)writer->info.channels;
-    for (size_t got = 1; got; frames = 0)
-        if (!resampler_process(writer->resampler, interleaved, frames, block, room, &got, err) ||
-            !encode(writer, block, got, err))
-            return false;
-    return true;
-}
-
-/* Floats may mean what they say past full scale. Other sound passes it only by what decoding or cleaning adds. */
-static bool encode_clipped(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
-{
-    if (holds_floats(writer->format.encoding))
-        return error_set(err, "the sound passes full scale, which %s cannot hold; write .wav, which keeps floats",
-                         writer->output.path);
-    if (!sample_bytes(writer->format.encoding))
-        name_list_add(&writer->lost, "the peaks above full scale");
-    float block[BLOCK_SAMPLES];
-    const size_t channels = (size_t)writer->info.channels;
-    for (size_t done = 0, count; done < frames; done += count) {
-        count = MIN(frames - done, BLOCK_SAMPLES / channels);
-        for (size_t i = 0; i < count * channels; i++)
-            block[i] = MAX(-1, MIN(interleaved[done * channels + i], 1));
-        if (!encode(writer, block, count, err))
-            return false;
-    }
-    return true;
-}
-
-VECTORISED static bool passes_full_scale(const float *samples, size_t count)
-{
-    int passes = 0;
-    for (size_t i = 0; i < count; i++)
-        passes |= fabsf(samples[i]) > 1;
-    return passes;
-}
-
 bool sound_writer_write(struct sound_writer *writer, const float *interleaved, size_t frames, struct error *err)
 {
-    const bool integers = sample_bytes(writer->info.format & SF_FORMAT_SUBMASK) && !holds_floats(writer->info.format);
-    if (integers && passes_full_scale(interleaved, frames * (size_t)writer->info.channels))
-        return encode_clipped(writer, interleaved, frames, err);
-    return (writer->resampler ? encode_resampled : encode)(writer, interleaved, frames, err);
+    for (size_t done = 0; done < frames; done += BLOCK_FRAMES)
+        if (!encode(writer, interleaved + done * (size_t)writer->info.channels, MIN(frames - done, BLOCK_FRAMES), err))
+            return false;
+    return true;
 }
 
 /* Which tags a format takes, and how long they may be, shows when they are read back. */
@@ -383,28 +341,27 @@ static void note_lost_tags(struct sound_writer *writer)
         sf_close(copy);
 }
 
-static bool finish_keeping(struct sound_writer *writer, struct error *err)
+static bool write_tail(struct sound_writer *writer, struct error *err)
 {
     const struct sound_reader *origin = writer->format.origin;
     FILE *output = writer->output.stream;
     errno = EIO;
-    bool kept = fflush(writer->stream) == 0;
-    if (writer->keeping == KEEP_BY_RETAGGING)
-        kept = kept && flac_copy_with_metadata(origin, writer->stream, output);
-    else if (writer->keeping == KEEP_COMMON_TAGS)
-        note_lost_tags(writer);
+    bool written = fflush(output) == 0;
+    if (writer->wraps)
+        written = written && fseeko(output, 0, SEEK_END) == 0 &&
+                  origin->family->finish_wrapping(origin, output, writer->output.partial_path);
     else
-        kept = kept && fseeko(output, 0, SEEK_END) == 0 && chunked_finish_wrapping(origin, output);
-    return kept || error_set_errno(err, "cannot write %s", writer->output.path);
+        note_lost_tags(writer);
+    return written || error_set_errno(err, "cannot write %s", writer->output.path);
 }
 
 bool sound_writer_finish(struct sound_writer *writer, struct error *err)
 {
-    if (writer->resampler && !encode_resampled(writer, NULL, 0, err))
+    if (!encode(writer, NULL, 0, err))
         return false;
     const bool closed = sf_close(writer->file) == 0;
     writer->file = NULL;
-    return check(writer, closed, err) && (!writer->format.origin || finish_keeping(writer, err)) &&
+    return check(writer, closed, err) && (!writer->format.origin || write_tail(writer, err)) &&
            whole_file_commit(&writer->output, err);
 }
 
@@ -419,9 +376,7 @@ void sound_writer_destroy(struct sound_writer *writer)
         return;
     if (writer->file)
         sf_close(writer->file);
-    if (writer->keeping == KEEP_BY_RETAGGING && writer->stream)
-        fclose(writer->stream);
-    resampler_destroy(writer->resampler);
+    resampler_close(&writer->resampler);
     whole_file_abandon(&writer->output);
     free(writer);
 }

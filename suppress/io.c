@@ -22,8 +22,7 @@ bool source_open(struct suppress_input *source, const char *name, int rate_hz, i
         if (!source->pcm)
             return false;
         source->format = (struct sound_format){pcm_info(source->pcm)->rate_hz, .channels = 1};
-        return (source->format.rate_hz >= LIMIT_LOWEST_RATE_HZ && source->format.rate_hz <= LIMIT_HIGHEST_RATE_HZ) ||
-               error_set(err, "%s runs at %d Hz, which is outside the limits", name, source->format.rate_hz);
+        return true;
     }
     source->reader = sound_reader_open(name, err);
     if (!source->reader)
@@ -62,10 +61,8 @@ bool sink_open(struct sink *sink, const char *name, struct sound_format format, 
     }
     const struct pcm_config config = {device_named(name), PCM_PLAYBACK, format.rate_hz, .buffer_s = PLAYBACK_BUFFER_S};
     sink->pcm = pcm_open(&config, err);
-    if (!sink->pcm || pcm_info(sink->pcm)->rate_hz == format.rate_hz)
-        return sink->pcm;
-    sink->resampler = resampler_create(format.rate_hz, pcm_info(sink->pcm)->rate_hz, 1, err);
-    return sink->resampler;
+    return sink->pcm &&
+           resampler_open(&sink->resampler, format.rate_hz, pcm_info(sink->pcm)->rate_hz, 1, CHUNK_FRAMES, err);
 }
 
 static bool play(struct sink *sink, const float *mono, size_t frames, struct error *err)
@@ -75,15 +72,12 @@ static bool play(struct sink *sink, const float *mono, size_t frames, struct err
     return result != PCM_LOST;
 }
 
-/* With mono NULL, plays what the resampler still holds. */
+/* With no frames, plays what the resampler still holds. */
 static bool play_resampled(struct sink *sink, const float *mono, size_t frames, struct error *err)
 {
-    float resampled[CHUNK_FRAMES];
-    for (size_t got = 1; got; frames = 0)
-        if (!resampler_process(sink->resampler, mono, frames, resampled, CHUNK_FRAMES, &got, err) ||
-            !play(sink, resampled, got, err))
-            return false;
-    return true;
+    struct sound chunk;
+    return resampler_convert(&sink->resampler, mono, frames, &chunk, err) &&
+           play(sink, chunk.samples, chunk.frames, err);
 }
 
 bool sink_write(struct sink *sink, const float *interleaved, size_t frames, struct error *err)
@@ -96,7 +90,7 @@ bool sink_write(struct sink *sink, const float *interleaved, size_t frames, stru
         count = MIN(frames - done, CHUNK_FRAMES);
         for (size_t n = 0; n < count; n++)
             mono[n] = vector_sum(interleaved + (done + n) * channels, channels) / (float)channels;
-        if (!(sink->resampler ? play_resampled : play)(sink, mono, count, err))
+        if (!play_resampled(sink, mono, count, err))
             return false;
     }
     return true;
@@ -107,7 +101,7 @@ bool sink_finish(struct sink *sink, struct error *err)
     if (sink->writer)
         return sound_writer_finish(sink->writer, err);
     static const float silence[CHUNK_FRAMES]; /* enough of it pushes the sound out of the device's buffer */
-    bool played = !sink->resampler || play_resampled(sink, NULL, 0, err);
+    bool played = play_resampled(sink, NULL, 0, err);
     for (int frames = 0; played && frames < pcm_info(sink->pcm)->rate_hz / 4; frames += CHUNK_FRAMES)
         played = play(sink, silence, CHUNK_FRAMES, err);
     return played;
@@ -116,6 +110,6 @@ bool sink_finish(struct sink *sink, struct error *err)
 void sink_close(struct sink *sink)
 {
     sound_writer_destroy(sink->writer);
-    resampler_destroy(sink->resampler);
+    resampler_close(&sink->resampler);
     pcm_close(sink->pcm);
 }

@@ -29,7 +29,7 @@ struct sink {
     size_t gaps; /* underruns */
     struct sound_writer *writer;
     struct pcm *pcm;
-    struct resampler *resampler; /* if the device lacks the rate */
+    struct resampler resampler; /* to the device's rate */
 };
 
 /* A device plays the mean of the channels. */

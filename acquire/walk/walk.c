@@ -39,8 +39,8 @@ struct walk_dialogue {
     bool keep_all; /* of the channels that are read */
     struct pcm *mic;
     struct sound second;
-    float *mixed, *resampled; /* its channels' sum */
-    struct resampler *resampler;
+    float *mixed; /* its channels' sum */
+    struct resampler resampler;
     struct activity activity;
     struct pool pool;
     double time_s; /* at which the next second starts */
@@ -59,14 +59,13 @@ static bool open_microphone(struct walk_dialogue *walk, uint64_t channels, struc
     if (info->channels == 1)
         return error_set(
             err, "a walk needs two or more channels, and microphone '%s' gives one; calibrate it with a sweep", name);
-    walk->resampler = resampler_create(info->rate_hz, CUE_RATE_HZ, 1, err);
-    if (!walk->resampler || !activity_create(&walk->pool, &walk->activity, err))
+    if (!resampler_open(&walk->resampler, info->rate_hz, CUE_RATE_HZ, 1, (size_t)info->rate_hz, err) ||
+        !activity_create(&walk->pool, &walk->activity, err))
         return false;
     activity_restart(&walk->activity);
     walk->second = (struct sound){NULL, (size_t)info->rate_hz, info->rate_hz, info->channels};
     walk->second.samples = POOL_NEW(&walk->pool, float, sound_sample_count(walk->second));
     walk->mixed = POOL_NEW(&walk->pool, float, walk->second.frames);
-    walk->resampled = POOL_NEW(&walk->pool, float, resampler_room(walk->resampler, walk->second.frames));
     return pool_ok(&walk->pool, err);
 }
 
@@ -93,11 +92,10 @@ static bool hear_second(struct walk_dialogue *walk, bool *has_speech, struct err
         return result == PCM_GAP;
     for (size_t n = 0; n < frames; n++)
         walk->mixed[n] = vector_sum(walk->second.samples + n * channels, channels);
-    size_t got;
-    if (!resampler_process(walk->resampler, walk->mixed, frames, walk->resampled,
-                           resampler_room(walk->resampler, frames), &got, err))
+    struct sound heard;
+    if (!resampler_convert(&walk->resampler, walk->mixed, frames, &heard, err))
         return false;
-    activity_hear(&walk->activity, walk->resampled, got);
+    activity_hear(&walk->activity, heard.samples, heard.frames);
     *has_speech =
         pcm_undo_rotation(walk->mic) && activity_kind(&walk->activity, 1, (double[SOURCE_KINDS]){0}) == KIND_SPEECH;
     return true;
@@ -287,7 +285,7 @@ bool walk_run(uint64_t channels, struct session *session, const struct model *ar
     const bool walked = open_microphone(&walk, channels, err) && session_begin(session, pcm_info(walk.mic), err) &&
                         (!session->layout.offered || resume(&walk, err)) && record_pivots(&walk, err) &&
                         record_walk(&walk, err);
-    resampler_destroy(walk.resampler);
+    resampler_close(&walk.resampler);
     activity_destroy(&walk.activity);
     pool_release(&walk.pool);
     pcm_close(walk.mic);

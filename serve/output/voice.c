@@ -32,8 +32,7 @@ struct voice_sink {
     int pipe_fd;
     bool is_unread;
     struct pcm *card;
-    struct resampler *resampler;
-    float *resampled;
+    struct resampler resampler;
     double reopen_at_s;
 };
 
@@ -98,19 +97,15 @@ static void write_pipe(struct voice_sink *sink, const float *samples)
 static void close_card(struct voice_sink *sink)
 {
     pcm_close(sink->card);
-    resampler_destroy(sink->resampler);
-    free(sink->resampled);
+    resampler_close(&sink->resampler);
     sink->card = NULL;
-    sink->resampler = NULL;
-    sink->resampled = NULL;
 }
 
 static bool open_card(struct voice_sink *sink, struct error *err)
 {
     const struct pcm_config config = {sink->name, PCM_PLAYBACK, CUE_RATE_HZ, .buffer_s = CARD_BUFFER_S};
     if (!(sink->card = pcm_open(&config, err)) ||
-        !(sink->resampler = resampler_create(CUE_RATE_HZ, pcm_info(sink->card)->rate_hz, 1, err)) ||
-        !(sink->resampled = NEW(float, resampler_room(sink->resampler, HOP), err)))
+        !resampler_open(&sink->resampler, CUE_RATE_HZ, pcm_info(sink->card)->rate_hz, 1, HOP, err))
         return false;
     condition_report(&sink->condition, true, "%s", pcm_info(sink->card)->card);
     return true;
@@ -120,13 +115,11 @@ static bool open_card(struct voice_sink *sink, struct error *err)
 static void write_card(struct voice_sink *sink, const float *samples)
 {
     struct error err;
-    size_t frames;
+    struct sound hop;
     if (!sink->card && clock_now_s() < sink->reopen_at_s)
         return;
-    if ((sink->card || open_card(sink, &err)) &&
-        resampler_process(sink->resampler, samples, HOP, sink->resampled, resampler_room(sink->resampler, HOP), &frames,
-                          &err) &&
-        pcm_write(sink->card, sink->resampled, MIN(frames, pcm_ready_frames(sink->card)), &err) != PCM_LOST)
+    if ((sink->card || open_card(sink, &err)) && resampler_convert(&sink->resampler, samples, HOP, &hop, &err) &&
+        pcm_write(sink->card, hop.samples, MIN(hop.frames, pcm_ready_frames(sink->card)), &err) != PCM_LOST)
         return;
     condition_report(&sink->condition, false, "%s", err.message);
     close_card(sink);

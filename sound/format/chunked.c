@@ -13,8 +13,9 @@
 enum {
     ID_BYTES = 4,
     CHUNK_HEAD_BYTES = 8,
-    SLACK_BYTES = 256,    /* some writers count the header into the length of the sound */
-    TAIL_BYTES = 1 << 15, /* searched for chunks when the header cannot say where they start */
+    SLACK_BYTES = 256,          /* some writers count the header into the length of the sound */
+    TAIL_BYTES = 1 << 15,       /* searched for chunks when the header cannot say where they start */
+    LONG_CHUNK_BYTES = 1 << 24, /* a longer one is believed only if it ends with the file */
 };
 
 /* Recorders that cannot know their length write about 2^31 or 2^32 bytes. */
@@ -52,16 +53,27 @@ static bool has_one_stretch(const struct sound_reader *reader)
                                    kind == SF_FORMAT_CAF || kind == SF_FORMAT_AU || kind == SF_FORMAT_W64);
 }
 
-static bool is_riff_at(int descriptor, off_t offset)
+static bool is_name(const unsigned char *id)
 {
-    char id[ID_BYTES];
-    return pread(descriptor, id, sizeof id, offset) == sizeof id && memcmp(id, "RIFF", sizeof id) == 0;
+    for (size_t i = 0; i < ID_BYTES; i++)
+        if (!isalnum(id[i]) && !(i && id[i] == ' ') && id[i] != '_' && id[i] != '(' && id[i] != ')')
+            return false;
+    return true;
 }
 
-bool chunked_is_joined(int descriptor)
+/* Such a file opens with its container's name, four bytes that vary, and four that do not, as in "RIFF....WAVE". */
+bool chunked_is_joined(const struct sound_reader *reader, off_t start)
 {
-    return is_riff_at(descriptor, 0) &&
-           is_riff_at(descriptor, (off_t)read_le32(descriptor, ID_BYTES) + CHUNK_HEAD_BYTES);
+    const int descriptor = reader->descriptor;
+    const off_t end = start + LONG_CHUNK_BYTES;
+    char id[ID_BYTES + 1] = "";
+    if (pread(descriptor, id, ID_BYTES, 0) != ID_BYTES || !is_name((const unsigned char *)id) ||
+        !strstr("RIFF,RIFX,RF64,FORM,caff", id))
+        return false;
+    for (off_t at = start; (at = span_find(descriptor, at, end, id, ID_BYTES)) < end; at++)
+        if (read_le32(descriptor, at + CHUNK_HEAD_BYTES) == read_le32(descriptor, CHUNK_HEAD_BYTES))
+            return true;
+    return false;
 }
 
 /* libsndfile shortens a file to what is there, and tells only its log: "data : 32000 (should be 1500)". */
@@ -84,15 +96,7 @@ static double missing_bytes(SNDFILE *file)
     return 0;
 }
 
-static bool is_name(const unsigned char *id)
-{
-    for (size_t i = 0; i < ID_BYTES; i++)
-        if (!isalnum(id[i]) && !(i && id[i] == ' ') && id[i] != '_')
-            return false;
-    return true;
-}
-
-/* The length of the chunk that starts with these bytes, or -1 if they are not a name and a length below 16 MB. */
+/* The length of the chunk that starts with these bytes, or -1 if they are not a name and a length. */
 static off_t chunk_bytes(const struct sound_reader *reader, const unsigned char *head)
 {
     if (!is_name(head))
@@ -100,17 +104,19 @@ static off_t chunk_bytes(const struct sound_reader *reader, const unsigned char 
     uint32_t length;
     memcpy(&length, head + ID_BYTES, sizeof length);
     length = is_plain_wav(reader) || kind_of(reader) == SF_FORMAT_RF64 ? le32toh(length) : be32toh(length);
-    return length >> 24 ? -1 : (off_t)length + CHUNK_HEAD_BYTES;
+    return (off_t)length + CHUNK_HEAD_BYTES;
 }
 
-/* Whether the bytes after the samples, which may start with one of padding, are a chunk or a tag, and so no sound. */
-static bool is_tail(const struct sound_reader *reader, const unsigned char *bytes, size_t count)
+/* Whether the bytes after the samples, which may start with one of padding, are a chunk or a tag, and so no sound. next
+ * has the first of them, and count is how many are known to be there. */
+static bool is_tail(const struct sound_reader *reader, const unsigned char next[SPAN_HELD_BYTES], off_t count)
 {
-    if (count < SPAN_HELD_BYTES)
-        return (off_t)count <= MAX(frame_bytes(reader) - 1, 1);
-    bytes += !*bytes;
-    return chunk_bytes(reader, bytes) > 0 || memcmp(bytes, "TAG", 3) == 0 || memcmp(bytes, "ID3", 3) == 0 ||
-           memcmp(bytes, "APETAGEX", 8) == 0;
+    if (count < CHUNK_HEAD_BYTES)
+        return count <= MAX(frame_bytes(reader) - 1, 1);
+    const unsigned char *bytes = next + !*next;
+    const off_t length = chunk_bytes(reader, bytes);
+    return (length > 0 && (length < LONG_CHUNK_BYTES || llabs(count - length) <= 2)) || memcmp(bytes, "TAG", 3) == 0 ||
+           memcmp(bytes, "ID3", 3) == 0 || memcmp(bytes, "APETAGEX", 8) == 0;
 }
 
 /* Where the chunks begin that run exactly to the end of the file. */
@@ -186,13 +192,15 @@ static bool begin(struct sound_reader *reader, struct error *err)
     reader->wraps = true;
     reader->head_end = lseek(reader->descriptor, 0, SEEK_CUR);
     reader->tail_start = reader->head_end + (off_t)reader->frames * frame_bytes(reader);
-    unsigned char next[SPAN_HELD_BYTES];
-    const ssize_t count = pread(reader->descriptor, next, sizeof next, reader->tail_start);
-    if (count < 0)
+    if (chunked_is_joined(reader, reader->tail_start))
+        return reader_refuse_as_joined(reader, err);
+    unsigned char next[SPAN_HELD_BYTES] = "";
+    if (pread(reader->descriptor, next, sizeof next, reader->tail_start) < 0)
         return error_set_errno(err, "%s", reader->name);
     const bool overstated = is_plain_wav(reader) && read_le32(reader->descriptor, reader->head_end - ID_BYTES) >
                                                         reader->status.st_size - reader->head_end;
-    return (!overstated && is_tail(reader, next, (size_t)count)) || mend_lengths(reader, err);
+    return (!overstated && is_tail(reader, next, reader->status.st_size - reader->tail_start)) ||
+           mend_lengths(reader, err);
 }
 
 /* What follows the samples on a pipe shows only now. */
@@ -210,7 +218,7 @@ static bool go_on(struct sound_reader *reader, struct file_part ended, struct er
     rest.held_bytes = read_fully(reader->descriptor, rest.held, sizeof rest.held);
     if (memcmp(rest.held, "RIFF", ID_BYTES) == 0 || memcmp(rest.held, "FORM", ID_BYTES) == 0)
         return reader_refuse_as_joined(reader, err);
-    if (is_tail(reader, rest.held, rest.held_bytes))
+    if (is_tail(reader, rest.held, (off_t)rest.held_bytes))
         return true;
     return has_one_stretch(reader) ? begin_samples(reader, rest, err) : reader_check_pipe_ended(reader, err);
 }
@@ -254,19 +262,21 @@ static bool put_length(FILE *output, off_t offset, off_t length)
     return fseeko(output, offset, SEEK_SET) == 0 && fwrite(&(uint32_t){htole32((uint32_t)length)}, 4, 1, output) == 1;
 }
 
-bool chunked_finish_wrapping(const struct sound_reader *reader, FILE *output)
+/* A WAV gets true lengths. */
+static bool finish_wrapping(const struct sound_reader *reader, FILE *output, const char *output_path)
 {
+    (void)output_path;
     const off_t sound_bytes = ftello(output) - reader->head_end;
     if (reader->lengths_mended && sound_bytes % 2)
         fputc(0, output);
     if (!span_copy(reader->descriptor, reader->tail_start, reader->status.st_size, output))
         return false;
     const off_t end = ftello(output), stated_end = (off_t)read_le32(reader->descriptor, ID_BYTES) + CHUNK_HEAD_BYTES;
-    if (!is_riff_at(reader->descriptor, 0) ||
+    if (span_find(reader->descriptor, 0, ID_BYTES, "RIFF", ID_BYTES) != 0 ||
         (!reader->lengths_mended && stated_end >= reader->tail_start && stated_end <= end))
         return true;
     return put_length(output, ID_BYTES, end - CHUNK_HEAD_BYTES) &&
            put_length(output, reader->head_end - ID_BYTES, sound_bytes);
 }
 
-const struct family chunked_family = {.begin = begin, .go_on = go_on, .list_extras = list_extras};
+const struct family chunked_family = {begin, go_on, list_extras, .finish_wrapping = finish_wrapping};

@@ -3,6 +3,7 @@
 
 #include "core/memory.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -10,34 +11,16 @@ enum {
     READ_AHEAD_BYTES = 1 << 16, /* more than libFLAC's */
     ID3V1_BYTES = 128,
     SIGNATURE_BYTES = 4,
+    BLOCK_HEAD_BYTES = 4,
 };
 
 enum block_type { STREAMINFO, PADDING, APPLICATION, SEEKTABLE, VORBIS_COMMENT, CUESHEET, PICTURE, LAST_BLOCK = 0x80 };
 
 struct flac_block {
-    off_t start, end; /* with its head of four bytes */
+    off_t start, end; /* with its head */
     enum block_type type;
     bool last;
 };
-
-/* Whether another file's signature and first block header come after the sound that was read. */
-static bool go_on(struct sound_reader *reader, struct file_part ended, struct error *err)
-{
-    char bytes[2 * READ_AHEAD_BYTES];
-    const off_t stop = lseek(reader->descriptor, 0, SEEK_CUR), start = MAX(stop - READ_AHEAD_BYTES, 0);
-    const ssize_t count = pread(reader->descriptor, bytes, sizeof bytes, start);
-    const char *end = bytes + MAX(count, 0);
-    size_t signatures = 0;
-    for (const char *at = bytes; (at = memmem(at, (size_t)(end - at), "fLaC", 4)) && at + 8 <= end; at++)
-        signatures += (at[4] & 0x7f) == 0 && memcmp(at + 5, "\0\0\x22", 3) == 0;
-    if (signatures > (start == 0))
-        return reader_refuse_as_joined(reader, err);
-    if (ended.frames_left || reader->status.st_size - stop < READ_AHEAD_BYTES)
-        return true;
-    error_set(err, "%s goes on after the %.3f s that its header states", reader->name,
-              (double)reader->frames_read / reader->info.samplerate);
-    return reader_advise_conversion(reader, "", err);
-}
 
 /* Some programs put an ID3v2 tag before a FLAC file, or an ID3v1 tag after it. */
 static off_t id3_head_end(const struct sound_reader *reader)
@@ -60,12 +43,40 @@ static off_t id3_tail_start(const struct sound_reader *reader)
 /* Start from {.end = the end of the signature}. After the last block, its end is where the sound begins. */
 static bool next_block(int descriptor, struct flac_block *block)
 {
-    unsigned char head[4];
+    unsigned char head[BLOCK_HEAD_BYTES];
     if (block->last || pread(descriptor, head, sizeof head, block->end) != sizeof head)
         return false;
     const off_t end = block->end + (off_t)sizeof head + (head[1] << 16 | head[2] << 8 | head[3]);
     *block = (struct flac_block){block->end, end, head[0] & ~LAST_BLOCK, head[0] & LAST_BLOCK};
     return true;
+}
+
+static bool begin(struct sound_reader *reader, struct error *err)
+{
+    (void)err;
+    struct flac_block block = {.end = id3_head_end(reader) + SIGNATURE_BYTES};
+    while (next_block(reader->descriptor, &block))
+        continue;
+    reader->wraps = block.last;
+    reader->head_end = block.end;
+    reader->tail_start = id3_tail_start(reader);
+    return true;
+}
+
+/* Another file shows by its signature and the head of its STREAMINFO, near the end of the sound that was read. */
+static bool go_on(struct sound_reader *reader, struct file_part ended, struct error *err)
+{
+    static const char openings[][8] = {"fLaC\0\0\0\x22", "fLaC\x80\0\0\x22"};
+    const off_t stop = lseek(reader->descriptor, 0, SEEK_CUR);
+    const off_t start = MAX(stop - READ_AHEAD_BYTES, reader->head_end), end = stop + READ_AHEAD_BYTES;
+    for (size_t i = 0; i < COUNT_OF(openings); i++)
+        if (span_find(reader->descriptor, start, end, openings[i], sizeof openings[i]) < end)
+            return reader_refuse_as_joined(reader, err);
+    if (ended.frames_left || reader->status.st_size < end)
+        return true;
+    error_set(err, "%s goes on after the %.3f s that its header states", reader->name,
+              (double)reader->frames_read / reader->info.samplerate);
+    return reader_advise_conversion(reader, "", err);
 }
 
 /* The block has the encoder's name, a count, and KEY=value texts. Each of those but the count follows its length. */
@@ -91,24 +102,39 @@ static void list_extras(const struct sound_reader *reader, struct name_list *ext
             name_list_add(extras, "another program's data");
 }
 
-static bool copy_block(int descriptor, struct flac_block block, FILE *output)
+/* Writes a block's head anew, and clears it if it is padding. The stream keeps a failure to write. */
+static bool rewrite(FILE *output, struct flac_block block)
 {
-    return fputc(block.type, output) != EOF && span_copy(descriptor, block.start + 1, block.end, output);
+    if (fseeko(output, block.start, SEEK_SET) != 0)
+        return false;
+    fputc((int)block.type | (block.last ? LAST_BLOCK : 0), output);
+    const off_t length = block.end - block.start - BLOCK_HEAD_BYTES;
+    for (int shift = 16; shift >= 0; shift -= 8)
+        fputc((int)(length >> shift), output);
+    for (off_t i = 0; block.type == PADDING && i < length; i++)
+        fputc(0, output);
+    return true;
 }
 
-/* A seek table would point into the old sound. An empty block of padding ends the metadata. */
-bool flac_copy_with_metadata(const struct sound_reader *reader, FILE *encoded, FILE *output)
+/* A whole new file follows the old metadata. Its STREAMINFO takes the place of the old one, and then all of its own
+ * metadata becomes the last block, of padding. So does a seek table, which would point into the old sound. */
+static bool finish_wrapping(const struct sound_reader *reader, FILE *output, const char *output_path)
 {
-    struct flac_block old = {.end = id3_head_end(reader) + SIGNATURE_BYTES}, new = {.end = SIGNATURE_BYTES};
-    bool copied = span_copy(reader->descriptor, 0, old.end, output);
-    while (copied && next_block(fileno(encoded), &new))
-        copied = new.type != STREAMINFO || copy_block(fileno(encoded), new, output);
-    while (copied && next_block(reader->descriptor, &old))
-        copied = old.type == STREAMINFO || old.type == SEEKTABLE || old.type == PADDING ||
-                 copy_block(reader->descriptor, old, output);
-    return copied && old.last && new.last &&fwrite((unsigned char[4]){PADDING | LAST_BLOCK}, 4, 1, output) == 1 &&
-           fseeko(encoded, 0, SEEK_END) == 0 && span_copy(fileno(encoded), new.end, ftello(encoded), output) &&
-           span_copy(reader->descriptor, id3_tail_start(reader), reader->status.st_size, output);
+    const int written = open(output_path, O_RDONLY | O_CLOEXEC);
+    if (written < 0)
+        return false;
+    struct flac_block old = {.end = id3_head_end(reader) + SIGNATURE_BYTES};
+    struct flac_block fresh = {.end = reader->head_end + SIGNATURE_BYTES};
+    bool mended = span_copy(reader->descriptor, reader->tail_start, reader->status.st_size, output) &&
+                  fseeko(output, old.end, SEEK_SET) == 0 && next_block(written, &fresh) &&
+                  span_copy(written, fresh.start, fresh.end, output);
+    while (mended && next_block(reader->descriptor, &old))
+        mended =
+            rewrite(output, (struct flac_block){old.start, old.end, old.type == SEEKTABLE ? PADDING : old.type, false});
+    while (next_block(written, &fresh))
+        continue;
+    close(written);
+    return mended && fresh.last && rewrite(output, (struct flac_block){reader->head_end, fresh.end, PADDING, true});
 }
 
-const struct family flac_family = {.go_on = go_on, .list_extras = list_extras};
+const struct family flac_family = {begin, go_on, list_extras, .finish_wrapping = finish_wrapping};

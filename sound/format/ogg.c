@@ -1,49 +1,15 @@
-/* Vorbis and Opus. A file may be a chain of links, each a whole stream; libogg finds them, and libsndfile decodes each.
- */
+/* Vorbis and Opus. A file may be a chain of links, each a whole stream, of which libsndfile decodes only the first. */
 #include "sound/format/reader.h"
 
-#include <ogg/ogg.h>
-#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { BLOCK_BYTES = 1 << 14 };
-
-struct ogg_pages {
-    int descriptor;
-    off_t read_to, page_start, page_end;
-    ogg_sync_state sync;
-    ogg_page page;
-};
-
-static bool next_page(struct ogg_pages *pages)
-{
-    for (;;) {
-        const long bytes = ogg_sync_pageseek(&pages->sync, &pages->page); /* negative for bytes passed over */
-        pages->page_start = pages->page_end;
-        pages->page_end += labs(bytes);
-        if (bytes > 0)
-            return true;
-        if (bytes < 0)
-            continue;
-        char *room = ogg_sync_buffer(&pages->sync, BLOCK_BYTES);
-        const ssize_t got = room ? pread(pages->descriptor, room, BLOCK_BYTES, pages->read_to) : 0;
-        if (got <= 0)
-            return false;
-        ogg_sync_wrote(&pages->sync, got);
-        pages->read_to += got;
-    }
-}
-
-/* The first pages of all of a link's tracks come together. */
+/* The first pages of all of a link's tracks come together. They have the flag 2, and a position of zero (RFC 3533). */
 static off_t link_end(const struct sound_reader *reader, off_t start)
 {
-    struct ogg_pages pages = {reader->descriptor, start, .page_end = start};
-    bool ended = false;
-    for (bool opening = true; !ended && next_page(&pages); opening &= ogg_page_bos(&pages.page) != 0)
-        ended = !opening && ogg_page_bos(&pages.page);
-    ogg_sync_clear(&pages.sync);
-    return ended ? pages.page_start : reader->status.st_size;
+    static const char first_page[14] = "OggS\0\2", plain_page[6] = "OggS";
+    const off_t end = reader->status.st_size;
+    const off_t body = span_find(reader->descriptor, start, end, plain_page, sizeof plain_page);
+    return span_find(reader->descriptor, body, end, first_page, sizeof first_page);
 }
 
 bool ogg_is_surround(int channels)

@@ -94,6 +94,20 @@ bool span_copy(int descriptor, off_t start, off_t end, FILE *stream)
     return true;
 }
 
+off_t span_find(int descriptor, off_t start, off_t end, const void *bytes, size_t count)
+{
+    char block[1 << 14];
+    for (ssize_t got; start < end; start += got - (ssize_t)count + 1) {
+        got = pread(descriptor, block, (size_t)MIN(end - start, (off_t)sizeof block), start);
+        if (got < (ssize_t)count)
+            break;
+        const char *found = memmem(block, (size_t)got, bytes, count);
+        if (found)
+            return start + (found - block);
+    }
+    return end;
+}
+
 bool reader_refuse_as_truncated(const struct sound_reader *reader, size_t frames, struct error *err)
 {
     return error_set(err, "%s is truncated: it ends after %.3f s, before its header says", reader->name,
@@ -180,8 +194,9 @@ static bool read_header(struct sound_reader *reader, struct error *err)
         return true;
     if (!reader_is_file(reader))
         return reader_refuse_as_unreadable(reader, "it is empty, or its format cannot come from a pipe", err);
-    return chunked_is_joined(reader->descriptor) ? reader_refuse_as_joined(reader, err)
-                                                 : reader_refuse_as_unreadable(reader, sf_strerror(NULL), err);
+    const off_t riff_bytes = read_le32(reader->descriptor, 4);
+    return chunked_is_joined(reader, MAX(riff_bytes, 1)) ? reader_refuse_as_joined(reader, err)
+                                                         : reader_refuse_as_unreadable(reader, sf_strerror(NULL), err);
 }
 
 static bool check_header(const struct sound_reader *reader, struct error *err)

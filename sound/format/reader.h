@@ -10,8 +10,6 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-/* The common tags, such as title and artist, which libsndfile carries from one format to another. */
-
 /* Names for a message, with commas between them. Start from {0}. */
 struct name_list {
     char text[512];
@@ -20,7 +18,7 @@ struct name_list {
 /* Each name appears once. A list that grows too long ends with "and more". */
 void name_list_add(struct name_list *list, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* Before any sound is written. */
+/* The common tags, such as title and artist, which libsndfile carries across. This comes before the first sound. */
 void tags_copy(SNDFILE *from, SNDFILE *to);
 
 /* The same as an ID3v2.4 tag, to go before an MP3. libsndfile would write Latin-1, and mostly as ID3v1. */
@@ -53,6 +51,9 @@ uint32_t read_le32(int descriptor, off_t offset);
 
 /* Appends a stretch of a regular file to a stream. */
 bool span_copy(int descriptor, off_t start, off_t end, FILE *stream);
+
+/* Where these bytes first occur in a stretch of a regular file; its end if they do not. */
+off_t span_find(int descriptor, off_t start, off_t end, const void *bytes, size_t count);
 
 /* A stretch of sound that one header describes. */
 struct file_part {
@@ -92,6 +93,9 @@ struct family {
     /* Names all that the file holds besides its sound and the common tags. */
     void (*list_extras)(const struct sound_reader *reader, struct name_list *extras);
     const char *extras; /* or, for formats that are not searched, what they may hold */
+
+    /* For a reader that wraps: ends an output that has its head and new sound. Adds the tail, and corrects the head. */
+    bool (*finish_wrapping)(const struct sound_reader *reader, FILE *output, const char *output_path);
 };
 
 extern const struct family chunked_family, flac_family, mpeg_family, ogg_family;
@@ -117,29 +121,17 @@ static inline bool reader_is_file(const struct sound_reader *reader)
     return S_ISREG(reader->status.st_mode);
 }
 
-/* Whether new sound can be given the file's own format and all its metadata, with no lossy coding. */
-static inline bool reader_is_rewritable(const struct sound_reader *reader)
-{
-    return reader->wraps || (reader->family == &flac_family && reader_is_file(reader));
-}
-
 /* The size of a sample in one of libsndfile's encodings; 0 if it is compressed. */
 size_t sample_bytes(int encoding);
 
 /* libsndfile's format for the reader's samples alone. */
 int chunked_sample_format(const struct sound_reader *reader);
 
-/* Whether another WAV file follows the first. */
-bool chunked_is_joined(int descriptor);
-
-/* Ends an output that so far has the reader's head and new samples: adds the tail, and corrects a WAV's lengths. */
-bool chunked_finish_wrapping(const struct sound_reader *reader, FILE *output);
+/* Whether another file of the first one's kind begins at start, or after no more than some tags. */
+bool chunked_is_joined(const struct sound_reader *reader, off_t start);
 
 /* Whether Vorbis and Opus give that many channels the order and the roles of loudspeakers, unlike WAV's. */
 bool ogg_is_surround(int channels);
-
-/* Copies a newly encoded FLAC file to the output, with all of the reader's metadata for its own. */
-bool flac_copy_with_metadata(const struct sound_reader *reader, FILE *encoded, FILE *output);
 
 /* Whether MP3 is what a pipe is about to give. Takes nothing from it. */
 bool mpeg_is_coming(int pipe);

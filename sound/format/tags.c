@@ -4,11 +4,11 @@
 #include "core/memory.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <utf8proc.h>
 
 static const struct {
     int type;
@@ -42,31 +42,19 @@ void name_list_add(struct name_list *list, const char *format, ...)
     snprintf(list->text + used, sizeof list->text - used, "%s%s", used && fits ? ", " : "", fits ? name : more);
 }
 
-/* To be freed. NULL if the text is not in that character set. */
-static char *to_utf8(const char *text, const char *from)
-{
-    size_t left = strlen(text), room = 3 * left + 1;
-    char *copy = strdup(text), *result = calloc(room, 1), *in = copy, *out = result;
-    iconv_t converter = iconv_open("UTF-8", from);
-    const bool opened = (ssize_t)converter != -1;
-    if (!opened || !copy || !result || iconv(converter, &in, &left, &out, &room) == (size_t)-1) {
-        free(result);
-        result = NULL;
-    }
-    if (opened)
-        iconv_close(converter);
-    free(copy);
-    return result;
-}
-
-/* As UTF-8, to be freed; NULL if there is none. WAV and old ID3 tags do not say how they are encoded. */
+/* As UTF-8, to be freed; NULL if there is none. WAV and old ID3 tags do not say if they are that or Latin-1. */
 static char *get_tag(SNDFILE *file, int type)
 {
     const char *text = file ? sf_get_string(file, type) : NULL;
     if (!text || !*text)
         return NULL;
-    char *unicode = to_utf8(text, "UTF-8");
-    return unicode ? unicode : to_utf8(text, "ISO-8859-1");
+    const uint8_t *letter = (const uint8_t *)text;
+    if (utf8proc_decompose(letter, 0, NULL, 0, UTF8PROC_NULLTERM) >= 0)
+        return strdup(text);
+    uint8_t *unicode = calloc(2 * strlen(text) + 1, 1);
+    for (uint8_t *end = unicode; unicode && *letter; letter++)
+        end += utf8proc_encode_char(*letter, end);
+    return (char *)unicode;
 }
 
 void tags_copy(SNDFILE *from, SNDFILE *to)

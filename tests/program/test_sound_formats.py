@@ -1,5 +1,6 @@
 """Every command reads all of a sound, and suppress keeps what a file holds besides. ffmpeg and mutagen judge."""
 
+import hashlib
 import struct
 import subprocess
 from pathlib import Path
@@ -91,6 +92,24 @@ def test_an_mp3_that_does_not_state_its_length():
 def test_locate_reads_to_the_end_too(arc):
     Path("stale.wav").write_bytes(wav(100))
     assert json_lines("locate", "--db", arc, "stale.wav")[0]["status"] != "error"
+
+
+def saved_as(kind):
+    sf.write("written", SOUND, RATE, "PCM_16", format=kind)
+    return Path("written").read_bytes()
+
+
+@pytest.mark.parametrize("kind, after", [
+    ("WAV", chunk(b"JUNK", b"")), ("WAV", chunk(b"axml", bytes(1 << 24))), ("AIFF", b"(c) \0\0\0\4Anne"),
+], ids=["empty", "long", "copyright"])
+def test_an_odd_chunk_after_the_samples_is_no_sound(kind, after):
+    assert len(as_read(saved_as(kind) + after, piped=False)) == len(SOUND)
+
+
+@pytest.mark.parametrize("kind, tag", [("WAV", b"TAG" + b"x" * 125), ("CAF", b""), ("RF64", b"")], ids=range(3))
+def test_a_second_file_is_found_also_behind_a_tag(kind, tag):
+    Path("in").write_bytes(2 * (saved_as(kind) + tag))
+    assert "several files joined" in suppress("in", "out.wav", status=1)
 
 
 def test_what_cannot_be_read_whole_is_refused_with_its_cause():
@@ -234,8 +253,20 @@ def test_in_place_is_refused_where_something_would_be_lost(options):
     assert Path(name).read_bytes() == content
 
 
-def test_id3_tags_round_a_flac_file_stay():
-    head, tail = b"ID3\4\0\0\0\0\1\0" + bytes(128), b"TAGsong".ljust(128)
+def test_a_flac_file_loses_only_its_seek_table_however_often_it_is_rewritten():
+    content, table = encoded("a.flac"), b"\3\0\0\x12" + struct.pack(">QQH", 4096, 999, 4096)
+    Path("a.flac").write_bytes(content[:42] + table + content[42:])
+    for _ in range(2):
+        suppress("a.flac", "a.flac")
+        samples, file = ffmpeg("-xerror -i a.flac -f s16le -"), mutagen.File("a.flac")
+        assert file.seektable is None and file.info.md5_signature == int(hashlib.md5(samples).hexdigest(), 16)
+
+
+@pytest.mark.parametrize("head", [
+    b"ID3\4\0\0\0\0\1\0" + bytes(1 << 7), b"ID3\4\0\0\0\x08\0\0" + bytes(1 << 17),
+], ids=["short", "as long as a picture"])
+def test_id3_tags_round_a_flac_file_stay(head):
+    tail = b"TAGsong".ljust(128)
     Path("in.flac").write_bytes(head + encoded("a.flac") + tail)
     suppress("in.flac", "in.flac")
     written = Path("in.flac").read_bytes()

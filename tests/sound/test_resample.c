@@ -2,6 +2,8 @@
 #include "sound/resample.h"
 #include "tests/check.h"
 
+#include <string.h>
+
 static struct sound second_of_tone(int rate_hz, double tone_hz)
 {
     static float samples[48000];
@@ -33,20 +35,22 @@ static void blocks_give_what_the_whole_gives(void **state)
     struct sound whole;
     struct error err;
     assert_ok(resample(sound, 16000, &whole, &err), &err);
-    struct resampler *resampler = resampler_create(44100, 16000, 1, &err);
-    assert_ok(resampler, &err);
+    struct resampler resampler;
+    assert_ok(resampler_open(&resampler, 44100, 16000, 1, 441, &err), &err);
     static float output[32000];
-    size_t total = 0, got;
-    for (size_t done = 0; done <= sound.frames; done += 441, total += got) {
-        const float *input = done < sound.frames ? sound.samples + done : NULL;
-        const size_t room = resampler_room(resampler, 441);
-        assert_ok(resampler_process(resampler, input, input ? 441 : 0, output + total, room, &got, &err), &err);
-        assert_true(got < room);
+    size_t total = 0;
+    for (size_t done = 0; done <= sound.frames; done += 441) {
+        struct sound block;
+        assert_ok(resampler_convert(&resampler, sound.samples + done, MIN(sound.frames - done, 441), &block, &err),
+                  &err);
+        assert_true(block.frames < resampler.room_frames);
+        memcpy(output + total, block.samples, block.frames * sizeof *output);
+        total += block.frames;
     }
     assert_int_equal(total, whole.frames);
     for (size_t n = 0; n < total; n++)
         assert_near(output[n], whole.samples[n], 1e-6);
-    resampler_destroy(resampler);
+    resampler_close(&resampler);
     free(whole.samples);
 }
 
@@ -56,15 +60,33 @@ static void the_delay_is_what_went_in_less_what_came_out(void **state)
     for (size_t i = 0; i < COUNT_OF(rates_hz); i++) {
         const struct sound sound = second_of_tone(rates_hz[i], 440);
         struct error err;
-        struct resampler *resampler = resampler_create(sound.rate_hz, 16000, 1, &err);
-        assert_ok(resampler, &err);
-        static float output[16000];
-        for (size_t taken = 400, given = 0, got; taken <= sound.frames; taken += 400) {
-            assert_ok(resampler_process(resampler, sound.samples, 400, output, COUNT_OF(output), &got, &err), &err);
-            given += got;
-            assert_near(resampler_delay_s(resampler), (double)taken / sound.rate_hz - (double)given / 16000, 1e-9);
+        struct resampler resampler;
+        assert_ok(resampler_open(&resampler, sound.rate_hz, 16000, 1, 400, &err), &err);
+        for (size_t taken = 400, given = 0; taken <= sound.frames; taken += 400) {
+            struct sound block;
+            assert_ok(resampler_convert(&resampler, sound.samples, 400, &block, &err), &err);
+            given += block.frames;
+            assert_near(resampler_delay_s(&resampler), (double)taken / sound.rate_hz - (double)given / 16000, 1e-9);
         }
-        resampler_destroy(resampler);
+        resampler_close(&resampler);
+    }
+}
+
+static void what_is_held_back_fits_one_result_at_any_two_rates(void **state)
+{
+    const int rates_hz[] = {4000, 8000, 11025, 16000, 44100, 48000, 192000, 384000};
+    static const float silence[64];
+    for (size_t i = 0; i < COUNT_OF(rates_hz) * COUNT_OF(rates_hz); i++) {
+        const int from_hz = rates_hz[i / COUNT_OF(rates_hz)], to_hz = rates_hz[i % COUNT_OF(rates_hz)];
+        struct error err;
+        struct resampler resampler;
+        struct sound block;
+        assert_ok(resampler_open(&resampler, from_hz, to_hz, 1, COUNT_OF(silence), &err), &err);
+        for (int taken = 0; taken < from_hz; taken += COUNT_OF(silence)) {
+            assert_ok(resampler_convert(&resampler, silence, COUNT_OF(silence), &block, &err), &err);
+            assert_true(resampler_delay_s(&resampler) * to_hz < (double)resampler.room_frames);
+        }
+        resampler_close(&resampler);
     }
 }
 
@@ -72,6 +94,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(tones_keep_their_phase_or_vanish_above_the_band),
                                        cmocka_unit_test(blocks_give_what_the_whole_gives),
+                                       cmocka_unit_test(what_is_held_back_fits_one_result_at_any_two_rates),
                                        cmocka_unit_test(the_delay_is_what_went_in_less_what_came_out)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
