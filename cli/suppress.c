@@ -4,6 +4,7 @@
 #include "cli/shared_options.h"
 #include "cli/store_command.h"
 #include "db/transients.h"
+#include "file/whole_file.h"
 #include "report/page.h"
 #include "report/suppression.h"
 #include "suppress/job.h"

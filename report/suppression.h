@@ -2,7 +2,7 @@
 #ifndef REPORT_SUPPRESSION_H
 #define REPORT_SUPPRESSION_H
 
-#include "suppress/results.h"
+#include "suppress/job.h"
 
 bool suppression_report(const char *path, const char *input_name, const struct portrait *portrait,
                         const struct event_tally *tally, struct error *err);

@@ -89,9 +89,3 @@ int channel_first_live(struct sound sound)
     channel_levels_add(&levels, sound.samples, sound.frames);
     return channel_levels_first_live(&levels);
 }
-
-void channel_extract(const float *interleaved, size_t frames, int channels, int channel, float *mono)
-{
-    for (size_t frame = 0; frame < frames; frame++)
-        mono[frame] = interleaved[frame * (size_t)channels + (size_t)channel];
-}

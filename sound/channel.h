@@ -41,6 +41,4 @@ int channel_levels_first_live(const struct channel_levels *levels);
 /* The same for a single sound. */
 int channel_first_live(struct sound sound);
 
-void channel_extract(const float *interleaved, size_t frames, int channels, int channel, float *mono);
-
 #endif
