@@ -22,15 +22,13 @@ struct manifest_part {
     size_t count;
     const struct import_config *config;
     struct store *store;
-    struct file_excerpts *excerpts;
-    struct renderer *renderer;
-    struct packer packer;
+    struct file_excerpts excerpts;
+    struct renderer renderer;
     enum excitation excitation;
     struct channel_census census;
     const struct manifest_row *odd_row;
     struct channel_layout layout; /* of the last sound */
     float *kept;
-    size_t kept_room;
     int64_t known_sweep_id; /* which holds some of the takes already */
     struct fingerprint *fingerprints;
     struct {
@@ -43,7 +41,7 @@ struct manifest_part {
 static bool read_row(struct manifest_part *part, const struct manifest_row *row, struct sound *sound, struct error *err)
 {
     *sound = row->response;
-    if (!sound->samples && !excerpts_read(part->excerpts, row->excerpt, sound, err))
+    if (!sound->samples && !excerpts_read(&part->excerpts, row->excerpt, sound, err))
         return manifest_blame(part->manifest, row, err);
     if (part->odd_row || part->config->channels)
         return true;
@@ -96,13 +94,10 @@ static bool keep_channels(struct manifest_part *part, struct sound *sound, struc
         return false;
     if (channel_layout_count(part->layout) == sound->channels)
         return true;
-    if (part->kept_room < sound_sample_count(*sound)) {
-        float *kept = memory_resize(part->kept, sound_sample_count(*sound), sizeof *kept, err);
-        if (!kept)
-            return false;
-        part->kept = kept;
-        part->kept_room = sound_sample_count(*sound);
-    }
+    float *kept = memory_resize(part->kept, sound_sample_count(*sound), sizeof *kept, err);
+    if (!kept)
+        return false;
+    part->kept = kept;
     *sound = sound_keep_channels(*sound, part->layout.kept, part->kept);
     return true;
 }
@@ -115,7 +110,7 @@ static bool render(struct manifest_part *part, const struct manifest_row *row, s
         delay_frames[i] = row->delay_frames[channel_layout_channel(part->layout, i)];
     const struct response response = {part->excitation == EXCITATION_IMPULSE ? excitation_trim_impulse(*sound) : *sound,
                                       delay_frames, .pink = part->excitation == EXCITATION_EXPONENTIAL_SWEEP};
-    const bool rendered = renderer_run(part->renderer, response, sound, err);
+    const bool rendered = renderer_run(&part->renderer, response, sound, err);
     sound->frames = (size_t)sound->rate_hz;
     return rendered;
 }
@@ -217,11 +212,13 @@ static bool store_row(struct manifest_part *part, const struct manifest_row *row
     const size_t takes = rendered ? (RENDERER_SECONDS + row->cloud_rows - 1) / row->cloud_rows : 1;
     for (size_t i = 0; i < takes; i++, take.sound.samples += sound_sample_count(take.sound)) {
         struct packed_sound packed;
-        if (!packer_pack(&part->packer, take.sound, &packed, err))
+        if (!packed_sound_pack(take.sound, &packed, err))
             return false;
         if (i == 0)
             part->fingerprints[part->attempt.rows_read++] = (struct fingerprint){packed.checksum, row};
-        if (!store_take(part, &take, packed, err))
+        const bool stored = store_take(part, &take, packed, err);
+        free(packed.room);
+        if (!stored)
             return manifest_blame(part->manifest, row, err);
     }
     return true;
@@ -257,16 +254,14 @@ static void add_to_result(const struct manifest_part *part, struct import_result
 
 static bool store_part(struct manifest_part *part, struct import_result *result, struct error *err)
 {
-    bool stored = false, again = (part->fingerprints = NEW(struct fingerprint, part->count, err)) &&
-                                 (part->excerpts = excerpts_create(LIMIT_TAKE_SECONDS, err)) &&
-                                 (part->renderer = renderer_create(err)) && sample_rows(part, err);
+    bool stored = false,
+         again = (part->fingerprints = NEW(struct fingerprint, part->count, err)) && sample_rows(part, err);
     for (; again && store_begin_writing(part->store, err); again = part->attempt.must_repeat)
         stored = store_end(part->store, store_rows(part, err), err);
     if (stored)
         add_to_result(part, result);
-    excerpts_destroy(part->excerpts);
-    renderer_destroy(part->renderer);
-    packer_release(&part->packer);
+    excerpts_close(&part->excerpts);
+    renderer_release(&part->renderer);
     free(part->kept);
     free(part->fingerprints);
     return stored;
@@ -278,7 +273,9 @@ static bool store_parts(struct store *store, const struct manifest *manifest, co
     for (size_t first = 0, end = 0; first < manifest->count; first = end) {
         while (end < manifest->count && manifest->rows[end].part == manifest->rows[first].part)
             end++;
-        struct manifest_part part = {manifest, manifest->rows + first, end - first, config, .store = store};
+        struct manifest_part part = {manifest,    manifest->rows + first,
+                                     end - first, config,
+                                     store,       .excerpts = {.most_seconds = LIMIT_TAKE_SECONDS}};
         if (!store_part(&part, result, err))
             return false;
     }

@@ -8,7 +8,6 @@
 #include "core/vector.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -182,24 +181,7 @@ bool excitation_of(struct sound sound, enum excitation *excitation, struct error
     return examined;
 }
 
-/* The noise repeats with a period that is no shorter than the response. So one circular convolution gives the steady
- * state, whatever delay the response has. Leaving out its higher bins lowers the rate. */
-struct renderer {
-    int response_rate_hz;
-    size_t period_s;
-    struct stft *forward, *inverse; /* at the response's rate, and at the sound's */
-    struct pool pool;
-    float *period;
-    float complex *noise, *spectrum;
-    struct sound sound;
-};
-
-struct renderer *renderer_create(struct error *err)
-{
-    return NEW(struct renderer, 1, err);
-}
-
-static void release(struct renderer *renderer)
+void renderer_release(struct renderer *renderer)
 {
     stft_destroy(renderer->forward);
     stft_destroy(renderer->inverse);
@@ -207,25 +189,20 @@ static void release(struct renderer *renderer)
     *renderer = (struct renderer){0};
 }
 
-void renderer_destroy(struct renderer *renderer)
-{
-    if (renderer)
-        release(renderer);
-    free(renderer);
-}
-
 static struct stft *transform_of(size_t frames, struct error *err)
 {
     return stft_create(&(struct stft_config){frames, frames, STFT_RECTANGLE}, err);
 }
 
+/* The noise repeats with a period that is no shorter than the response. So one circular convolution gives the steady
+ * state, whatever delay the response has. Leaving out its higher bins lowers the rate. */
 static bool prepare(struct renderer *renderer, struct sound response, struct error *err)
 {
     const size_t period_s = (response.frames / (size_t)response.rate_hz / RENDERER_SECONDS + 1) * RENDERER_SECONDS;
     if (renderer->inverse && renderer->period_s == period_s && renderer->response_rate_hz == response.rate_hz &&
         renderer->sound.channels == response.channels)
         return true;
-    release(renderer);
+    renderer_release(renderer);
     const int rate_hz = MIN(response.rate_hz, CUE_RATE_HZ);
     const size_t frames = period_s * (size_t)rate_hz, response_frames = period_s * (size_t)response.rate_hz;
     renderer->response_rate_hz = response.rate_hz;

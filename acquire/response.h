@@ -3,7 +3,8 @@
 #ifndef ACQUIRE_RESPONSE_H
 #define ACQUIRE_RESPONSE_H
 
-#include "core/error.h"
+#include "core/memory.h"
+#include "core/signal/stft.h"
 #include "core/sound.h"
 
 enum excitation {
@@ -27,12 +28,21 @@ struct response {
     bool pink;                 /* what was played fell by 3 dB an octave, which is to be undone */
 };
 
-struct renderer *renderer_create(struct error *err);
-void renderer_destroy(struct renderer *renderer);
+/* Plans and room that serve one response after another. Start from {0}. */
+struct renderer {
+    int response_rate_hz;
+    size_t period_s;
+    struct stft *forward, *inverse; /* at the response's rate, and at the sound's */
+    struct pool pool;
+    float *period;
+    float complex *noise, *spectrum;
+    struct sound sound;
+};
 
 /* Gives RENDERER_SECONDS of steady sound in 16 bits, at no higher a rate than the cues use, which lasts until the next
  * call. All channels hear the same noise and get one gain. The noise is seeded by the response, so equal responses give
  * equal sounds. Fails if the response is silent; the caller names it. */
 bool renderer_run(struct renderer *renderer, struct response response, struct sound *rendered, struct error *err);
+void renderer_release(struct renderer *renderer);
 
 #endif

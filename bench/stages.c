@@ -156,7 +156,7 @@ int main(int argc, char **argv)
         errx(1, "%s", err.message);
     for (int i = 2; i < argc; i++) {
         struct sound sound;
-        if (!sound_file_read(argv[i], 0, 60, &sound, &err))
+        if (!sound_file_read(argv[i], 60, &sound, &err))
             errx(1, "%s", err.message);
         compare(&bench, sound);
         free(sound.samples);

@@ -100,7 +100,7 @@ static bool read_sayings(const struct call *call, struct demo *demo, struct erro
     bool done = true;
     for (size_t i = 0; done && call_item(call, &say_option, i); i++) {
         struct sound read = {0};
-        done = sound_file_read(call_item(call, &say_option, i), CHANNEL_LIVE, LONGEST_SAYING_S, &read, err) &&
+        done = sound_file_read(call_item(call, &say_option, i), LONGEST_SAYING_S, &read, err) &&
                resample(read, SIMULATED_SWEEP_RATE_HZ, &demo->sayings[i], err);
         free(read.samples);
     }

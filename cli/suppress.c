@@ -158,7 +158,7 @@ static bool fetch_examples(const struct call *call, struct job *job, struct erro
 {
     const char *path = call_text(call, &examples_option), *name = call_text(call, &transients_option);
     job->examples_name = path ? path : name;
-    if (path && !sound_file_read(path, CHANNEL_LIVE, LIMIT_EXAMPLE_SECONDS, &job->examples, err))
+    if (path && !sound_file_read(path, LIMIT_EXAMPLE_SECONDS, &job->examples, err))
         return false;
     if (!name)
         return true;

@@ -96,29 +96,24 @@ bool models_add(struct store *store, const void *bytes, size_t size, const struc
 {
     if (!store_begin_writing(store, err))
         return false;
-    const bool added =
-        sql_integer(store,
-                    "INSERT INTO models (sweeps, microphone, takes, clouds, pivots, error_deg, checksum) "
-                    "VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING id",
-                    SQL_VALUES(SQL_TEXT(set->sweeps), SQL_TEXT(set->microphone), SQL_INTEGER(set->takes),
-                               SQL_INTEGER(set->clouds), SQL_INTEGER(set->pivots), SQL_REAL(error_deg),
-                               SQL_INTEGER(model_bytes_checksum(bytes, size))),
-                    id, err) &&
-        sql_run(store, "INSERT INTO model_data VALUES (?, ?)", SQL_VALUES(SQL_INTEGER(*id), SQL_BLOB(bytes, size)),
-                err) &&
-        make_current(store, *id, err);
+    const bool added = sql_insert(store,
+                                  "INSERT INTO models (sweeps, microphone, takes, clouds, pivots, error_deg, checksum) "
+                                  "VALUES (?, ?, ?, ?, ?, ?, ?)",
+                                  SQL_VALUES(SQL_TEXT(set->sweeps), SQL_TEXT(set->microphone), SQL_INTEGER(set->takes),
+                                             SQL_INTEGER(set->clouds), SQL_INTEGER(set->pivots), SQL_REAL(error_deg),
+                                             SQL_INTEGER(model_bytes_checksum(bytes, size))),
+                                  id, err) &&
+                       sql_run(store, "INSERT INTO model_data VALUES (?, ?)",
+                               SQL_VALUES(SQL_INTEGER(*id), SQL_BLOB(bytes, size)), err) &&
+                       make_current(store, *id, err);
     return store_end(store, added, err);
 }
 
 bool models_current(struct store *store, struct stored_model *model, struct error *err)
 {
-    struct query query = query_start(store, "SELECT id, checksum, microphone FROM models WHERE in_use", NULL);
-    *model = (struct stored_model){0};
-    if (query_next(&query)) {
-        model->id = query_integer(&query, 0);
-        model->checksum = query_integer(&query, 1);
-        snprintf(model->microphone, sizeof model->microphone, "%s", query_text(&query, 2));
-    }
+    struct query query = query_first(store, "SELECT id, checksum, microphone FROM models WHERE in_use", NULL);
+    *model = (struct stored_model){.id = query_integer(&query, 0), .checksum = query_integer(&query, 1)};
+    snprintf(model->microphone, sizeof model->microphone, "%s", query_text(&query, 2));
     return query_finish(&query, err);
 }
 
@@ -166,7 +161,7 @@ bool models_check_all(struct store *store, struct error *err)
     return query_finish(&query, err) && intact;
 }
 
-/* In whole degrees, and with a step's margin at either end. */
+/* In whole degrees, and with a step's margin at either end. A very long list of sweeps was stored cut off. */
 static bool find_sweeps_to_join(struct store *store, const struct model *model, struct model_origin *origin,
                                 struct error *err)
 {
@@ -176,15 +171,15 @@ static bool find_sweeps_to_join(struct store *store, const struct model *model, 
         360 - coverage_gap_deg(&model->calibration, header->sizes.clouds - 1) + 2 * header->step_deg + 2;
     struct query query =
         query_start(store,
-                    "WITH own AS (SELECT value FROM models, json_each('[' || sweeps || ']') WHERE models.id = ?1),"
-                    " takes_of AS (SELECT sweep, azimuth_deg, channels_offered, channels_kept FROM clouds JOIN takes "
-                    "ON cloud = clouds.id) "
-                    "SELECT replace(group_concat(DISTINCT sweep) || ' ' || (SELECT group_concat(value) FROM own), ',', "
-                    "' ') FROM takes_of "
-                    "WHERE sweep < (SELECT max(value) FROM own) AND sweep NOT IN own AND CAST(azimuth_deg - ?2 + 1440 "
-                    "AS INTEGER) % 360 > ?3"
-                    " AND (channels_offered, channels_kept) IN (SELECT channels_offered, channels_kept FROM takes_of "
-                    "WHERE sweep IN own)",
+                    "WITH own AS (SELECT value FROM models, json_each('[' || rtrim(sweeps, ', ') || ']')"
+                    "  WHERE models.id = ?1),"
+                    " takes_of AS (SELECT sweep, azimuth_deg, channels_offered, channels_kept"
+                    "  FROM clouds JOIN takes ON cloud = clouds.id) "
+                    "SELECT replace(group_concat(DISTINCT sweep) || ' ' || (SELECT group_concat(value) FROM own),"
+                    " ',', ' ') FROM takes_of WHERE sweep < (SELECT max(value) FROM own) AND sweep NOT IN own"
+                    " AND CAST(azimuth_deg - ?2 + 1440 AS INTEGER) % 360 > ?3"
+                    " AND (channels_offered, channels_kept) IN"
+                    "  (SELECT channels_offered, channels_kept FROM takes_of WHERE sweep IN own)",
                     SQL_VALUES(SQL_INTEGER(model->id), SQL_REAL(from_deg), SQL_REAL(span_deg)));
     if (!header->closed && query_next(&query))
         snprintf(origin->sweeps_to_join, sizeof origin->sweeps_to_join, "%s", query_text(&query, 0));
@@ -196,7 +191,7 @@ bool model_origin_read(struct store *store, const struct model *model, struct mo
     struct training_set now;
     if (!sweeps_training_set(store, &now, err))
         return false;
-    struct query query = query_start(
+    struct query query = query_first(
         store,
         "SELECT strftime('%Y-%m-%d %H:%M', created), microphone, takes, "
         " (sweeps, takes, clouds, pivots) != (?, ?, ?, ?)"
@@ -204,12 +199,8 @@ bool model_origin_read(struct store *store, const struct model *model, struct mo
         "FROM models WHERE id = ?",
         SQL_VALUES(SQL_TEXT(now.sweeps), SQL_INTEGER(now.takes), SQL_INTEGER(now.clouds), SQL_INTEGER(now.pivots),
                    SQL_INTEGER(model->id)));
-    *origin = (struct model_origin){0};
-    if (query_next(&query)) {
-        snprintf(origin->trained, sizeof origin->trained, "%s", query_text(&query, 0));
-        snprintf(origin->microphone, sizeof origin->microphone, "%s", query_text(&query, 1));
-        origin->takes = (size_t)query_integer(&query, 2);
-        origin->outdated = query_integer(&query, 3);
-    }
+    *origin = (struct model_origin){.takes = (size_t)query_integer(&query, 2), .outdated = query_integer(&query, 3)};
+    snprintf(origin->trained, sizeof origin->trained, "%s", query_text(&query, 0));
+    snprintf(origin->microphone, sizeof origin->microphone, "%s", query_text(&query, 1));
     return query_finish(&query, err) && find_sweeps_to_join(store, model, origin, err);
 }

@@ -79,41 +79,18 @@ static int bind(sqlite3_stmt *statement, int place, const struct sql_value *valu
     }
 }
 
-/* Compiling a statement takes longer than storing a short take. */
-static sqlite3_stmt *take_kept(struct store *store, const char *sql)
+/* Compiling a statement takes longer than storing a short take, so each is left in SQLite's list for the next time. */
+static sqlite3_stmt *find_idle(sqlite3 *db, const char *sql)
 {
-    for (size_t i = 0; i < SQL_KEPT_STATEMENTS; i++) {
-        sqlite3_stmt *statement = store->kept[i];
-        if (statement && strcmp(sqlite3_sql(statement), sql) == 0) {
-            store->kept[i] = NULL;
+    for (sqlite3_stmt *statement = NULL; (statement = sqlite3_next_stmt(db, statement));)
+        if (!sqlite3_stmt_busy(statement) && sqlite3_sql(statement) && strcmp(sqlite3_sql(statement), sql) == 0)
             return statement;
-        }
-    }
     return NULL;
-}
-
-static void keep(struct store *store, sqlite3_stmt *statement)
-{
-    size_t place = 0;
-    while (place < SQL_KEPT_STATEMENTS && store->kept[place])
-        place++;
-    if (place == SQL_KEPT_STATEMENTS)
-        place = store->next_evicted++ % SQL_KEPT_STATEMENTS;
-    sqlite3_finalize(store->kept[place]);
-    sqlite3_clear_bindings(statement);
-    store->kept[place] = statement;
-}
-
-void sql_close(struct store *store)
-{
-    for (size_t i = 0; i < SQL_KEPT_STATEMENTS; i++)
-        sqlite3_finalize(store->kept[i]);
-    sqlite3_close(store->db);
 }
 
 struct query query_start(struct store *store, const char *sql, const struct sql_value *values)
 {
-    struct query query = {store, take_kept(store, sql), SQLITE_OK};
+    struct query query = {store, find_idle(store->db, sql), SQLITE_OK};
     if (!query.statement)
         query.result = sqlite3_prepare_v2(store->db, sql, -1, &query.statement, NULL);
     for (int i = 0; query.result == SQLITE_OK && values && values[i].type; i++)
@@ -133,12 +110,17 @@ bool query_next(struct query *query)
     return query->result == SQLITE_ROW;
 }
 
+struct query query_first(struct store *store, const char *sql, const struct sql_value *values)
+{
+    struct query query = query_start(store, sql, values);
+    query_next(&query);
+    return query;
+}
+
 bool query_finish(struct query *query, struct error *err)
 {
     const bool succeeded = query_ok(query) || sql_fail(query->store, query->result, err);
     const int result = sqlite3_reset(query->statement); /* which commits a change that is in no transaction */
-    if (query->statement)
-        keep(query->store, query->statement);
     return succeeded &&
            (result == SQLITE_OK ? sql_check_unchanged(query->store, err) : sql_fail(query->store, result, err));
 }

@@ -8,8 +8,6 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { SQL_KEPT_STATEMENTS = 16 };
-
 struct store {
     sqlite3 *db;
     int depth; /* of nested transactions */
@@ -18,8 +16,6 @@ struct store {
     bool made;     /* there was no file before this connection */
     bool unlocked; /* it reads without SQLite's locks, and so must see for itself that the file keeps this stamp */
     uint64_t stamp;
-    sqlite3_stmt *kept[SQL_KEPT_STATEMENTS]; /* compiled and idle, for the next query with the same text */
-    size_t next_evicted;
     char path[];
 };
 
@@ -55,7 +51,10 @@ struct query query_start(struct store *store, const char *sql, const struct sql_
 bool query_next(struct query *query);
 bool query_finish(struct query *query, struct error *err);
 
-/* Columns of the current row. SQL's NULL gives 0, NaN and "". Text and bytes last until the next row. */
+/* Starts a query and goes to its first row, if it has one. */
+struct query query_first(struct store *store, const char *sql, const struct sql_value *values);
+
+/* Columns of the current row. SQL's NULL, or no row, gives 0, NaN and "". Text and bytes last until the next row. */
 int64_t query_integer(struct query *query, int column);
 double query_real(struct query *query, int column);
 const char *query_text(struct query *query, int column);
@@ -85,9 +84,6 @@ uint64_t sql_file_stamp(const char *path);
 
 /* Fails if the store is read without locks and has been written to since it was opened. query_finish asks this. */
 bool sql_check_unchanged(const struct store *store, struct error *err);
-
-/* Closes the connection. */
-void sql_close(struct store *store);
 
 /* Describes a result code of SQLite's, and returns false. */
 bool sql_fail(const struct store *store, int result, struct error *err);

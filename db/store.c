@@ -15,10 +15,6 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-/* The store's tables, and the steps from each version to the next. */
-
-enum schema_state { SCHEMA_BLANK, SCHEMA_OLDER, SCHEMA_CURRENT };
-
 enum { APPLICATION_ID = 0x70696e61 }; /* "pina" */
 
 #define ID "id INTEGER PRIMARY KEY AUTOINCREMENT" /* never used again after a drop */
@@ -143,13 +139,13 @@ static bool schema_define_functions(struct store *store, struct error *err)
     return result == SQLITE_OK || sql_fail(store, result, err);
 }
 
+/* 0 for a blank database. Fails on another program's, and on a store from a newer pinna. */
 static bool read_version(struct store *store, int64_t *version, struct error *err)
 {
-    struct query query = query_start(store,
+    struct query query = query_first(store,
                                      "SELECT application_id, user_version, (SELECT count(*) FROM sqlite_schema) "
                                      "FROM pragma_application_id, pragma_user_version",
                                      NULL);
-    query_next(&query);
     const int64_t application = query_integer(&query, 0), tables = query_integer(&query, 2);
     *version = query_integer(&query, 1);
     if (!query_finish(&query, err))
@@ -159,16 +155,6 @@ static bool read_version(struct store *store, int64_t *version, struct error *er
     return *version <= VERSION ||
            error_set(err, "%s is from a newer pinna: its version is %lld, and this one reads up to %lld", store->path,
                      (long long)*version, (long long)VERSION);
-}
-
-/* Only reads. Fails on another program's database, and on a store from a newer pinna. */
-static bool schema_inspect(struct store *store, enum schema_state *state, struct error *err)
-{
-    int64_t version;
-    if (!read_version(store, &version, err))
-        return false;
-    *state = version == VERSION ? SCHEMA_CURRENT : version ? SCHEMA_OLDER : SCHEMA_BLANK;
-    return true;
 }
 
 /* Brings a blank or older store, with its models, to this version. Only within a writing transaction. */
@@ -182,12 +168,6 @@ static bool schema_migrate(struct store *store, struct error *err)
     for (; migrated && version < VERSION; version++)
         migrated = sql_script(store, migrations[version], err);
     return migrated && (!has_old_models || models_upgrade_all(store, err)) && sql_script(store, stamp, err);
-}
-
-/* Has this connection see an older store as if it had been migrated, without writing to it. */
-static bool schema_present_as_current(struct store *store, struct error *err)
-{
-    return sql_script(store, VERSION_1_AS_CURRENT, err);
 }
 
 bool schema_present_as_stored(struct store *store, struct error *err)
@@ -287,30 +267,30 @@ static bool enter_wal_mode(struct store *store, struct error *err)
     return true;
 }
 
+/* A reader that cannot migrate the store sees it as if it had. */
 static bool upgrade(struct store *store, enum store_access access, struct error *err)
 {
     if (!store->unlocked && store_begin_writing(store, err) && store_end(store, schema_migrate(store, err), err))
         return true;
-    return access == STORE_READ && schema_present_as_current(store, err);
+    return access == STORE_READ && sql_script(store, VERSION_1_AS_CURRENT, err);
 }
 
 static bool prepare(struct store *store, enum store_access access, struct error *err)
 {
-    enum schema_state state;
-    if (!schema_inspect(store, &state, err)) {
+    int64_t version;
+    if (!read_version(store, &version, err)) {
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, log_holds_changes(store->path), NULL);
         return false;
     }
-    if (state == SCHEMA_BLANK && !may_create(access))
+    if (version == 0 && !may_create(access))
         return error_set(err, "%s is empty; 'pinna import' or 'pinna acquire' fills it", store->path);
-    store->log_deferred = state == SCHEMA_BLANK && access == STORE_FILL;
+    store->log_deferred = version == 0 && access == STORE_FILL;
     return sql_script(store,
                       "PRAGMA foreign_keys = ON; PRAGMA synchronous = FULL; PRAGMA secure_delete = FAST;"
                       "PRAGMA cell_size_check = ON; PRAGMA journal_size_limit = 16777216",
                       err) &&
-           (state != SCHEMA_BLANK ||
-            sql_script(store, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
-           (state == SCHEMA_CURRENT || upgrade(store, access, err)) &&
+           (version > 0 || sql_script(store, "PRAGMA page_size = 16384; PRAGMA auto_vacuum = INCREMENTAL", err)) &&
+           (version == VERSION || upgrade(store, access, err)) &&
            (access == STORE_READ || store->log_deferred || enter_wal_mode(store, err));
 }
 
@@ -350,7 +330,9 @@ void store_close(struct store *store)
         return;
     if (store->log_deferred && !(store->made && remove_if_unused(store)))
         enter_wal_mode(store, &(struct error){0}); /* failing that, the next writer does it */
-    sql_close(store);
+    for (sqlite3_stmt *statement; store->db && (statement = sqlite3_next_stmt(store->db, NULL));)
+        sqlite3_finalize(statement);
+    sqlite3_close(store->db);
     if (store->claim >= 0)
         close(store->claim); /* only now: closing any descriptor of a file drops SQLite's locks on it */
     free(store);

@@ -26,33 +26,28 @@ bool sweeps_finish(struct store *store, int64_t id, struct error *err)
 
 bool sweeps_layout(struct store *store, int64_t id, struct channel_layout *layout, struct error *err)
 {
-    struct query query = query_start(
+    struct query query = query_first(
         store,
         "SELECT channels_offered, channels_kept FROM clouds JOIN takes ON cloud = clouds.id WHERE sweep = ? LIMIT 1",
         SQL_VALUES(SQL_INTEGER(id)));
-    *layout = (struct channel_layout){0};
-    if (query_next(&query))
-        *layout = (struct channel_layout){(int)query_integer(&query, 0), (uint64_t)query_integer(&query, 1)};
+    *layout = (struct channel_layout){(int)query_integer(&query, 0), (uint64_t)query_integer(&query, 1)};
     return query_finish(&query, err);
 }
 
 bool sweeps_find_unfinished(struct store *store, struct unfinished_sweep *sweep, struct error *err)
 {
-    struct query query = query_start(
+    struct query query = query_first(
         store,
         "SELECT sweeps.id, max(takes.id), count(takes.id), plan, microphone, sweeps.rate_hz "
         "FROM sweeps JOIN clouds ON sweep = sweeps.id JOIN takes ON cloud = clouds.id "
         "WHERE NOT finished AND sweeps.id = (SELECT max(id) FROM sweeps WHERE kind = 'acquired') GROUP BY 1",
         NULL);
-    *sweep = (struct unfinished_sweep){0};
-    if (query_next(&query)) {
-        sweep->id = query_integer(&query, 0);
-        sweep->last_take_id = query_integer(&query, 1);
-        sweep->takes = (size_t)query_integer(&query, 2);
-        snprintf(sweep->plan, sizeof sweep->plan, "%s", query_text(&query, 3));
-        snprintf(sweep->microphone, sizeof sweep->microphone, "%s", query_text(&query, 4));
-        sweep->rate_hz = (int)query_integer(&query, 5);
-    }
+    sweep->id = query_integer(&query, 0);
+    sweep->last_take_id = query_integer(&query, 1);
+    sweep->takes = (size_t)query_integer(&query, 2);
+    snprintf(sweep->plan, sizeof sweep->plan, "%s", query_text(&query, 3));
+    snprintf(sweep->microphone, sizeof sweep->microphone, "%s", query_text(&query, 4));
+    sweep->rate_hz = (int)query_integer(&query, 5);
     return query_finish(&query, err);
 }
 
@@ -106,7 +101,7 @@ static bool find_shared_layout(struct store *store, struct channel_layout *share
 bool sweeps_training_set(struct store *store, struct training_set *set, struct error *err)
 {
     struct query query =
-        query_start(store,
+        query_first(store,
                     "SELECT count(*), count(DISTINCT place), count(DISTINCT iif(azimuth_deg IS NULL, NULL, place)),"
                     " (SELECT count(DISTINCT sweep) FROM clouds WHERE sweep NOT IN (SELECT id FROM training_sweeps)),"
                     " (SELECT group_concat(id, ', ') FROM training_sweeps),"
@@ -114,14 +109,12 @@ bool sweeps_training_set(struct store *store, struct training_set *set, struct e
                     "FROM training_clouds AS clouds JOIN takes ON cloud = clouds.id",
                     NULL);
     *set = (struct training_set){0};
-    if (query_next(&query)) {
-        set->takes = (size_t)query_integer(&query, 0);
-        set->clouds = (size_t)query_integer(&query, 1);
-        set->pivots = (size_t)query_integer(&query, 2);
-        set->sweeps_left_out = (size_t)query_integer(&query, 3);
-        snprintf(set->sweeps, sizeof set->sweeps, "%s", query_text(&query, 4));
-        snprintf(set->microphone, sizeof set->microphone, "%s", query_text(&query, 5));
-    }
+    set->takes = (size_t)query_integer(&query, 0);
+    set->clouds = (size_t)query_integer(&query, 1);
+    set->pivots = (size_t)query_integer(&query, 2);
+    set->sweeps_left_out = (size_t)query_integer(&query, 3);
+    snprintf(set->sweeps, sizeof set->sweeps, "%s", query_text(&query, 4));
+    snprintf(set->microphone, sizeof set->microphone, "%s", query_text(&query, 5));
     return query_finish(&query, err) && find_shared_layout(store, &set->layout, err) &&
            ((set->takes <= LIMIT_TAKES && set->clouds <= LIMIT_CLOUDS) ||
             error_set(err, "%zu takes in %zu clouds are too many to train on; the limits are %d and %d", set->takes,

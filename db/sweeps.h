@@ -48,7 +48,7 @@ bool sweeps_training_array(struct store *store, char name[PATH_MAX], struct erro
 struct training_set {
     size_t takes, clouds, pivots;
     size_t sweeps_left_out;       /* that have takes */
-    char sweeps[128];             /* their numbers, as in "1, 3" */
+    char sweeps[1024];            /* their numbers, as in "1, 3" */
     char microphone[256];         /* the newest one known, or "" */
     struct channel_layout layout; /* of the newest sweep; that of every take agrees with it */
 };

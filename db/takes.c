@@ -99,11 +99,11 @@ static bool join_cloud(struct store *store, struct take *take, struct error *err
         return error_set(err, "a take needs a cloud or an azimuth");
     char room[TAKES_NAME_BYTES];
     const char *name = cloud_name(take, room);
-    struct query query = query_start(
+    struct query query = query_first(
         store,
         "SELECT id, azimuth_deg, distance_m, elevation_deg FROM clouds WHERE sweep = ? AND name = normal_name(?)",
         SQL_VALUES(SQL_INTEGER(take->sweep_id), SQL_TEXT(name)));
-    take->cloud_id = query_next(&query) ? query_integer(&query, 0) : 0;
+    take->cloud_id = query_integer(&query, 0);
     const struct cloud_labels stored = stored_labels(&query);
     if (!query_finish(&query, err))
         return false;
@@ -154,11 +154,10 @@ bool takes_add(struct store *store, struct take *take, struct error *err)
 {
     if (!takes_check_sound(take->sound, err))
         return error_prefix(err, "%s", take->origin);
-    struct packer packer = {0};
     struct packed_sound packed;
-    const bool added = packer_pack(&packer, take->sound, &packed, err) && store_begin_writing(store, err) &&
+    const bool added = packed_sound_pack(take->sound, &packed, err) && store_begin_writing(store, err) &&
                        store_end(store, takes_add_packed(store, take, packed, err), err);
-    packer_release(&packer);
+    free(packed.room);
     return added;
 }
 
@@ -199,26 +198,24 @@ static bool labels_agree(struct query *row, const struct take *take, struct erro
 bool takes_recognise(struct store *store, int64_t checksum, struct take *take, struct error *err)
 {
     struct query query =
-        query_start(store,
+        query_first(store,
                     "SELECT cloud, azimuth_deg, distance_m, elevation_deg, takes.id, sweep, name "
                     "FROM takes JOIN clouds ON cloud = clouds.id WHERE checksum = ? ORDER BY sweep DESC",
                     SQL_VALUES(SQL_INTEGER(checksum)));
-    const bool known = query_next(&query);
     const struct cloud_labels stored = stored_labels(&query);
     take->cloud_id = query_integer(&query, 0);
     take->id = query_integer(&query, 4);
     take->sweep_id = query_integer(&query, 5);
-    const bool agreed = !known || labels_agree(&query, take, err);
-    return query_finish(&query, err) && agreed && (!known || label_cloud(store, take, stored, err));
+    const bool agreed = !take->id || labels_agree(&query, take, err);
+    return query_finish(&query, err) && agreed && (!take->id || label_cloud(store, take, stored, err));
 }
 
 /* Sounds are fetched one by one, and not in the query for the takes, which would have to sort them. */
 static bool load_sound(struct store *store, struct take *take, struct packed_sound packed, struct error *err)
 {
     struct query query =
-        query_start(store, "SELECT bytes FROM sounds WHERE take = ?", SQL_VALUES(SQL_INTEGER(take->id)));
-    if (query_next(&query))
-        packed.bytes = query_bytes(&query, 0, &packed.size);
+        query_first(store, "SELECT bytes FROM sounds WHERE take = ?", SQL_VALUES(SQL_INTEGER(take->id)));
+    packed.bytes = query_bytes(&query, 0, &packed.size);
     const bool loaded = packed_sound_is_intact(packed)
                             ? packed_sound_unpack(packed, &take->sound, err)
                             : error_set(err, "%s: take %lld (%s) is damaged; 'pinna drop take %lld' removes it",

@@ -5,6 +5,7 @@
 #include "db/packed_sound.h"
 #include "db/sql.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #define SELECT_TRANSIENTS "SELECT id, name, rate_hz, bits, checksum, bytes FROM transients"
@@ -31,11 +32,10 @@ bool transients_keep(struct store *store, const char *name, struct sound sound, 
 {
     if (!*name || strlen(name) > LIMIT_NAME_BYTES || !text_is_printable(name))
         return error_set(err, "a name for transients must be printable text of 1 to %d bytes", LIMIT_NAME_BYTES);
-    struct packer packer = {0};
     struct packed_sound packed;
-    const bool kept = packer_pack(&packer, sound, &packed, err) && store_begin_writing(store, err) &&
+    const bool kept = packed_sound_pack(sound, &packed, err) && store_begin_writing(store, err) &&
                       store_end(store, insert(store, name, sound.frames, packed, err), err);
-    packer_release(&packer);
+    free(packed.room);
     return kept;
 }
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 static const struct {
-    const char *name, *plural, *list, *drop;
+    const char *name, *table, *list;
 } kinds[STORED_KINDS] = {
     [STORED_SWEEP] = {"sweep", "sweeps",
                       "SELECT id AS sweep, id IN (SELECT id FROM training_sweeps) AS in_use, created, kind,"
@@ -20,27 +20,23 @@ static const struct {
                       " (SELECT count(azimuth_deg) FROM clouds WHERE sweep = sweeps.id) AS pivots,"
                       " (SELECT channel_list(channels_kept) FROM clouds JOIN takes ON cloud = clouds.id"
                       "  WHERE sweep = sweeps.id) AS channels,"
-                      " finished, microphone, rate_hz, plan, mixer FROM sweeps ORDER BY id",
-                      "DELETE FROM sweeps WHERE id = ?"},
+                      " finished, microphone, rate_hz, plan, mixer FROM sweeps ORDER BY id"},
     [STORED_CLOUD] = {"cloud", "clouds",
                       "SELECT name AS cloud, sweep, azimuth_deg, distance_m, nullif(elevation_deg, 0) AS elevation_deg,"
                       " (SELECT count(*) FROM takes WHERE cloud = clouds.id) AS takes "
-                      "FROM clouds ORDER BY sweep, azimuth_deg NULLS LAST, id",
-                      "DELETE FROM clouds WHERE id = ?"},
+                      "FROM clouds ORDER BY sweep, azimuth_deg NULLS LAST, id"},
     [STORED_TAKE] = {"take", "takes",
                      "SELECT takes.id AS take, sweep, name AS cloud, azimuth_deg, pass, rate_hz,"
                      " round(1.0 * frames / rate_hz, 3) AS seconds, channel_list(channels_kept) AS channels,"
                      " channels_offered, created, kind, origin, start_s "
-                     "FROM takes JOIN clouds ON takes.cloud = clouds.id ORDER BY takes.id",
-                     "DELETE FROM takes WHERE id = ?"},
-    [STORED_MODEL] = {"model", "models",
-                      "SELECT id AS model, in_use, created, sweeps, takes, clouds, pivots,"
-                      " round(error_deg, 3) AS error_deg, nullif(microphone, '') AS microphone FROM models ORDER BY id",
-                      "DELETE FROM models WHERE id = ?"},
+                     "FROM takes JOIN clouds ON takes.cloud = clouds.id ORDER BY takes.id"},
+    [STORED_MODEL] =
+        {"model", "models",
+         "SELECT id AS model, in_use, created, sweeps, takes, clouds, pivots,"
+         " round(error_deg, 3) AS error_deg, nullif(microphone, '') AS microphone FROM models ORDER BY id"},
     [STORED_TRANSIENT] = {"transient", "transients",
                           "SELECT id AS transient, name, created, rate_hz, round(1.0 * frames / rate_hz, 3) AS seconds "
-                          "FROM transients ORDER BY id",
-                          "DELETE FROM transients WHERE id = ?"},
+                          "FROM transients ORDER BY id"},
 };
 
 const char *upkeep_kind_name(enum stored_kind kind)
@@ -50,13 +46,12 @@ const char *upkeep_kind_name(enum stored_kind kind)
 
 bool upkeep_count(struct store *store, struct store_counts *counts, struct error *err)
 {
-    struct query query = query_start(store,
+    struct query query = query_first(store,
                                      "SELECT (SELECT count(DISTINCT sweep) FROM clouds), (SELECT count(*) FROM takes),"
                                      " (SELECT count(*) FROM models), (SELECT count(distance_m) FROM clouds),"
                                      " (SELECT count(*) FROM clouds WHERE elevation_deg != 0),"
                                      " (SELECT count(start_s) FROM takes)",
                                      NULL);
-    query_next(&query);
     *counts = (struct store_counts){(size_t)query_integer(&query, 0), (size_t)query_integer(&query, 1),
                                     (size_t)query_integer(&query, 2), (size_t)query_integer(&query, 3),
                                     (size_t)query_integer(&query, 4), (size_t)query_integer(&query, 5)};
@@ -82,7 +77,7 @@ static bool add_column(struct query *query, int column, cJSON *row)
 
 bool upkeep_list(struct store *store, enum stored_kind kind, cJSON *object, struct error *err)
 {
-    cJSON *rows = cJSON_AddArrayToObject(object, kinds[kind].plural);
+    cJSON *rows = cJSON_AddArrayToObject(object, kinds[kind].table);
     struct query query = query_start(store, kinds[kind].list, NULL);
     bool added = rows != NULL;
     while (added && query_next(&query)) {
@@ -115,11 +110,13 @@ static bool check_model_is_spare(struct store *store, int64_t id, struct error *
 
 bool upkeep_drop(struct store *store, enum stored_kind kind, int64_t id, struct error *err)
 {
+    char drop[64];
+    snprintf(drop, sizeof drop, "DELETE FROM %s WHERE id = ?", kinds[kind].table);
     if (!store_begin_writing(store, err))
         return false;
     const bool dropped =
         (kind != STORED_MODEL || check_model_is_spare(store, id, err)) &&
-        sql_run(store, kinds[kind].drop, SQL_VALUES(SQL_INTEGER(id)), err) &&
+        sql_run(store, drop, SQL_VALUES(SQL_INTEGER(id)), err) &&
         (sqlite3_changes(store->db) ||
          error_set(err, "%s has no %s %lld", store->path, kinds[kind].name, (long long)id)) &&
         sql_run(store, "DELETE FROM clouds WHERE NOT EXISTS (SELECT * FROM takes WHERE cloud = clouds.id)", NULL, err);

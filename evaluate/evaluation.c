@@ -13,7 +13,7 @@ static const double USUAL_TOLERANCE_DEG = 5;
 struct evaluation_run {
     struct pool *pool;
     pinna_locator *locator;
-    struct file_excerpts *excerpts;
+    struct file_excerpts excerpts;
 };
 
 static int by_sound(const void *a, const void *b)
@@ -33,7 +33,7 @@ static bool locate_row(struct evaluation_run *run, const struct manifest_row *ro
     if (!manifest_row_is_slice(row))
         return recording_run(run->locator, row->excerpt.path, (struct result_reader){0}, err);
     struct sound sound;
-    return excerpts_read(run->excerpts, row->excerpt, &sound, err) &&
+    return excerpts_read(&run->excerpts, row->excerpt, &sound, err) &&
            recording_run_sound(run->locator, row->excerpt.path, sound, (struct result_reader){0}, err);
 }
 
@@ -194,14 +194,13 @@ bool evaluation_make(const struct model *model, struct manifest *manifest, uint6
             evaluation->outcomes[evaluation->count++].row = row;
     if (!evaluation->count)
         return error_set(err, "%s gives no sound an azimuth, so there is nothing to compare with", manifest->name);
-    struct evaluation_run run = {pool, locator_for_answers(model, channels, err), NULL};
-    run.excerpts = run.locator ? excerpts_create(LIMIT_TAKE_SECONDS, err) : NULL;
-    const bool ready = run.excerpts != NULL;
+    struct evaluation_run run = {pool, locator_for_answers(model, channels, err), {.most_seconds = LIMIT_TAKE_SECONDS}};
+    const bool ready = run.locator != NULL;
     if (ready) {
         judge_all(&run, evaluation->outcomes, evaluation->count, progress);
         score_all(model, evaluation, values);
     }
-    excerpts_destroy(run.excerpts);
+    excerpts_close(&run.excerpts);
     pinna_locator_destroy(run.locator);
     return ready && pool_ok(pool, err);
 }

@@ -9,7 +9,7 @@ $(AIDS)/simulate: $(AIDS)/obj/tests/aids/simulate.o $(RIG_OBJECTS)
 	@$(CC) $(LDFLAGS) $^ $(LIBS) -o $@
 
 # The card stays loaded once opened, as its world outlives an unplug.
-$(AIDS)/card.so: $(patsubst %,$(AIDS)/obj/%.o,tests/aids/card tests/aids/card_mixer tests/aids/world sound/pcm_format) $(RIG_OBJECTS)
+$(AIDS)/card.so: $(patsubst %,$(AIDS)/obj/%.o,tests/aids/card tests/aids/card_mixer tests/aids/world core/sample_format) $(RIG_OBJECTS)
 	@$(CC) -shared -Wl,-z,nodelete,-Bsymbolic $(LDFLAGS) $^ $(LIBS) -o $@
 
 TEST_AIDS  += $(AIDS)/simulate $(AIDS)/card.so

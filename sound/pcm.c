@@ -23,7 +23,6 @@ struct rotation {
 
 struct pcm {
     snd_pcm_t *handle;
-    snd_pcm_format_t format;
     struct pcm_info info;
     char title[160]; /* for messages */
     bool capture;
@@ -45,12 +44,12 @@ struct pcm *pcm_open(const struct pcm_config *config, struct error *err)
         return NULL;
     pcm->capture = config->direction == PCM_CAPTURE;
     snprintf(pcm->title, sizeof pcm->title, "%s '%s'", pcm->capture ? "microphone" : "loudspeaker", config->name);
-    if (pcm_setup(config, &pcm->handle, &pcm->format, &pcm->info, err)) {
+    if (pcm_setup(config, &pcm->handle, &pcm->info, err)) {
         const size_t samples = BLOCK_FRAMES * (size_t)pcm->info.layout.offered;
         pcm->kept = pcm->info.layout.kept;
         pcm->levels.channels = !config->several && config->channel == CHANNEL_LIVE ? pcm->info.layout.offered : 0;
         pcm->interleaved = POOL_NEW(&pcm->pool, float, samples);
-        pcm->bytes = POOL_NEW(&pcm->pool, unsigned char, samples *PCM_MOST_SAMPLE_BYTES);
+        pcm->bytes = POOL_NEW(&pcm->pool, unsigned char, samples *SAMPLE_MOST_BYTES);
         const bool watched = pcm->info.server && pcm->info.server_source >= 0;
         if (pool_ok(&pcm->pool, err) && (!watched || (pcm->watch = server_watch_start(pcm->info.server_source, err))))
             return pcm;
@@ -218,7 +217,7 @@ enum pcm_result pcm_read(struct pcm *pcm, float *samples, size_t frames, struct 
         if (result != PCM_OK)
             return result;
         const struct sound all = {pcm->interleaved, count, pcm->info.rate_hz, pcm->info.layout.offered};
-        pcm_format_decode(pcm->format, pcm->bytes, all.samples, sound_sample_count(all));
+        samples_decode(pcm->info.encoding, pcm->bytes, all.samples, sound_sample_count(all));
         if (pcm->info.board && pcm->info.board->may_rotate && all.channels == ROTATING_SLOTS) {
             hear_rotation(&pcm->rotation, all.samples, count);
             rotate_back(all.samples, count, pcm->rotation.slots);
@@ -240,7 +239,7 @@ enum pcm_result pcm_write(struct pcm *pcm, const float *samples, size_t frames, 
         count = MIN(frames - done, BLOCK_FRAMES);
         for (size_t i = 0; i < count * channels; i++)
             pcm->interleaved[i] = samples[done + i / channels];
-        pcm_format_encode(pcm->format, pcm->interleaved, pcm->bytes, count * channels);
+        samples_encode(pcm->info.encoding, pcm->interleaved, pcm->bytes, count * channels);
         result = transfer(pcm, count, err);
     }
     return result;

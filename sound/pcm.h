@@ -5,6 +5,7 @@
 
 #include "core/array/presets.h"
 #include "core/error.h"
+#include "core/sample_format.h"
 #include "sound/channel.h"
 
 #include <time.h>
@@ -39,7 +40,8 @@ struct pcm_info {
     const char *server; /* "PulseAudio" or "PipeWire" if a microphone is reached through one, or else NULL */
     int server_source;  /* its number there; -1 if that cannot be told */
     bool remixed;       /* the server gives other channels than the microphone's own, or those in another order */
-    const char *format;
+    enum sample_format encoding;
+    const char *format; /* ALSA's name for that */
     int rate_hz;
     int channels;                 /* in each frame that is read or written */
     struct channel_layout layout; /* which of the device's they are; for CHANNEL_LIVE, the first */

@@ -130,13 +130,20 @@ static bool open_device(const char *name, enum pcm_direction direction, snd_pcm_
                      snd_strerror(status));
 }
 
-static bool choose_format(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, snd_pcm_format_t *format, struct error *err)
+static bool choose_format(snd_pcm_t *handle, snd_pcm_hw_params_t *offer, struct pcm_info *info, struct error *err)
 {
+    static const snd_pcm_format_t formats[SAMPLE_FORMATS] = {[SAMPLE_S32] = SND_PCM_FORMAT_S32_LE,
+                                                             [SAMPLE_S24_3] = SND_PCM_FORMAT_S24_3LE,
+                                                             [SAMPLE_S24_4] = SND_PCM_FORMAT_S24_LE,
+                                                             [SAMPLE_FLOAT] = SND_PCM_FORMAT_FLOAT,
+                                                             [SAMPLE_S16] = SND_PCM_FORMAT_S16_LE};
     if (snd_pcm_hw_params_any(handle, offer) >= 0 &&
         snd_pcm_hw_params_set_access(handle, offer, SND_PCM_ACCESS_RW_INTERLEAVED) >= 0)
-        for (size_t i = 0; i < PCM_FORMATS; i++)
-            if (snd_pcm_hw_params_set_format(handle, offer, *format = pcm_formats[i]) >= 0)
+        for (info->encoding = 0; info->encoding < SAMPLE_FORMATS; info->encoding++) {
+            info->format = snd_pcm_format_name(formats[info->encoding]);
+            if (snd_pcm_hw_params_set_format(handle, offer, formats[info->encoding]) >= 0)
                 return true;
+        }
     return error_set(err, "offers none of the formats S16, S24, S32 and float; name it with plughw: in place of hw:");
 }
 
@@ -252,28 +259,27 @@ static bool reopen_through_card_default(const struct pcm_config *config, snd_pcm
     return open_device(name, config->direction, handle, &ignored);
 }
 
-static bool negotiate(const struct pcm_config *config, unsigned own_channels, snd_pcm_t **handle,
-                      snd_pcm_format_t *format, struct pcm_info *info, struct error *err)
+static bool negotiate(const struct pcm_config *config, unsigned own_channels, snd_pcm_t **handle, struct pcm_info *info,
+                      struct error *err)
 {
     snd_pcm_hw_params_t *offer;
     snd_pcm_hw_params_alloca(&offer);
     if (!open_device(config->name, config->direction, handle, err) || !check_names_no_file(*handle, config->name, err))
         return false;
     info->server = config->several ? server_behind(*handle) : NULL;
-    const bool has_format = choose_format(*handle, offer, format, err) ||
-                            (reopen_through_card_default(config, handle) && choose_format(*handle, offer, format, err));
+    const bool has_format = choose_format(*handle, offer, info, err) ||
+                            (reopen_through_card_default(config, handle) && choose_format(*handle, offer, info, err));
     if (!has_format || !choose_channels(*handle, offer, config, own_channels, info, err) ||
         !choose_rate(*handle, offer, config->rate_hz, &info->rate_hz, err) ||
         !install(*handle, offer, config, info, err))
         return false;
-    info->format = snd_pcm_format_name(*format);
     identify(*handle, config, info);
     return true;
 }
 
 /* Only once it records does a sound server tell from what. It is then opened anew, with that microphone's channels. */
-static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format,
-                               struct pcm_info *info, struct error *err)
+static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **handle, struct pcm_info *info,
+                               struct error *err)
 {
     const struct server_source source = sound_server_source();
     info->server_source = source.index;
@@ -285,7 +291,7 @@ static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **hand
                          "('%s'); plug one in, or take a name from 'pinna doctor'",
                          info->server, source.description);
     snd_pcm_close(*handle);
-    if (!negotiate(config, (unsigned)source.channels, handle, format, info, err))
+    if (!negotiate(config, (unsigned)source.channels, handle, info, err))
         return false;
     snprintf(info->card, sizeof info->card, "%s", source.description);
     recognise(source.card, source.components, source.channels, info);
@@ -293,11 +299,9 @@ static bool look_behind_server(const struct pcm_config *config, snd_pcm_t **hand
     return true;
 }
 
-bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format, struct pcm_info *info,
-               struct error *err)
+bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, struct pcm_info *info, struct error *err)
 {
-    return negotiate(config, 0, handle, format, info, err) &&
-           (!info->server || look_behind_server(config, handle, format, info, err));
+    return negotiate(config, 0, handle, info, err) && (!info->server || look_behind_server(config, handle, info, err));
 }
 
 static void print_range(FILE *text, unsigned lowest, unsigned highest, const char *unit)

@@ -3,10 +3,10 @@
 #define SOUND_PCM_SETUP_H
 
 #include "sound/pcm.h"
-#include "sound/pcm_format.h"
+
+#include <alsa/asoundlib.h>
 
 /* The device is non-blocking and prepared. On failure *handle may still be set, and is the caller's to close. */
-bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, snd_pcm_format_t *format, struct pcm_info *info,
-               struct error *err);
+bool pcm_setup(const struct pcm_config *config, snd_pcm_t **handle, struct pcm_info *info, struct error *err);
 
 #endif

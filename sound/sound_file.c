@@ -10,36 +10,16 @@
 /* An end that was rounded up may lie this far past the file's. */
 static const double ROUNDING_S = 0.05;
 
-struct file_excerpts {
-    double most_seconds;
-    struct sound_reader *reader;
-    const char *path;
-    struct sound held; /* the last frames that the reader gave */
-    size_t held_from;  /* where in the file they start */
-    size_t room;       /* in samples */
-};
-
 int excerpt_compare(struct file_excerpt a, struct file_excerpt b)
 {
     const int by_path = strcmp(a.path, b.path), by_start = (a.start_s > b.start_s) - (a.start_s < b.start_s);
     return by_path ? by_path : by_start ? by_start : (a.end_s > b.end_s) - (a.end_s < b.end_s);
 }
 
-struct file_excerpts *excerpts_create(double most_seconds, struct error *err)
+void excerpts_close(struct file_excerpts *excerpts)
 {
-    struct file_excerpts *excerpts = NEW(struct file_excerpts, 1, err);
-    if (excerpts)
-        excerpts->most_seconds = most_seconds;
-    return excerpts;
-}
-
-void excerpts_destroy(struct file_excerpts *excerpts)
-{
-    if (!excerpts)
-        return;
     sound_reader_close(excerpts->reader);
     free(excerpts->held.samples);
-    free(excerpts);
 }
 
 static size_t frames_in(const struct file_excerpts *excerpts, double seconds)
@@ -93,8 +73,9 @@ static bool fill(struct file_excerpts *excerpts, size_t frames, struct error *er
     return true;
 }
 
-static bool read_stretch(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound,
-                         struct error *err)
+/* The advice follows the refusal of one that is too long. */
+static bool read_stretch(struct file_excerpts *excerpts, struct file_excerpt excerpt, const char *advice,
+                         struct sound *sound, struct error *err)
 {
     const size_t first = frames_in(excerpts, excerpt.start_s), most = frames_in(excerpts, excerpts->most_seconds);
     const size_t wanted = frames_in(excerpts, excerpt.end_s - excerpt.start_s);
@@ -105,9 +86,9 @@ static bool read_stretch(struct file_excerpts *excerpts, struct file_excerpt exc
     *sound = excerpts->held;
     sound->frames = MIN(sound->frames, wanted);
     if (too_long || sound->frames > most)
-        return error_set(err, "%s%s is longer than the limit of %g s; start_s and end_s can cut shorter stretches",
-                         first || isfinite(excerpt.end_s) ? "this stretch of " : "", excerpt.path,
-                         excerpts->most_seconds);
+        return error_set(err, "%s%s is longer than the limit of %g s%s",
+                         first || isfinite(excerpt.end_s) ? "this stretch of " : "", excerpts->reader->name,
+                         excerpts->most_seconds, advice);
     if (!sound->frames && wanted)
         return error_set(err, "%s ends before start_s, which is %.10g", excerpt.path, excerpt.start_s);
     const double reached_s = (double)(first + sound->frames) / sound->rate_hz;
@@ -119,31 +100,22 @@ bool excerpts_read(struct file_excerpts *excerpts, struct file_excerpt excerpt, 
 {
     const bool goes_on = excerpts->path && strcmp(excerpts->path, excerpt.path) == 0 &&
                          frames_in(excerpts, excerpt.start_s) >= excerpts->held_from;
-    if ((goes_on || open_anew(excerpts, excerpt.path, err)) && read_stretch(excerpts, excerpt, sound, err))
+    if ((goes_on || open_anew(excerpts, excerpt.path, err)) &&
+        read_stretch(excerpts, excerpt, "; start_s and end_s can cut shorter stretches", sound, err))
         return true;
     excerpts->path = NULL;
     return false;
 }
 
-bool sound_file_read(const char *path, int channel, double most_seconds, struct sound *sound, struct error *err)
+bool sound_file_read(const char *path, double most_seconds, struct sound *sound, struct error *err)
 {
-    struct file_excerpts file = {0};
-    bool read = open_anew(&file, path, err);
-    const size_t most = frames_in(&file, most_seconds);
-    const bool promises_more = read && sound_reader_frames(file.reader) > most;
-    read = read && (promises_more || fill(&file, most + 1, err));
-    if (read && (promises_more || file.held.frames > most))
-        read = error_set(err, "%s is longer than the limit of %g s", file.reader->name, most_seconds);
-    if (read && channel >= file.held.channels)
-        read = error_set(err, "%s has no channel %d: it has %d, counted from 0", file.reader->name, channel,
-                         file.held.channels);
-    sound_reader_close(file.reader);
+    struct file_excerpts file = {.most_seconds = most_seconds};
+    struct sound all;
     *sound = (struct sound){0};
-    if (read)
-        *sound = sound_keep_channels(file.held,
-                                     UINT64_C(1) << (channel == CHANNEL_LIVE ? channel_first_live(file.held) : channel),
-                                     file.held.samples);
-    else
-        free(file.held.samples);
-    return read;
+    if (open_anew(&file, path, err) && read_stretch(&file, (struct file_excerpt){path, 0, INFINITY}, "", &all, err)) {
+        *sound = sound_keep_channels(all, UINT64_C(1) << channel_first_live(all), all.samples);
+        file.held.samples = NULL;
+    }
+    excerpts_close(&file);
+    return sound->samples;
 }

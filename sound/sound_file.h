@@ -36,8 +36,9 @@ bool sound_reader_read(struct sound_reader *reader, float *interleaved, size_t w
 /* Passes over the next frames, or over all that are left: at once, where the kind of file allows. */
 bool sound_reader_skip(struct sound_reader *reader, size_t frames, struct error *err);
 
-/* One channel of a whole file, which is refused if longer than most_seconds. The caller frees sound->samples. */
-bool sound_file_read(const char *path, int channel, double most_seconds, struct sound *sound, struct error *err);
+/* The first live channel of a whole file, which is refused if longer than most_seconds. The caller frees the samples.
+ */
+bool sound_file_read(const char *path, double most_seconds, struct sound *sound, struct error *err);
 
 struct file_excerpt {
     const char *path; /* borrowed for as long as excerpts are read */
@@ -49,11 +50,18 @@ struct file_excerpt {
 int excerpt_compare(struct file_excerpt a, struct file_excerpt b);
 
 /* For reading many excerpts one after another, with all their channels. Those that follow or overlap each other in one
- * file share one pass through it. An excerpt that is longer than most_seconds will be refused. */
-struct file_excerpts *excerpts_create(double most_seconds, struct error *err);
-void excerpts_destroy(struct file_excerpts *excerpts);
+ * file share one pass through it. Start from {.most_seconds = ...}; an excerpt that is longer will be refused. */
+struct file_excerpts {
+    double most_seconds;
+    struct sound_reader *reader;
+    const char *path;
+    struct sound held; /* the last frames that the reader gave */
+    size_t held_from;  /* where in the file they start */
+    size_t room;       /* in samples */
+};
 
 /* The samples must not be changed, and last until the next call. */
 bool excerpts_read(struct file_excerpts *excerpts, struct file_excerpt excerpt, struct sound *sound, struct error *err);
+void excerpts_close(struct file_excerpts *excerpts);
 
 #endif

@@ -332,7 +332,7 @@ int main(int argc, char **argv)
 {
     if (argc != 3)
         errx(2, "expected a scratch folder and a file of speech");
-    require(sound_file_read(argv[2], 0, 60, &speech, &error));
+    require(sound_file_read(argv[2], 60, &speech, &error));
     folder = argv[1];
     vector_scale(speech.samples,
                  SIMULATED_RIG_LEVEL /

@@ -2,12 +2,12 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
+#include "core/sample_format.h"
 #include "serve/output/address.h"
 #include "serve/output/listener.h"
 #include "sound/pcm.h"
 #include "sound/resample.h"
 
-#include <endian.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -40,10 +40,7 @@ struct voice_sink {
 static struct line line_of(const float *samples)
 {
     struct line line = {.bytes = HOP * sizeof(int16_t)};
-    for (size_t n = 0; n < HOP; n++) {
-        const uint16_t sample = htole16((uint16_t)lrintf(fminf(fmaxf(32768 * samples[n], INT16_MIN), INT16_MAX)));
-        memcpy(line.text + n * sizeof sample, &sample, sizeof sample);
-    }
+    samples_encode(SAMPLE_S16, samples, (unsigned char *)line.text, HOP);
     return line;
 }
 

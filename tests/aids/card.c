@@ -5,7 +5,7 @@
 
 #include "core/clock.h"
 #include "core/memory.h"
-#include "sound/pcm_format.h"
+#include "core/sample_format.h"
 #include "tests/aids/card_settings.h"
 #include "tests/aids/world.h"
 
@@ -84,11 +84,27 @@ static snd_pcm_sframes_t pointer(snd_pcm_ioplug_t *io)
     return frames;
 }
 
+static enum sample_format format_of(const struct device *device)
+{
+    switch (device->io.format) {
+    case SND_PCM_FORMAT_S16_LE:
+        return SAMPLE_S16;
+    case SND_PCM_FORMAT_S24_3LE:
+        return SAMPLE_S24_3;
+    case SND_PCM_FORMAT_S24_LE:
+        return SAMPLE_S24_4;
+    case SND_PCM_FORMAT_S32_LE:
+        return SAMPLE_S32;
+    default:
+        return SAMPLE_FLOAT;
+    }
+}
+
 static int capture(const struct device *device, unsigned char *bytes, size_t frames)
 {
     float interleaved[MOST_FRAMES * WORLD_MOST_CHANNELS] = {0};
     const int fault = world_capture(interleaved, frames);
-    pcm_format_encode(device->io.format, interleaved, bytes, frames * device->io.channels);
+    samples_encode(format_of(device), interleaved, bytes, frames * device->io.channels);
     return fault;
 }
 
@@ -96,7 +112,7 @@ static int play(const struct device *device, const unsigned char *bytes, size_t 
 {
     const size_t channels = device->io.channels;
     float mono[MOST_FRAMES], interleaved[MOST_FRAMES * WORLD_MOST_CHANNELS];
-    pcm_format_decode(device->io.format, bytes, interleaved, frames * channels);
+    samples_decode(format_of(device), bytes, interleaved, frames * channels);
     for (size_t n = 0; n < frames; n++)
         mono[n] = interleaved[n * channels];
     world_queue(mono, frames);

@@ -11,7 +11,7 @@ import pytest
 from program import json_lines, pinna
 from recordings import ARC_DEG, Recordings
 from simulated import BOARD, HEAD, Talker, queries, scene, sweep
-from stores import listed
+from stores import listed, sql
 
 pytestmark = pytest.mark.optimised
 
@@ -156,6 +156,17 @@ def test_the_advice_for_a_hole_leads_to_a_whole_circle(circle, tmp_path):
     pinna(*re.search("run 'pinna (use sweeps [^']+)'", text)[1].split(), "--db", db)
     (summary,) = json_lines("train", "--db", db, "--json")
     assert summary["verdict"] == "good" and summary["full_circle"]
+
+
+def test_an_arc_may_be_joined_from_many_sweeps(tmp_path):
+    db = tmp_path / "s.db"
+    pinna("import", "--db", db, sweep(tmp_path / "arc", range(0, 12, 2), 3, seconds=0.25))
+    for _ in range(39):
+        sql(db, "INSERT INTO sweeps (kind, plan) VALUES ('imported', '')")
+    assert "39, 40: 18 takes" in pinna("use", "--db", db, "sweeps", *range(1, 41)).stdout
+    pinna("train", "--db", db)
+    sql(db, "UPDATE models SET sweeps = substr(sweeps, 1, 127)")  # as earlier versions stored it
+    pinna("report", "--db", db, "-")
 
 
 def test_an_arc_that_is_swept_again_is_still_good(arc, tmp_path):

@@ -30,10 +30,10 @@ static void write_samples(const char *path, int channels, int encoding)
     sound_writer_destroy(writer);
 }
 
-static void assert_reads_as(const char *path, int channel, size_t first, size_t step)
+static void assert_reads_as(const char *path, size_t first, size_t step)
 {
     struct sound sound;
-    assert_ok(sound_file_read(path, channel, 10, &sound, &err), &err);
+    assert_ok(sound_file_read(path, 10, &sound, &err), &err);
     assert_int_equal(sound.frames, FRAMES);
     assert_int_equal(sound.rate_hz, RATE_HZ);
     for (size_t i = 0; i < FRAMES; i++)
@@ -44,7 +44,7 @@ static void assert_reads_as(const char *path, int channel, size_t first, size_t 
 static void assert_unreadable(const char *path, const char *words)
 {
     struct sound sound;
-    assert_refused(sound_file_read(path, CHANNEL_LIVE, 10, &sound, &err), &err, words);
+    assert_refused(sound_file_read(path, 10, &sound, &err), &err, words);
 }
 
 static void every_kind_comes_back_exactly_and_is_refused_when_cut(void **state)
@@ -54,7 +54,7 @@ static void every_kind_comes_back_exactly_and_is_refused_when_cut(void **state)
         for (int bits = 16; bits <= (i == 1 ? 24 : 32); bits += 8) {
             assert_int_equal(sound_exact_bits(noise_of_bits(bits)), bits);
             assert_ok(sound_file_write(paths[i], noise_of_bits(bits), REPLACE_SOUND, &err), &err);
-            assert_reads_as(paths[i], CHANNEL_LIVE, 0, 1);
+            assert_reads_as(paths[i], 0, 1);
             struct stat status;
             assert_true(stat(paths[i], &status) == 0 && truncate(paths[i], status.st_size - 1000) == 0);
             assert_unreadable(paths[i], "truncated");
@@ -67,7 +67,7 @@ static void a_killed_recorder_leaves_a_readable_file(void **state)
     const int file = open("killed.wav", O_WRONLY);
     assert_int_equal(pwrite(file, "\x24\0\0\x80", 4, 4) + pwrite(file, "\0\0\0\x80", 4, 40), 8);
     close(file);
-    assert_reads_as("killed.wav", 0, 0, 1);
+    assert_reads_as("killed.wav", 0, 1);
 }
 
 static void any_stale_length_gives_the_whole_sound_from_any_place(void **state)
@@ -101,7 +101,7 @@ static void sound_passes_through_a_pipe(void **state)
         snprintf(path, sizeof path, "/dev/fd/%d", ends[1]);
         assert_ok(sound_file_write(path, noise_of_bits(bits), REPLACE_SOUND, &err), &err); /* fits the pipe's 64 kB */
         assert_true(dup2(ends[0], STDIN_FILENO) == 0 && close(ends[0]) == 0 && close(ends[1]) == 0);
-        assert_reads_as("-", CHANNEL_LIVE, 0, 1);
+        assert_reads_as("-", 0, 1);
     }
 }
 
@@ -113,7 +113,7 @@ static void a_cut_is_found_behind_long_tags(void **state)
     assert_int_equal(sf_set_string(file, SF_STR_TITLE, tag) + sf_set_string(file, SF_STR_COMMENT, tag), 0);
     assert_int_equal(sf_writef_float(file, noise_of_bits(16).samples, FRAMES), FRAMES);
     sf_close(file);
-    assert_reads_as("tagged.wav", 0, 0, 1);
+    assert_reads_as("tagged.wav", 0, 1);
     assert_int_equal(truncate("tagged.wav", 30000), 0);
     assert_unreadable("tagged.wav", "truncated");
 }
@@ -124,16 +124,13 @@ static void the_first_live_channel_is_the_default(void **state)
     for (size_t i = 0; i < FRAMES; i++)
         samples[2 * i] /= 8; /* a shaded ear, not a dead one */
     write_samples("stereo.wav", 2, SF_FORMAT_FLOAT);
-    assert_reads_as("stereo.wav", CHANNEL_LIVE, 0, 2);
-    assert_reads_as("stereo.wav", 1, 1, 2);
+    assert_reads_as("stereo.wav", 0, 2);
     for (size_t i = 0; i < FRAMES; i++) {
         samples[2 * i] = 0.2F + samples[2 * i] / 1000;   /* an open input with an offset */
         samples[2 * i + 1] /= i < FRAMES / 2 ? 4000 : 1; /* a sound that starts late */
     }
     write_samples("stereo.wav", 2, SF_FORMAT_FLOAT);
-    assert_reads_as("stereo.wav", CHANNEL_LIVE, 1, 2);
-    struct sound sound;
-    assert_refused(sound_file_read("stereo.wav", 2, 10, &sound, &err), &err, "has no channel 2");
+    assert_reads_as("stereo.wav", 1, 2);
 }
 
 static void refusals_name_the_file_and_the_cause(void **state)
@@ -151,7 +148,7 @@ static void refusals_name_the_file_and_the_cause(void **state)
     assert_unreadable("bad.wav", "1000 Hz");
     assert_ok(sound_file_write("bad.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err);
     struct sound sound;
-    assert_refused(sound_file_read("bad.wav", 0, 1, &sound, &err), &err, "longer than the limit of 1 s");
+    assert_refused(sound_file_read("bad.wav", 1, &sound, &err), &err, "longer than the limit of 1 s");
     samples[4000] = NAN;
     write_samples("bad.wav", 1, SF_FORMAT_FLOAT);
     assert_unreadable("bad.wav", "NaN (not a number), at 0.500 s");
@@ -171,7 +168,7 @@ static void an_unfinished_writer_leaves_the_former_file(void **state)
     assert_refused(sound_file_write("kept.wav", noise_of_bits(16), REPLACE_SOUND, &err), &err,
                    "being written by another");
     sound_writer_destroy(writer);
-    assert_reads_as("kept.wav", 0, 0, 1);
+    assert_reads_as("kept.wav", 0, 1);
     assert_int_equal(access("kept.wav.pinna-partial", F_OK), -1);
 }
 
