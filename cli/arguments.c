@@ -46,7 +46,7 @@ static bool apply(struct call *call, const char *section, const char *key, const
     if (*section && !only)
         return error_set(err, "[%s] is not a command", section);
     const struct option_spec *spec = find_option(call->command, key);
-    if (spec && (!only || only == call->command))
+    if (spec && (only ? only == call->command : !spec->needs_section))
         return call_set(call, spec, value, only ? RANK_FILE_SECTION : RANK_FILE, err);
     for (const struct command *const *command = commands; *command; command++)
         if ((!only || only == *command) && find_option(*command, key))

@@ -23,6 +23,7 @@ struct option_spec {
     const char *preset; /* the default, as a user would type it; NULL for none */
     bool required;
     double lowest, highest;
+    bool needs_section; /* at the top of the configuration file, its name means another command's option */
 };
 
 struct setting {

@@ -31,7 +31,7 @@ static const struct option_spec time_option = {
 static const struct option_spec cloud_option = {"cloud", OPTION_TEXT, "COLUMN",
                                                 .help = "The column that names each point's cloud (default: cloud)"};
 static const struct option_spec ignore_option = {"ignore", OPTION_LIST, "COLUMN",
-                                                 .help = "Leave a column out; may be repeated"};
+                                                 .help = "Leave a column out; may be repeated", .needs_section = true};
 static const struct option_spec header_option = {"header", OPTION_FLAG,
                                                  .help = "The first row is a header, although it holds numbers"};
 static const struct option_spec metric_option = {

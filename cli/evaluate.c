@@ -67,6 +67,11 @@ static bool print_result(const struct call *call, const struct evaluation *evalu
     return true;
 }
 
+static bool page_takes_output(const struct call *call)
+{
+    return call_text(call, &report_option) && strcmp(call_text(call, &report_option), "-") == 0;
+}
+
 static enum status evaluate(const struct call *call, const struct model *model, struct manifest *manifest)
 {
     const char *report = call_text(call, &report_option);
@@ -77,17 +82,23 @@ static enum status evaluate(const struct call *call, const struct model *model, 
                          &evaluation, &err))
         return console_fail(&err);
     say_what_was_left_out(manifest, &evaluation);
-    const bool page_takes_output = report && strcmp(report, "-") == 0;
-    if ((!page_takes_output && !print_result(call, &evaluation, &err)) ||
+    if ((!page_takes_output(call) && !print_result(call, &evaluation, &err)) ||
         (report && !evaluation_report_write(&evaluation, manifest->name, report, &err)))
         return console_fail(&err);
     return evaluation.statuses[ESTIMATE_ERROR] ? STATUS_FAILED : STATUS_OK;
 }
 
+static bool check_call(const struct call *call, struct error *err)
+{
+    if (page_takes_output(call) && call_flag(call, &json_option) && call_rank(call, &json_option) == RANK_COMMAND_LINE)
+        return error_set(err, "--json and --report - cannot both go to standard output");
+    return call_names_model(call, err);
+}
+
 static enum status run(const struct call *call)
 {
     struct error err;
-    if (!call_names_model(call, &err))
+    if (!check_call(call, &err))
         return console_wrong_call(&err);
     struct manifest manifest;
     const bool read =

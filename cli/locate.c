@@ -19,7 +19,8 @@ static const struct option_spec coordinates_option = {
 
 static const struct option_spec yaw_option = {"yaw", OPTION_TEXT, "FILE.csv",
                                               .help = "A table of time_s and yaw_deg: how the microphone turned, "
-                                                      "counter-clockwise. Azimuths are then in the fixed frame"};
+                                                      "counter-clockwise. Azimuths are then in the fixed frame",
+                                              .needs_section = true};
 
 /* What locate and separate share. */
 struct locating {

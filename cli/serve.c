@@ -15,10 +15,9 @@ static const struct option_spec orient_option = {
 
 static bool check_serve(const struct call *call, struct error *err)
 {
-    static const struct option_spec *const mic[] = {&live_mic_option};
     const char *yaw_address = call_text(call, &yaw_port_option);
     struct address address;
-    if (call_text(call, &replay_option) && call_first_typed(call, mic, 1))
+    if (call_text(call, &replay_option) && call_rank(call, &live_mic_option) == RANK_COMMAND_LINE)
         return error_set(err, "--replay takes the place of --mic; give only one of them");
     return (!call_text(call, &replay_option) || call_names_model(call, err)) &&
            (!yaw_address || address_parse(&address, yaw_address, ADDRESS_PORT_REQUIRED, err)) &&

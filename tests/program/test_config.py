@@ -82,3 +82,13 @@ def test_a_number_out_of_range_or_ambiguous_is_refused(folder, text, cause):
 def test_a_file_that_was_asked_for_must_be_readable(folder):
     assert "No such file" in pinna("list", "--config", folder / "none", status=2).stderr
     assert "Is a directory" in pinna("list", "--config", folder, status=2).stderr
+
+
+def test_a_key_with_two_meanings_reaches_the_rarer_one_only_from_its_section(folder):
+    robot = "ignore = 170:200\nyaw = 7467\n"
+    (folder / "t.csv").write_text("x,y,z\n" + "".join(f"{i % 7},{i // 7},{i * i % 5}\n" for i in range(49)))
+    for section, options in ("", ()), ("[embed]\nignore = z", ("--ignore", "z")):
+        wanted = run(folder, "", "embed", "t.csv", *options).stdout
+        assert run(folder, robot + section, "embed", "t.csv").stdout == wanted
+    for text, missing in (robot, "no.wav"), ("[locate]\nyaw = no.csv", "no.csv"):
+        assert missing in run(folder, text, "locate", "--array", "respeaker-usb", "no.wav", status=1).stderr

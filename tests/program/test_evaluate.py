@@ -95,3 +95,8 @@ def test_what_cannot_be_scored_is_named(folder):
     assert "gone.wav: No such file" in (folder / "none.html").read_text()
     assert "gives no sound an azimuth" in evaluate(folder, ["1.wav,,a"], header=header, status=1).stderr
     assert "is not a pinna report" in evaluate(folder, ["1.wav,1"], "--report=0.wav", status=1).stderr
+
+
+def test_the_page_and_the_json_cannot_share_standard_output(folder):
+    refused = pinna("evaluate", "--array", "respeaker-usb", "m.csv", "--json", "--report", "-", cwd=folder, status=2)
+    assert "cannot both go to standard output" in refused.stderr
