@@ -8,6 +8,7 @@
 #include <cblas.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PROGRESS_HOPS = 3760 };                   /* 30 s */
 enum { SHOWN_SECONDS = 30, MOST_EVENTS = 2048 }; /* in a portrait */
@@ -24,8 +25,10 @@ static const struct file_kind events_kind = {"a list of events", .openings = {"{
 
 struct job_state {
     const struct job *job;
-    struct examples *examples; /* may be NULL */
-    struct suppress_input source;
+    struct examples *examples;   /* may be NULL */
+    struct sound_reader *reader; /* or else: */
+    struct pcm *microphone;
+    struct sound_format format;
     struct sink cleaned, residual;
     struct whole_file events;
     struct cleaner cleaner;
@@ -83,7 +86,7 @@ static void portrait_add_event(struct portrait *portrait, int channel, const str
 static bool open_outputs(struct job_state *run, struct error *err)
 {
     const struct result_names *names = &run->job->names;
-    const struct sound_format format = run->source.format;
+    const struct sound_format format = run->format;
     return sink_open(&run->cleaned, names->cleaned, format, REPLACE_ORIGIN_TOO, err) &&
            (!names->residual || sink_open(&run->residual, names->residual, format, REPLACE_SOUND, err)) &&
            (!names->events || whole_file_begin(&run->events, names->events, &events_kind, err)) &&
@@ -134,7 +137,7 @@ static double to_four_places(double number)
 
 static bool write_event(struct job_state *run, int channel, const struct event *event, struct error *err)
 {
-    const double rate_hz = run->source.format.rate_hz, time_s = (double)event->frame / rate_hz;
+    const double rate_hz = run->format.rate_hz, time_s = (double)event->frame / rate_hz;
     run->tally.events++;
     run->tally.transients += note_onset(run->onsets, channel, time_s);
     run->tally.kinds = MAX(run->tally.kinds, event->kind + 1);
@@ -163,13 +166,28 @@ static bool finish_outputs(struct job_state *run, struct error *err)
 static bool start_cleaner(struct job_state *run, struct error *err)
 {
     struct cleaner *cleaner = &run->cleaner;
-    const struct sound_format format = run->source.format;
+    const struct sound_format format = run->format;
     const struct stream_config config = {format.rate_hz, run->job->settings, run->examples, (size_t)format.channels};
     if (!cleaner_open(cleaner, &config, run->job->stream, err))
         return false;
     for (size_t c = 0; c < cleaner->channels; c++) /* each event needs a peak, and the last is cut short */
         run->found[c].events = POOL_NEW(&cleaner->pool, struct event, cleaner->block_hops / 2 + 2);
     return pool_ok(&cleaner->pool, err);
+}
+
+/* What a microphone gave cannot be had again, so it is kept when that fails. Silence stands for what it lost. */
+static bool read_microphone(struct job_state *run, float *samples, size_t wanted, size_t *got, struct error *err)
+{
+    const enum pcm_result result = pcm_read(run->microphone, samples, wanted, err);
+    *got = result == PCM_LOST ? 0 : wanted;
+    if (result == PCM_GAP) {
+        memset(samples, 0, wanted * sizeof *samples);
+        run->tally.gaps++;
+    } else if (result == PCM_LOST) {
+        run->tally.cut_short = true;
+        run->tally.cause = *err;
+    }
+    return result != PCM_LOST || run->cleaner.frames_read;
 }
 
 static bool read_block(struct job_state *run, size_t *got, struct error *err)
@@ -179,15 +197,8 @@ static bool read_block(struct job_state *run, size_t *got, struct error *err)
     const double allowed = round(job->most_seconds * block.rate_hz) - (double)run->cleaner.frames_read;
     const size_t wanted = job->stop && *job->stop ? 0 : (size_t)fmin(allowed, (double)block.frames);
     *got = 0;
-    if (!wanted || source_read(&run->source, block.samples, wanted, got, err))
-        return true;
-    if (!run->source.pcm || !run->cleaner.frames_read)
-        return false;
-    /* What a microphone gave cannot be had again, so it is kept. */
-    run->tally.cut_short = true;
-    run->tally.cause = *err;
-    *got = 0;
-    return true;
+    return !wanted || (run->reader ? sound_reader_read(run->reader, block.samples, wanted, got, err)
+                                   : read_microphone(run, block.samples, wanted, got, err));
 }
 
 static void collect_events(struct job_state *run, bool finishing)
@@ -231,6 +242,7 @@ static bool report_events(struct job_state *run, struct error *err)
 static bool clean_all(struct job_state *run, struct error *err)
 {
     struct cleaner *cleaner = &run->cleaner;
+    const size_t length_frames = run->reader ? sound_reader_frames(run->reader) : 0;
     for (size_t frames; !cleaner_is_done(cleaner);) {
         if (!read_block(run, &frames, err))
             return false;
@@ -240,8 +252,8 @@ static bool clean_all(struct job_state *run, struct error *err)
         if (!report_events(run, err) || !write_sound(run, block, err))
             return false;
         if (cleaner->hops_done >= PROGRESS_HOPS &&
-            (cleaner->scout || (run->source.frames && cleaner->hops_done % PROGRESS_HOPS == 0)))
-            progress_report(run->job->progress, "Suppressing", cleaner->frames_given, run->source.frames);
+            (cleaner->scout || (length_frames && cleaner->hops_done % PROGRESS_HOPS == 0)))
+            progress_report(run->job->progress, "Suppressing", cleaner->frames_given, length_frames);
     }
     return true;
 }
@@ -249,7 +261,7 @@ static bool clean_all(struct job_state *run, struct error *err)
 static bool learn(struct job_state *run, struct error *err)
 {
     struct sound resampled;
-    if (!resample(run->job->examples, run->source.format.rate_hz, &resampled, err))
+    if (!resample(run->job->examples, run->format.rate_hz, &resampled, err))
         return false;
     run->examples = examples_learn(resampled, err);
     free(resampled.samples);
@@ -260,12 +272,22 @@ static bool learn(struct job_state *run, struct error *err)
     return true;
 }
 
-static bool open_input(struct job_state *run, struct error *err)
+static bool open_microphone(struct job_state *run, struct error *err)
 {
     const struct job *job = run->job;
-    if (!source_open(&run->source, job->input, job->capture_rate_hz, job->capture_channel, err))
+    const struct pcm_config config = {device_named(job->input), PCM_CAPTURE, job->capture_rate_hz,
+                                      .channel = job->capture_channel};
+    if ((run->microphone = pcm_open(&config, err)))
+        run->format = (struct sound_format){pcm_info(run->microphone)->rate_hz, .channels = 1};
+    return run->microphone;
+}
+
+static bool open_file(struct job_state *run, struct error *err)
+{
+    const struct job *job = run->job;
+    if (!(run->reader = sound_reader_open(job->input, err)))
         return false;
-    const struct sound_format format = run->source.format;
+    const struct sound_format format = run->format = sound_reader_format(run->reader);
     return format.rate_hz * format.channels <= LIMIT_SAMPLES_PER_SECOND ||
            error_set(err, "%s has %d channels at %d Hz; the limit is %d samples a second in all", job->input,
                      format.channels, format.rate_hz, LIMIT_SAMPLES_PER_SECOND);
@@ -275,16 +297,17 @@ bool job_run(const struct job *job, struct event_tally *tally, struct error *err
 {
     openblas_set_num_threads(1); /* the products are too small to share, and waiting threads spin */
     struct job_state run = {.job = job};
-    const bool done = open_input(&run, err) && (!job->examples.samples || learn(&run, err)) &&
-                      open_outputs(&run, err) && start_cleaner(&run, err) && clean_all(&run, err) &&
-                      finish_outputs(&run, err);
+    const bool done = (device_named(job->input) ? open_microphone(&run, err) : open_file(&run, err)) &&
+                      (!job->examples.samples || learn(&run, err)) && open_outputs(&run, err) &&
+                      start_cleaner(&run, err) && clean_all(&run, err) && finish_outputs(&run, err);
     *tally = run.tally;
-    tally->gaps = run.source.gaps + run.cleaned.gaps;
+    tally->gaps += run.cleaned.gaps;
     sink_close(&run.cleaned);
     sink_close(&run.residual);
     whole_file_abandon(&run.events);
     cleaner_close(&run.cleaner);
     examples_destroy(run.examples);
-    source_close(&run.source);
+    sound_reader_close(run.reader);
+    pcm_close(run.microphone);
     return done;
 }

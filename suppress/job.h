@@ -5,7 +5,7 @@
 #include "core/memory.h"
 #include "core/progress.h"
 #include "core/suppress/recording.h"
-#include "suppress/io.h"
+#include "suppress/sink.h"
 
 #include <signal.h>
 

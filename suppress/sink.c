@@ -1,4 +1,4 @@
-#include "suppress/io.h"
+#include "suppress/sink.h"
 
 #include "core/memory.h"
 #include "core/vector.h"
@@ -13,42 +13,6 @@ const char *device_named(const char *name)
 {
     static const char prefix[] = "alsa:";
     return strncmp(name, prefix, strlen(prefix)) == 0 ? name + strlen(prefix) : NULL;
-}
-
-bool source_open(struct suppress_input *source, const char *name, int rate_hz, int channel, struct error *err)
-{
-    if (device_named(name)) {
-        source->pcm = pcm_open(&(struct pcm_config){device_named(name), PCM_CAPTURE, rate_hz, .channel = channel}, err);
-        if (!source->pcm)
-            return false;
-        source->format = (struct sound_format){pcm_info(source->pcm)->rate_hz, .channels = 1};
-        return true;
-    }
-    source->reader = sound_reader_open(name, err);
-    if (!source->reader)
-        return false;
-    source->format = sound_reader_format(source->reader);
-    source->frames = sound_reader_frames(source->reader);
-    return true;
-}
-
-bool source_read(struct suppress_input *source, float *interleaved, size_t wanted, size_t *got, struct error *err)
-{
-    if (source->reader)
-        return sound_reader_read(source->reader, interleaved, wanted, got, err);
-    *got = wanted;
-    const enum pcm_result result = pcm_read(source->pcm, interleaved, wanted, err);
-    if (result == PCM_GAP) {
-        memset(interleaved, 0, wanted * sizeof *interleaved);
-        source->gaps++;
-    }
-    return result != PCM_LOST;
-}
-
-void source_close(struct suppress_input *source)
-{
-    sound_reader_close(source->reader);
-    pcm_close(source->pcm);
 }
 
 bool sink_open(struct sink *sink, const char *name, struct sound_format format, enum sound_replaces replaces,
