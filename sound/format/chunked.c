@@ -149,15 +149,33 @@ static bool begin_samples(struct sound_reader *reader, struct byte_span span, st
     return reader_begin_part(reader, span, info, err);
 }
 
-static bool mend_lengths(struct sound_reader *reader, struct error *err)
+static bool read_to_tail(struct sound_reader *reader, off_t tail_start, struct error *err)
 {
-    reader->tail_start = find_tail(reader);
-    reader->lengths_mended = true;
-    reader->wraps = is_plain_wav(reader);
-    if (!begin_samples(reader, (struct byte_span){.start = reader->head_end, .end = reader->tail_start}, err))
+    reader->tail_start = tail_start;
+    if (!begin_samples(reader, (struct byte_span){.start = reader->head_end, .end = tail_start}, err))
         return false;
     reader->frames = (size_t)reader->part.frames_left;
     return true;
+}
+
+static bool mend_lengths(struct sound_reader *reader, struct error *err)
+{
+    reader->lengths_mended = true;
+    reader->wraps = is_plain_wav(reader);
+    return read_to_tail(reader, find_tail(reader), err);
+}
+
+/* libsndfile takes all that follows a W64's header for sound. If the length of the whole is true, so is that of the
+ * samples. Each counts the head of its chunk, which ends with it. */
+static bool begin_w64(struct sound_reader *reader, struct error *err)
+{
+    enum { GUID_BYTES = 16, HEAD_BYTES = 24 };
+    const off_t end = reader->status.st_size, chunk = reader->head_end - HEAD_BYTES;
+    const uint32_t after_bytes = (uint32_t)(end - chunk) - read_le32(reader->descriptor, chunk + GUID_BYTES);
+    const bool has_tail =
+        read_le32(reader->descriptor, GUID_BYTES) == (uint32_t)end && after_bytes < end - reader->head_end;
+    const off_t frames = (end - after_bytes - reader->head_end) / frame_bytes(reader); /* without the padding */
+    return !has_tail || read_to_tail(reader, reader->head_end + frames * frame_bytes(reader), err);
 }
 
 /* Compressed samples cannot be read without a length, so there a wrong one is refused. */
@@ -192,6 +210,8 @@ static bool begin(struct sound_reader *reader, struct error *err)
     reader->wraps = true;
     reader->head_end = lseek(reader->descriptor, 0, SEEK_CUR);
     reader->tail_start = reader->head_end + (off_t)reader->frames * frame_bytes(reader);
+    if (kind_of(reader) == SF_FORMAT_W64)
+        return begin_w64(reader, err);
     if (chunked_is_joined(reader, reader->tail_start))
         return reader_refuse_as_joined(reader, err);
     unsigned char next[SPAN_HELD_BYTES] = "";

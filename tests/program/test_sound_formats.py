@@ -106,6 +106,15 @@ def test_an_odd_chunk_after_the_samples_is_no_sound(kind, after):
     assert len(as_read(saved_as(kind) + after, piped=False)) == len(SOUND)
 
 
+def test_the_markers_after_a_w64s_samples_are_no_sound_and_stay():
+    markers = bytes.fromhex("5662f7ab2d39d21186c700c04f8edb8a") + struct.pack("<Q", 32) + b"take two"
+    content = encoded("-af atrim=end_sample=8001 -c:a pcm_s24le a.w64") + markers
+    content = content[:16] + struct.pack("<Q", len(content)) + content[24:]
+    assert len(as_read(content, piped=False)) == sf.info("a.w64").frames
+    suppress("in", "in")
+    assert Path("in").read_bytes().endswith(markers) and Path("in").stat().st_size == len(content)
+
+
 @pytest.mark.parametrize("kind, tag", [("WAV", b"TAG" + b"x" * 125), ("CAF", b""), ("RF64", b"")], ids=range(3))
 def test_a_second_file_is_found_also_behind_a_tag(kind, tag):
     Path("in").write_bytes(2 * (saved_as(kind) + tag))
