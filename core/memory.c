@@ -6,6 +6,7 @@
 
 struct pool_block {
     struct pool_block *older;
+    void (*release)(void *items);
     max_align_t items[];
 };
 
@@ -39,6 +40,14 @@ void *pool_new(struct pool *pool, size_t count, size_t item_bytes)
     return block->items;
 }
 
+void *pool_new_owner(struct pool *pool, size_t bytes, void (*release)(void *owner))
+{
+    void *owner = pool_new(pool, 1, bytes);
+    if (owner)
+        pool->newest->release = release;
+    return owner;
+}
+
 char *pool_copy_text(struct pool *pool, const char *text)
 {
     const size_t bytes = strlen(text) + 1;
@@ -55,6 +64,8 @@ void pool_release(struct pool *pool)
 {
     for (struct pool_block *block = pool->newest, *older; block; block = older) {
         older = block->older;
+        if (block->release)
+            block->release(block->items);
         free(block);
     }
     *pool = (struct pool){0};

@@ -27,6 +27,9 @@ struct pool {
 void *pool_new(struct pool *pool, size_t count, size_t item_bytes);
 #define POOL_NEW(pool, type, count) ((type *)pool_new(pool, count, sizeof(type)))
 
+/* The same for one item that will hold what the pool cannot free. release is called on it before it is freed. */
+void *pool_new_owner(struct pool *pool, size_t bytes, void (*release)(void *owner));
+
 /* A copy of text, or NULL, which the pool remembers. */
 char *pool_copy_text(struct pool *pool, const char *text);
 

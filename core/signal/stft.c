@@ -75,6 +75,20 @@ struct stft *stft_create(const struct stft_config *config, struct error *err)
     return stft;
 }
 
+static void release(void *owner)
+{
+    stft_destroy(*(struct stft **)owner);
+}
+
+struct stft *stft_new(struct pool *pool, struct stft_config config)
+{
+    struct stft **owner = pool_new_owner(pool, sizeof(struct stft *), release);
+    if (owner && (*owner = stft_create(&config, &(struct error){""})))
+        return *owner;
+    pool->failed = true;
+    return NULL;
+}
+
 size_t stft_bins(const struct stft *stft)
 {
     return stft->frames / 2 + 1;

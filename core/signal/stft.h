@@ -2,7 +2,7 @@
 #ifndef CORE_SIGNAL_STFT_H
 #define CORE_SIGNAL_STFT_H
 
-#include "core/error.h"
+#include "core/memory.h"
 
 #include <complex.h>
 #include <stddef.h>
@@ -19,6 +19,9 @@ struct stft_config {
 
 /* Makes every allocation; no other call allocates. Returns NULL and fills err on failure. */
 struct stft *stft_create(const struct stft_config *config, struct error *err);
+
+/* The same for a valid config, but the pool owns it, and remembers a failure. */
+struct stft *stft_new(struct pool *pool, struct stft_config config);
 
 /* L/2 + 1. Bin k lies at k / L of the sampling rate. */
 size_t stft_bins(const struct stft *stft);
