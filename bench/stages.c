@@ -29,7 +29,7 @@ struct bench {
     const struct calibration *calibration;
     struct ripple_model *model;
     struct search *search;
-    struct analyser *analyser;
+    struct analyser analyser;
 };
 
 /* Under the calibration's noise, or with that noise made equal in all features as they were before scaling. */
@@ -111,20 +111,18 @@ static const struct answer *search_both(const struct bench *bench, const struct 
         struct matches matches;
         if (!spectrum_from_sum(sum, emphasis, &answer->spectrum))
             errx(1, "a recording is silent");
-        observation_start(&answer->observation, bench->model, &answer->spectrum, cue_bandwidth_hz(CUE_RATE_HZ));
-        search_read(bench->search, &answer->observation, 0);
+        observation_start(&answer->observation, bench->model, &answer->spectrum, cue_bandwidth_hz(CUE_RATE_HZ), 0);
         search_everywhere(bench->search, &answer->observation, stretching, &matches);
         answer->match = matches.each[0];
     }
     return &answers[answers[EMPHASIS_QUIET].match.evidence > answers[EMPHASIS_LOUD].match.evidence];
 }
 
-static void compare(const struct bench *bench, struct sound sound)
+static void compare(struct bench *bench, struct sound sound)
 {
     static struct answer stretched[EMPHASES], unstretched[EMPHASES];
     struct spectrum_sum sum = {0};
-    analyser_feed(bench->analyser, sound.samples, sound.frames, &sum);
-    analyser_finish(bench->analyser, &sum);
+    analyser_add_sound(&bench->analyser, sound.samples, sound.frames, &sum);
     const struct answer *best = search_both(bench, &sum, STRETCH_ANY, stretched);
     const double azimuths_deg[VARIANTS] = {
         [ALL_STAGES] = best->match.azimuth_deg,
@@ -143,6 +141,7 @@ static void compare(const struct bench *bench, struct sound sound)
 int main(int argc, char **argv)
 {
     struct error err = {"usage: stages STORE SOUND..."};
+    static struct pool pool;
     static struct bench bench;
     static struct ripple_model ripple;
     const struct model *model = argc < 3 ? NULL : current_model_read(argv[1], &err);
@@ -150,9 +149,9 @@ int main(int argc, char **argv)
         errx(1, "%s", err.message);
     bench.calibration = &model->calibration;
     bench.model = &ripple;
-    bench.search = search_create(bench.model, &err);
-    bench.analyser = analyser_create(&err);
-    if (!bench.search || !bench.analyser)
+    bench.search = search_new(&pool, bench.model);
+    bench.analyser = analyser_new(&pool);
+    if (!pool_ok(&pool, &err))
         errx(1, "%s", err.message);
     for (int i = 2; i < argc; i++) {
         struct sound sound;

@@ -2,7 +2,7 @@
 
 #include "core/array/presets.h"
 #include "core/array/upgrade.h"
-#include "core/cues.h"
+#include "core/cue.h"
 #include "core/limits.h"
 #include "db/models.h"
 #include "table/table.h"

@@ -1,7 +1,6 @@
 #include "locate/one_microphone.h"
 
 #include "core/angle.h"
-#include "core/cues.h"
 #include "locate/activity.h"
 
 #include <stdlib.h>
@@ -10,25 +9,17 @@
 enum { ASK_STEPS = 3, REVIEW_ASKS = 3, THOROUGH_REVIEWS = 3 };
 
 #define ASK_S ((double)ASK_STEPS * CUE_STEP_FRAMES / CUE_RATE_HZ)
-static const double LEAST_PROBABILITY = 0.01; /* beside the best, of a rival that counts */
-static const double AGREEING_SIGMAS = 3, REACH_SIGMAS = 4, LEAST_REACH_DEG = 4;
-static const double RESOLUTION_DEG = 2;
+static const double AGREEING_SIGMAS = 3, RESOLUTION_DEG = 2;
 static const double LEAST_SUPPORT = 3; /* nats for one place that was known beforehand, or against it */
 static const double STEADY_TIMING = 0.06, CHANGING_TIMING = 0.12; /* of a fix, as a share of its span */
 static const double LOST_S = 30;                                  /* of speech, in which there was hardly an answer */
 static const double ANSWER_WORTH = 10;
-static const double THRESHOLD_LOG_ODDS = 3; /* on the fixes' scale, of a peak that a stranger rarely reaches */
-static const double WHOLE_WORTH = 100;      /* the cues have judged a whole sound already */
-
-struct detection {
-    struct cue *cue;
-    struct peak peak;
-    double rival_deg, rival_probability; /* 0 unless it is ambiguous */
-};
+static const double LASTING_NATS = 3;  /* for a source that has been heard in a long span */
+static const double WHOLE_WORTH = 100; /* the cues have judged a whole sound already */
 
 /* The sources in one span. */
 struct scene {
-    struct detection detections[CUE_MOST_SOURCES];
+    struct peak peaks[CUE_MOST_SOURCES];
     size_t count;
     enum source_kind kind; /* of the sound as a whole */
 };
@@ -38,7 +29,7 @@ struct one_microphone {
     bool whole, beside_array;
     struct activity activity;
     struct cue *cues[MODEL_MOST_CUES];
-    size_t cue_count;
+    size_t cue_count, listening; /* beside an array, only the first few listen */
     size_t steps, asks;
     struct scene lasting;
     double lasting_s; /* since the sources last changed */
@@ -54,7 +45,7 @@ struct one_microphone *one_microphone_create(const struct model *model, bool who
     bool done = activity_create(&listener->pool, &listener->activity, err);
     for (const struct cue_kind *const *kind = CUES; done && *kind; kind++) {
         const struct cue_config config = {&model->calibration, model_part(model, (*kind)->name), !whole};
-        struct cue *cue = config.part.size ? (*kind)->create(&config, err) : NULL;
+        struct cue *cue = config.part.size ? (*kind)->create(&listener->pool, &config, err) : NULL;
         if (cue)
             listener->cues[listener->cue_count++] = cue;
         done = cue || !config.part.size;
@@ -69,38 +60,31 @@ void one_microphone_destroy(struct one_microphone *listener)
 {
     if (!listener)
         return;
-    for (size_t i = 0; i < listener->cue_count; i++)
-        listener->cues[i]->kind->destroy(listener->cues[i]);
     activity_destroy(&listener->activity);
     pool_release(&listener->pool);
     free(listener);
 }
 
-static size_t listening_cues(const struct one_microphone *listener)
-{
-    size_t count = 0;
-    while (count < listener->cue_count && !(listener->beside_array && listener->cues[count]->kind->costly))
-        count++;
-    return count;
-}
-
 bool one_microphone_restart(struct one_microphone *listener, double bandwidth_hz, bool beside_array)
 {
     listener->beside_array = beside_array;
-    for (size_t i = 0; i < listening_cues(listener); i++)
+    listener->listening = 0;
+    for (size_t i = 0; i < listener->cue_count && !(beside_array && listener->cues[i]->kind->costly); i++) {
         listener->cues[i]->kind->restart(listener->cues[i], bandwidth_hz);
+        listener->listening++;
+    }
     activity_restart(&listener->activity);
     listener->steps = listener->asks = listener->lasting.count = 0;
     listener->lasting_s = listener->unanswered_s = 0;
     listener->fit = NAN;
-    return listening_cues(listener);
+    return listener->listening;
 }
 
 void one_microphone_hear(struct one_microphone *listener, const float *samples, size_t frames)
 {
     if (!listener->beside_array)
         activity_hear(&listener->activity, samples, frames);
-    for (size_t i = 0; i < listening_cues(listener); i++)
+    for (size_t i = 0; i < listener->listening; i++)
         listener->cues[i]->kind->feed(listener->cues[i], samples, frames);
 }
 
@@ -109,84 +93,53 @@ static double span_of(const struct cue *cue, double span_s)
     return isinf(span_s) ? span_s : fmin(fmax(span_s, cue->kind->brief_s), cue->kind->memory_s);
 }
 
-static struct evidence ask(struct cue *cue, struct question question)
+static struct peak ask(struct cue *cue, struct question question)
 {
-    struct evidence evidence = {0};
     question.span_s = span_of(cue, question.span_s);
-    if (question.near)
-        question.reach_deg = fmax(REACH_SIGMAS * peak_sigma_deg(question.near), LEAST_REACH_DEG);
-    cue->kind->weigh(cue, &question, &evidence);
-    return evidence;
+    struct peak peak = cue->kind->weigh(cue, &question);
+    peak.cue = cue;
+    return peak;
 }
 
-enum belief {
-    BELIEF_NOTHING,  /* a stranger could have given this evidence */
-    BELIEF_UNPLACED, /* there is a source, but outside the calibration or too vaguely placed to be of use */
-    BELIEF_SOURCE,
-};
-
-static enum belief judge(struct cue *cue, const struct evidence *evidence, struct detection *detection)
+/* Whether a peak is at a known source, or at its rival. */
+static bool agrees(const struct peak *known, const struct peak *peak)
 {
-    const struct peak *best = &evidence->peaks[0];
-    if (!evidence->count || !(best->log_odds >= best->least_log_odds))
-        return BELIEF_NOTHING;
-    *detection = (struct detection){cue, *best, .rival_probability = 0};
-    for (size_t i = evidence->count; i-- > 0;) {
-        const struct peak *peak = &evidence->peaks[i];
-        const double odds = i ? pow(LEAST_PROBABILITY, (best->log_odds - peak->log_odds) / evidence->rival_nats) : 1;
-        if (odds < LEAST_PROBABILITY)
-            continue;
-        if (!peak->calibrated || !isfinite(peak->azimuth_deg + peak_sigma_deg(peak) + odds))
-            return BELIEF_UNPLACED;
-        if (i)
-            *detection =
-                (struct detection){cue, *best, peak->azimuth_deg, fmax(odds / (1 + odds), 2 * AMBIGUOUS_PROBABILITY)};
-    }
-    return peak_sigma_deg(best) <= best->most_sigma_deg ? BELIEF_SOURCE : BELIEF_UNPLACED;
+    const double reach_deg = fmax(AGREEING_SIGMAS * hypot(peak_sigma_deg(known), peak_sigma_deg(peak)), RESOLUTION_DEG);
+    return fabs(angle_turn(known->azimuth_deg, peak->azimuth_deg)) <= reach_deg ||
+           (known->rival_probability > 0 && fabs(angle_turn(known->rival_deg, peak->azimuth_deg)) <= reach_deg);
 }
 
-static bool agrees(const struct detection *detection, const struct peak *peak)
+static struct peak *scene_find(struct scene *scene, const struct peak *peak)
 {
-    const double reach_deg =
-        fmax(AGREEING_SIGMAS * hypot(peak_sigma_deg(&detection->peak), peak_sigma_deg(peak)), RESOLUTION_DEG);
-    return fabs(angle_turn(detection->peak.azimuth_deg, peak->azimuth_deg)) <= reach_deg ||
-           (detection->rival_probability > 0 && fabs(angle_turn(detection->rival_deg, peak->azimuth_deg)) <= reach_deg);
-}
-
-static struct detection *scene_find(struct scene *scene, const struct peak *peak)
-{
-    for (struct detection *detection = scene->detections; detection < scene->detections + scene->count; detection++)
-        if (agrees(detection, peak))
-            return detection;
+    for (struct peak *known = scene->peaks; known < scene->peaks + scene->count; known++)
+        if (agrees(known, peak))
+            return known;
     return NULL;
 }
 
 /* One that is sure takes the place of an ambiguous one. */
-static void scene_add(struct scene *scene, const struct detection *detection)
+static void scene_add(struct scene *scene, const struct peak *peak)
 {
-    struct detection *same = scene_find(scene, &detection->peak);
-    if (same && same->rival_probability > 0 && detection->rival_probability == 0)
-        *same = *detection;
+    struct peak *same = scene_find(scene, peak);
+    if (same && same->rival_probability > 0 && peak->rival_probability == 0)
+        *same = *peak;
     else if (!same && scene->count < CUE_MOST_SOURCES)
-        scene->detections[scene->count++] = *detection;
+        scene->peaks[scene->count++] = *peak;
 }
 
 /* Whether there is an unambiguous source, and not only a steady one beside speech. */
 static bool is_explained(const struct scene *scene)
 {
-    for (const struct detection *detection = scene->detections; detection < scene->detections + scene->count;
-         detection++)
-        if (detection->rival_probability == 0 &&
-            (detection->peak.component != COMPONENT_STEADY || scene->kind != KIND_SPEECH))
+    for (const struct peak *peak = scene->peaks; peak < scene->peaks + scene->count; peak++)
+        if (peak->rival_probability == 0 && (!peak->steady || scene->kind != KIND_SPEECH))
             return true;
     return false;
 }
 
-static bool is_contradicted(const struct one_microphone *listener, double span_s, const struct detection *detection)
+static bool is_contradicted(const struct one_microphone *listener, double span_s, const struct peak *peak)
 {
-    for (struct cue *const *cue = listener->cues; cue < listener->cues + listening_cues(listener); cue++)
-        if (*cue != detection->cue && (*cue)->kind->contradicts &&
-            (*cue)->kind->contradicts(*cue, span_of(*cue, span_s), &detection->peak))
+    for (struct cue *const *cue = listener->cues; cue < listener->cues + listener->cue_count; cue++)
+        if (*cue != peak->cue && (*cue)->kind->contradicts(*cue, span_of(*cue, span_s), peak))
             return true;
     return false;
 }
@@ -196,24 +149,21 @@ static void search(struct one_microphone *listener, struct cue *cue, double span
 {
     struct peak known[CUE_MOST_SOURCES];
     for (size_t count = 0; count < CUE_MOST_SOURCES; count++) {
-        const struct evidence evidence = ask(cue, (struct question){span_s, known, count, .thorough = thorough});
+        const struct peak peak = ask(cue, (struct question){span_s, known, count, .thorough = thorough});
         if (cue == listener->cues[0] && !count)
-            listener->fit = evidence.count ? evidence.peaks[0].fit : NAN;
-        struct detection detection;
-        const enum belief belief = judge(cue, &evidence, &detection);
-        if (belief == BELIEF_NOTHING)
+            listener->fit = peak.fit;
+        if (peak.belief == BELIEF_NOTHING)
             return;
-        known[count] = evidence.peaks[0];
-        if (belief == BELIEF_SOURCE && !is_contradicted(listener, span_s, &detection))
-            scene_add(scene, &detection);
+        known[count] = peak;
+        if (peak.belief == BELIEF_SOURCE && !is_contradicted(listener, span_s, &peak))
+            scene_add(scene, &peak);
     }
 }
 
-static bool confirm(struct cue *cue, double span_s, const struct detection *detection, struct detection *result)
+static bool confirm(struct cue *cue, double span_s, const struct peak *peak, struct peak *again)
 {
-    const struct evidence evidence = ask(cue, (struct question){span_s, .near = &detection->peak});
-    return judge(cue, &evidence, result) == BELIEF_SOURCE && result->rival_probability == 0 &&
-           agrees(detection, &result->peak);
+    *again = ask(cue, (struct question){span_s, .near = peak});
+    return again->belief == BELIEF_SOURCE && again->rival_probability == 0 && agrees(peak, again);
 }
 
 /* A costly cue finds one source only, and clatter must not take the place of the one that it hides. It is spared its
@@ -226,8 +176,8 @@ static struct scene detect(struct one_microphone *listener, double span_s, const
         if ((*cue)->kind->costly && (!earlier || scene.kind == KIND_TRANSIENT))
             continue;
         for (size_t i = 0; (*cue)->kind->costly && i < earlier->count && !is_explained(&scene); i++) {
-            struct detection again;
-            if (earlier->detections[i].cue == *cue && confirm(*cue, span_s, &earlier->detections[i], &again))
+            struct peak again;
+            if (earlier->peaks[i].cue == *cue && confirm(*cue, span_s, &earlier->peaks[i], &again))
                 scene_add(&scene, &again);
         }
         if (!is_explained(&scene))
@@ -244,54 +194,48 @@ static void review(struct one_microphone *listener, bool is_faint)
                           (!is_faint || earlier.kind != KIND_STEADY || earlier.count);
     listener->lasting = detect(listener, listener->lasting_s, thorough ? &earlier : NULL);
     for (size_t i = 0; !thorough && i < earlier.count; i++)
-        if (earlier.detections[i].cue->kind->costly)
-            scene_add(&listener->lasting, &earlier.detections[i]);
+        if (earlier.peaks[i].cue->kind->costly)
+            scene_add(&listener->lasting, &earlier.peaks[i]);
 }
 
 /* Adds the longer span's sources that the brief one bears out. Returns whether it speaks against them all. */
 static bool add_supported(const struct scene *lasting, struct scene *brief)
 {
     size_t opposed = 0;
-    for (const struct detection *old = lasting->detections; old < lasting->detections + lasting->count; old++) {
-        const struct detection *same = scene_find(brief, &old->peak);
+    for (const struct peak *old = lasting->peaks; old < lasting->peaks + lasting->count; old++) {
+        const struct peak *same = scene_find(brief, old);
         struct peak others[CUE_MOST_SOURCES];
         size_t count = 0;
         for (size_t i = 0; i < brief->count; i++)
-            if (brief->detections[i].cue == old->cue)
-                others[count++] = brief->detections[i].peak;
+            if (brief->peaks[i].cue == old->cue)
+                others[count++] = brief->peaks[i];
         if ((same && same->rival_probability == 0) || count == CUE_MOST_SOURCES)
             continue;
-        const struct evidence evidence = ask(old->cue, (struct question){0, others, count, .near = &old->peak});
-        const struct peak *now = evidence.peaks;
-        if (!evidence.count || !isfinite(now->azimuth_deg + now->noise_deg))
-            continue;
-        opposed += now->log_odds < -LEAST_SUPPORT;
-        if (now->log_odds >= LEAST_SUPPORT && agrees(old, now))
-            scene_add(brief,
-                      old->rival_probability > 0 ? old : &(struct detection){old->cue, *now, .rival_probability = 0});
+        const struct peak now = ask(old->cue, (struct question){0, others, count, .near = old});
+        opposed += now.support < -LEAST_SUPPORT;
+        if (now.support >= LEAST_SUPPORT && isfinite(now.noise_deg) && agrees(old, &now))
+            scene_add(brief, old->rival_probability > 0 ? old : &now);
     }
     return opposed && opposed == lasting->count;
 }
 
 /* lasting is the same source in the longer span, or NULL. */
-static struct mono_fix fix_of(const struct one_microphone *listener, const struct detection *detection,
-                              const struct detection *lasting)
+static struct mono_fix fix_of(const struct one_microphone *listener, const struct peak *peak,
+                              const struct peak *lasting)
 {
-    const struct peak *peak = &detection->peak, *best = lasting ? &lasting->peak : peak;
-    const double span_s = listener->whole ? INFINITY : detection->cue->kind->brief_s;
-    const bool steady = peak->component == COMPONENT_STEADY;
+    const struct peak *best = lasting ? lasting : peak;
+    const double span_s = listener->whole ? INFINITY : peak->cue->kind->brief_s;
     struct mono_fix found = {
-        {detection->cue->kind->name, listener->whole ? 0 : peak->age_s,
-         listener->whole ? 0 : span_s * (steady ? STEADY_TIMING : CHANGING_TIMING), .hold_s = ASK_S * 0.99,
+        {peak->cue->kind->name, listener->whole ? 0 : peak->age_s,
+         listener->whole ? 0 : span_s * (peak->steady ? STEADY_TIMING : CHANGING_TIMING), .hold_s = ASK_S * 0.99,
          .news = listener->whole ? 1 : ASK_S / span_s, .worth = listener->whole ? WHOLE_WORTH : 1,
-         .log_odds = THRESHOLD_LOG_ODDS * (peak->log_odds / peak->least_log_odds + (lasting || listener->whole)),
-         .azimuth_deg = peak->azimuth_deg, .noise_deg = peak->noise_deg, .mirror_deg = detection->rival_deg,
-         .mirror_probability = detection->rival_probability,
+         .log_odds = peak->log_odds + (lasting || listener->whole ? LASTING_NATS : 0), .azimuth_deg = peak->azimuth_deg,
+         .noise_deg = peak->noise_deg, .mirror_deg = peak->rival_deg, .mirror_probability = peak->rival_probability,
          .traits = {best->bias_deg, 0, RESOLUTION_DEG, NAN, NAN, best->distance_m, best->fit, best->stretch},
-         .steady = steady, .sudden = !steady},
+         .steady = peak->steady, .sudden = !peak->steady},
         {[KIND_STEADY] = 1},
-        .power_share = isnan(peak->share) ? 1 : peak->share};
-    if (!steady)
+        .power_share = peak->share};
+    if (!peak->steady)
         activity_kind(&listener->activity, span_s, found.kinds);
     memcpy(found.coordinates, best->coordinates, sizeof found.coordinates);
     return found;
@@ -314,34 +258,23 @@ static struct scene follow(struct one_microphone *listener, bool is_faint)
     return brief;
 }
 
-static void finish(struct one_microphone *listener)
-{
-    for (size_t i = 0; !listener->steps && i < listening_cues(listener); i++)
-        if (listener->cues[i]->kind->finish)
-            listener->cues[i]->kind->finish(listener->cues[i]);
-    listener->steps++;
-}
-
 size_t one_microphone_ask(struct one_microphone *listener, bool is_faint, struct mono_fix fixes[CUE_MOST_SOURCES])
 {
-    if (listener->whole)
-        finish(listener);
-    else if (++listener->steps % ASK_STEPS)
+    if (!listener->whole && ++listener->steps % ASK_STEPS)
         return 0;
     const struct scene scene =
         listener->whole ? detect(listener, INFINITY, &listener->lasting) : follow(listener, is_faint);
     for (size_t i = 0; i < scene.count; i++)
-        fixes[i] = fix_of(listener, &scene.detections[i], scene_find(&listener->lasting, &scene.detections[i].peak));
+        fixes[i] = fix_of(listener, &scene.peaks[i], scene_find(&listener->lasting, &scene.peaks[i]));
     return scene.count;
 }
 
 bool one_microphone_confirm(struct one_microphone *listener, double azimuth_deg, double sigma_deg, struct mono_fix *fix)
 {
-    struct detection other = {.peak = peak_blank()}, own;
-    other.peak.azimuth_deg = azimuth_deg;
-    other.peak.noise_deg = sigma_deg;
-    finish(listener);
-    if (!listening_cues(listener) || !confirm(listener->cues[0], INFINITY, &other, &own))
+    struct peak other = peak_blank(), own;
+    other.azimuth_deg = azimuth_deg;
+    other.noise_deg = sigma_deg;
+    if (!listener->listening || !confirm(listener->cues[0], INFINITY, &other, &own))
         return false;
     *fix = fix_of(listener, &own, NULL);
     return true;

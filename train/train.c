@@ -1,7 +1,7 @@
 #include "train/train.h"
 
 #include "core/angle.h"
-#include "core/cues.h"
+#include "core/cue.h"
 #include "core/quantile.h"
 #include "db/models.h"
 #include "train/cue_trainer.h"

@@ -5,8 +5,6 @@
 #include "core/angle.h"
 #include "core/echo/search.h"
 
-#include <stdlib.h>
-
 enum {
     MEMORY_S = 6,
     BRIEF_FRAMES = 11 * ECHO_WINDOW_FRAMES / 4,
@@ -41,37 +39,23 @@ struct echo_state {
     struct lags lags;
 };
 
-static bool check(const struct calibration *calibration, struct part part, struct error *err)
+static bool check(struct part part, struct error *err)
 {
-    (void)calibration;
     return (part.size == sizeof(struct echo_room) && echo_room_is_sound(part.bytes)) || part_is_damaged(err);
 }
 
-static void destroy(struct cue *cue)
+static struct cue *create(struct pool *pool, const struct cue_config *config, struct error *err)
 {
-    struct echo_state *state = (struct echo_state *)cue;
-    if (!state)
-        return;
-    echo_listener_destroy(state->listener);
-    echo_search_destroy(state->search);
-    free(state);
-}
-
-static struct cue *create(const struct cue_config *config, struct error *err)
-{
-    struct echo_state *state = NEW(struct echo_state, 1, err);
-    if (!state)
+    struct echo_state *state = POOL_NEW(pool, struct echo_state, 1);
+    if (!pool_ok(pool, err))
         return NULL;
     state->cue.kind = &echo_cue;
     state->room = config->part.bytes;
     state->live = config->live;
     state->calibration = config->calibration;
-    if (!(state->listener = echo_listener_create(false, err)) || !(state->search = echo_search_create(err))) {
-        destroy(&state->cue);
-        return NULL;
-    }
-    echo_search_set_room(state->search, state->room);
-    return &state->cue;
+    state->listener = echo_listener_new(pool, false);
+    state->search = echo_search_new(pool, state->room);
+    return pool_ok(pool, err) ? &state->cue : NULL;
 }
 
 static void restart(struct cue *cue, double bandwidth_hz)
@@ -142,73 +126,51 @@ static struct peak peak_of(const struct echo_state *state, const struct find *fi
     struct peak peak = peak_blank();
     peak.azimuth_deg = find->azimuth_deg;
     peak.distance_m = length_of(find->spot.place_m);
-    peak.height_m = find->spot.place_m[2];
+    memcpy(peak.place_m, find->spot.place_m, sizeof peak.place_m);
     const double sway_deg = state->lags.steady ? 0 : SWAY_M / peak.distance_m / RAD_PER_DEG;
     peak.noise_deg = hypot(odds_azimuth_sigma_deg(&state->lags, mirrors, &find->spot), sway_deg);
     peak.bias_deg = room->bias_deg * fmax(room->circle.radius_m / peak.distance_m, 1);
-    peak.log_odds = find->confidence;
-    peak.least_log_odds = CUE_LEAST_LOG_ODDS;
-    peak.most_sigma_deg = MOST_SIGMA_DEG;
-    peak.calibrated = !echo_room_is_symmetric(room);
+    peak.log_odds = peak.support = find->confidence;
+    if (find->confidence >= ECHO_LEAST_LOG_ODDS)
+        peak.belief =
+            peak_sigma_deg(&peak) <= MOST_SIGMA_DEG && !echo_room_is_symmetric(room) ? BELIEF_SOURCE : BELIEF_UNPLACED;
     peak.fit = find->confidence / room->usual_confidence;
     peak.stretch = find->spot.stretch;
     peak.age_s = state->seconds / 2;
     return peak;
 }
 
-/* A peak without a distance is another cue's, and so on the circle. */
-static struct echo_spot spot_of(const struct echo_state *state, const struct peak *peak)
+/* Of one of this cue's own peaks. */
+static struct echo_spot spot_of(const struct peak *peak)
 {
-    struct circle circle = state->room->circle;
-    if (isfinite(peak->distance_m + peak->height_m)) {
-        const double cosine = cos(peak->azimuth_deg * RAD_PER_DEG), sine = sin(peak->azimuth_deg * RAD_PER_DEG);
-        const double along_m = circle.centre_m[0] * cosine + circle.centre_m[1] * sine;
-        const double aside_m = hypot(circle.centre_m[1] * cosine - circle.centre_m[0] * sine, peak->height_m);
-        circle.radius_m = (float)(sqrt(fmax(peak->distance_m * peak->distance_m - aside_m * aside_m, 0)) - along_m);
-        circle.centre_m[2] = (float)peak->height_m;
-    }
-    struct echo_spot spot = {.stretch = isfinite(peak->stretch) ? (float)peak->stretch : state->stretch};
-    circle_place(&circle, peak->azimuth_deg, spot.place_m);
-    return spot;
+    return (struct echo_spot){{peak->place_m[0], peak->place_m[1], peak->place_m[2]}, (float)peak->stretch, 0};
 }
 
 /* Whether the newest sound still comes from a known place. Much of speech shows no echoes, so its evidence against
  * the place counts for less than its evidence for it. */
 static struct peak follow(struct echo_state *state, const struct peak *near)
 {
-    const struct echo_spot earlier = spot_of(state, near);
-    const struct find find = echo_search_follow(state->search, &earlier);
+    const struct find find = echo_search_follow(state->search, spot_of(near));
     struct peak peak = peak_of(state, &find);
-    peak.log_odds = find.confidence * (find.confidence < 0 ? 0.7F : 1);
+    peak.support *= peak.support < 0 ? 0.7 : 1;
     peak.noise_deg = fmin(peak.noise_deg, 2 * near->noise_deg);
     peak.fit = near->fit;
     return peak;
 }
 
-static struct find find_near(struct echo_state *state, const struct peak *near)
-{
-    const struct echo_spot spot = spot_of(state, near);
-    return echo_search_near(state->search, &spot);
-}
-
-/* Rivals are not listed: a stranger has them too, so they lower the one peak's odds. */
-static void weigh(struct cue *cue, const struct question *question, struct evidence *evidence)
+/* It gives no rival: a stranger has those too, so they lower the peak's odds. */
+static struct peak weigh(struct cue *cue, const struct question *question)
 {
     struct echo_state *state = (struct echo_state *)cue;
-    evidence->rival_nats = CUE_RIVAL_NATS;
     if (question->known_count || !recall(state, question->span_s))
-        return;
-    if (question->near && question->span_s <= echo_cue.brief_s) {
-        evidence->peaks[evidence->count++] = follow(state, question->near);
-        return;
-    }
-    const struct find find = question->near ? find_near(state, question->near)
+        return peak_blank();
+    if (question->near && question->span_s <= echo_cue.brief_s)
+        return follow(state, question->near);
+    const struct find find = question->near ? echo_search_near(state->search, spot_of(question->near))
                                             : echo_search_everywhere(state->search, state->stretch, question->thorough);
-    if (isinf(find.confidence))
-        return;
-    evidence->peaks[evidence->count++] = peak_of(state, &find);
-    if (state->live && evidence->peaks[0].log_odds > CUE_LEAST_LOG_ODDS + SURE_LEAD_NATS)
+    if (state->live && find.confidence > ECHO_SURE_LOG_ODDS)
         state->stretch = find.spot.stretch;
+    return isinf(find.confidence) ? peak_blank() : peak_of(state, &find);
 }
 
 static bool was_swept(const struct calibration *calibration, double azimuth_deg)
@@ -226,10 +188,9 @@ static bool is_one_answer(double one_deg, double other_deg)
 
 /* A cue that knows only the swept places cannot tell one of them from its mirror image in a centre line, if that image
  * was not swept. Then the echoes must show that the source is on this side. */
-static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct peak *peak)
+static bool may_be_mirror_image(struct echo_state *state, double span_s, const struct peak *peak, struct echo_spot spot)
 {
     const struct echo_room *room = state->room;
-    const struct echo_spot spot = spot_of(state, peak);
     for (size_t w = 0; w < room->wall_count; w++) {
         const float off_m = echo_room_off_centre_m(room, w);
         struct echo_spot image = spot;
@@ -239,34 +200,36 @@ static bool may_be_mirror_image(struct echo_state *state, double span_s, const s
             was_swept(state->calibration, image_deg))
             continue;
         if (off_m < ECHO_ON_CENTRE_LINE_M || !recall(state, span_s) ||
-            echo_search_near(state->search, &spot).spot.log_odds <
-                echo_search_near(state->search, &image).spot.log_odds + SURE_LEAD_NATS)
+            echo_search_near(state->search, spot).spot.log_odds <
+                echo_search_near(state->search, image).spot.log_odds + SURE_LEAD_NATS)
             return true;
     }
     return false;
 }
 
 /* A source off the circle, or a microphone that has moved, can fit a swept place poorly but well enough. */
-static bool is_elsewhere(struct echo_state *state, double span_s, const struct peak *peak)
+static bool is_elsewhere(struct echo_state *state, double span_s, const struct peak *peak, struct echo_spot spot)
 {
     if (!(peak->fit < 0.5) || span_s <= echo_cue.brief_s || !recall(state, span_s))
         return false;
-    const struct find best = echo_search_everywhere(state->search, spot_of(state, peak).stretch, false);
+    const struct find best = echo_search_everywhere(state->search, spot.stretch, false);
     float on_circle_m[3];
     circle_place(&state->room->circle, best.azimuth_deg, on_circle_m);
-    if (best.confidence < CUE_LEAST_LOG_ODDS ||
+    if (best.confidence < ECHO_LEAST_LOG_ODDS ||
         sqrtf(vector_squared_distance(best.spot.place_m, on_circle_m, 3)) < ECHO_CENTRE_LINE_M)
         return false;
     /* One that the echoes place at another azimuth may be a second source: a fan rules them under a louder talker. */
     return is_one_answer(best.azimuth_deg, peak->azimuth_deg) ||
-           (state->lags.steady && find_near(state, peak).spot.log_odds < best.spot.log_odds / 3);
+           (state->lags.steady && echo_search_near(state->search, spot).spot.log_odds < best.spot.log_odds / 3);
 }
 
 static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
 {
     struct echo_state *state = (struct echo_state *)cue;
+    struct echo_spot spot = {.stretch = (float)peak->stretch};
+    circle_place(&state->room->circle, peak->azimuth_deg, spot.place_m);
     return echo_room_has_walls(state->room) &&
-           (may_be_mirror_image(state, span_s, peak) || is_elsewhere(state, span_s, peak));
+           (may_be_mirror_image(state, span_s, peak, spot) || is_elsewhere(state, span_s, peak, spot));
 }
 
 const struct cue_kind echo_cue = {
@@ -276,10 +239,8 @@ const struct cue_kind echo_cue = {
     .memory_s = MEMORY_S,
     .check = check,
     .create = create,
-    .destroy = destroy,
     .restart = restart,
     .feed = feed,
-    .finish = NULL, /* The last tenth of a second is not worth a window that the sound's end would cut. */
     .weigh = weigh,
     .contradicts = contradicts,
 };

@@ -6,7 +6,6 @@
 #include "core/vector.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     WINDOW = ECHO_WINDOW_FRAMES,
@@ -44,11 +43,9 @@ struct echo_listener {
     bool steady;
     struct stft *window, *moment, *block, *fine;
     struct framer windows, moments;
-    struct pool pool;
     struct memory memory;
     float complex spectrum[FINE_WINDOW / 2 + 1];
-    float signal[FINE_WINDOW], squares[ECHO_LAGS], means[ECHO_LAGS];
-    double totals[ECHO_LAGS + 1];
+    float signal[FINE_WINDOW];
     struct lags onset_lags;
 };
 
@@ -61,34 +58,19 @@ void echo_sum_add(struct echo_sum *sum, const struct echo_sum *more)
     vector_add(sum->inverses, 1, more->inverses, ECHO_BANDS);
 }
 
-struct echo_listener *echo_listener_create(bool steady, struct error *err)
+struct echo_listener *echo_listener_new(struct pool *pool, bool steady)
 {
-    struct echo_listener *listener = NEW(struct echo_listener, 1, err);
+    struct echo_listener *listener = POOL_NEW(pool, struct echo_listener, 1);
     if (!listener)
         return NULL;
     listener->steady = steady;
-    listener->windows = framer_new(&listener->pool, 1, WINDOW, WINDOW_HOP);
-    listener->moments = framer_new(&listener->pool, 1, MOMENT, MOMENT_HOP);
-    if (pool_ok(&listener->pool, err) &&
-        (listener->window = stft_create(&(struct stft_config){WINDOW, WINDOW_HOP, STFT_ROOT_HANN}, err)) &&
-        (listener->moment = stft_create(&(struct stft_config){MOMENT, MOMENT_HOP, STFT_HANN}, err)) &&
-        (listener->block = stft_create(&(struct stft_config){WINDOW, WINDOW, STFT_RECTANGLE}, err)) &&
-        (listener->fine = stft_create(&(struct stft_config){FINE_WINDOW, FINE_WINDOW, STFT_RECTANGLE}, err)))
-        return listener;
-    echo_listener_destroy(listener);
-    return NULL;
-}
-
-void echo_listener_destroy(struct echo_listener *listener)
-{
-    if (!listener)
-        return;
-    stft_destroy(listener->window);
-    stft_destroy(listener->moment);
-    stft_destroy(listener->block);
-    stft_destroy(listener->fine);
-    pool_release(&listener->pool);
-    free(listener);
+    listener->windows = framer_new(pool, 1, WINDOW, WINDOW_HOP);
+    listener->moments = framer_new(pool, 1, MOMENT, MOMENT_HOP);
+    listener->window = stft_new(pool, (struct stft_config){WINDOW, WINDOW_HOP, STFT_ROOT_HANN});
+    listener->moment = stft_new(pool, (struct stft_config){MOMENT, MOMENT_HOP, STFT_HANN});
+    listener->block = stft_new(pool, (struct stft_config){WINDOW, WINDOW, STFT_RECTANGLE});
+    listener->fine = stft_new(pool, (struct stft_config){FINE_WINDOW, FINE_WINDOW, STFT_RECTANGLE});
+    return listener;
 }
 
 void echo_listener_restart(struct echo_listener *listener)
@@ -99,10 +81,10 @@ void echo_listener_restart(struct echo_listener *listener)
 }
 
 /* The mean of the values within reach of each. means may be values. */
-VECTORISED static void smooth(struct echo_listener *listener, const float *values, size_t count, size_t reach,
-                              float *means)
+VECTORISED static void smooth(const float *values, size_t count, size_t reach, float *means)
 {
-    double *totals = listener->totals;
+    double totals[ECHO_LAGS + 1];
+    totals[0] = 0;
     for (size_t i = 0; i < count; i++)
         totals[i + 1] = totals[i] + values[i];
     for (size_t i = 0; i < reach; i++) {
@@ -118,7 +100,7 @@ VECTORISED static void add_window(struct echo_listener *listener, struct echo_su
 {
     float power[ECHO_BINS], envelope[ECHO_BINS];
     stft_power(listener->window, framer_window(&listener->windows, 0), power);
-    smooth(listener, power, ECHO_BINS, ENVELOPE_REACH, envelope);
+    smooth(power, ECHO_BINS, ENVELOPE_REACH, envelope);
     if (!(envelope[ECHO_BINS / 8] > SILENCE))
         return;
     for (size_t k = 0; k < ECHO_BINS; k++)
@@ -140,7 +122,7 @@ VECTORISED static void add_moment(struct echo_listener *listener, size_t at)
     float complex early[MOMENT_BINS], late[MOMENT_BINS];
     for (size_t k = 0; k < MOMENT_BINS; k++)
         power[k] = crealf(spectrum[k]) * crealf(spectrum[k]) + cimagf(spectrum[k]) * cimagf(spectrum[k]);
-    smooth(listener, power, MOMENT_BINS, 3, power);
+    smooth(power, MOMENT_BINS, 3, power);
     float *past = memory->past[memory->moments % ONSET_GAP];
     const float *newest = memory->past[(memory->moments + ONSET_GAP - 1) % ONSET_GAP];
     const bool settled = memory->moments++ >= SETTLING_MOMENTS;
@@ -190,18 +172,18 @@ void echo_listener_feed(struct echo_listener *listener, const float *samples, si
 }
 
 /* Divides by the local deviation, which a few tall peaks must not raise. */
-VECTORISED static void standardise(struct echo_listener *listener, struct lags *lags)
+VECTORISED static void standardise(struct lags *lags)
 {
     enum { COUNT = ECHO_LAGS - ECHO_FIRST_LAG };
-    float *heights = lags->height + ECHO_FIRST_LAG, *squares = listener->squares, *means = listener->means;
+    float *heights = lags->height + ECHO_FIRST_LAG, squares[COUNT], means[COUNT];
     for (size_t i = 0; i < COUNT; i++)
         squares[i] = heights[i] * heights[i];
     const size_t reach = 160 * ECHO_LAGS_PER_FRAME;
-    smooth(listener, squares, COUNT, reach, means);
+    smooth(squares, COUNT, reach, means);
     for (int pass = 0; pass < 2; pass++) {
         for (size_t i = 0; i < COUNT; i++)
             means[i] = smaller(squares[i], 5 * means[i]);
-        smooth(listener, means, COUNT, reach, means);
+        smooth(means, COUNT, reach, means);
     }
     for (size_t i = 0; i < COUNT; i++) /* clipping at a square of 5 leaves 0.95 of a Gaussian's variance */
         heights[i] /= sqrtf(means[i] / 0.95F + 1e-30F);
@@ -220,7 +202,7 @@ static void spectrum_to_lags(struct echo_listener *listener, float top_hz, struc
     memset(listener->signal, 0, sizeof listener->signal);
     stft_add_inverse(listener->fine, listener->spectrum, listener->signal);
     memcpy(lags->height, listener->signal, sizeof lags->height);
-    standardise(listener, lags);
+    standardise(lags);
 }
 
 static void cepstrum(struct echo_listener *listener, const struct echo_sum *sum)
@@ -228,7 +210,7 @@ static void cepstrum(struct echo_listener *listener, const struct echo_sum *sum)
     float level[ECHO_BINS], outline[ECHO_BINS];
     for (size_t k = 0; k < ECHO_BINS; k++)
         level[k] = quick_log(sum->power[k] / sum->windows + NOTCH_FLOOR);
-    smooth(listener, level, ECHO_BINS, ENVELOPE_REACH, outline);
+    smooth(level, ECHO_BINS, ENVELOPE_REACH, outline);
     for (size_t k = 0; k < ECHO_BINS; k++)
         listener->spectrum[k] = level[k] - outline[k];
 }
@@ -242,7 +224,7 @@ static void onset_spectrum(struct echo_listener *listener, const struct echo_sum
     for (size_t n = 0; n < WINDOW; n++)
         correlation[n] *= n < BLOCK ? larger(0, smaller((float)n / 16 - 1, 1)) : 0;
     stft_power(listener->block, correlation, power);
-    smooth(listener, power, ECHO_BINS, 20, power);
+    smooth(power, ECHO_BINS, 20, power);
     const float complex *spectrum = stft_forward(listener->block, correlation);
     for (size_t k = 0; k < ECHO_BINS; k++)
         listener->spectrum[k] = spectrum[k] / sqrtf(power[k] + SILENCE);
@@ -264,7 +246,7 @@ bool echo_listener_lags(struct echo_listener *listener, const struct echo_sum *s
         spectrum_to_lags(listener, top_hz, &listener->onset_lags);
         vector_scale(lags->height, 1 - ONSET_SHARE, ECHO_LAGS);
         vector_add(lags->height, ONSET_SHARE, listener->onset_lags.height, ECHO_LAGS);
-        standardise(listener, lags);
+        standardise(lags);
     }
     return isfinite(vector_sum(lags->height, ECHO_LAGS));
 }

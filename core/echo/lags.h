@@ -2,7 +2,7 @@
  *
  * Two views of a sound are added. The cepstrum suits steady sound. In speech, the onsets hold mostly direct sound, so
  * their correlation with what follows shows the echoes. Neither depends on the sound's level or colour.
- * Use a listener from one thread at a time; only create allocates. All sound is at CUE_RATE_HZ. */
+ * Use a listener from one thread at a time; only echo_listener_new allocates. All sound is at CUE_RATE_HZ. */
 #ifndef CORE_ECHO_LAGS_H
 #define CORE_ECHO_LAGS_H
 
@@ -40,9 +40,8 @@ void echo_sum_add(struct echo_sum *sum, const struct echo_sum *more);
 
 struct echo_listener;
 
-/* A listener for steady sound alone skips the onsets, which are most of the work. */
-struct echo_listener *echo_listener_create(bool steady, struct error *err);
-void echo_listener_destroy(struct echo_listener *listener);
+/* A listener for steady sound alone skips the onsets, which are most of the work. Ask pool_ok before using it. */
+struct echo_listener *echo_listener_new(struct pool *pool, bool steady);
 
 /* Gets ready for another sound. */
 void echo_listener_restart(struct echo_listener *listener);

@@ -3,8 +3,6 @@
 #include "core/angle.h"
 #include "core/echo/constants.h"
 
-#include <stdlib.h>
-
 enum {
     MOST_SPOTS = 1 << 16,
     MOST_MAXIMA = 24,
@@ -15,7 +13,6 @@ enum {
 };
 
 static const float STRETCH_STEP = 0.004F; /* 2.3 degrees Celsius */
-static const float SURE_NATS = 4;         /* past an answer's confidence: no other stretch will overturn that */
 static const float MOVE_COST = 6;         /* nats, for the belief that the microphone has moved towards some wall */
 static const float LEAST_LOG_ODDS = -20;  /* some place that the search has passed over is at least this likely */
 
@@ -37,21 +34,15 @@ struct echo_search {
     size_t count, maxima_count;
 };
 
-struct echo_search *echo_search_create(struct error *err)
+struct echo_search *echo_search_new(struct pool *pool, const struct echo_room *room)
 {
-    return NEW(struct echo_search, 1, err);
-}
-
-void echo_search_destroy(struct echo_search *search)
-{
-    free(search);
-}
-
-void echo_search_set_room(struct echo_search *search, const struct echo_room *room)
-{
-    search->room = room;
-    search->mirrors = (struct mirrors){room->mirrors, room->mirror_count};
-    search->on_circle = !echo_room_has_walls(room);
+    struct echo_search *search = POOL_NEW(pool, struct echo_search, 1);
+    if (search) {
+        search->room = room;
+        search->mirrors = (struct mirrors){room->mirrors, room->mirror_count};
+        search->on_circle = !echo_room_has_walls(room);
+    }
+    return search;
 }
 
 void echo_search_set_sound(struct echo_search *search, const struct lags *lags)
@@ -126,27 +117,37 @@ static float prior(const struct echo_search *search, const struct echo_spot *spo
            (search->on_circle ? -quick_log(circle_places) : place_prior(search, spot->place_m));
 }
 
-/* Adds and weighs the largest cubes between two corners. */
-static void add_cubes(struct echo_search *search, const float low_m[3], const float high_m[3], float stretch)
+static void add_cube(struct echo_search *search, const float place_m[3], int stretches)
 {
-    const size_t first = search->count;
+    const float across_m = sqrtf(place_m[0] * place_m[0] + place_m[1] * place_m[1]);
+    if (across_m < ECHO_NEAREST_M || across_m > ECHO_FARTHEST_M)
+        return;
+    const float of_place = place_prior(search, place_m);
+    for (int step = -stretches; step <= stretches && search->count < MOST_SPOTS; step++) {
+        const float stretch = search->expected_stretch + (float)step * STRETCH_STEP;
+        search->spots[search->count++] = (struct echo_spot){
+            {place_m[0], place_m[1], place_m[2]}, stretch, of_place + stretch_prior(search, stretch)};
+    }
+}
+
+/* Adds the likeliest of the largest cubes between two corners, at so many stretches on either side of the expected. */
+static void add_cubes(struct echo_search *search, const float low_m[3], const float high_m[3], int stretches)
+{
     size_t steps[3];
     for (size_t i = 0; i < 3; i++)
         steps[i] = (size_t)((high_m[i] - low_m[i]) / FIRST_SIDE_M) + 1;
-    for (size_t x = 0; x < steps[0]; x++)
+    for (size_t x = 0; x < steps[0]; x++) {
+        const size_t first = search->count;
         for (size_t y = 0; y < steps[1]; y++)
-            for (size_t z = 0; z < steps[2] && search->count < MOST_SPOTS; z++) {
-                struct echo_spot spot = {{low_m[0] + (float)x * FIRST_SIDE_M, low_m[1] + (float)y * FIRST_SIDE_M,
-                                          low_m[2] + (float)z * FIRST_SIDE_M},
-                                         stretch,
-                                         0};
-                const float across_m = hypotf(spot.place_m[0], spot.place_m[1]);
-                if (across_m < ECHO_NEAREST_M || across_m > ECHO_FARTHEST_M)
-                    break;
-                spot.log_odds = prior(search, &spot);
-                search->spots[search->count++] = spot;
-            }
-    weigh_cubes(search, 0, first);
+            for (size_t z = 0; z < steps[2]; z++)
+                add_cube(search,
+                         (float[]){low_m[0] + (float)x * FIRST_SIDE_M, low_m[1] + (float)y * FIRST_SIDE_M,
+                                   low_m[2] + (float)z * FIRST_SIDE_M},
+                         stretches);
+        weigh_cubes(search, 0, first);
+        if (search->count > MOST_SPOTS / 2)
+            keep_best(search, LEVEL_KEPT[0]);
+    }
 }
 
 static void split_cubes(struct echo_search *search, size_t level)
@@ -266,10 +267,7 @@ static void search_room(struct echo_search *search, int steps)
                             smaller(larger(floor_m, -USUAL_HEIGHT_M), room->circle.centre_m[2] - FIRST_SIDE_M / 2)};
     const float high_m[3] = {ECHO_FARTHEST_M, ECHO_FARTHEST_M,
                              larger(floor_m + TALLEST_MOUTH_M, room->circle.centre_m[2] + FIRST_SIDE_M / 2)};
-    for (int step = -steps; step <= steps; step++) {
-        add_cubes(search, low_m, high_m, search->expected_stretch + (float)step * STRETCH_STEP);
-        keep_best(search, LEVEL_KEPT[0]);
-    }
+    add_cubes(search, low_m, high_m, steps);
     narrow_down(search, 1, MOST_MAXIMA);
 }
 
@@ -323,7 +321,7 @@ static struct find conclude(const struct echo_search *search, size_t among)
 struct find echo_search_everywhere(struct echo_search *search, float expected_stretch, bool thorough)
 {
     struct find best = {.confidence = -INFINITY};
-    for (int wide = 0; wide <= thorough && best.confidence < CUE_LEAST_LOG_ODDS + SURE_NATS; wide++) {
+    for (int wide = 0; wide <= thorough && best.confidence < ECHO_SURE_LOG_ODDS; wide++) {
         start(search, expected_stretch);
         (search->on_circle ? search_circle : search_room)(search, wide * STRETCH_STEPS);
         const struct find find = conclude(search, search->maxima_count);
@@ -342,14 +340,14 @@ static void add_circle_through(struct echo_search *search, const struct echo_spo
     add_circle(search, &around, spot->stretch);
 }
 
-struct find echo_search_near(struct echo_search *search, const struct echo_spot *earlier)
+struct find echo_search_near(struct echo_search *search, struct echo_spot earlier)
 {
     if (search->on_circle)
-        return echo_search_everywhere(search, earlier->stretch, false);
-    const float reach_m = 3 * FIRST_SIDE_M / 2, *at_m = earlier->place_m;
-    start(search, earlier->stretch);
+        return echo_search_everywhere(search, earlier.stretch, false);
+    const float reach_m = 3 * FIRST_SIDE_M / 2, *at_m = earlier.place_m;
+    start(search, earlier.stretch);
     add_cubes(search, (float[]){at_m[0] - reach_m, at_m[1] - reach_m, at_m[2] - reach_m},
-              (float[]){at_m[0] + reach_m, at_m[1] + reach_m, at_m[2] + reach_m}, earlier->stretch);
+              (float[]){at_m[0] + reach_m, at_m[1] + reach_m, at_m[2] + reach_m}, 0);
     narrow_down(search, NEAR_THINNING, MOST_MAXIMA / 6);
     const size_t near = search->maxima_count;
     const struct find best = conclude(search, near);
@@ -359,13 +357,13 @@ struct find echo_search_near(struct echo_search *search, const struct echo_spot 
     return conclude(search, near);
 }
 
-struct find echo_search_follow(struct echo_search *search, const struct echo_spot *earlier)
+struct find echo_search_follow(struct echo_search *search, struct echo_spot earlier)
 {
     enum { ACROSS = 5, SWAYS = ACROSS * ACROSS * 3 };
     struct echo_spot sways[SWAYS], best = {.log_odds = -INFINITY};
     for (int i = 0; i < SWAYS; i++) {
         const int steps[3] = {i % ACROSS - ACROSS / 2, i / ACROSS % ACROSS - ACROSS / 2, i / (ACROSS * ACROSS) - 1};
-        sways[i] = *earlier;
+        sways[i] = earlier;
         sways[i].log_odds = 0;
         for (size_t axis = 0; axis < 3; axis++)
             sways[i].place_m[axis] += LAST_SIDE_M / 2 * (float)steps[axis];

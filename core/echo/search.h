@@ -1,4 +1,5 @@
-/* Finds the place whose echoes best match a sound's. Use a search from one thread at a time; only create allocates.
+/* Finds the place whose echoes best match a sound's. Use a search from one thread at a time; only echo_search_new
+ * allocates.
  *
  * The room is cut into cubes, and the likeliest are cut into eight again and again. A room without walls is searched
  * only along the sweep's circle. */
@@ -9,6 +10,9 @@
 
 /* Azimuths that are nearer than this are one answer. */
 #define ECHO_SAME_ANSWER_DEG 6
+
+/* The confidence that an answer needs, and one that no other stretch will overturn. */
+enum { ECHO_LEAST_LOG_ODDS = 1, ECHO_SURE_LOG_ODDS = 5 };
 
 /* What the confidence in a place rests on. A wrong place can match floor, ceiling and a wall, and so have good odds
  * against silence. But then others do too, tall peaks are left over, and whole classes of echoes are missing. */
@@ -33,11 +37,8 @@ struct find {
 
 struct echo_search;
 
-struct echo_search *echo_search_create(struct error *err);
-void echo_search_destroy(struct echo_search *search);
-
-/* The room is borrowed until the next one is set. */
-void echo_search_set_room(struct echo_search *search, const struct echo_room *room);
+/* Borrows the room. Ask pool_ok before using it. */
+struct echo_search *echo_search_new(struct pool *pool, const struct echo_room *room);
 
 /* The sound about which the calls below are made. */
 void echo_search_set_sound(struct echo_search *search, const struct lags *lags);
@@ -46,10 +47,10 @@ void echo_search_set_sound(struct echo_search *search, const struct lags *lags);
 struct find echo_search_everywhere(struct echo_search *search, float expected_stretch, bool thorough);
 
 /* Within a quarter of a metre of an earlier place, at a small part of the room's cost. */
-struct find echo_search_near(struct echo_search *search, const struct echo_spot *earlier);
+struct find echo_search_near(struct echo_search *search, struct echo_spot earlier);
 
 /* Within a swaying head's reach of an earlier place. It has no terms, and its confidence has no prior: that is for a
  * source here, against one in another direction or none. */
-struct find echo_search_follow(struct echo_search *search, const struct echo_spot *earlier);
+struct find echo_search_follow(struct echo_search *search, struct echo_spot earlier);
 
 #endif

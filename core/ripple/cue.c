@@ -2,163 +2,158 @@
 #include "core/cue.h"
 
 #include "core/angle.h"
+#include "core/fix.h"
 #include "core/ripple/search.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
-/* The sound that the cue remembers: all of a recording, or the newest hops of a live stream. Spans are as in struct
- * question. Only create allocates. */
-
-enum { HISTORY_HOPS = 48 };
+enum { FEWEST_HOPS = 2, BRIEF_HOPS = 4, MEMORY_HOPS = 48, RING = MEMORY_HOPS + 1 };
 
 /* The time that so many hops' windows cover. */
-#define HISTORY_SPAN_S(hops) ((double)(SPECTRUM_WINDOW_FRAMES + ((hops)-1) * SPECTRUM_HOP_FRAMES) / CUE_RATE_HZ)
-
-enum { FEWEST_HOPS = 2, RING = HISTORY_HOPS + 1 };
+#define SPAN_S(hops) ((double)(SPECTRUM_WINDOW_FRAMES + ((hops)-1) * SPECTRUM_HOP_FRAMES) / CUE_RATE_HZ)
 
 /* What has been worked out about some of the newest hops. */
 struct summed_hops {
     size_t hops; /* 0 once it is out of date */
+    bool has_sound;
     struct spectrum_sum sum;
-    bool has_spectrum[EMPHASES];
-    struct spectrum spectra[EMPHASES];
+    struct spectrum spectra[EMPHASES]; /* the quiet one only if the sound is not steady */
 };
 
-struct history {
-    struct analyser *analyser;
-    struct spectrum_sum *ring; /* of hops, if live; the one after the newest is being filled */
-    size_t filling, remembered;
+struct ripple {
+    struct cue cue;
+    struct ripple_model model;
+    struct search *search;
+    struct analyser analyser;
+    bool live;
+    double bandwidth_hz;
+    double stretch; /* of the last credible match, if live */
+
+    /* The hop after the newest is being filled. If the cue is not live, all the sound makes one hop. */
+    struct spectrum_sum ring[RING];
+    size_t hops;
     struct summed_hops whole, part;
 };
 
-static void history_destroy(struct history *history)
+static bool check(struct part part, struct error *err)
 {
-    if (!history)
-        return;
-    analyser_destroy(history->analyser);
-    free(history->ring);
-    free(history);
+    return ripple_model_open(part, &(struct ripple_model){0}, err);
 }
 
-static struct history *history_create(bool live, struct error *err)
+static struct cue *create(struct pool *pool, const struct cue_config *config, struct error *err)
 {
-    struct history *history = NEW(struct history, 1, err);
-    if (history && (history->analyser = analyser_create(err)) != NULL &&
-        (!live || (history->ring = NEW(struct spectrum_sum, RING, err)) != NULL))
-        return history;
-    history_destroy(history);
-    return NULL;
-}
-
-static struct spectrum_sum *being_filled(struct history *history)
-{
-    return history->ring ? &history->ring[history->filling] : &history->whole.sum;
+    struct ripple *ripple = POOL_NEW(pool, struct ripple, 1);
+    if (!pool_ok(pool, err) || !ripple_model_open(config->part, &ripple->model, err))
+        return NULL;
+    ripple->cue.kind = &ripple_cue;
+    ripple->live = config->live;
+    ripple->search = search_new(pool, &ripple->model);
+    ripple->analyser = analyser_new(pool);
+    return pool_ok(pool, err) ? &ripple->cue : NULL;
 }
 
 /* The newest whole hop has age 1. */
-static const struct spectrum_sum *hop_of_age(const struct history *history, size_t age)
+static struct spectrum_sum *hop_of_age(struct ripple *ripple, size_t age)
 {
-    return &history->ring[(history->filling + RING - age) % RING];
+    return &ripple->ring[(ripple->hops - age) % RING];
 }
 
-static void outdate(struct summed_hops *span)
+/* Starts to fill the hop that has so many before it. */
+static void start_hop(struct ripple *ripple, size_t hops)
 {
-    span->hops = 0;
-    span->has_spectrum[EMPHASIS_LOUD] = span->has_spectrum[EMPHASIS_QUIET] = false;
+    ripple->hops = hops;
+    *hop_of_age(ripple, 0) = (struct spectrum_sum){0};
+    ripple->whole.hops = ripple->part.hops = 0;
 }
 
-static void history_restart(struct history *history)
+static void restart(struct cue *cue, double bandwidth_hz)
 {
-    analyser_finish(history->analyser, NULL);
-    *being_filled(history) = (struct spectrum_sum){0};
-    history->remembered = 0;
-    outdate(&history->whole);
+    struct ripple *ripple = (struct ripple *)cue;
+    ripple->bandwidth_hz = bandwidth_hz;
+    analyser_restart(&ripple->analyser);
+    start_hop(ripple, 0);
 }
 
-static void history_feed(struct history *history, const float *samples, size_t frames)
+static void feed(struct cue *cue, const float *samples, size_t frames)
 {
+    struct ripple *ripple = (struct ripple *)cue;
     for (size_t at = 0, count; at < frames; at += count) {
-        const size_t wanted = analyser_wanted_frames(history->analyser);
+        const size_t wanted = ripple->analyser.framer.wanted_frames;
         count = MIN(frames - at, wanted);
-        analyser_feed(history->analyser, samples + at, count, being_filled(history));
-        if (count < wanted)
-            continue;
-        outdate(&history->whole);
-        outdate(&history->part);
-        if (history->ring) {
-            history->filling = (history->filling + 1) % RING;
-            *being_filled(history) = (struct spectrum_sum){0};
-            history->remembered = MIN(history->remembered + 1, HISTORY_HOPS);
-        }
+        analyser_feed(&ripple->analyser, samples + at, count, hop_of_age(ripple, 0));
+        if (ripple->live && count == wanted)
+            start_hop(ripple, ripple->hops + 1);
     }
 }
 
-static void history_finish(struct history *history)
+/* NULL if the span holds no sound. It lasts until more sound comes or, unless it is all that is remembered, until
+ * another span is asked for. */
+static const struct summed_hops *recall(struct ripple *ripple, double span_s)
 {
-    analyser_finish(history->analyser, &history->whole.sum);
-    outdate(&history->whole);
-}
-
-/* NULL if too few hops have been heard. */
-static struct summed_hops *sum_up(struct history *history, double span_s)
-{
-    if (!history->ring)
-        return &history->whole;
-    const double wanted = round((span_s - HISTORY_SPAN_S(1)) * CUE_RATE_HZ / SPECTRUM_HOP_FRAMES) + 1;
-    const size_t hops = (size_t)fmin(fmax(wanted, FEWEST_HOPS), (double)history->remembered);
-    if (hops < FEWEST_HOPS)
+    if (!ripple->live && !ripple->hops) {
+        analyser_finish(&ripple->analyser, hop_of_age(ripple, 0));
+        start_hop(ripple, 1);
+    }
+    const double wanted = round((span_s - SPAN_S(1)) * CUE_RATE_HZ / SPECTRUM_HOP_FRAMES) + 1;
+    const size_t remembered = MIN(ripple->hops, MEMORY_HOPS), hops = (size_t)fmin(wanted, (double)remembered);
+    if (ripple->live && hops < FEWEST_HOPS)
         return NULL;
-    struct summed_hops *span = hops == history->remembered ? &history->whole : &history->part;
-    if (hops != span->hops) {
-        outdate(span);
+    struct summed_hops *span = hops == remembered ? &ripple->whole : &ripple->part;
+    if (span->hops != hops) {
         span->sum = (struct spectrum_sum){0};
-        while (span->hops < hops)
-            spectrum_sum_add(&span->sum, hop_of_age(history, ++span->hops));
+        for (span->hops = 0; span->hops < hops;)
+            spectrum_sum_add(&span->sum, hop_of_age(ripple, ++span->hops));
+        struct spectrum *loud = &span->spectra[EMPHASIS_LOUD], *quiet = &span->spectra[EMPHASIS_QUIET];
+        span->has_sound = spectrum_from_sum(&span->sum, EMPHASIS_LOUD, loud) &&
+                          (loud->steady || spectrum_from_sum(&span->sum, EMPHASIS_QUIET, quiet));
     }
-    return span;
+    return span->has_sound ? span : NULL;
 }
 
-/* This and history_spectrum give NULL if the span holds no sound. A result lasts until more sound comes or, unless it
- * is of all that is remembered, until another span is asked for. */
-static const struct spectrum_sum *history_sum(struct history *history, double span_s)
+static bool is_steady(const struct summed_hops *span)
 {
-    const struct summed_hops *span = sum_up(history, span_s);
-    return span && span->sum.windows ? &span->sum : NULL;
+    return span->spectra[EMPHASIS_LOUD].steady;
 }
 
-static const struct spectrum *history_spectrum(struct history *history, double span_s, enum emphasis emphasis)
+/* A span under one emphasis, and what was found in it. */
+struct answer {
+    const struct summed_hops *span;
+    enum emphasis emphasis;
+    struct observation observation;
+    struct matches matches;
+};
+
+static void observe(const struct ripple *ripple, const struct summed_hops *span, enum emphasis emphasis, double stretch,
+                    struct answer *answer)
 {
-    struct summed_hops *span = sum_up(history, span_s);
-    if (span && !span->has_spectrum[emphasis])
-        span->has_spectrum[emphasis] = spectrum_from_sum(&span->sum, emphasis, &span->spectra[emphasis]);
-    return span && span->has_spectrum[emphasis] ? &span->spectra[emphasis] : NULL;
+    answer->span = span;
+    answer->emphasis = emphasis;
+    observation_start(&answer->observation, &ripple->model, &span->spectra[emphasis], ripple->bandwidth_hz, stretch);
 }
 
-/* How long ago a live span held a pattern of the ripple, which has a value per bin: the mean age of its windows, each
- * weighted by how much of the pattern it brought to the span's spectrum. */
-VECTORISED static double history_age_s(struct history *history, double span_s, enum emphasis emphasis,
-                                       const float *pattern)
+/* How long ago the source made a live span's best match: from the mean age of the windows, each weighted by how much of
+ * the match's pattern it brought to the span's spectrum. */
+VECTORISED static double age_s(struct ripple *ripple, const struct answer *answer)
 {
-    const struct summed_hops *span = sum_up(history, span_s);
     float filter[SPECTRUM_BINS];
+    observation_pattern(&answer->observation, answer->matches.each[0].likeliest_class, filter);
     for (size_t k = 0; k < SPECTRUM_BINS; k++)
-        filter[k] = pattern[k] / span->sum.weight[emphasis][k];
+        filter[k] /= answer->span->sum.weight[answer->emphasis][k];
     double total = 0, moment = 0;
-    for (size_t age = 1; age <= span->hops; age++) {
-        const struct spectrum_sum *hop = hop_of_age(history, age);
-        const double brought =
-            vector_dot_difference(filter, hop->weighted[emphasis], hop->weight[emphasis], SPECTRUM_BINS);
+    for (size_t age = 1; age <= answer->span->hops; age++) {
+        const struct spectrum_sum *hop = hop_of_age(ripple, age);
+        const double brought = vector_dot_difference(filter, hop->weighted[answer->emphasis],
+                                                     hop->weight[answer->emphasis], SPECTRUM_BINS);
         total += brought;
         moment += brought * (double)age;
     }
-    const double oldest = (double)span->hops,
+    const double oldest = (double)answer->span->hops,
                  age = total > 0 ? fmin(fmax(moment / total, 1), oldest) : (oldest + 1) / 2;
-    return spectrum_sum_seconds(being_filled(history)) + HISTORY_SPAN_S(2 * age - 1) / 2;
+    return spectrum_sum_seconds(hop_of_age(ripple, 0)) + SPAN_S(2 * age - 1) / 2;
 }
 
-/* Which part of a sound a source was heard in, and how much of the sound it makes. Nothing here allocates. */
+/* Which part of a sound a source was heard in, and how much of the sound it makes. */
 
 enum { MOST_BANDS = CELLS / RIPPLE_DELAYS };
 
@@ -197,15 +192,15 @@ static double gain(struct band_level band)
 
 /* Whether a source at a class is in the sound's steady floor, from one sound under both emphases. Each band votes by
  * how surely it holds the source. */
-static bool component_is_steady(const struct spectrum_sum *sum, const struct observation *loud,
-                                const struct observation *quiet, size_t class_index)
+static bool is_in_floor(const struct answer *loud, const struct answer *quiet, size_t class_index)
 {
     struct band_level in_loud[MOST_BANDS], in_quiet[MOST_BANDS];
-    const size_t loud_bands = measure_bands(loud, class_index, in_loud);
-    const size_t quiet_bands = measure_bands(quiet, class_index, in_quiet), count = MIN(loud_bands, quiet_bands);
+    const size_t loud_bands = measure_bands(&loud->observation, class_index, in_loud);
+    const size_t quiet_bands = measure_bands(&quiet->observation, class_index, in_quiet),
+                 count = MIN(loud_bands, quiet_bands);
     double lead = 0;
     for (size_t b = 0; b < count; b++) {
-        const bool steady = spectrum_sum_is_steady_in(sum, in_loud[b].low_hz, in_loud[b].top_hz) ||
+        const bool steady = spectrum_sum_is_steady(&loud->span->sum, in_loud[b].low_hz, in_loud[b].top_hz) ||
                             gain(in_quiet[b]) > PLAINER_WHEN_QUIET * gain(in_loud[b]);
         const double votes = fmax(gain(in_loud[b]) * in_loud[b].observed, gain(in_quiet[b]) * in_quiet[b].observed);
         lead += steady ? votes : -votes;
@@ -213,13 +208,14 @@ static bool component_is_steady(const struct spectrum_sum *sum, const struct obs
     return lead > 0;
 }
 
-/* The share of the sound's power that comes from a class. The sound is observed under the emphasis given, which must be
- * the quiet one for a steady source among others that change. */
-static double component_share(const struct spectrum_sum *sum, enum emphasis emphasis,
-                              const struct observation *observation, size_t class_index)
+/* The share of the sound's power that comes from a class. The emphasis must be the quiet one for a steady source
+ * among others that change. */
+static double power_share(const struct answer *heard, size_t class_index)
 {
+    const struct spectrum_sum *sum = &heard->span->sum;
+    const enum emphasis emphasis = heard->emphasis;
     struct band_level bands[MOST_BANDS];
-    const size_t count = measure_bands(observation, class_index, bands);
+    const size_t count = measure_bands(&heard->observation, class_index, bands);
     double own = 0, all = 0, in_all_bands = spectrum_sum_power(sum, emphasis, 0, CUE_RATE_HZ / 2.);
     for (const struct band_level *band = bands; band < bands + count; band++) {
         const double power = spectrum_sum_power(sum, emphasis, band->low_hz, band->top_hz);
@@ -230,11 +226,27 @@ static double component_share(const struct spectrum_sum *sum, enum emphasis emph
     return emphasis == EMPHASIS_LOUD ? of_part : of_part * fmin(in_all_bands * (double)sum->frames / sum->energy, 1);
 }
 
-enum { BRIEF_HOPS = 4 };
+/* The floor shows only in some seconds of sound, so a source's place in it is judged from all that is remembered. */
+static void apportion(struct ripple *ripple, const struct summed_hops *span, size_t class_index, struct peak *peak)
+{
+    const struct summed_hops *whole = recall(ripple, INFINITY);
+    struct answer loud, quiet;
+    peak->steady = !whole || is_steady(whole);
+    if (peak->steady && peak->fit >= RIPPLE_WHOLE_FIT)
+        return;
+    if (!peak->steady) {
+        observe(ripple, whole, EMPHASIS_LOUD, peak->stretch, &loud);
+        observe(ripple, whole, EMPHASIS_QUIET, peak->stretch, &quiet);
+        peak->steady = is_in_floor(&loud, &quiet, class_index);
+    }
+    struct answer heard;
+    observe(ripple, span, peak->steady && !is_steady(span) ? EMPHASIS_QUIET : EMPHASIS_LOUD, peak->stretch, &heard);
+    peak->share = power_share(&heard, class_index);
+}
 
-/* Rival directions share echoes, so the odds between them are less than their evidence says. A rival always counts if
- * it comes this near to the best. */
-static const double RIVAL_NATS = 7;
+/* Rival directions share echoes, so the odds between them are less than their evidence says. A rival has one chance in
+ * a hundred when it is this far behind the best, or further if the best is strong. */
+static const double RIVAL_NATS = 7, LEAST_RIVAL_ODDS = 0.01;
 
 /* Times the least evidence: a direction that the other emphasis will not overturn, though it may sharpen it. */
 static const double CLEAR = 2;
@@ -243,100 +255,29 @@ static const double CLEAR = 2;
  */
 static const double UNSTEADY_OUTLINE = 2;
 
-struct ripple {
-    struct cue cue;
-    struct ripple_model model;
-    struct search *search;
-    struct history *history;
-    bool live;
-    double bandwidth_hz;
-    double stretch; /* of the last credible match, if live */
-};
+/* The evidence is far larger than true log odds would be. These are the odds of the least that makes an answer. */
+static const double LEAST_LOG_ODDS = 3;
 
-static bool check(const struct calibration *calibration, struct part part, struct error *err)
+static const double REACH_SIGMAS = 4;
+
+/* A source's mirror image that is nearer than this is no other answer to the echo cue. */
+static const double SAME_SIDE_DEG = 4;
+
+/* The question's span, less the sources that are known. */
+static void listen(const struct ripple *ripple, const struct question *question, const struct summed_hops *span,
+                   enum emphasis emphasis, double stretch, struct answer *answer)
 {
-    (void)calibration;
-    return ripple_model_open(part, &(struct ripple_model){0}, err);
-}
-
-static void destroy(struct cue *cue)
-{
-    struct ripple *ripple = (struct ripple *)cue;
-    if (!ripple)
-        return;
-    search_destroy(ripple->search);
-    history_destroy(ripple->history);
-    free(ripple);
-}
-
-static struct cue *create(const struct cue_config *config, struct error *err)
-{
-    struct ripple *ripple = NEW(struct ripple, 1, err);
-    if (!ripple)
-        return NULL;
-    ripple->cue.kind = &ripple_cue;
-    ripple->live = config->live;
-    if (ripple_model_open(config->part, &ripple->model, err) &&
-        (ripple->search = search_create(&ripple->model, err)) != NULL &&
-        (ripple->history = history_create(config->live, err)) != NULL)
-        return &ripple->cue;
-    destroy(&ripple->cue);
-    return NULL;
-}
-
-static void restart(struct cue *cue, double bandwidth_hz)
-{
-    struct ripple *ripple = (struct ripple *)cue;
-    history_restart(ripple->history);
-    ripple->bandwidth_hz = bandwidth_hz;
-}
-
-static void feed(struct cue *cue, const float *samples, size_t frames)
-{
-    history_feed(((struct ripple *)cue)->history, samples, frames);
-}
-
-static void finish(struct cue *cue)
-{
-    history_finish(((struct ripple *)cue)->history);
-}
-
-/* Returns false if the span holds no sound. */
-static bool observe(const struct ripple *ripple, double span_s, enum emphasis emphasis, double stretch,
-                    struct observation *observation)
-{
-    const struct spectrum *spectrum = history_spectrum(ripple->history, span_s, emphasis);
-    if (spectrum) {
-        observation_start(observation, &ripple->model, spectrum, ripple->bandwidth_hz);
-        search_read(ripple->search, observation, stretch);
-    }
-    return spectrum;
-}
-
-/* A question's span under one emphasis, less the sources that are known, and what was found in it. */
-struct answer {
-    enum emphasis emphasis;
-    struct observation observation;
-    struct matches matches;
-};
-
-static bool listen(const struct ripple *ripple, const struct question *question, enum emphasis emphasis, double stretch,
-                   struct answer *answer)
-{
-    answer->emphasis = emphasis;
-    if (!observe(ripple, question->span_s, emphasis, stretch, &answer->observation))
-        return false;
+    observe(ripple, span, emphasis, stretch, answer);
     for (const struct peak *known = question->known; known < question->known + question->known_count; known++)
         observation_remove(&answer->observation, ripple_model_nearest_class(&ripple->model, known->azimuth_deg));
-    return true;
 }
 
 static void look(const struct ripple *ripple, const struct question *question, struct answer *answer)
 {
     if (question->near) {
         const size_t near = ripple_model_nearest_class(&ripple->model, question->near->azimuth_deg);
-        answer->matches =
-            (struct matches){{search_near(ripple->search, &answer->observation, near, question->reach_deg)}, 1};
+        const double reach_deg = REACH_SIGMAS * peak_sigma_deg(question->near);
+        answer->matches = (struct matches){{search_near(ripple->search, &answer->observation, near, reach_deg)}, 1};
         return;
     }
     const enum stretching stretching = question->known_count ? STRETCH_KNOWN
@@ -351,10 +292,8 @@ static bool quiet_is_better(const struct ripple *ripple, const struct question *
 {
     const struct match *best = &loud->matches.each[0];
     const bool clear = best->evidence >= CLEAR * match_least_evidence(&ripple->model, best);
-    if (loud->observation.spectrum->steady ||
-        !listen(ripple, question, EMPHASIS_QUIET, clear ? loud->observation.stretch : stretch, quiet) ||
-        (clear &&
-         search_near(ripple->search, &quiet->observation, best->likeliest_class, 0).evidence <= best->evidence))
+    listen(ripple, question, loud->span, EMPHASIS_QUIET, clear ? loud->observation.stretch : stretch, quiet);
+    if (clear && search_near(ripple->search, &quiet->observation, best->likeliest_class, 0).evidence <= best->evidence)
         return false;
     look(ripple, question, quiet);
     return quiet->matches.each[0].evidence > best->evidence;
@@ -367,40 +306,58 @@ static double first_stretch(const struct ripple *ripple, const struct question *
     return earlier && fabs(earlier->stretch) <= FEATURES_MOST_STRETCH ? earlier->stretch : ripple->stretch;
 }
 
-static struct peak describe(const struct ripple_model *model, const struct match *match)
+static struct peak describe(const struct ripple_model *model, const struct answer *answer)
 {
+    const struct match *best = &answer->matches.each[0];
+    const double doubt = ripple_model_is_reverberant(model) || is_steady(answer->span) ? 1 : UNSTEADY_OUTLINE;
     struct peak peak = peak_blank();
-    peak.azimuth_deg = match->azimuth_deg;
-    peak.noise_deg = match_noise_deg(model, match);
-    peak.bias_deg = match_bias_deg(model, match);
-    peak.log_odds = match->evidence;
-    peak.least_log_odds = match_least_evidence(model, match);
-    peak.most_sigma_deg = match_most_sigma_deg(match->about.step_deg);
-    peak.calibrated = match->about.sigma_deg >= 0;
-    peak.fit = match_fit(model, match);
-    memcpy(peak.coordinates, match->coordinates, sizeof peak.coordinates);
+    peak.log_odds = LEAST_LOG_ODDS * best->evidence / (doubt * match_least_evidence(model, best));
+    peak.support = best->evidence;
+    peak.azimuth_deg = best->azimuth_deg;
+    peak.noise_deg = match_noise_deg(model, best);
+    peak.bias_deg = match_bias_deg(model, best);
+    peak.fit = match_fit(model, best);
+    peak.stretch = answer->observation.stretch;
+    memcpy(peak.coordinates, best->coordinates, sizeof peak.coordinates);
     return peak;
 }
 
-/* The floor shows only in some seconds of sound, so the component is judged from all that is remembered. */
-static void apportion(const struct ripple *ripple, double span_s, size_t class_index, struct peak *peak)
+/* Gives the peak its likeliest rival. Returns false if the source may be where nothing was calibrated. */
+static bool weigh_rivals(const struct ripple_model *model, const struct matches *matches, struct peak *peak)
 {
-    if (peak->fit >= RIPPLE_WHOLE_FIT && spectrum_sum_is_steady(history_sum(ripple->history, INFINITY))) {
-        peak->component = COMPONENT_STEADY;
-        peak->share = 1;
-        return;
+    const struct match *best = &matches->each[0];
+    const double share = ripple_model_is_reverberant(model) ? 1 - RIPPLE_RIVAL_SHARE : 0;
+    const double rival_nats = fmax(RIVAL_NATS, share * best->evidence);
+    bool calibrated = best->about.sigma_deg >= 0;
+    for (const struct match *rival = best + matches->count - 1; rival > best; rival--) {
+        const double odds = pow(LEAST_RIVAL_ODDS, (best->evidence - rival->evidence) / rival_nats);
+        if (odds < LEAST_RIVAL_ODDS)
+            continue;
+        calibrated &= rival->about.sigma_deg >= 0;
+        peak->rival_deg = rival->azimuth_deg;
+        peak->rival_probability = fmax(odds / (1 + odds), 2 * AMBIGUOUS_PROBABILITY);
     }
-    struct observation loud, quiet;
-    const struct spectrum_sum *whole = history_sum(ripple->history, INFINITY);
-    const bool changes = !spectrum_sum_is_steady(whole) &&
-                         observe(ripple, INFINITY, EMPHASIS_LOUD, peak->stretch, &loud) &&
-                         observe(ripple, INFINITY, EMPHASIS_QUIET, peak->stretch, &quiet);
-    const bool steady = !changes || component_is_steady(whole, &loud, &quiet, class_index);
-    peak->component = steady ? COMPONENT_STEADY : COMPONENT_CHANGING;
-    const enum emphasis emphasis = changes && steady ? EMPHASIS_QUIET : EMPHASIS_LOUD;
-    struct observation *observation = emphasis == EMPHASIS_QUIET ? &quiet : &loud;
-    if ((changes && !ripple->live) || observe(ripple, span_s, emphasis, peak->stretch, observation))
-        peak->share = component_share(history_sum(ripple->history, span_s), emphasis, observation, class_index);
+    return calibrated;
+}
+
+/* NaN unless the room is symmetric. */
+static double mirror_image_deg(const struct ripple_model *model, const struct peak *peak)
+{
+    return 2 * model->header->mirror_axis_deg - peak->azimuth_deg;
+}
+
+/* A peak's mirror image is as likely as the peak, and the search cannot find one that was not calibrated. */
+static void add_mirror_image(const struct ripple_model *model, double most_sigma_deg, struct peak *peak)
+{
+    const double image_deg = mirror_image_deg(model, peak), apart_deg = fabs(angle_turn(peak->azimuth_deg, image_deg));
+    if (isnan(image_deg) || model->classes[ripple_model_nearest_class(model, image_deg)].sigma_deg >= 0)
+        return;
+    if (apart_deg <= most_sigma_deg) {
+        peak->bias_deg = fmax(peak->bias_deg, apart_deg / 2);
+    } else {
+        peak->rival_deg = image_deg;
+        peak->rival_probability = 0.5;
+    }
 }
 
 /* A match just beside a known source is that one's twin. */
@@ -412,102 +369,71 @@ static bool is_beside_known(const struct question *question, const struct match 
     return false;
 }
 
-static double age_s(const struct ripple *ripple, double span_s, const struct answer *answer)
+static struct peak conclude(struct ripple *ripple, const struct question *question, struct answer *answer)
 {
-    float pattern[SPECTRUM_BINS];
-    search_pattern(ripple->search, &answer->observation, answer->matches.each[0].likeliest_class, pattern);
-    return history_age_s(ripple->history, span_s, answer->emphasis, pattern);
-}
-
-/* In a symmetric room the best peak's mirror image is as likely, and the search cannot find one that was not
- * calibrated. */
-static void add_mirror_image(const struct ripple_model *model, struct evidence *evidence)
-{
-    struct peak *best = &evidence->peaks[0], image = *best;
-    image.azimuth_deg = 2 * model->header->mirror_axis_deg - best->azimuth_deg;
-    if (isnan(image.azimuth_deg) || model->classes[ripple_model_nearest_class(model, image.azimuth_deg)].sigma_deg >= 0)
-        return;
-    const double apart_deg = fabs(angle_turn(best->azimuth_deg, image.azimuth_deg));
-    if (apart_deg <= best->most_sigma_deg) {
-        best->bias_deg = fmax(best->bias_deg, apart_deg / 2);
-        return;
+    const struct ripple_model *model = &ripple->model;
+    const struct match *best = &answer->matches.each[0];
+    struct peak peak = describe(model, answer);
+    const bool credible = peak.log_odds >= LEAST_LOG_ODDS;
+    if (!credible && !question->near)
+        return peak;
+    if (credible && ripple_model_is_reverberant(model)) {
+        const double twin_deg = search_weigh_others(ripple->search, &answer->observation, &answer->matches);
+        peak.bias_deg = fmax(peak.bias_deg, twin_deg / 2); /* the source is half-way between a match and its twin */
     }
-    evidence->count = MIN(evidence->count + 1, CUE_MOST_PEAKS);
-    memmove(best + 2, best + 1, (evidence->count - 2) * sizeof *best);
-    best[1] = image;
+    const bool calibrated = weigh_rivals(model, &answer->matches, &peak), is_twin = is_beside_known(question, best);
+    const double most_sigma_deg = match_most_sigma_deg(best->about.step_deg);
+    add_mirror_image(model, most_sigma_deg, &peak);
+    if (credible)
+        peak.belief =
+            calibrated && !is_twin && peak_sigma_deg(&peak) <= most_sigma_deg ? BELIEF_SOURCE : BELIEF_UNPLACED;
+    if (is_twin)
+        peak.support = fmin(peak.support, 0);
+    if (ripple_model_is_reverberant(model))
+        apportion(ripple, answer->span, best->likeliest_class, &peak);
+    peak.age_s = ripple->live ? age_s(ripple, answer) : NAN;
+    return peak;
 }
 
 /* Without echoes, two sources make one outline that is neither's. */
-static bool nothing_is_left(const struct ripple *ripple, const struct question *question)
+static bool nothing_is_left(const struct ripple *ripple, const struct question *question,
+                            const struct summed_hops *span)
 {
-    if (!question->known_count)
-        return false;
-    const struct spectrum *spectrum = history_spectrum(ripple->history, question->span_s, EMPHASIS_LOUD);
-    return !ripple_model_is_reverberant(&ripple->model) ||
-           (spectrum && spectrum->steady && question->known->fit >= RIPPLE_WHOLE_FIT);
+    return question->known_count && (!ripple_model_is_reverberant(&ripple->model) ||
+                                     (is_steady(span) && question->known->fit >= RIPPLE_WHOLE_FIT));
 }
 
-static void list_peaks(const struct ripple *ripple, const struct question *question, const struct answer *answer,
-                       struct evidence *evidence)
-{
-    const struct ripple_model *model = &ripple->model;
-    const double age = ripple->live ? age_s(ripple, question->span_s, answer) : NAN;
-    for (evidence->count = 0; evidence->count < answer->matches.count; evidence->count++) {
-        struct peak *peak = &evidence->peaks[evidence->count];
-        *peak = describe(model, &answer->matches.each[evidence->count]);
-        peak->stretch = answer->observation.stretch;
-        peak->least_log_odds *=
-            ripple_model_is_reverberant(model) || answer->observation.spectrum->steady ? 1 : UNSTEADY_OUTLINE;
-        peak->age_s = ripple->live ? age : peak->age_s;
-    }
-    const double share = ripple_model_is_reverberant(model) ? 1 - RIPPLE_RIVAL_SHARE : 0;
-    evidence->rival_nats = fmax(RIVAL_NATS, share * evidence->peaks[0].log_odds);
-}
-
-static void weigh(struct cue *cue, const struct question *question, struct evidence *evidence)
+static struct peak weigh(struct cue *cue, const struct question *question)
 {
     struct ripple *ripple = (struct ripple *)cue;
-    const bool reverberant = ripple_model_is_reverberant(&ripple->model);
+    const struct summed_hops *span = recall(ripple, question->span_s);
+    if (!span || nothing_is_left(ripple, question, span))
+        return peak_blank();
     const double stretch = first_stretch(ripple, question);
     struct answer loud, quiet;
-    if (nothing_is_left(ripple, question) || !listen(ripple, question, EMPHASIS_LOUD, stretch, &loud))
-        return;
+    listen(ripple, question, span, EMPHASIS_LOUD, stretch, &loud);
     look(ripple, question, &loud);
-    struct answer *answer = quiet_is_better(ripple, question, stretch, &loud, &quiet) ? &quiet : &loud;
-    const struct match *best = &answer->matches.each[0];
-    const bool credible = match_is_credible(&ripple->model, best);
-    if (credible && ripple->live && !question->near)
-        ripple->stretch = answer->observation.stretch;
-    const double twin_deg =
-        credible && reverberant ? search_weigh_others(ripple->search, &answer->observation, &answer->matches) : 0;
-    list_peaks(ripple, question, answer, evidence);
-    if (!reverberant || !(credible || question->near))
-        return;
-    /* The source is half-way between a match and its twin. */
-    struct peak *peak = &evidence->peaks[0];
-    peak->bias_deg = is_beside_known(question, best) ? 180 : fmax(peak->bias_deg, twin_deg / 2);
-    apportion(ripple, question->span_s, best->likeliest_class, peak);
-    add_mirror_image(&ripple->model, evidence);
+    const bool in_quiet = !is_steady(span) && quiet_is_better(ripple, question, stretch, &loud, &quiet);
+    const struct peak peak = conclude(ripple, question, in_quiet ? &quiet : &loud);
+    if (peak.belief != BELIEF_NOTHING && ripple->live && !question->near)
+        ripple->stretch = peak.stretch;
+    return peak;
 }
 
-/* Whatever tells a distance from one microphone does so by the room's echoes, and in a symmetric room those cannot tell
- * the side. */
+/* In a symmetric room the walls' echoes cannot tell the side. */
 static bool contradicts(struct cue *cue, double span_s, const struct peak *peak)
 {
     (void)span_s;
-    const double axis_deg = ((const struct ripple *)cue)->model.header->mirror_axis_deg;
-    return !isnan(peak->distance_m) &&
-           fabs(angle_turn(peak->azimuth_deg, 2 * axis_deg - peak->azimuth_deg)) > peak->most_sigma_deg;
+    const double image_deg = mirror_image_deg(&((const struct ripple *)cue)->model, peak);
+    return fabs(angle_turn(peak->azimuth_deg, image_deg)) > SAME_SIDE_DEG;
 }
 
 const struct cue_kind ripple_cue = {.name = "ripple",
-                                    .brief_s = HISTORY_SPAN_S(BRIEF_HOPS),
-                                    .memory_s = HISTORY_SPAN_S(HISTORY_HOPS),
+                                    .brief_s = SPAN_S(BRIEF_HOPS),
+                                    .memory_s = SPAN_S(MEMORY_HOPS),
                                     .check = check,
                                     .create = create,
-                                    .destroy = destroy,
                                     .restart = restart,
                                     .feed = feed,
-                                    .finish = finish,
                                     .weigh = weigh,
                                     .contradicts = contradicts};

@@ -6,7 +6,6 @@
 #include <assert.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 /* A run of equal bands. They are narrow at the bottom, where the wavelength changes fastest. */
 struct tier {
@@ -28,10 +27,10 @@ static const double ripple_delays_ms[] = {4, 14, 28, 48, 96}, outline_delays_ms[
 /* The outline is taken relative to its mean over these first bands, which every usable recording has. */
 enum { LEVEL_BANDS = 3 };
 
-struct features {
-    struct matrix cosines[TIERS]; /* points x coefficients */
-    struct pool pool;
-};
+/* Filled once, by fill_tables. */
+static struct cell cells[CELLS];
+static float cosines[TIERS][MOST_BAND_POINTS * MOST_BAND_POINTS]; /* points x coefficients */
+static pthread_once_t tables_once = PTHREAD_ONCE_INIT;
 
 static size_t coefficient_at(const struct tier *tier, double delay_ms)
 {
@@ -61,26 +60,9 @@ static struct cell lay_out_cell(size_t index)
     }
 }
 
-static struct cell cells[CELLS];
-
-static void lay_out_cells(void)
-{
-    for (size_t c = 0; c < CELLS; c++)
-        cells[c] = lay_out_cell(c);
-}
-
-struct cell features_cell(size_t index)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    assert(index < CELLS);
-    pthread_once(&once, lay_out_cells);
-    return cells[index];
-}
-
 /* The orthonormal DCT-II. */
-static void fill_cosines(struct matrix cosines)
+static void fill_cosines(size_t points, float *table)
 {
-    const size_t points = cosines.rows;
     const size_t period = 4 * points;
     assert(period > 0 && period <= 4 * MOST_BAND_POINTS);
     float turn[4 * MOST_BAND_POINTS] = {0};
@@ -88,30 +70,28 @@ static void fill_cosines(struct matrix cosines)
         turn[i] = (float)(sqrt(2 / (double)points) * cos(2 * M_PI * (double)i / (double)period));
     for (size_t n = 0; n < points; n++)
         for (size_t q = 0; q < points; q++)
-            matrix_row(cosines, n)[q] = q ? turn[q * (2 * n + 1) % period] : turn[0] * (float)M_SQRT1_2;
+            table[n * points + q] = q ? turn[q * (2 * n + 1) % period] : turn[0] * (float)M_SQRT1_2;
 }
 
-struct features *features_create(struct error *err)
+static void fill_tables(void)
 {
-    struct features *features = NEW(struct features, 1, err);
-    if (!features)
-        return NULL;
+    for (size_t c = 0; c < CELLS; c++)
+        cells[c] = lay_out_cell(c);
     for (size_t t = 0; t < TIERS; t++)
-        features->cosines[t] = matrix_new(&features->pool, tiers[t].points, tiers[t].points);
-    if (!pool_ok(&features->pool, err)) {
-        features_destroy(features);
-        return NULL;
-    }
-    for (size_t t = 0; t < TIERS; t++)
-        fill_cosines(features->cosines[t]);
-    return features;
+        fill_cosines(tiers[t].points, cosines[t]);
 }
 
-void features_destroy(struct features *features)
+struct cell features_cell(size_t index)
 {
-    if (features)
-        pool_release(&features->pool);
-    free(features);
+    assert(index < CELLS);
+    pthread_once(&tables_once, fill_tables);
+    return cells[index];
+}
+
+static struct matrix cosines_of(const struct tier *tier)
+{
+    pthread_once(&tables_once, fill_tables);
+    return matrix_view(cosines[tier - tiers], tier->points, tier->points);
 }
 
 VECTORISED static void read_curve(const float *restrict curve, float first, float step, int count,
@@ -125,27 +105,26 @@ VECTORISED static void read_curve(const float *restrict curve, float first, floa
 }
 
 /* From a tier's points, which it may change, to its values. */
-static void transform(const struct features *features, const struct tier *tier, float *points, float *values)
+static void transform(const struct tier *tier, float *points, float *values)
 {
     if (!tier->of_ripple) {
         const float level = vector_sum(points, LEVEL_BANDS * tier->points) / (float)(LEVEL_BANDS * tier->points);
         for (size_t i = 0; i < tier->bands * tier->points; i++)
             points[i] -= level;
     }
-    matrix_multiply(1, matrix_view(points, tier->bands, tier->points), AS_IS, features->cosines[tier - tiers], AS_IS, 0,
+    matrix_multiply(1, matrix_view(points, tier->bands, tier->points), AS_IS, cosines_of(tier), AS_IS, 0,
                     matrix_view(values, tier->bands, tier->points));
 }
 
-static void transform_back(const struct features *features, const struct tier *tier, const float *values, float *points)
+static void transform_back(const struct tier *tier, const float *values, float *points)
 {
     float coefficients[MOST_TIER_POINTS];
     memcpy(coefficients, values, tier->bands * tier->points * sizeof *values);
-    matrix_multiply(1, matrix_view(coefficients, tier->bands, tier->points), AS_IS, features->cosines[tier - tiers],
-                    TRANSPOSED, 0, matrix_view(points, tier->bands, tier->points));
+    matrix_multiply(1, matrix_view(coefficients, tier->bands, tier->points), AS_IS, cosines_of(tier), TRANSPOSED, 0,
+                    matrix_view(points, tier->bands, tier->points));
 }
 
-void features_extract(const struct features *features, const struct spectrum *spectrum, double stretch, size_t count,
-                      float *values)
+void features_extract(const struct spectrum *spectrum, double stretch, size_t count, float *values)
 {
     assert(fabs(stretch) <= FEATURES_MOST_STRETCH);
     for (size_t t = 0, first = 0; t < TIERS && first < count; first += tiers[t].bands * tiers[t].points, t++) {
@@ -154,31 +133,31 @@ void features_extract(const struct features *features, const struct spectrum *sp
         float points[MOST_TIER_POINTS] = {0};
         read_curve(tier->of_ripple ? spectrum->ripple : spectrum->outline, (float)(scale * (double)tier->first_bin),
                    (float)(scale * (double)tier->bin_step), (int)(tier->bands * tier->points), points);
-        transform(features, tier, points, values + first);
+        transform(tier, points, values + first);
     }
 }
 
-void features_add_hiss(const struct features *features, float share, float *values)
+void features_add_hiss(float share, float *values)
 {
     const struct tier *tier = &tiers[TIERS - 1];
     const size_t length = tier->bands * tier->points;
     float points[MOST_TIER_POINTS];
-    transform_back(features, tier, values + FEATURES - length, points);
+    transform_back(tier, values + FEATURES - length, points);
     for (size_t i = 0; i < length; i++)
         points[i] = quick_exp(smaller(larger(points[i], -40), 40));
     const float hiss = share * vector_sum(points, length) / (float)length;
     for (size_t i = 0; i < length; i++)
         points[i] = quick_log(points[i] + hiss);
-    transform(features, tier, points, values + FEATURES - length);
+    transform(tier, points, values + FEATURES - length);
 }
 
-void features_pattern(const struct features *features, const float *values, double stretch, float *pattern)
+void features_pattern(const float *values, double stretch, float *pattern)
 {
     memset(pattern, 0, SPECTRUM_BINS * sizeof *pattern);
     for (const struct tier *tier = tiers; tier->of_ripple; values += tier->bands * tier->points, tier++) {
         const size_t length = tier->bands * tier->points;
         float points[MOST_TIER_POINTS];
-        transform_back(features, tier, values, points);
+        transform_back(tier, values, points);
         for (size_t i = 0; i < length; i++) {
             const float at = (float)(1 + stretch) * (float)(tier->first_bin + i);
             const size_t below = (size_t)at;

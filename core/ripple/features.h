@@ -29,21 +29,14 @@ static inline bool features_cell_is_late(struct cell cell)
     return cell.delay >= 2;
 }
 
-/* The transforms' tables. */
-struct features;
-
-struct features *features_create(struct error *err);
-void features_destroy(struct features *features);
-
 /* Reads the spectrum at 1 + stretch times each frequency, which undoes that rise in the speed of sound. Fills at least
  * the first count of the FEATURES values. Does not allocate. */
-void features_extract(const struct features *features, const struct spectrum *spectrum, double stretch, size_t count,
-                      float *values);
+void features_extract(const struct spectrum *spectrum, double stretch, size_t count, float *values);
 
 /* Changes the outline's values as white noise would that has this share of the sound's power. */
-void features_add_hiss(const struct features *features, float share, float *values);
+void features_add_hiss(float share, float *values);
 
 /* The way back, for the ripple alone: fills the SPECTRUM_BINS of a pattern that has these FEATURES values. */
-void features_pattern(const struct features *features, const float *values, double stretch, float *pattern);
+void features_pattern(const float *values, double stretch, float *pattern);
 
 #endif

@@ -23,18 +23,17 @@ static void scale_outline(const struct ripple_model *model, const float *raw, fl
             curve[model->starts[c] - model->starts[model->ripple_cells] + i] = raw[first + i] * model->scale[first + i];
 }
 
-static void draw_cosine(const struct ripple_model *model, const struct features *features, double order, float *curve)
+static void draw_cosine(const struct ripple_model *model, double order, float *curve)
 {
     struct spectrum spectrum = {0};
     for (size_t k = 0; k < SPECTRUM_BINS; k++)
         spectrum.outline[k] = (float)(USUAL_TILT / order * cos(M_PI * order * (double)k / SPECTRUM_BINS));
     float raw[FEATURES];
-    features_extract(features, &spectrum, 0, FEATURES, raw);
+    features_extract(&spectrum, 0, FEATURES, raw);
     scale_outline(model, raw, curve);
 }
 
-static void draw_hiss(const struct ripple_model *model, const struct features *features, size_t class_index,
-                      float share, float *curve)
+static void draw_hiss(const struct ripple_model *model, size_t class_index, float share, float *curve)
 {
     float clean[FEATURES], hissed[FEATURES];
     memcpy(clean, model->centre, sizeof clean);
@@ -43,22 +42,21 @@ static void draw_hiss(const struct ripple_model *model, const struct features *f
             clean[first + i] += (float)ripple_model_mean(model, class_index)[model->starts[c] + i] / RIPPLE_MEAN_UNIT /
                                 larger(model->scale[first + i], 1e-3F);
     memcpy(hissed, clean, sizeof clean);
-    features_add_hiss(features, share, hissed);
+    features_add_hiss(share, hissed);
     vector_add(hissed, -1, clean, FEATURES);
     scale_outline(model, hissed, curve);
 }
 
-void colours_start(struct colours *colours, struct pool *pool, const struct ripple_model *model,
-                   const struct features *features)
+void colours_start(struct colours *colours, struct pool *pool, const struct ripple_model *model)
 {
     if (ripple_model_is_reverberant(model))
         return;
     colours->cosines = matrix_new(pool, COLOUR_COSINES, DIMENSIONS);
     colours->hisses = matrix_new(pool, (size_t)COLOUR_HISSES * model->header->sizes.classes, DIMENSIONS);
     for (size_t j = 0; colours->cosines.data && j < COLOUR_COSINES; j++)
-        draw_cosine(model, features, (double)j + 1, matrix_row(colours->cosines, j));
+        draw_cosine(model, (double)j + 1, matrix_row(colours->cosines, j));
     for (size_t j = 0; colours->hisses.data && j < colours->hisses.rows; j++)
-        draw_hiss(model, features, j / COLOUR_HISSES, HISS_SHARES[j % COLOUR_HISSES], matrix_row(colours->hisses, j));
+        draw_hiss(model, j / COLOUR_HISSES, HISS_SHARES[j % COLOUR_HISSES], matrix_row(colours->hisses, j));
 }
 
 /* The posterior of the weights, by Gram-Schmidt on the curves under the class's precisions, with the prior as one more
@@ -142,10 +140,9 @@ static inline float either(float a, float b)
     return larger(a, b) + closeness * closeness * (1 / 11.2F);
 }
 
-void likelihood_start(struct likelihood *likelihood, struct pool *pool, const struct ripple_model *model,
-                      const struct features *features)
+void likelihood_start(struct likelihood *likelihood, struct pool *pool, const struct ripple_model *model)
 {
-    colours_start(&likelihood->colours, pool, model, features);
+    colours_start(&likelihood->colours, pool, model);
     for (size_t c = 0; c < model->header->sizes.cells; c++) {
         const float width = likelihood->widths[c] = (float)model->shapes[c].width;
         likelihood->signals[c] = model->cells[c].signal;

@@ -10,7 +10,7 @@
 #include "core/ripple/observation.h"
 
 /* What changes the outline besides direction: the source's own colour, which adds a smooth curve, and hiss, which
- * fills its troughs. Only start allocates. */
+ * fills its troughs. */
 
 enum { COLOUR_COSINES = 8, COLOUR_HISSES = 3 };
 
@@ -21,8 +21,7 @@ struct colours {
 };
 
 /* Does nothing for a room with echoes, whose ripple no colour can imitate. */
-void colours_start(struct colours *colours, struct pool *pool, const struct ripple_model *model,
-                   const struct features *features);
+void colours_start(struct colours *colours, struct pool *pool, const struct ripple_model *model);
 
 /* Finds the colour, of size times the usual, that best explains how the sound differs from a class, and fills the
  * squared length of what is then left in each cell of the outline. Returns the nats that this freedom costs. */
@@ -41,8 +40,7 @@ struct likelihood {
     float all_clean_prior;      /* of one that is clean throughout, less what any clean stranger would gain by that */
 };
 
-void likelihood_start(struct likelihood *likelihood, struct pool *pool, const struct ripple_model *model,
-                      const struct features *features);
+void likelihood_start(struct likelihood *likelihood, struct pool *pool, const struct ripple_model *model);
 
 /* Sets the sound, which it borrows and which must not change until the next call. */
 void likelihood_observe(struct likelihood *likelihood, const struct observation *observation);

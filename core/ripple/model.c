@@ -91,6 +91,13 @@ bool ripple_model_open(struct part part, struct ripple_model *model, struct erro
            part_is_damaged(err);
 }
 
+size_t ripple_model_band_end(const struct ripple_model *model, size_t first, size_t end, double top_hz)
+{
+    while (first < end && model->shapes[first].top_hz <= top_hz)
+        first++;
+    return first;
+}
+
 double ripple_model_azimuth_deg(const struct ripple_model *model, double class_position)
 {
     return model->header->first_deg + class_position * model->header->spacing_deg;

@@ -78,6 +78,9 @@ static inline bool ripple_model_is_reverberant(const struct ripple_model *model)
     return model->classes[0].coherent_deg_hz > 0 && model->ripple_cells > 0;
 }
 
+/* The first of these cells that reaches above a frequency, or else the end. */
+size_t ripple_model_band_end(const struct ripple_model *model, size_t first, size_t end, double top_hz);
+
 /* The direction of a class, or of a place between two. */
 double ripple_model_azimuth_deg(const struct ripple_model *model, double class_position);
 

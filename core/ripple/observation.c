@@ -7,13 +7,6 @@
 /* Of the variance between takes in the ripple. The rest is their positioning errors, which one sound does not have. */
 static const float RIPPLE_NOISE_SHARE = 0.8F;
 
-static size_t end_of_band(const struct ripple_model *model, size_t first, size_t end, double top_hz)
-{
-    while (first < end && model->shapes[first].top_hz <= top_hz)
-        first++;
-    return first;
-}
-
 /* A long sound is given no more credit than a second, since thresholds are set for that and its noise is by then mostly
  * of other kinds. */
 static float noise_in_takes(const struct observation *observation)
@@ -22,19 +15,21 @@ static float noise_in_takes(const struct observation *observation)
 }
 
 void observation_start(struct observation *observation, const struct ripple_model *model,
-                       const struct spectrum *spectrum, double bandwidth_hz)
+                       const struct spectrum *spectrum, double bandwidth_hz, double stretch)
 {
     const size_t cells = model->header->sizes.cells;
-    *observation = (struct observation){model, spectrum, end_of_band(model, 0, model->ripple_cells, bandwidth_hz),
-                                        end_of_band(model, model->ripple_cells, cells, bandwidth_hz), .stretch = NAN};
+    *observation =
+        (struct observation){model, spectrum, ripple_model_band_end(model, 0, model->ripple_cells, bandwidth_hz),
+                             .outline_end = ripple_model_band_end(model, model->ripple_cells, cells, bandwidth_hz)};
     const float takes = noise_in_takes(observation);
     for (size_t c = 0; c < cells; c++)
         observation->noises[c] = takes * model->cells[c].noise * (c < model->ripple_cells ? RIPPLE_NOISE_SHARE : 1);
+    observation_read(observation, stretch);
 }
 
 void observation_narrow(struct observation *observation, double top_hz)
 {
-    observation->ripple_end = end_of_band(observation->model, 0, observation->ripple_end, top_hz);
+    observation->ripple_end = ripple_model_band_end(observation->model, 0, observation->ripple_end, top_hz);
     observation->outline_end = observation->model->ripple_cells;
 }
 
@@ -48,13 +43,13 @@ static inline void measure_cell(struct observation *observation, size_t c)
         (energy + 2 * (model->cells[c].signal + observation->noises[c])) / ((float)model->shapes[c].width + 2);
 }
 
-VECTORISED void observation_read(struct observation *observation, const struct features *features, double stretch)
+VECTORISED void observation_read(struct observation *observation, double stretch)
 {
     const struct ripple_model *model = observation->model;
     const size_t end =
         observation->outline_end > model->ripple_cells ? observation->outline_end : MAX(observation->ripple_end, 1);
     float raw[FEATURES];
-    features_extract(features, observation->spectrum, stretch, model->shapes[end - 1].first + 1, raw);
+    features_extract(observation->spectrum, stretch, model->shapes[end - 1].first + 1, raw);
     for (size_t c = 0; c < end; c++) {
         const size_t first = model->shapes[c].first;
         float *restrict values = observation->values + model->starts[c];
@@ -111,6 +106,19 @@ float observation_depth(const struct observation *observation, size_t cell)
 {
     const float room = observation->variances[cell] - observation->noises[cell];
     return sqrtf(smaller(larger(room / observation->model->cells[cell].signal, 1e-3F), 1));
+}
+
+void observation_pattern(const struct observation *observation, size_t class_index, float *pattern)
+{
+    const struct ripple_model *model = observation->model;
+    float values[FEATURES] = {0};
+    for (size_t c = 0; c < observation->ripple_end; c++) {
+        const int16_t *mean = ripple_model_mean(model, class_index) + model->starts[c];
+        const float weight = observation_weight(observation, c) / RIPPLE_MEAN_UNIT;
+        for (size_t i = 0, first = model->shapes[c].first; i < model->shapes[c].width; i++)
+            values[first + i] = weight * (float)mean[i] * model->scale[first + i];
+    }
+    features_pattern(values, observation->stretch, pattern);
 }
 
 double observation_expected_nats(const struct observation *observation, size_t class_index)

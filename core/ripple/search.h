@@ -1,13 +1,15 @@
 /* The search, coarse to fine, for the directions and the speed of sound that best explain a sound.
- * Use a search from one thread at a time; only create allocates. */
+ * Use a search from one thread at a time; only search_new allocates. */
 #ifndef CORE_RIPPLE_SEARCH_H
 #define CORE_RIPPLE_SEARCH_H
 
 #include "core/ripple/match.h"
 
+enum { SEARCH_MOST_MATCHES = 4 };
+
 /* The most evidence first, and those that come anywhere near it. */
 struct matches {
-    struct match each[CUE_MOST_PEAKS];
+    struct match each[SEARCH_MOST_MATCHES];
     size_t count;
 };
 
@@ -20,12 +22,8 @@ enum stretching {
 
 struct search;
 
-/* Borrows the model, whose classes must not change while the search lives. */
-struct search *search_create(const struct ripple_model *model, struct error *err);
-void search_destroy(struct search *search);
-
-/* Reads a sound at a stretch, unless it has been. The calls below need a sound that has been read. */
-void search_read(const struct search *search, struct observation *observation, double stretch);
+/* Borrows the model, whose classes must not change while the search lives. Ask pool_ok before using it. */
+struct search *search_new(struct pool *pool, const struct ripple_model *model);
 
 /* Finds at least one match, and leaves the sound read at their stretch. */
 void search_everywhere(struct search *search, struct observation *observation, enum stretching stretching,
@@ -38,10 +36,6 @@ struct match search_near(struct search *search, const struct observation *observ
 /* After search_everywhere: the best match that is not the peak at a class, which is what a source in an uncalibrated
  * direction can attain. It has no evidence if there is no other peak. */
 struct match search_rival(struct search *search, const struct observation *observation, size_t class_index);
-
-/* Fills the SPECTRUM_BINS of the pattern by which this sound is matched to a class. */
-void search_pattern(const struct search *search, const struct observation *observation, size_t class_index,
-                    float *pattern);
 
 /* In a room with echoes: drops the best match's rivals that are sources in their own right, and returns the angle to
  * its twin (see twin_find in search.c), or 0 if it has none. */

@@ -1,13 +1,9 @@
 #include "core/ripple/spectrum.h"
 
-#include "core/memory.h"
-#include "core/signal/framer.h"
 #include "core/signal/steadiness.h"
-#include "core/signal/stft.h"
 #include "core/vector.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 enum {
     BINS = SPECTRUM_BINS,
@@ -19,14 +15,6 @@ enum {
 
 static const float LEAST_POWER = 1e-18F;   /* far under 24-bit rounding */
 static const float RIPPLE_EXPONENT = 0.4F; /* makes the ripple nearly Gaussian; a logarithm would stress its notches */
-
-struct analyser {
-    struct stft *stft;
-    struct framer framer;
-    struct pool pool;
-    bool started;
-    double offset; /* the DC that is being taken out */
-};
 
 VECTORISED void spectrum_sum_add(struct spectrum_sum *sum, const struct spectrum_sum *more)
 {
@@ -54,16 +42,11 @@ static size_t bin_at(double hz)
     return (size_t)lround(hz * WINDOW / CUE_RATE_HZ);
 }
 
-VECTORISED bool spectrum_sum_is_steady_in(const struct spectrum_sum *sum, double low_hz, double top_hz)
+VECTORISED bool spectrum_sum_is_steady(const struct spectrum_sum *sum, double low_hz, double top_hz)
 {
     const size_t first = bin_at(low_hz);
     return levels_are_steady(sum->weight[EMPHASIS_LOUD] + first, sum->weight[EMPHASIS_QUIET] + first,
                              bin_at(top_hz) + 1 - first, (double)sum->windows);
-}
-
-bool spectrum_sum_is_steady(const struct spectrum_sum *sum)
-{
-    return spectrum_sum_is_steady_in(sum, 0, CUE_RATE_HZ / 2.);
 }
 
 /* The envelope that gives a mean weight. */
@@ -143,38 +126,21 @@ VECTORISED bool spectrum_from_sum(const struct spectrum_sum *sum, enum emphasis 
     smooth(mean, SPECTRUM_OUTLINE_BINS - 1, power);
     for (size_t k = 0; k < BINS; k++)
         spectrum->outline[k] = quick_log(power[k]);
-    spectrum->steady = spectrum_sum_is_steady(sum);
+    spectrum->steady = spectrum_sum_is_steady(sum, 0, CUE_RATE_HZ / 2.);
     spectrum->seconds = fmax(spectrum_sum_seconds(sum), (double)SPECTRUM_HOP_FRAMES / CUE_RATE_HZ);
     return true;
 }
 
-struct analyser *analyser_create(struct error *err)
+struct analyser analyser_new(struct pool *pool)
 {
-    struct analyser *analyser = NEW(struct analyser, 1, err);
-    if (!analyser)
-        return NULL;
-    analyser->stft = stft_create(&(struct stft_config){WINDOW, SPECTRUM_HOP_FRAMES, STFT_ROOT_HANN}, err);
-    analyser->framer = framer_new(&analyser->pool, 1, WINDOW, SPECTRUM_HOP_FRAMES);
-    if (!analyser->stft || !pool_ok(&analyser->pool, err)) {
-        analyser_destroy(analyser);
-        return NULL;
-    }
-    analyser_finish(analyser, NULL);
-    return analyser;
+    return (struct analyser){stft_new(pool, (struct stft_config){WINDOW, SPECTRUM_HOP_FRAMES, STFT_ROOT_HANN}),
+                             .framer = framer_new(pool, 1, WINDOW, SPECTRUM_HOP_FRAMES)};
 }
 
-void analyser_destroy(struct analyser *analyser)
+void analyser_restart(struct analyser *analyser)
 {
-    if (!analyser)
-        return;
-    stft_destroy(analyser->stft);
-    pool_release(&analyser->pool);
-    free(analyser);
-}
-
-size_t analyser_wanted_frames(const struct analyser *analyser)
-{
-    return analyser->framer.wanted_frames;
+    framer_restart(&analyser->framer, OVERHANG);
+    analyser->offset = NAN;
 }
 
 /* A window's weight in a bin is the root of its envelope there, or else the envelope's inverse. */
@@ -200,9 +166,8 @@ VECTORISED static void add_window(struct analyser *analyser, struct spectrum_sum
 VECTORISED static void take_in(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
 {
     const double mean = vector_sum(samples, frames) / (double)frames;
-    const double pull = analyser->started ? (double)frames / (CUE_RATE_HZ / 2. + (double)frames) : 1;
-    analyser->offset = isfinite(mean) ? analyser->offset + pull * (mean - analyser->offset) : 0;
-    analyser->started = true;
+    const double pull = (double)frames / (CUE_RATE_HZ / 2. + (double)frames);
+    analyser->offset = isfinite(analyser->offset) ? analyser->offset + pull * (mean - analyser->offset) : mean;
     float centred[WINDOW];
     const float offset = (float)analyser->offset;
     for (size_t n = 0; n < frames; n++)
@@ -216,19 +181,22 @@ VECTORISED static void take_in(struct analyser *analyser, const float *samples, 
 void analyser_feed(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
 {
     for (size_t at = 0, count; at < frames; at += count) {
-        count = MIN(frames - at, analyser_wanted_frames(analyser));
+        count = MIN(frames - at, analyser->framer.wanted_frames);
         take_in(analyser, samples + at, count, sum);
     }
 }
 
 void analyser_finish(struct analyser *analyser, struct spectrum_sum *sum)
 {
-    for (size_t missing = analyser_wanted_frames(analyser); sum && missing <= OVERHANG;
-         missing += SPECTRUM_HOP_FRAMES) {
+    for (size_t missing = analyser->framer.wanted_frames; missing <= OVERHANG; missing += SPECTRUM_HOP_FRAMES) {
         framer_next(&analyser->framer, &(const float *){NULL}, &(size_t){WINDOW});
         add_window(analyser, sum);
     }
-    framer_restart(&analyser->framer, OVERHANG);
-    analyser->started = false;
-    analyser->offset = 0;
+}
+
+void analyser_add_sound(struct analyser *analyser, const float *samples, size_t frames, struct spectrum_sum *sum)
+{
+    analyser_restart(analyser);
+    analyser_feed(analyser, samples, frames, sum);
+    analyser_finish(analyser, sum);
 }

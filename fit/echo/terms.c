@@ -34,17 +34,17 @@ int main(int count, char **arguments)
     const size_t stops = count == 3 ? strtoul(arguments[1], NULL, 10) : 0;
     if (stops < SURVEY_LEAST_ROWS || stops > ECHO_MOST_ROWS)
         errx(2, "usage: terms STOPS WALLS");
+    static struct pool pool;
     struct error error;
-    struct echo_listener *listener = echo_listener_create(false, &error);
-    struct echo_search *search = echo_search_create(&error);
+    struct echo_listener *listener = echo_listener_new(&pool, false);
     double azimuth_deg;
-    for (size_t r = 0; listener && r < stops && hear_next(listener, &azimuth_deg, &lags[r]); r++)
+    for (size_t r = 0; !pool.failed && r < stops && hear_next(listener, &azimuth_deg, &lags[r]); r++)
         sweep.rows[sweep.count++] = (struct echo_row){&lags[r], &left[r], azimuth_deg, 0, {0}};
-    if (!search || sweep.count < stops || !survey_room(&sweep, *arguments[2] == '1', &room, &error))
+    if (sweep.count < stops || !survey_room(&sweep, *arguments[2] == '1', &room, &error))
         errx(1, "the sweep could not be surveyed");
     room.usual_unexplained = echo_usual_unexplained(&sweep, lags, &room);
-    echo_search_set_room(search, &room);
-    while (hear_next(listener, &azimuth_deg, lags)) {
+    struct echo_search *search = echo_search_new(&pool, &room);
+    while (search && hear_next(listener, &azimuth_deg, lags)) {
         echo_search_set_sound(search, lags);
         const struct find find = echo_search_everywhere(search, 0, true);
         printf("%d %g", echo_room_has_walls(&room), find.azimuth_deg);
@@ -52,7 +52,5 @@ int main(int count, char **arguments)
             printf(" %g", find.terms[t]);
         putchar('\n');
     }
-    echo_search_destroy(search);
-    echo_listener_destroy(listener);
-    return 0;
+    return pool.failed;
 }

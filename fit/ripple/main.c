@@ -38,6 +38,7 @@ struct trial_room {
     size_t count, batches;
 };
 
+static struct pool pool;
 static struct error error;
 
 static void require(bool done)
@@ -81,8 +82,8 @@ static void trial_room_add_sounds(struct trial_room *room, struct simulated_rig_
 {
     struct random random = {config.noise_seed += room->count + 1};
     struct simulated_rig *rig = simulated_rig_create(&config, &error);
-    struct analyser *analyser = analyser_create(&error);
-    require(rig && analyser);
+    struct analyser analyser = analyser_new(&pool);
+    require(rig && pool_ok(&pool, &error));
     for (size_t i = 0; i < count && room->count < TRIAL_ROOM_MOST_SOUNDS; i++) {
         static float heard[2 * CUE_RATE_HZ];
         struct spectrum_sum sum = {0};
@@ -95,12 +96,10 @@ static void trial_room_add_sounds(struct trial_room *room, struct simulated_rig_
         simulated_rig_record(rig, i % 2 ? speech.samples + start : NULL, heard, frames);
         if (fan_gain > 0)
             add_fan(rig, fan_gain, heard, frames);
-        analyser_feed(analyser, heard, frames, &sum);
-        analyser_finish(analyser, &sum);
+        analyser_add_sound(&analyser, heard, frames, &sum);
         room->count += spectrum_from_sum(&sum, EMPHASIS_LOUD, &sound->spectrum);
     }
     room->batches++;
-    analyser_destroy(analyser);
     simulated_rig_destroy(rig);
 }
 
@@ -110,17 +109,15 @@ static void trial_room_solve(struct trial_room *room)
     model_destroy(room->model);
     room->model = train(room->store, NULL, NULL, &(struct training_set){0}, &error);
     require(room->model && ripple_model_open(model_part(room->model, "ripple"), &room->ripple, &error));
-    struct search *search = search_create(&room->ripple, &error);
-    require(search);
+    struct search *search = search_new(&pool, &room->ripple);
+    require(pool_ok(&pool, &error));
     for (struct trial_sound *sound = room->sounds; sound < room->sounds + room->count; sound++) {
         struct matches matches;
-        observation_start(&sound->observation, &room->ripple, &sound->spectrum, cue_bandwidth_hz(CUE_RATE_HZ));
-        search_read(search, &sound->observation, 0);
+        observation_start(&sound->observation, &room->ripple, &sound->spectrum, cue_bandwidth_hz(CUE_RATE_HZ), 0);
         search_everywhere(search, &sound->observation, STRETCH_NEAR, &matches);
         sound->match = matches.each[0];
         sound->rival = search_rival(search, &sound->observation, sound->match.likeliest_class);
     }
-    search_destroy(search);
 }
 
 double RIPPLE_MIRROR_SHARE = 0.035, RIPPLE_SHORT_ARM_DEG_HZ = 8000;

@@ -1,7 +1,7 @@
 /* A model's bytes, and then the locator on whatever is accepted. A whole model is too long for the fuzzer to find, so
  * the input is a list of changes to a small sound one: 3 bytes of offset and a value each. */
 #include "core/array/presets.h"
-#include "core/cues.h"
+#include "core/cue.h"
 #include "core/random.h"
 #include "core/ripple/model.h"
 #include "locate/engine.h"

@@ -43,6 +43,16 @@ def test_places_along_a_line_get_an_honest_sigma(tmp_path):
     assert np.mean(errors <= 2 * sigmas_deg(lines)) >= 0.95 and np.quantile(errors, 0.9) < 0.5
 
 
+def test_a_sweep_that_replays_one_noise_serves_for_other_sound(tmp_path):
+    labels_deg, asked_deg, rng = np.arange(10, 70, 2.0), np.linspace(12, 66, 20), np.random.default_rng(9)
+
+    def replay(_, response):
+        return through(response, np.random.default_rng(0)) + at_level(rng.standard_normal(RATE_HZ), -30)
+
+    db, _ = trained(tmp_path, labels_deg, responses(labels_deg), replay)
+    assert errors_deg(locate(db, tmp_path / "asked", heard("white", asked_deg)), asked_deg).max() < 0.5
+
+
 def beside_a_head(azimuths_deg):
     """One ear without echoes: a shadow that takes the treble, and two reflections that change with direction."""
     hz, angle = fft.rfftfreq(256, 1 / RATE_HZ), np.radians(azimuths_deg)[:, None]

@@ -176,6 +176,15 @@ def test_takes_that_do_not_belong_are_named_and_left_out(tmp_path):
     ]
 
 
+def test_two_strays_in_one_cloud_do_not_hide_each_other_or_blame_the_rest(tmp_path):
+    recordings = Recordings(tmp_path, ARC_DEG, 5)
+    names = [f"{5 + turn * len(ARC_DEG):05}.wav" for turn in (0, 2)]
+    for path, name in zip(write_all(tmp_path / "other", heard("white", [170, 250])), names):
+        shutil.copy(path, tmp_path / name)
+    messages = [suspect["message"] for suspect in recordings.train()["suspects"]]
+    assert len(messages) == 2 and all(f"{name}) of cloud c5 is unlike" in " ".join(messages) for name in names)
+
+
 def test_a_cloud_that_fits_nowhere_is_left_out(tmp_path):
     summary = Recordings(tmp_path, [*ARC_DEG, 130]).relabel(lambda n, label: label if n < 21 else "").train()
     assert 21 not in placed_deg(summary) and "Cloud c21 could not be placed" in summary["suspects"][0]["message"]

@@ -20,19 +20,16 @@ static float most_radius_m(float recorded_m)
     return recorded_m > 0 ? 1.05F * recorded_m : LONGEST_ARM_M;
 }
 
-/* On the first circle alone. */
-static bool find_walls(struct echo_sweep *sweep, bool with_walls, struct echo_tracks *tracks, struct echo_room *room,
-                       struct error *err)
+/* On the first circle alone, which is then moved to where they show it to be. */
+static void find_tracks(struct echo_sweep *sweep, struct echo_tracks *tracks)
 {
     const float recorded_m = sweep->circles[0].radius_m;
     if (!sweep->circles_are_known)
         sweep->circles[0] = (struct circle){.radius_m = recorded_m > 0 ? recorded_m : USUAL_ARM_M};
     sweep_place_rows(sweep);
-    if (!tracks_find(sweep, tracks, err))
-        return false;
+    tracks_find(sweep, tracks);
     if (!sweep->circles_are_known)
         walls_find_circle(sweep, tracks, least_radius_m(recorded_m), most_radius_m(recorded_m));
-    return !with_walls || walls_find(sweep, tracks, room, err);
 }
 
 /* Without walls, the tracks still hold on the first circle. */
@@ -110,15 +107,17 @@ static bool complete_lattice(struct echo_sweep *sweep, size_t total, size_t circ
     return true;
 }
 
-static bool survey(struct echo_sweep *sweep, bool with_walls, struct echo_tracks *tracks, struct echo_room *room,
-                   struct error *err)
+bool survey_room(struct echo_sweep *sweep, bool with_walls, struct echo_room *room, struct error *err)
 {
+    struct echo_tracks tracks;
+    memset(room, 0, sizeof *room);
     const size_t total = sweep->count, circles = sweep->circle_count;
     limit_circles(sweep, total, 1);
-    if (!find_walls(sweep, with_walls, tracks, room, err))
+    find_tracks(sweep, &tracks);
+    if (with_walls && !walls_find(sweep, &tracks, room, err))
         return false;
     if (!echo_room_has_walls(room))
-        take_loose_mirrors(sweep, tracks, room);
+        take_loose_mirrors(sweep, &tracks, room);
     else if (!complete_lattice(sweep, total, circles, room, err))
         return false;
     for (size_t m = 0; m < room->mirror_count; m++)
@@ -129,33 +128,17 @@ static bool survey(struct echo_sweep *sweep, bool with_walls, struct echo_tracks
     return true;
 }
 
-bool survey_room(struct echo_sweep *sweep, bool with_walls, struct echo_room *room, struct error *err)
-{
-    memset(room, 0, sizeof *room);
-    struct echo_tracks *tracks = NEW(struct echo_tracks, 1, err);
-    const bool ok = tracks && survey(sweep, with_walls, tracks, room, err);
-    free(tracks);
-    return ok;
-}
-
 enum { MOST_TRIALS = 30, FEW_ROWS = 60 };
 
 static const double STRETCH_DEG = 30;
 
-struct echo_trial {
-    size_t row;
-    float confidence;
-    double error_deg;
-};
-
 struct validator {
-    bool with_walls;
-    float usual_unexplained;
-    struct echo_sweep kept;
-    struct echo_room room;
-    struct echo_search *search;
-    struct echo_trial trials[MOST_TRIALS];
-    size_t count;
+    struct pool pool;
+    const struct echo_sweep *sweep;
+    const struct lags *takes;
+    const struct echo_room *room;
+    struct echo_validation *validation;
+    double errors_deg[MOST_TRIALS], confidences[MOST_TRIALS]; /* of the takes that were found */
 };
 
 /* A short sweep can spare less of itself, and is quicker to survey. */
@@ -187,59 +170,47 @@ float echo_usual_unexplained(const struct echo_sweep *sweep, const struct lags *
     return (float)quantile(values, count, 0.5);
 }
 
-static bool try_fold(struct validator *validator, const struct echo_sweep *sweep, const struct lags *takes, size_t fold,
-                     struct error *err)
+static void record_trial(struct validator *validator, size_t row, struct find find)
 {
-    struct echo_sweep *kept = &validator->kept;
-    *kept = *sweep;
-    kept->count = 0;
+    struct echo_validation *validation = validator->validation;
+    const double error_deg = fabs(angle_turn(validator->sweep->rows[row].azimuth_deg, find.azimuth_deg));
+    const bool answered = find.confidence >= ECHO_LEAST_LOG_ODDS;
+    validation->asked++;
+    validation->errors_deg[row] = answered ? (float)error_deg : INFINITY;
+    if (answered && error_deg > 10) {
+        validation->wrong++;
+    } else if (answered) {
+        validator->confidences[validation->found] = find.confidence;
+        validator->errors_deg[validation->found++] = error_deg;
+    }
+}
+
+static bool try_fold(struct validator *validator, size_t fold, struct error *err)
+{
+    const struct echo_sweep *sweep = validator->sweep;
+    struct echo_sweep kept = *sweep;
+    kept.count = 0;
     for (size_t r = 0; r < sweep->count; r++)
         if (fold_of(sweep, r) != fold)
-            kept->rows[kept->count++] = sweep->rows[r];
-    if (kept->count < SURVEY_LEAST_ROWS || kept->rows[SURVEY_LEAST_ROWS - 1].circle != 0)
+            kept.rows[kept.count++] = sweep->rows[r];
+    if (kept.count < SURVEY_LEAST_ROWS || kept.rows[SURVEY_LEAST_ROWS - 1].circle != 0)
         return true;
-    if (!survey_room(kept, validator->with_walls, &validator->room, err))
+    const bool with_walls = echo_room_has_walls(validator->room);
+    struct echo_room room;
+    if (!survey_room(&kept, with_walls, &room, err))
         return false;
-    validator->room.usual_unexplained = validator->usual_unexplained;
-    echo_search_set_room(validator->search, &validator->room);
-    const size_t trials = MIN(sweep->count, MOST_TRIALS);
-    for (size_t t = 0; t < trials; t++) {
+    room.usual_unexplained = validator->room->usual_unexplained;
+    struct echo_search *search = echo_search_new(&validator->pool, &room);
+    for (size_t t = 0, trials = MIN(sweep->count, MOST_TRIALS); search && t < trials; t++) {
         const size_t row = (2 * t + 1) * sweep->count / (2 * trials);
         if (fold_of(sweep, row) != fold)
             continue;
-        struct echo_trial *trial = &validator->trials[validator->count++];
-        *trial = (struct echo_trial){row, -INFINITY, 180};
-        if (validator->with_walls != echo_room_has_walls(&validator->room))
-            continue; /* the walls were not borne out */
-        echo_search_set_sound(validator->search, &takes[row]);
-        const struct find find = echo_search_everywhere(validator->search, 0, false);
-        trial->confidence = find.confidence;
-        trial->error_deg = fabs(angle_turn(sweep->rows[row].azimuth_deg, find.azimuth_deg));
+        echo_search_set_sound(search, &validator->takes[row]);
+        const bool borne_out = with_walls == echo_room_has_walls(&room);
+        record_trial(validator, row,
+                     borne_out ? echo_search_everywhere(search, 0, false) : (struct find){.confidence = -INFINITY});
     }
-    return true;
-}
-
-static void conclude(const struct validator *validator, struct echo_room *room, struct echo_validation *validation)
-{
-    double errors_deg[MOST_TRIALS], confidences[MOST_TRIALS];
-    for (size_t t = 0; t < validator->count; t++) {
-        const struct echo_trial *trial = &validator->trials[t];
-        const bool answered = trial->confidence >= CUE_LEAST_LOG_ODDS;
-        validation->errors_deg[trial->row] = answered ? (float)trial->error_deg : INFINITY;
-        if (answered && trial->error_deg > 10) {
-            validation->wrong++;
-        } else if (answered) {
-            confidences[validation->found] = trial->confidence;
-            errors_deg[validation->found++] = trial->error_deg;
-        }
-    }
-    room->usual_confidence = CUE_LEAST_LOG_ODDS;
-    if (validation->found) {
-        /* A Gaussian has 90% within 1.645 deviations, but a few errors show little of its tail. */
-        const double doubt = 1 + 4.0 / (double)validation->found;
-        room->usual_confidence = (float)quantile(confidences, validation->found, 0.5);
-        room->bias_deg = (float)(quantile(errors_deg, validation->found, 0.9) / 1.645 * doubt);
-    }
+    return pool_ok(&validator->pool, err);
 }
 
 bool echo_validate(const struct echo_sweep *sweep, const struct lags *takes, struct echo_room *room,
@@ -248,17 +219,19 @@ bool echo_validate(const struct echo_sweep *sweep, const struct lags *takes, str
     *validation = (struct echo_validation){0};
     for (size_t r = 0; r < ECHO_MOST_ROWS; r++)
         validation->errors_deg[r] = NAN;
-    struct validator *validator = NEW(struct validator, 1, err);
-    if (!validator)
-        return false;
-    validator->usual_unexplained = room->usual_unexplained = echo_usual_unexplained(sweep, takes, room);
-    validator->with_walls = echo_room_has_walls(room);
-    bool ok = (validator->search = echo_search_create(err));
-    for (size_t fold = 0; ok && fold < fold_count(sweep); fold++)
-        ok = try_fold(validator, sweep, takes, fold, err);
-    if (ok && (validation->asked = validator->count))
-        conclude(validator, room, validation);
-    echo_search_destroy(validator->search);
-    free(validator);
+    room->usual_unexplained = echo_usual_unexplained(sweep, takes, room);
+    struct validator validator = {.sweep = sweep, .takes = takes, .room = room, .validation = validation};
+    bool ok = true;
+    for (size_t fold = 0; ok && fold < fold_count(sweep); fold++) {
+        ok = try_fold(&validator, fold, err);
+        pool_release(&validator.pool);
+    }
+    room->usual_confidence = ECHO_LEAST_LOG_ODDS;
+    if (validation->found) {
+        /* A Gaussian has 90% within 1.645 deviations, but a few errors show little of its tail. */
+        const double doubt = 1 + 4.0 / (double)validation->found;
+        room->usual_confidence = (float)quantile(validator.confidences, validation->found, 0.5);
+        room->bias_deg = (float)(quantile(validator.errors_deg, validation->found, 0.9) / 1.645 * doubt);
+    }
     return ok;
 }

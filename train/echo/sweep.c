@@ -1,10 +1,10 @@
 #include "train/echo/sweep.h"
 
 #include "core/angle.h"
+#include "core/dense.h"
 #include "core/random.h"
 
 #include <assert.h>
-#include <stdlib.h>
 
 void sweep_place_rows(struct echo_sweep *sweep)
 {
@@ -108,7 +108,7 @@ void sweep_shape_mirror(const struct echo_sweep *sweep, struct mirror *mirror)
     vector_scale(shape, 1 / sqrtf(vector_dot(shape, shape, COUNT_OF(mirror->shape))), COUNT_OF(mirror->shape));
 }
 
-/* Normal equations in three unknowns. They are solved many thousands of times, where LAPACK's overhead would rule. */
+/* Normal equations in three unknowns. */
 struct normal {
     double matrix[3][3], side[3];
 };
@@ -122,20 +122,10 @@ static inline void normal_add(struct normal *normal, const double slope[3], doub
     }
 }
 
-/* By Cramer's rule. */
-static bool normal_solve(const struct normal *normal, double solution[3])
+/* Leaves the solution in side. False if there is no single one. */
+static bool normal_solve(struct normal *normal)
 {
-    const double(*m)[3] = normal->matrix;
-    double determinant = 0;
-    for (size_t i = 0; i < 3; i++) {
-        const double *a = m[(i + 1) % 3], *b = m[(i + 2) % 3];
-        const double across[3] = {a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]};
-        solution[i] = across[0] * normal->side[0] + across[1] * normal->side[1] + across[2] * normal->side[2];
-        determinant = across[0] * m[i][0] + across[1] * m[i][1] + across[2] * m[i][2];
-    }
-    for (size_t i = 0; i < 3; i++)
-        solution[i] /= determinant;
-    return determinant > 1e-12 * m[0][0] * m[1][1] * m[2][2];
+    return dense_solve((double *)normal->matrix, 3, normal->side, 1, &(struct error){""});
 }
 
 void sweep_fit_mirror(const struct echo_sweep *sweep, const struct echo_track *track, const float give_m[3],
@@ -156,11 +146,10 @@ void sweep_fit_mirror(const struct echo_sweep *sweep, const struct echo_track *t
             const double slope[3] = {path_m[0] / length_m, path_m[1] / length_m, path_m[2] / length_m};
             normal_add(&normal, slope, track->delay_m[r] + length_of(source_m) - length_m, track->weight[r]);
         }
-        double step_m[3];
-        if (!normal_solve(&normal, step_m))
+        if (!normal_solve(&normal))
             return;
         for (size_t i = 0; i < 3; i++)
-            mirror_m[i] += (float)fmax(fmin(step_m[i], 1), -1);
+            mirror_m[i] += (float)fmax(fmin(normal.side[i], 1), -1);
     }
 }
 
@@ -176,7 +165,9 @@ bool sweep_fit_terms(const struct echo_sweep *sweep, const struct echo_track *tr
         if (track->weight[r] > 0)
             normal_add(&normal, basis, path_m * path_m, track->weight[r] / (path_m * path_m));
     }
-    return normal_solve(&normal, terms);
+    const bool solved = normal_solve(&normal);
+    memcpy(terms, normal.side, sizeof normal.side);
+    return solved;
 }
 
 enum {
@@ -340,13 +331,9 @@ static void accept(struct finder *finder, struct echo_tracks *tracks)
     }
 }
 
-bool tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks, struct error *err)
+void tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks)
 {
-    struct finder *finder = NEW(struct finder, 1, err);
-    if (!finder)
-        return false;
-    finder->sweep = sweep;
-    finder->direct_m = length_of(sweep->rows[0].place_m);
+    struct finder *finder = &(struct finder){sweep, .direct_m = length_of(sweep->rows[0].place_m)};
     for (size_t r = 0; r < sweep->count; r++) {
         finder->cosines[r] = (float)cos(sweep->rows[r].azimuth_deg * RAD_PER_DEG);
         finder->sines[r] = (float)sin(sweep->rows[r].azimuth_deg * RAD_PER_DEG);
@@ -368,6 +355,4 @@ bool tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks, struct er
         earlier = tracks->count;
         accept(finder, tracks);
     }
-    free(finder);
-    return true;
 }

@@ -81,6 +81,6 @@ struct echo_tracks {
 };
 
 /* The circle need only be right to within some tenths of a metre. Claims the peaks of what it finds. */
-bool tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks, struct error *err);
+void tracks_find(struct echo_sweep *sweep, struct echo_tracks *tracks);
 
 #endif

@@ -22,6 +22,7 @@ struct cloud_sums {
 
 struct echo_trainer {
     struct cue_trainer trainer;
+    struct pool pool;
     struct echo_listener *listener;
     struct cloud_sums *clouds;
     size_t cloud_count;
@@ -34,10 +35,7 @@ struct echo_trainer {
 static void destroy(struct cue_trainer *base)
 {
     struct echo_trainer *trainer = (struct echo_trainer *)base;
-    if (!trainer)
-        return;
-    echo_listener_destroy(trainer->listener);
-    free(trainer->clouds);
+    pool_release(&trainer->pool);
     free(trainer);
 }
 
@@ -48,8 +46,9 @@ static struct cue_trainer *create(const struct take_plan *plan, struct error *er
         return NULL;
     trainer->trainer.kind = &echo_trainer_kind;
     trainer->cloud_count = plan->clouds;
-    if ((trainer->listener = echo_listener_create(true, err)) &&
-        (trainer->clouds = NEW(struct cloud_sums, plan->clouds, err)))
+    trainer->listener = echo_listener_new(&trainer->pool, true);
+    trainer->clouds = POOL_NEW(&trainer->pool, struct cloud_sums, plan->clouds);
+    if (pool_ok(&trainer->pool, err))
         return &trainer->trainer;
     destroy(&trainer->trainer);
     return NULL;

@@ -2,8 +2,6 @@
 
 #include "core/dense.h"
 
-#include <stdlib.h>
-
 static const float MICROPHONE_M[3] = {0};
 static const float SAME_MIRROR_M = 0.06F;
 static const float LEAST_SIGNIFICANCE = 3;
@@ -89,19 +87,16 @@ static void add_spring(struct adjustment *adjustment, size_t unknown, double res
 /* Nothing moves far in one step, and a wall that is nearly upright is taken to be within a quarter degree of it. */
 static void begin(struct adjustment *adjustment, struct echo_sweep *sweep, struct echo_room *room)
 {
-    float **unknown = adjustment->unknowns;
-    *unknown++ = &sweep->circles[0].centre_m[0];
-    *unknown++ = &sweep->circles[0].centre_m[1];
+    adjustment->unknowns[adjustment->count++] = &sweep->circles[0].centre_m[0];
+    adjustment->unknowns[adjustment->count++] = &sweep->circles[0].centre_m[1];
     for (size_t c = 0; c < sweep->circle_count; c++) {
-        *unknown++ = &sweep->circles[c].centre_m[2];
-        *unknown++ = &sweep->circles[c].radius_m;
+        adjustment->unknowns[adjustment->count++] = &sweep->circles[c].centre_m[2];
+        adjustment->unknowns[adjustment->count++] = &sweep->circles[c].radius_m;
     }
-    adjustment->first_wall = (size_t)(unknown - adjustment->unknowns);
-    for (size_t i = 0; i < 3 * room->wall_count; i++)
-        *unknown++ = &room->walls_m[i / 3][i % 3];
-    adjustment->count = (size_t)(unknown - adjustment->unknowns);
-    memset(adjustment->matrix, 0, sizeof adjustment->matrix);
-    memset(adjustment->side, 0, sizeof adjustment->side);
+    adjustment->first_wall = adjustment->count;
+    for (size_t w = 0; w < room->wall_count; w++)
+        for (size_t axis = 0; axis < 3; axis++)
+            adjustment->unknowns[adjustment->count++] = &room->walls_m[w][axis];
     for (size_t u = 0; u < adjustment->count; u++)
         add_spring(adjustment, u, *adjustment->unknowns[u], 0.03);
     for (size_t w = 0; w < room->wall_count; w++)
@@ -157,26 +152,23 @@ static void add_mirror(struct adjustment *adjustment, const struct echo_sweep *s
 bool lattice_adjust(struct echo_sweep *sweep, struct echo_room *room, struct error *err)
 {
     static const float reaches_m[] = {0.015F, 0.01F, 0.01F};
-    struct adjustment *adjustment = NEW(struct adjustment, 1, err);
-    if (!adjustment)
-        return false;
     sweep_unclaim(sweep);
-    bool ok = true;
-    for (size_t round = 0; ok && round < COUNT_OF(reaches_m); round++) {
-        begin(adjustment, sweep, room);
+    for (size_t round = 0; round < COUNT_OF(reaches_m); round++) {
+        struct adjustment adjustment = {0};
+        begin(&adjustment, sweep, room);
         for (size_t m = 0; m < room->mirror_count; m++)
-            add_mirror(adjustment, sweep, room, &room->mirrors[m], reaches_m[round]);
-        ok = dense_solve(adjustment->matrix, adjustment->count, adjustment->side, 1, err);
-        for (size_t u = 0; ok && u < adjustment->count; u++)
-            *adjustment->unknowns[u] += (float)adjustment->side[u];
+            add_mirror(&adjustment, sweep, room, &room->mirrors[m], reaches_m[round]);
+        if (!dense_solve(adjustment.matrix, adjustment.count, adjustment.side, 1, err))
+            return false;
+        for (size_t u = 0; u < adjustment.count; u++)
+            *adjustment.unknowns[u] += (float)adjustment.side[u];
         for (size_t c = 1; c < sweep->circle_count; c++)
             memcpy(sweep->circles[c].centre_m, sweep->circles[0].centre_m, 2 * sizeof(float));
         sweep_place_rows(sweep);
         for (size_t m = 0; m < room->mirror_count; m++)
             mirror_place(room, &room->mirrors[m], MICROPHONE_M, room->mirrors[m].place_m);
     }
-    free(adjustment);
-    return ok;
+    return true;
 }
 
 enum { PLAINEST_TRACKS = 10 }; /* the plainest, among which most walls' own echoes are */
@@ -306,14 +298,6 @@ static bool is_ringing(const struct echo_sweep *sweep, const struct echo_tracks 
     return false;
 }
 
-static bool is_claimed(const struct echo_sweep *sweep, const struct echo_track *track)
-{
-    float claimed = 0;
-    for (size_t r = 0; r < sweep->count; r++)
-        claimed += sweep->rows[r].left->height[lag_of(track->delay_m[r])] == 0 ? track->weight[r] : 0;
-    return claimed > 0.5F * vector_sum(track->weight, sweep->count);
-}
-
 static float best_double_echo(const struct echo_sweep *sweep, const float wall_m[3], float (*others_m)[3], size_t count)
 {
     float best = 0;
@@ -413,8 +397,6 @@ bool walls_find(struct echo_sweep *sweep, const struct echo_tracks *tracks, stru
         if (nearness_m[t] == -INFINITY)
             break;
         nearness_m[t] = -INFINITY;
-        if (is_claimed(sweep, &tracks->items[t]))
-            continue;
         try_track(sweep, &tracks->items[t], &plainest, room);
         if (room->wall_count == before)
             continue;

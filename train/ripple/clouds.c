@@ -1,22 +1,16 @@
 #include "train/ripple/clouds.h"
 
-#include "core/manifold/mahalanobis.h"
 #include "core/quantile.h"
 #include "core/random.h"
 
 #include <math.h>
 
-static void analyse(struct excerpts *excerpts, const float *samples, size_t frames, struct spectrum_sum *sum)
+static bool extract(const struct spectrum_sum *sum, float *features)
 {
-    analyser_feed(excerpts->analyser, samples, frames, sum);
-    analyser_finish(excerpts->analyser, sum);
-}
-
-static bool extract(struct excerpts *excerpts, const struct spectrum_sum *sum, float *features)
-{
-    if (!spectrum_from_sum(sum, EMPHASIS_LOUD, &excerpts->spectrum))
+    struct spectrum spectrum;
+    if (!spectrum_from_sum(sum, EMPHASIS_LOUD, &spectrum))
         return false;
-    features_extract(excerpts->extractor, &excerpts->spectrum, 0, FEATURES, features);
+    features_extract(&spectrum, 0, FEATURES, features);
     return true;
 }
 
@@ -28,8 +22,8 @@ static void measure_white_noise(struct excerpts *excerpts)
         float samples[CUE_RATE_HZ], features[FEATURES] = {0};
         struct spectrum_sum sum = {0};
         random_noise(&random, 1, samples, CUE_RATE_HZ);
-        analyse(excerpts, samples, CUE_RATE_HZ, &sum);
-        extract(excerpts, &sum, features);
+        analyser_add_sound(&excerpts->analyser, samples, CUE_RATE_HZ, &sum);
+        extract(&sum, features);
         for (size_t i = 0; i < FEATURES; i++)
             excerpts->white_variance[i] += features[i] * features[i] / TRIES;
     }
@@ -41,8 +35,9 @@ bool excerpts_start(struct pool *pool, const struct take_plan *plan, struct exce
     excerpts->features = matrix_new(pool, excerpts->per_take * plan->takes, FEATURES);
     excerpts->each = POOL_NEW(pool, struct excerpt, excerpts->features.rows);
     excerpts->clouds = POOL_NEW(pool, struct cloud_excerpts, plan->clouds);
-    if (!pool_ok(pool, err) || !(excerpts->analyser = analyser_create(err)) ||
-        !(excerpts->extractor = features_create(err)))
+    excerpts->scratch = POOL_NEW(pool, double, excerpts->features.rows);
+    excerpts->analyser = analyser_new(pool);
+    if (!pool_ok(pool, err))
         return false;
     measure_white_noise(excerpts);
     return true;
@@ -51,7 +46,7 @@ bool excerpts_start(struct pool *pool, const struct take_plan *plan, struct exce
 static void add_excerpt(struct excerpts *excerpts, struct cloud_excerpts *cloud, const struct spectrum_sum *sum)
 {
     *(cloud->count++ ? &cloud->last_sound : &cloud->first_sound) = *sum;
-    const bool usable = extract(excerpts, sum, matrix_row(excerpts->features, excerpts->count));
+    const bool usable = extract(sum, matrix_row(excerpts->features, excerpts->count));
     excerpts->each[excerpts->count++] = (struct excerpt){spectrum_sum_seconds(sum), usable};
 }
 
@@ -65,24 +60,18 @@ void excerpts_add(struct excerpts *excerpts, const struct training_take *take)
     const size_t frames = take->frames / excerpts->per_take;
     const size_t start = excerpts->per_take == 2 && take->may_move ? frames / 2 : 0;
     struct spectrum_sum sum = {0};
-    analyse(excerpts, take->samples + start, frames, &sum);
+    analyser_add_sound(&excerpts->analyser, take->samples + start, frames, &sum);
     add_excerpt(excerpts, cloud, &sum);
     if (excerpts->per_take == 1)
         return;
     sum = (struct spectrum_sum){0};
     if (start)
-        analyse(excerpts, take->samples, start, &sum);
-    analyse(excerpts, take->samples + start + frames, frames - start, &sum);
+        analyser_add_sound(&excerpts->analyser, take->samples, start, &sum);
+    analyser_add_sound(&excerpts->analyser, take->samples + start + frames, frames - start, &sum);
     add_excerpt(excerpts, cloud, &sum);
 }
 
-void excerpts_end(struct excerpts *excerpts)
-{
-    analyser_destroy(excerpts->analyser);
-    features_destroy(excerpts->extractor);
-}
-
-enum { SCALE_NEIGHBOURS = 4, MOST_OTHERS = 8 };
+enum { SCALE_NEIGHBOURS = 4 };
 
 static const float LEAST_SIGNAL = 0.1F;   /* of a cell's noise, for it to be worth using */
 static const double REPLAYED = 0.6;       /* of white noise's variance: fresh noise never varies less */
@@ -209,100 +198,80 @@ static bool measure(struct excerpts *excerpts, struct clouds *clouds, struct err
                           "the loudspeaker moved and was heard, and that each take has the right cloud");
 }
 
-/* A take's squared distance from the Gaussian of the others in its cloud, or NaN if it has none. One stray among them
- * only adds a direction to their covariance, so it does not make the rest look astray. */
-static bool distance_from_others(const struct excerpts *excerpts, const struct cloud_excerpts *cloud, size_t take,
-                                 const float *floor, double *distance, struct error *err)
+/* An excerpt's squared distance from the mean of the others in its cloud, which is about 1 if it belongs there. It is 0
+ * if there are none. */
+static double distance_from_others(const struct excerpts *excerpts, const struct clouds *clouds, size_t cloud,
+                                   size_t excerpt)
 {
-    struct pool pool = {0};
-    struct matrix others = matrix_new(&pool, MOST_OTHERS, FEATURES);
-    bool done = pool_ok(&pool, err);
-    others.rows = 0;
-    for (size_t i = 1; done && i < cloud->count && others.rows < MOST_OTHERS; i++) {
-        const size_t other = cloud->first + (take - cloud->first + i) % cloud->count;
-        if (excerpts->each[other].usable)
-            memcpy(matrix_row(others, others.rows++), matrix_row(excerpts->features, other), FEATURES * sizeof(float));
-    }
-    struct mahalanobis metric;
-    *distance = NAN;
-    if (others.rows && (done = mahalanobis_regularised(&pool, others, floor, 0.9, &metric, err)))
-        *distance = mahalanobis_squared(&metric, matrix_row(excerpts->features, take), metric.mean) /
-                    (1 + 1. / (double)others.rows);
-    pool_release(&pool);
-    return done;
+    const double takes = (double)clouds->takes[cloud];
+    if (takes < 2 || !excerpts->each[excerpt].usable)
+        return 0;
+    const double apart =
+        clouds_distance(clouds, matrix_row(excerpts->features, excerpt), matrix_row(clouds->means, cloud));
+    return 2 * apart * apart * takes / (takes - 1) * fmin(excerpts->each[excerpt].seconds / clouds->take_seconds, 1);
 }
 
-/* Fills floor, and returns how many times the usual squared distance makes a stray. */
-static double stray_ratio(const struct clouds *clouds, float *floor, double *expected)
+/* The distance_from_others past which an excerpt may be a stray. */
+static double stray_distance(const struct excerpts *excerpts, const struct clouds *clouds)
 {
-    double contrast = 0, dimensions = 0;
-    for (size_t i = 0; i < FEATURES; i++)
-        floor[i] = 1e9F; /* so that what is in no cell does not count */
+    double contrast = 0, dimensions = 0, *distances = excerpts->scratch;
     for (const struct ripple_cell *known = clouds->cells; known < clouds->cells + clouds->cell_count; known++) {
-        const struct cell cell = features_cell(known->index);
-        for (size_t i = 0; i < cell.width; i++)
-            floor[cell.first + i] = known->noise;
-        contrast += (double)cell.width * known->signal / known->noise;
-        dimensions += (double)cell.width;
+        const double width = (double)features_cell(known->index).width;
+        contrast += width * known->signal / known->noise;
+        dimensions += width;
     }
-    *expected = dimensions;
-    return fmin(fmax(1 + STRAY_SHARE * contrast / dimensions, STRAY_NEVER), STRAY_ALWAYS);
-}
-
-static bool set_strays_aside(struct pool *pool, struct excerpts *excerpts, const struct clouds *clouds, bool *any,
-                             struct error *err)
-{
-    double *distances = POOL_NEW(pool, double, excerpts->count), *known = POOL_NEW(pool, double, excerpts->count);
-    if (!pool_ok(pool, err))
-        return false;
-    float floor[FEATURES];
-    double expected;
-    const double ratio = stray_ratio(clouds, floor, &expected);
     size_t count = 0;
-    for (const struct cloud_excerpts *cloud = excerpts->clouds; cloud < excerpts->clouds + excerpts->cloud_count;
-         cloud++)
-        for (size_t t = cloud->first; t < cloud->first + cloud->count; t++) {
-            if (excerpts->each[t].usable && !distance_from_others(excerpts, cloud, t, floor, &distances[t], err))
-                return false;
-            distances[t] *= fmin(excerpts->each[t].seconds / clouds->take_seconds, 1);
-            if (distances[t] > 0)
-                known[count++] = distances[t];
+    for (size_t n = 0; n < excerpts->cloud_count; n++)
+        for (size_t e = 0; e < excerpts->clouds[n].count; e++) {
+            distances[count] = distance_from_others(excerpts, clouds, n, excerpts->clouds[n].first + e);
+            count += distances[count] > 0;
         }
-    const double usual = quantile(known, count, 0.5);
-    const double most = fmax(ratio * fmax(usual, 0.6 * expected), usual + 5 * quantile_deviation(known, count, usual));
-    for (size_t t = 0; t < excerpts->count; t++) {
-        *any |= distances[t] > most;
-        excerpts->each[t].usable &= !(distances[t] > most);
-    }
-    return true;
+    const double ratio = fmin(fmax(1 + STRAY_SHARE * contrast / dimensions, STRAY_NEVER), STRAY_ALWAYS);
+    const double usual = quantile(distances, count, 0.5);
+    return fmax(ratio * fmax(usual, REPLAYED), usual + 5 * quantile_deviation(distances, count, usual));
 }
 
-static double median_seconds(const struct excerpts *excerpts, double *scratch)
+/* A stray draws its cloud's mean away from the others, but among three or more by at most half of its own distance.
+ * Returns whether there was any. */
+static bool set_strays_aside(struct excerpts *excerpts, const struct clouds *clouds)
+{
+    const double most = stray_distance(excerpts, clouds);
+    double *distances = excerpts->scratch;
+    bool any = false;
+    for (size_t n = 0; n < excerpts->cloud_count; n++) {
+        const size_t first = excerpts->clouds[n].first, end = first + excerpts->clouds[n].count;
+        double farthest = 0;
+        for (size_t e = first; e < end; e++)
+            farthest = fmax(distances[e] = distance_from_others(excerpts, clouds, n, e), farthest);
+        for (size_t e = first; e < end; e++)
+            excerpts->each[e].usable &= distances[e] <= fmax(most, farthest / 2);
+        any |= farthest > most;
+    }
+    return any;
+}
+
+static double median_seconds(const struct excerpts *excerpts)
 {
     size_t count = 0;
     for (const struct excerpt *excerpt = excerpts->each; excerpt < excerpts->each + excerpts->count; excerpt++)
         if (excerpt->usable)
-            scratch[count++] = excerpt->seconds;
-    return quantile(scratch, count, 0.5);
+            excerpts->scratch[count++] = excerpt->seconds;
+    return quantile(excerpts->scratch, count, 0.5);
 }
 
 bool clouds_measure(struct pool *pool, struct excerpts *excerpts, double bandwidth_hz, struct clouds *clouds,
                     struct error *err)
 {
     *clouds = (struct clouds){.bandwidth_hz = bandwidth_hz,
+                              .take_seconds = median_seconds(excerpts),
                               .means = matrix_new(pool, excerpts->cloud_count, FEATURES),
                               .takes = POOL_NEW(pool, size_t, excerpts->cloud_count)};
-    double *scratch = POOL_NEW(pool, double, excerpts->count);
     if (!pool_ok(pool, err))
         return false;
     for (size_t i = 0; i < FEATURES; i++)
         clouds->scale[i] = 1;
-    clouds->take_seconds = median_seconds(excerpts, scratch);
-    bool strays = false;
-    clouds->differ = measure(excerpts, clouds, &clouds->fault);
-    if (clouds->differ && !set_strays_aside(pool, excerpts, clouds, &strays, err))
-        return false;
-    if (strays)
+    clouds_measure_again(excerpts, clouds);
+    if (clouds->differ && set_strays_aside(excerpts, clouds))
         clouds_measure_again(excerpts, clouds);
     return true;
 }
@@ -442,10 +411,8 @@ bool separations_measure(struct pool *pool, const struct clouds *clouds, struct 
     const size_t count = clouds->means.rows;
     *separations = (struct separations){count, POOL_NEW(pool, struct separation, count * count),
                                         .to_scale = clouds_are_reverberant(clouds)};
-    struct length_odds odds = {matrix_new(pool, count, FEATURES),
-
-                               matrix_new(pool, LENGTHS, clouds->cell_count), matrix_new(pool, LENGTHS, count),
-                               matrix_new(pool, clouds->cell_count, BATCH * count),
+    struct length_odds odds = {matrix_new(pool, count, FEATURES), matrix_new(pool, LENGTHS, clouds->cell_count),
+                               matrix_new(pool, LENGTHS, count), matrix_new(pool, clouds->cell_count, BATCH * count),
                                matrix_new(pool, LENGTHS, BATCH * count)};
     if (!pool_ok(pool, err))
         return false;

@@ -29,19 +29,14 @@ struct excerpts {
     struct cloud_excerpts *clouds;
     struct matrix features;         /* a row per excerpt */
     float white_variance[FEATURES]; /* of each feature, for a second of white noise */
-
-    struct analyser *analyser;
-    struct features *extractor;
-    struct spectrum spectrum;
+    double *scratch;                /* a number for each excerpt, and so for each cloud */
+    struct analyser analyser;
 };
 
-/* Start from {0}, and call excerpts_end even if this fails. */
+/* Start from {0}. */
 bool excerpts_start(struct pool *pool, const struct take_plan *plan, struct excerpts *excerpts, struct error *err);
 
 void excerpts_add(struct excerpts *excerpts, const struct training_take *take);
-
-/* Frees what the pool does not own. */
-void excerpts_end(struct excerpts *excerpts);
 
 struct clouds {
     bool differ; /* from each other by more than noise. If not, only fault is of use */

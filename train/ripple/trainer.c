@@ -132,16 +132,16 @@ VECTORISED static bool find_run(const struct excerpts *excerpts, const struct si
     return most_nats > LEAST_NATS;
 }
 
-/* Brings every excerpt to as much of the run's pattern as the median site has. scratch has a number per site. */
-static void take_out(struct excerpts *excerpts, const struct sites *sites, const struct cloud_run *run, double *scratch)
+/* Brings every excerpt to as much of the run's pattern as the median site has. */
+static void take_out(struct excerpts *excerpts, const struct sites *sites, const struct cloud_run *run)
 {
     float pattern[FEATURES] = {0};
     for (size_t i = 0; i < 3; i++)
         vector_add(pattern, 1, run->sums[i], FEATURES);
     vector_scale(pattern, 1 / sqrtf(vector_dot(pattern, pattern, FEATURES)), FEATURES);
     for (size_t i = 0; i < sites->count; i++)
-        scratch[i] = vector_dot(sites->sites[i].mean, pattern, FEATURES);
-    const float usual = (float)quantile(scratch, sites->count, 0.5);
+        excerpts->scratch[i] = vector_dot(sites->sites[i].mean, pattern, FEATURES);
+    const float usual = (float)quantile(excerpts->scratch, sites->count, 0.5);
     for (size_t e = 0; e < excerpts->count; e++) {
         float *features = matrix_row(excerpts->features, e);
         vector_add(features, usual - vector_dot(features, pattern, FEATURES), pattern, FEATURES);
@@ -149,14 +149,13 @@ static void take_out(struct excerpts *excerpts, const struct sites *sites, const
 }
 
 /* Takes each hum's pattern out of all excerpts, and measures the clouds again. Of the sites it needs only the cloud
- * and the azimuth, and it fills their means. scratch has room for a number per site. */
-static struct hum hum_remove(struct excerpts *excerpts, struct clouds *clouds, struct sites *sites, double *scratch)
+ * and the azimuth, and it fills their means. Leaves plainest as it is if there is no hum. */
+static void remove_hums(struct excerpts *excerpts, struct clouds *clouds, struct sites *sites, struct hum *plainest)
 {
     for (struct site *site = sites->sites; site < sites->sites + sites->count; site++) {
         site->mean = matrix_row(clouds->means, site->cloud);
         site->takes = MAX(clouds->takes[site->cloud], 1);
     }
-    struct hum plainest = {0};
     for (size_t round = 0; round < MOST_HUMS && clouds->differ; round++) {
         struct gaussian_process gps[CELLS];
         struct cloud_run run = {0};
@@ -164,14 +163,13 @@ static struct hum hum_remove(struct excerpts *excerpts, struct clouds *clouds, s
         if (!find_run(excerpts, sites, gps, clouds->cell_count, &run))
             break;
         const struct site *first = sites->sites + run.first;
-        if (!plainest.heard)
-            plainest = (struct hum){true, first->azimuth_deg, first[3 * run.third - 1].azimuth_deg};
+        if (round == 0)
+            *plainest = (struct hum){true, first->azimuth_deg, first[3 * run.third - 1].azimuth_deg};
         for (size_t i = run.first - MIN(run.first, 2); i < MIN(run.first + 3 * run.third + 2, sites->count); i++)
             excerpts->clouds[sites->sites[i].cloud].masked = true;
-        take_out(excerpts, sites, &run, scratch);
+        take_out(excerpts, sites, &run);
         clouds_measure_again(excerpts, clouds);
     }
-    return plainest;
 }
 
 struct ripple_trainer {
@@ -179,6 +177,7 @@ struct ripple_trainer {
     struct pool pool;
     struct excerpts excerpts;
     struct clouds clouds;
+    struct site *sites; /* room for each cloud */
     struct hum hum;
     struct separations separations;
     struct ripple_field field;
@@ -187,7 +186,6 @@ struct ripple_trainer {
 static void destroy(struct cue_trainer *base)
 {
     struct ripple_trainer *trainer = (struct ripple_trainer *)base;
-    excerpts_end(&trainer->excerpts);
     pool_release(&trainer->pool);
     free(trainer);
 }
@@ -198,6 +196,7 @@ static struct cue_trainer *create(const struct take_plan *plan, struct error *er
     if (!trainer)
         return NULL;
     trainer->base.kind = &ripple_trainer_kind;
+    trainer->sites = POOL_NEW(&trainer->pool, struct site, plan->clouds);
     if (excerpts_start(&trainer->pool, plan, &trainer->excerpts, err))
         return &trainer->base;
     destroy(&trainer->base);
@@ -239,43 +238,17 @@ static void name_strays(const struct excerpts *excerpts, struct corpus *corpus, 
     }
 }
 
-/* The labelled clouds in the order of their labels; none if they are too few. A hum would mislead the checks of those
- * labels too, so it is taken out now. */
-static bool arrange_pivots(struct pool *pool, struct ripple_trainer *trainer, struct corpus *corpus,
-                           struct sites *pivots, struct error *err)
+/* A hum would mislead the checks of the labels too, so it is taken out along the labelled clouds first. */
+static void remove_hums_at_pivots(struct ripple_trainer *trainer, struct corpus *corpus)
 {
-    *pivots = (struct sites){.sites = POOL_NEW(pool, struct site, corpus->cloud_count)};
-    double *scratch = POOL_NEW(pool, double, corpus->cloud_count);
-    if (!pool_ok(pool, err))
-        return false;
+    struct sites pivots = {.sites = trainer->sites};
     for (size_t n = 0; trainer->clouds.differ && n < corpus->cloud_count; n++)
         if (!isnan(corpus->clouds[n].label_deg) && trainer->clouds.takes[n])
-            pivots->sites[pivots->count++] = (struct site){n, .azimuth_deg = corpus->clouds[n].label_deg};
-    if (sites_arrange(pivots, scratch) >= 3)
-        trainer->hum = hum_remove(&trainer->excerpts, &trainer->clouds, pivots, scratch);
+            pivots.sites[pivots.count++] = (struct site){n, .azimuth_deg = corpus->clouds[n].label_deg};
+    if (sites_arrange(&pivots, trainer->excerpts.scratch) >= 3)
+        remove_hums(&trainer->excerpts, &trainer->clouds, &pivots, &trainer->hum);
     for (size_t n = 0; n < corpus->cloud_count; n++)
         corpus->clouds[n].masked = trainer->excerpts.clouds[n].masked;
-    return true;
-}
-
-static bool remove_hum_between_pivots(struct pool *pool, struct ripple_trainer *trainer, const struct sites *placed,
-                                      struct error *err)
-{
-    struct sites sites = *placed;
-    sites.sites = POOL_NEW(pool, struct site, sites.count);
-    double *scratch = POOL_NEW(pool, double, sites.count);
-    if (!pool_ok(pool, err))
-        return false;
-    bool all_labelled = true;
-    for (size_t i = 0; i < sites.count; i++) {
-        sites.sites[i] = placed->sites[i];
-        all_labelled &= sites.sites[i].labelled;
-    }
-    const struct hum hum =
-        all_labelled ? trainer->hum : hum_remove(&trainer->excerpts, &trainer->clouds, &sites, scratch);
-    if (hum.heard)
-        trainer->hum = hum;
-    return true;
 }
 
 bool ripple_trainer_measure(struct cue_trainer *base, struct pool *pool, struct corpus *corpus,
@@ -285,10 +258,9 @@ bool ripple_trainer_measure(struct cue_trainer *base, struct pool *pool, struct 
     struct excerpts *excerpts = &trainer->excerpts;
     for (size_t e = 0; e < excerpts->count; e++)
         excerpts->each[e].usable &= corpus->takes[e / excerpts->per_take].usable;
-    struct sites pivots;
-    if (!clouds_measure(pool, excerpts, corpus->bandwidth_hz, &trainer->clouds, err) ||
-        !arrange_pivots(pool, trainer, corpus, &pivots, err))
+    if (!clouds_measure(pool, excerpts, corpus->bandwidth_hz, &trainer->clouds, err))
         return false;
+    remove_hums_at_pivots(trainer, corpus);
     *metric = (struct cue_metric){.fault = trainer->clouds.fault, trainer, between_clouds, between_takes};
     if (!trainer->clouds.differ)
         return true;
@@ -299,25 +271,21 @@ bool ripple_trainer_measure(struct cue_trainer *base, struct pool *pool, struct 
     return true;
 }
 
-/* A copy of the placement's sites, with the mean and the number of their excerpts. */
-static bool average_sites(struct pool *pool, const struct clouds *clouds, const struct placement *placement,
-                          struct sites *sites, struct error *err)
+/* Gives each site the mean and the number of its excerpts. */
+static bool average_sites(struct pool *pool, const struct clouds *clouds, const size_t *site_of, struct sites *sites,
+                          struct error *err)
 {
-    *sites = *placement->sites;
-    sites->sites = POOL_NEW(pool, struct site, sites->count);
     const struct matrix means = matrix_new(pool, sites->count, FEATURES);
     if (!pool_ok(pool, err))
         return false;
     for (size_t i = 0; i < sites->count; i++) {
-        sites->sites[i] = placement->sites->sites[i];
         sites->sites[i].mean = matrix_row(means, i);
         sites->sites[i].takes = 0;
     }
     for (size_t n = 0; n < clouds->means.rows; n++)
-        if (placement->site_of[n] != NO_SITE) {
-            sites->sites[placement->site_of[n]].takes += clouds->takes[n];
-            vector_add(matrix_row(means, placement->site_of[n]), (float)clouds->takes[n], matrix_row(clouds->means, n),
-                       FEATURES);
+        if (site_of[n] != NO_SITE) {
+            sites->sites[site_of[n]].takes += clouds->takes[n];
+            vector_add(matrix_row(means, site_of[n]), (float)clouds->takes[n], matrix_row(clouds->means, n), FEATURES);
         }
     for (size_t i = 0; i < sites->count; i++)
         vector_scale(matrix_row(means, i), 1 / (float)sites->sites[i].takes, FEATURES);
@@ -352,20 +320,25 @@ static bool build(struct cue_trainer *base, struct pool *pool, const struct plac
                   struct model_cue *result, struct error *err)
 {
     struct ripple_trainer *trainer = (struct ripple_trainer *)base;
-    if (trainer->clouds.differ && placement->on_circle &&
-        !remove_hum_between_pivots(pool, trainer, placement->sites, err))
-        return false;
+    struct sites sites = *placement->sites;
+    sites.sites = trainer->sites;
+    bool all_labelled = true;
+    for (size_t i = 0; i < sites.count; i++) {
+        sites.sites[i] = placement->sites->sites[i];
+        all_labelled &= sites.sites[i].labelled;
+    }
+    if (trainer->clouds.differ && placement->on_circle && !all_labelled)
+        remove_hums(&trainer->excerpts, &trainer->clouds, &sites, &trainer->hum);
     if (*trainer->clouds.fault.message)
         return stay_off(result, trainer->clouds.fault.message);
     if (!placement->on_circle)
         return stay_off(result,
                         "it needs a sweep of noise in small steps along one circle, and these clouds are not one");
-    struct sites sites;
     struct ripple_model model;
     struct error fault = {""};
     struct ripple_field *field = &trainer->field;
     field->clouds = &trainer->clouds;
-    if (!average_sites(pool, field->clouds, placement, &sites, err) ||
+    if (!average_sites(pool, field->clouds, placement->site_of, &sites, err) ||
         !warp_fit(pool, &sites, &trainer->separations, &field->warp, err))
         return false;
     gaussian_processes_fit(field->clouds, &field->warp.even, field->gps);

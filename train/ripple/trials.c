@@ -91,8 +91,7 @@ static struct trial try_site(const struct folding *folding, struct search *searc
     struct matches matches;
     if (!spectrum_from_sum(first ? &cloud->first_sound : &cloud->last_sound, EMPHASIS_LOUD, &spectrum))
         return (struct trial){0};
-    observation_start(&observation, model, &spectrum, folding->placement->bandwidth_hz);
-    search_read(search, &observation, 0);
+    observation_start(&observation, model, &spectrum, folding->placement->bandwidth_hz, 0);
     search_everywhere(search, &observation, STRETCH_NEAR, &matches);
     const struct match *best = &matches.each[0];
     return (struct trial){true, *best, model->classes[ripple_model_nearest_class(model, site->azimuth_deg)],
@@ -101,13 +100,13 @@ static struct trial try_site(const struct folding *folding, struct search *searc
                                              : (struct match){0}};
 }
 
-static bool run_fold(struct folding *folding, enum fold fold, struct trial *each, struct error *err)
+static bool run_fold(struct pool *pool, struct folding *folding, enum fold fold, struct trial *each, struct error *err)
 {
     const struct sites *sites = folding->field->warp.sites;
     keep_sites(folding, fold);
     classes_interpolate(folding->field, &folding->kept, &folding->model);
-    struct search *search = search_create(&folding->model, err);
-    if (!search)
+    struct search *search = search_new(pool, &folding->model);
+    if (!pool_ok(pool, err))
         return false;
     for (size_t i = 0; i < sites->count; i++) {
         if (is_asked(folding, fold, i))
@@ -115,7 +114,6 @@ static bool run_fold(struct folding *folding, enum fold fold, struct trial *each
         progress_report(folding->placement->progress, "Cross-validating", fold * sites->count + i + 1,
                         FOLDS * sites->count);
     }
-    search_destroy(search);
     return true;
 }
 
@@ -130,7 +128,7 @@ static bool trials_run(struct pool *pool, const struct excerpts *excerpts, const
                               excerpts->may_move,
                               POOL_NEW(pool, struct trial, sites),
                               POOL_NEW(pool, struct trial, sites),
-                              POOL_NEW(pool, double, sites)};
+                              excerpts->scratch};
     struct pool scratch = {0};
     struct folding folding = {excerpts, placement, field, field->warp.even,
                               .means = matrix_new(&scratch, sites, FEATURES)};
@@ -140,7 +138,7 @@ static bool trials_run(struct pool *pool, const struct excerpts *excerpts, const
     if (done)
         memcpy(folding.model.part.bytes, model->part.bytes, model->part.size);
     for (enum fold fold = 0; done && fold < FOLDS; fold++)
-        done = run_fold(&folding, fold, fold == FOLD_TAKES ? trials->of_take : trials->of_cloud, err);
+        done = run_fold(&scratch, &folding, fold, fold == FOLD_TAKES ? trials->of_take : trials->of_cloud, err);
     pool_release(&scratch);
     return done;
 }
@@ -319,7 +317,7 @@ static void tabulate_risk(const struct trials *trials, double bandwidth_hz, stru
     const struct ripple_model *model = risk->model;
     const struct spectrum second = {.seconds = 1};
     struct observation observation;
-    observation_start(&observation, model, &second, bandwidth_hz);
+    observation_start(&observation, model, &second, bandwidth_hz, 0);
     for (size_t i = 0; i < model->header->sizes.classes; i++)
         risk->own_nats[i] = model->classes[i].sigma_deg < 0 ? 0 : observation_expected_nats(&observation, i);
     size_t count = 0;

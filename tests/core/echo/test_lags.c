@@ -7,14 +7,14 @@ enum { FRAMES = 32000, DELAY_FRAMES = 333 };
 
 static bool lags_of(const float *samples, size_t block_frames, struct lags *lags)
 {
-    struct error err;
-    struct echo_listener *listener = echo_listener_create(false, &err);
-    assert_ok(listener, &err);
+    struct pool pool = {0};
+    struct echo_listener *listener = echo_listener_new(&pool, false);
+    assert_false(pool.failed);
     struct echo_sum sum = {.windows = 0};
     for (size_t at = 0; at < FRAMES; at += block_frames)
         echo_listener_feed(listener, samples + at, block_frames, &sum);
     const bool heard = echo_listener_lags(listener, &sum, 8000, lags);
-    echo_listener_destroy(listener);
+    pool_release(&pool);
     return heard;
 }
 

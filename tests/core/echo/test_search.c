@@ -91,13 +91,12 @@ static double plain_search(const struct echo_room *room, const struct lags *lags
 
 static struct find search_in(const struct echo_room *room, const struct lags *lags)
 {
-    struct error err;
-    struct echo_search *search = echo_search_create(&err);
-    assert_ok(search, &err);
-    echo_search_set_room(search, room);
+    struct pool pool = {0};
+    struct echo_search *search = echo_search_new(&pool, room);
+    assert_non_null(search);
     echo_search_set_sound(search, lags);
     const struct find find = echo_search_everywhere(search, 0, true);
-    echo_search_destroy(search);
+    pool_release(&pool);
     return find;
 }
 
@@ -120,7 +119,7 @@ static void the_search_finds_the_place_that_trying_every_one_does(void **state)
             assert_near(found_m[i], plain_m[i], 0.02);
         }
         assert_true(plain_log_odds(&room, &lags, found_m) > 0.8 * most);
-        assert_true(find.confidence > CUE_LEAST_LOG_ODDS);
+        assert_true(find.confidence > ECHO_LEAST_LOG_ODDS);
     }
 }
 
@@ -151,7 +150,7 @@ static void noise_alone_is_not_placed(void **state)
     make_room(&room);
     for (int trial = 0; trial < 4; trial++) {
         make_lags(&room, NULL, &random, &lags);
-        assert_true(search_in(&room, &lags).confidence < CUE_LEAST_LOG_ODDS);
+        assert_true(search_in(&room, &lags).confidence < ECHO_LEAST_LOG_ODDS);
     }
 }
 

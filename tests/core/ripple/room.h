@@ -17,7 +17,6 @@ static const float ROOM_NOISE = 0.15F, ROOM_UNKNOWN = 0.05F;
 
 struct room {
     struct pool pool;
-    struct features *features;
     struct ripple_model model;
 };
 
@@ -48,8 +47,7 @@ static void room_add_noise(struct random *random, float deviation, struct spectr
 static void room_observe(const struct room *room, const struct spectrum *spectrum, double bandwidth_hz,
                          struct observation *observation)
 {
-    observation_start(observation, &room->model, spectrum, bandwidth_hz);
-    observation_read(observation, room->features, 0);
+    observation_start(observation, &room->model, spectrum, bandwidth_hz, 0);
 }
 
 static void room_fill_class(struct room *room, size_t index)
@@ -75,9 +73,8 @@ static int room_create(void **state)
     struct ripple_cell cells[CELLS];
     for (uint32_t c = 0; c < CELLS; c++)
         cells[c] = (struct ripple_cell){c, 1, ROOM_NOISE};
-    room.features = features_create(&err);
-    assert_ok(room.features && ripple_model_create(&room.pool, (struct ripple_sizes){CELLS, .classes = ROOM_CLASSES},
-                                                   cells, &room.model, &err),
+    assert_ok(ripple_model_create(&room.pool, (struct ripple_sizes){CELLS, .classes = ROOM_CLASSES}, cells, &room.model,
+                                  &err),
               &err);
     struct ripple_header *header = room.model.header;
     header->spacing_deg = ROOM_SPACING_DEG;
@@ -95,7 +92,6 @@ static int room_create(void **state)
 static int room_destroy(void **state)
 {
     struct room *room = *state;
-    features_destroy(room->features);
     pool_release(&room->pool);
     return 0;
 }

@@ -14,25 +14,22 @@ static struct spectrum_sum hear_echo(size_t delay_frames, size_t block_frames)
     random_noise(&(struct random){1}, 0.1F, noise, FRAMES + LONGEST_DELAY);
     for (size_t n = 0; n < FRAMES; n++)
         sound[n] = noise[n + delay_frames] + noise[n] / 2;
-    struct error err;
-    struct analyser *analyser = analyser_create(&err);
-    assert_ok(analyser, &err);
+    struct pool pool = {0};
+    struct analyser analyser = analyser_new(&pool);
+    assert_false(pool.failed);
+    analyser_restart(&analyser);
     struct spectrum_sum sum = {0};
     for (size_t at = 0; at < FRAMES; at += block_frames)
-        analyser_feed(analyser, sound + at, block_frames, &sum);
-    analyser_finish(analyser, &sum);
-    analyser_destroy(analyser);
+        analyser_feed(&analyser, sound + at, block_frames, &sum);
+    analyser_finish(&analyser, &sum);
+    pool_release(&pool);
     return sum;
 }
 
 static void extract(const struct spectrum_sum *sum, double stretch, float *values)
 {
-    struct error err;
-    struct features *features = features_create(&err);
-    assert_ok(features, &err);
     assert_true(spectrum_from_sum(sum, EMPHASIS_LOUD, &spectrum));
-    features_extract(features, &spectrum, stretch, FEATURES, values);
-    features_destroy(features);
+    features_extract(&spectrum, stretch, FEATURES, values);
 }
 
 static double ripple_correlation(const float *one, const float *other)
@@ -85,7 +82,7 @@ static void the_blocks_do_not_matter(void **state)
     extract(&in_blocks, 0, other);
     assert_int_equal(whole.windows, in_blocks.windows);
     assert_near(ripple_correlation(one, other), 1, 1e-4); /* the DC is followed a block at a time */
-    assert_true(spectrum_sum_is_steady(&whole));
+    assert_true(spectrum_sum_is_steady(&whole, 0, CUE_RATE_HZ / 2.));
 }
 
 int main(void)

@@ -82,7 +82,7 @@ static void evidence_equals_that_of_the_densities(void **state)
     struct room *room = *state;
     struct random random = {2};
     static struct likelihood likelihood;
-    likelihood_start(&likelihood, &room->pool, &room->model, room->features);
+    likelihood_start(&likelihood, &room->pool, &room->model);
     for (int trial = 0; trial < 12; trial++) {
         struct spectrum spectrum = {.steady = trial % 2};
         struct observation observation;
@@ -135,7 +135,7 @@ static void a_colour_costs_what_a_gaussian_of_full_covariance_says(void **state)
     struct colours colours;
     room->model.classes[0].coherent_deg_hz = 0;
     room_observe(room, &spectrum, CUE_RATE_HZ, &observation);
-    colours_start(&colours, &room->pool, &room->model, room->features);
+    colours_start(&colours, &room->pool, &room->model);
     float residuals[CELLS];
     const double variance = ROOM_NOISE + ROOM_UNKNOWN, cost = colours_take_out(&colours, &observation, 5, 1, residuals);
     double difference[OUTLINE];

@@ -4,12 +4,10 @@
 
 static struct matches search_room(struct room *room, struct observation *observation, enum stretching stretching)
 {
-    struct error err;
-    struct search *search = search_create(&room->model, &err);
-    assert_ok(search, &err);
+    struct search *search = search_new(&room->pool, &room->model);
+    assert_non_null(search);
     struct matches matches;
     search_everywhere(search, observation, stretching, &matches);
-    search_destroy(search);
     return matches;
 }
 
@@ -23,9 +21,9 @@ static struct place try_everything(struct room *room, struct observation observa
 {
     static struct likelihood likelihood;
     struct place best = {.evidence = -INFINITY};
-    likelihood_start(&likelihood, &room->pool, &room->model, room->features);
+    likelihood_start(&likelihood, &room->pool, &room->model);
     for (int step = -30; step <= 30; step++) {
-        observation_read(&observation, room->features, step * 3.5e-4);
+        observation_read(&observation, step * 3.5e-4);
         likelihood_observe(&likelihood, &observation);
         for (size_t i = 0; i < ROOM_CLASSES; i++) {
             const double evidence = likelihood_evidence(&likelihood, i);
