@@ -132,6 +132,9 @@ static void observe(const struct ripple *ripple, const struct summed_hops *span,
     observation_start(&answer->observation, &ripple->model, &span->spectra[emphasis], ripple->bandwidth_hz, stretch);
 }
 
+/* The mean time for which the echoes that make a ripple are under way: 10 m. */
+static const double ECHO_PATH_S = 0.03;
+
 /* How long ago the source made a live span's best match: from the mean age of the windows, each weighted by how much of
  * the match's pattern it brought to the span's spectrum. */
 VECTORISED static double age_s(struct ripple *ripple, const struct answer *answer)
@@ -150,7 +153,7 @@ VECTORISED static double age_s(struct ripple *ripple, const struct answer *answe
     }
     const double oldest = (double)answer->span->hops,
                  age = total > 0 ? fmin(fmax(moment / total, 1), oldest) : (oldest + 1) / 2;
-    return spectrum_sum_seconds(hop_of_age(ripple, 0)) + SPAN_S(2 * age - 1) / 2;
+    return spectrum_sum_seconds(hop_of_age(ripple, 0)) + SPAN_S(2 * age - 1) / 2 + ECHO_PATH_S;
 }
 
 /* Which part of a sound a source was heard in, and how much of the sound it makes. */

@@ -7,7 +7,7 @@ import pytest
 from scipy import fft, signal
 
 from program import json_lines, pinna
-from simulated import RATE_HZ, responses
+from simulated import RATE_HZ, Talker, responses, scene
 from sounds import at_level, errors_deg, heard, sigmas_deg, speech, through, write_all
 
 pytestmark = pytest.mark.optimised
@@ -51,6 +51,13 @@ def test_a_sweep_that_replays_one_noise_serves_for_other_sound(tmp_path):
 
     db, _ = trained(tmp_path, labels_deg, responses(labels_deg), replay)
     assert errors_deg(locate(db, tmp_path / "asked", heard("white", asked_deg)), asked_deg).max() < 0.5
+
+
+def test_a_source_that_goes_round_is_placed_where_it_is_and_not_where_its_echoes_began(circle, tmp_path):
+    path = scene(tmp_path / "round.wav", [Talker(30, 2, 0, turn_deg_s=45, sound="noise")], 5)
+    lines = [line for line in json_lines("locate", "--db", circle, "--every", 0.1, path) if line["status"] == "ok"]
+    behind_deg = [30 + 45 * line["time_s"] - line["azimuth_deg"] for line in lines]
+    assert len(lines) >= 30 and abs(np.median(behind_deg)) < 0.7  # the echoes' 30 ms would be 1.35 degrees
 
 
 def beside_a_head(azimuths_deg):
