@@ -15,13 +15,8 @@ enum { FIRST_BIN = 8, WINDOW_FRAMES = 2 * (KIND_BINS - 1), CHANGE_HOPS = 16, RIN
 bool activity_create(struct pool *pool, struct activity *activity, struct error *err)
 {
     activity->framer = framer_new(pool, 1, WINDOW_FRAMES, KIND_HOP_FRAMES);
-    activity->stft = stft_create(&(struct stft_config){WINDOW_FRAMES, KIND_HOP_FRAMES, STFT_HANN}, err);
-    return activity->stft && pool_ok(pool, err);
-}
-
-void activity_destroy(struct activity *activity)
-{
-    stft_destroy(activity->stft);
+    activity->stft = stft_new(pool, (struct stft_config){WINDOW_FRAMES, KIND_HOP_FRAMES, STFT_HANN});
+    return pool_ok(pool, err);
 }
 
 void activity_restart(struct activity *activity)

@@ -16,9 +16,8 @@ struct activity {
     double all_kinds[SOURCE_KINDS];
 };
 
-/* The pool owns all but what activity_destroy frees. That is needed after a failure too. */
+/* The pool owns its memory. */
 bool activity_create(struct pool *pool, struct activity *activity, struct error *err);
-void activity_destroy(struct activity *activity);
 
 /* This comes before the first sound. */
 void activity_restart(struct activity *activity);

@@ -58,10 +58,8 @@ struct one_microphone *one_microphone_create(const struct model *model, bool who
 
 void one_microphone_destroy(struct one_microphone *listener)
 {
-    if (!listener)
-        return;
-    activity_destroy(&listener->activity);
-    pool_release(&listener->pool);
+    if (listener)
+        pool_release(&listener->pool);
     free(listener);
 }
 

@@ -286,7 +286,6 @@ bool walk_run(uint64_t channels, struct session *session, const struct model *ar
                         (!session->layout.offered || resume(&walk, err)) && record_pivots(&walk, err) &&
                         record_walk(&walk, err);
     resampler_close(&walk.resampler);
-    activity_destroy(&walk.activity);
     pool_release(&walk.pool);
     pcm_close(walk.mic);
     return walked;
