@@ -76,6 +76,23 @@ def test_a_right_arc_of_five_clouds_is_no_slip(tmp_path, seed, step_deg, radius_
     assert Recordings(tmp_path, step_deg * np.arange(5), 4, seconds=1, seed=seed, radius_m=radius_m).train()["clouds"]
 
 
+@pytest.mark.parametrize("seed", [6, 7])
+def test_a_right_arc_of_twenty_centimetres_is_no_slip(tmp_path, seed):
+    assert not Recordings(tmp_path, ARC_DEG[:7], 4, seconds=1, seed=seed, radius_m=1).train()["suspects"]
+
+
+@pytest.mark.parametrize("seed", [2, 4])
+def test_an_arc_that_starts_just_before_a_centre_line_is_no_slip(tmp_path, seed):
+    assert not Recordings(tmp_path, ARC_DEG - 3, 2, seconds=1, seed=seed, radius_m=1, centred=1).train()["suspects"]
+
+
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_a_label_that_is_typed_far_past_the_end_is_no_slip(tmp_path, seed):
+    recordings = Recordings(tmp_path, 3 * np.arange(20), 2, seconds=1, seed=seed, radius_m=1.5)
+    (suspect,) = recordings.relabel(lambda n, label: 130 if n == 16 else label).train()["suspects"]
+    assert "Pivot c16 is labelled 130 degrees but sounds like 4" in suspect["message"]
+
+
 CIRCLE_DEG = np.arange(0, 360, 15)
 
 

@@ -150,6 +150,54 @@ static void the_pivots_undo_a_fold(void **state)
     assert_int_equal(count_true_links(circle.chains.chains), CLOUDS - 1);
 }
 
+static const struct separation UNLIKE = {0.5F, 0.01F, 0};
+
+/* Of an evenly labelled arc with these gaps, in which only neighbours may sound alike. */
+static void assert_labels_are_believed(const struct separation *gaps, size_t count, double step_deg)
+{
+    static struct separation pairs[CLOUDS * CLOUDS];
+    double label_deg[CLOUDS];
+    struct corpus_cloud clouds[CLOUDS];
+    struct cloud_place heard[CLOUDS];
+    for (size_t one = 0; one < count; one++) {
+        label_deg[one] = step_deg * (double)one;
+        clouds[one] = (struct corpus_cloud){.name = "", .label_deg = label_deg[one]};
+        heard[one].azimuth_deg = heard[one].sigma_deg = NAN;
+        pairs[one * count + one] = (struct separation){0};
+        for (size_t other = 0; other < one; other++)
+            pairs[one * count + other] = pairs[other * count + one] = other + 1 < one ? UNLIKE : gaps[other];
+    }
+    struct circle_of_clouds circle = {count, clouds, {count, pairs, true}, .heard = heard, .label_deg = label_deg};
+    struct suspects suspects = {.pool = &pool};
+    struct error err;
+    assert_ok(chains_find(&pool, &circle.separations, NULL, &circle.chains, &err) &&
+                  labels_fit(&pool, &circle, &suspects, &(struct label_fit){0}, &err),
+              &err);
+    assert_int_equal(suspects.count, 0);
+    for (size_t n = 0; n < count; n++)
+        assert_false(isnan(label_deg[n]));
+}
+
+/* In measured rooms the sound may change twice as fast across one step of 5 degrees as across the others. */
+static void one_uneven_gap_of_a_coarse_sweep_is_no_slip(void **state)
+{
+    for (uint64_t seed = 0; seed < 20; seed++) {
+        struct random random = {seed};
+        struct separation gaps[24];
+        for (size_t n = 0; n < COUNT_OF(gaps); n++)
+            gaps[n] = (struct separation){(float)random_uniform(&random, 0.11, 0.15), 1e-4F, 30};
+        gaps[2 + seed] = (struct separation){0.3F, 4e-4F, 4};
+        assert_labels_are_believed(gaps, COUNT_OF(gaps) + 1, 5);
+    }
+}
+
+/* Steps of 12 cm at 7 m, of which too few sound alike to tell how long the arm is. */
+static void a_long_arm_is_not_measured_by_the_usual_one(void **state)
+{
+    const struct separation alike = {0.12F, 1e-4F, 20}, gaps[] = {alike, UNLIKE, UNLIKE, UNLIKE, UNLIKE, alike};
+    assert_labels_are_believed(gaps, COUNT_OF(gaps) + 1, 1);
+}
+
 /* An array's view of a circle of right labels: each is heard up to 3 degrees off, on top of a slow drift of 8. Returns
  * whether the fit accepted it, and leaves the labels that it believed. */
 static bool fit_array(uint64_t seed, size_t count, const double *shifts_deg, double *label_deg, struct error *err)
@@ -196,6 +244,8 @@ int main(void)
                                        cmocka_unit_test(the_intrinsic_distance_is_the_length_along_the_arc),
                                        cmocka_unit_test(a_false_edge_is_pruned),
                                        cmocka_unit_test(the_pivots_undo_a_fold),
+                                       cmocka_unit_test(a_long_arm_is_not_measured_by_the_usual_one),
+                                       cmocka_unit_test(one_uneven_gap_of_a_coarse_sweep_is_no_slip),
                                        cmocka_unit_test(what_an_array_hears_shows_outliers_and_steps_but_not_drift)};
     return cmocka_run_group_tests(tests, measure_arc, release_arc);
 }

@@ -13,7 +13,7 @@ enum {
     WIDEST_SLIP = 12, /* pivots */
     MOST_SEEDS = 48,  /* outliers from which hypotheses are drawn in a round */
     MOST_UNFOLDINGS = 6,
-    AMPLE_CLOUDS = 20,
+    PLAIN_SLIP_STEPS = 6, /* from which a slip and a wrong label explain different constraints */
     SHORTEST_ROW = 3,
     SHORTEST_DRY_ROW = 9,
     FREEDOM = 14, /* of Student's distribution */
@@ -32,6 +32,10 @@ static const double MOST_NATS = 12, STRANGER_SHARE = 0.2, NEIGHBOUR_SHARE = 0.07
 static const double SLACK_M = 0.01;
 static const double SET_DOWN_M =
     0.04; /* by which a loudspeaker may miss its place, and so sound unlike its neighbours */
+
+/* Clouds are compared less their mean, which takes with it what a short arc has in common. So two that do not sound
+ * alike need be no further apart than this share of their arc. */
+static const double UNLIKE_ARC_SHARE = 0.2;
 
 static const double ALIKE_STEP_M = 0.075; /* up to which neighbours sound alike in any room */
 
@@ -90,17 +94,22 @@ struct label_problem {
     bool long_way;        /* a chain from the first pivot to the last goes round the outside of the others */
     struct constraint *constraints;
     size_t count;
-    double *deg_per_m;   /* about each pivot */
-    size_t rates;        /* from which that was measured */
-    double silence_nats; /* the most that it costs if neighbours do not sound alike */
-    bool symmetric;      /* so that no likeness says anything against a label */
-    bool *slipped_after; /* for each cloud */
+    double *deg_per_m;     /* about each pivot */
+    size_t rates;          /* from which that was measured */
+    double silence_nats;   /* the most that it costs if neighbours do not sound alike */
+    double mirror_sum_deg; /* of the azimuths of a place and its image, if the room is symmetric; or else NaN */
+    bool *slipped_after;   /* for each cloud */
     double *scratch;
 };
 
 static const struct corpus_cloud *cloud_of(const struct label_problem *fit, size_t pivot)
 {
     return &fit->circle->clouds[fit->pivots.sites[pivot % fit->pivots.count].cloud];
+}
+
+static double pivots_arc_deg(const struct label_problem *fit)
+{
+    return fit->pivots.sites[fit->pivots.count - 1].azimuth_deg - fit->pivots.sites[0].azimuth_deg;
 }
 
 /* How many places counter-clockwise one pivot is from another. */
@@ -183,7 +192,7 @@ static void add_span(struct label_problem *fit, const struct chain *chain, size_
     struct span *span = &fit->result->spans[fit->result->span_count++];
     struct constraint *added = add_constraint(fit, DISTANCE, fit->pivot_of[chain_at(chain, from).cloud],
                                               fit->pivot_of[chain_at(chain, to).cloud]);
-    const double arc_deg = fit->pivots.sites[fit->pivots.count - 1].azimuth_deg - fit->pivots.sites[0].azimuth_deg;
+    const double arc_deg = pivots_arc_deg(fit);
     if (fit->long_way && arc_deg <= 180 && fabs(added->apart_deg) > arc_deg - 1e-3)
         added->apart_deg = added->from < added->to ? arc_deg - 360 : 360 - arc_deg;
     *span = (struct span){chain, from, to, .turn_deg = added->apart_deg};
@@ -263,13 +272,17 @@ static double uneven_deg(const struct label_problem *fit, size_t pivot)
     return fmin(fmax(2 * (step_deg - ALIKE_STEP_M * fit->deg_per_m[pivot]), 0), LEAST_SLIP_STEPS * step_deg);
 }
 
-/* In sigmas. */
+/* In sigmas. Without a measured rate, the arm may be longer or shorter than the usual one. */
 static double residual(const struct label_problem *fit, const struct constraint *constraint, double apart_deg)
 {
-    const double allowed_deg = constraint->kind == LEAST_DISTANCE ? uneven_deg(fit, constraint->from) : 0;
-    const double excess = constraint->kind == TURN ? angle_turn(apart_deg, constraint->heard_deg)
-                                                   : log_excess(fit, constraint, fabs(apart_deg) + allowed_deg);
-    return (constraint->kind == LEAST_DISTANCE ? fmax(excess, 0) : excess) / constraint->sigma;
+    if (constraint->kind == TURN)
+        return angle_turn(apart_deg, constraint->heard_deg) / constraint->sigma;
+    if (constraint->kind == LEAST_DISTANCE)
+        return fmax(log_excess(fit, constraint, fabs(apart_deg) + uneven_deg(fit, constraint->from)), 0) /
+               constraint->sigma;
+    const double excess = log_excess(fit, constraint, apart_deg),
+                 leeway = fit->rates ? 0 : log(LONGEST_ARM_M / USUAL_ARM_M);
+    return copysign(fdim(fabs(excess), leeway), excess) / constraint->sigma;
 }
 
 static double cost_nats(const struct label_problem *fit, const struct constraint *constraint, double apart_deg)
@@ -291,7 +304,8 @@ static bool is_mirrored(const struct label_problem *fit, const struct constraint
         fit->pivots.sites[constraint->from].azimuth_deg + fit->pivots.sites[constraint->to].azimuth_deg;
     const double image_deg =
         fmin(fabs(remainder(own_sum_deg - sum_deg, 90)), fabs(remainder(constraint->apart_deg, 90)));
-    return image_deg < MIRROR_BLUR * constraint->heard_deg + MIRROR_SLACK_DEG;
+    return !isnan(sum_deg) && sounds_nearer(constraint) &&
+           image_deg < MIRROR_BLUR * constraint->heard_deg + MIRROR_SLACK_DEG;
 }
 
 /* Along a row of measured places a degree is longer at the ends than in the middle, so the rate is a running median.
@@ -317,9 +331,8 @@ static void measure_rates(struct label_problem *fit)
         fit->rates = 0;
     for (size_t i = 0, passed = 0; i < pivots; passed += !isnan(of_gap[i++])) {
         double window[2 * RATE_REACH + 1];
-        const size_t inside = fit->pivots.closed ? RATE_REACH : MIN(passed, fit->rates - MIN(passed + 1, fit->rates));
-        const size_t reach = MIN(MAX(inside, REACH), RATE_REACH), count = MIN(fit->rates, 2 * reach + 1);
-        memcpy(window, known + MIN(passed - MIN(passed, reach), fit->rates - count), count * sizeof *window);
+        const size_t count = MIN(fit->rates, COUNT_OF(window));
+        memcpy(window, known + MIN(passed - MIN(passed, RATE_REACH), fit->rates - count), count * sizeof *window);
         fit->deg_per_m[i] = count ? quantile(window, count, 0.5) : 1 / (USUAL_ARM_M * RAD_PER_DEG);
     }
     fit->result->deg_per_m = fit->rates ? quantile(known, fit->rates, 0.5) : NAN;
@@ -342,7 +355,8 @@ static bool is_explained(const struct label_problem *fit, const struct constrain
         if (fit->slipped_after[fit->pivots.sites[pivot % fit->pivots.count].cloud] &&
             crossing(fit, constraint, pivot % fit->pivots.count))
             return true;
-    return fit->symmetric && sounds_nearer(constraint) && !(constraint->span && joins_neighbours(fit, constraint));
+    return is_mirrored(fit, constraint, fit->mirror_sum_deg) &&
+           !(constraint->span && joins_neighbours(fit, constraint));
 }
 
 /* A span that passes over the direction of another pivot has taken a wrong turn, however well its length fits. */
@@ -366,6 +380,8 @@ static void weigh_constraints(struct label_problem *fit)
         if (one->kind != TURN)
             one->heard_deg = one->length_m * (one->kind == DISTANCE || fit->rates ? fit->deg_per_m[one->from]
                                                                                   : 1 / (LONGEST_ARM_M * RAD_PER_DEG));
+        if (one->kind == LEAST_DISTANCE)
+            one->heard_deg = fmin(one->heard_deg, UNLIKE_ARC_SHARE * pivots_arc_deg(fit));
     }
     const double turn_gain = fmax(scatter(fit, TURN), 1);
     const double rate_error = fit->rates ? fmin(scatter(fit, DISTANCE), MOST_RATE_ERROR) : UNKNOWN_RATE_ERROR;
@@ -426,8 +442,7 @@ static void try_hypothesis(const struct label_problem *fit, struct hypothesis tr
                                               : (one->to == tried.pivot) - (one->from == tried.pivot);
         const double moved_deg = one->apart_deg + (isnan(tried.shift_deg) ? 180 : moves * tried.shift_deg);
         if (tried.fault == SYMMETRY)
-            tried.nats +=
-                sounds_nearer(one) && is_outlier(fit, one) && is_mirrored(fit, one, tried.shift_deg) ? one->nats : 0;
+            tried.nats += is_mirrored(fit, one, tried.shift_deg) && is_outlier(fit, one) ? one->nats : 0;
         else if (moves)
             tried.nats += one->nats - cost_nats(fit, one, angle_turn(0, moved_deg));
     }
@@ -486,16 +501,18 @@ static bool is_likely(const struct label_problem *fit, struct hypothesis hypothe
                                                               : SYMMETRY_NATS);
 }
 
-/* Whether two pivots are in a row of clouds, and far nearer there than by their labels. Mirror images come in twos,
- * but those of a head's front and back in longer rows, whose lengths say little. */
+/* Whether two pivots are in a row of clouds, and far nearer there than by their labels, or so near at all where no
+ * neighbours are. Mirror images come in twos, but those of a head's front and back in longer rows, whose lengths say
+ * little. */
 static bool is_displaced(const struct label_problem *fit, const struct constraint *constraint)
 {
     const size_t row = fit->chain_counts[fit->pivots.sites[constraint->from].cloud];
     const bool sure = fit->circle->separations.to_scale
                           ? row >= SHORTEST_ROW
                           : row >= SHORTEST_DRY_ROW && places_apart(fit, constraint->from, constraint->to) > REACH;
-    return sure && sounds_nearer(constraint) && !constraint->explained &&
-           log_excess(fit, constraint, constraint->apart_deg) < -MOST_RATE_ERROR;
+    const bool nearer = (fit->circle->separations.to_scale && !fit->rates) ||
+                        log_excess(fit, constraint, constraint->apart_deg) < -MOST_RATE_ERROR;
+    return sure && nearer && constraint->kind == DISTANCE && !constraint->explained;
 }
 
 /* Whether two in five pivots, and more than are confirmed, are not next to the one that their label says, or are surely
@@ -557,29 +574,35 @@ static bool accept_slip(struct label_problem *fit, struct hypothesis slip, struc
         from->name, to->name, from->label_deg, to->label_deg, sound.message);
 }
 
-/* A symmetry must explain most of the likenesses that the labels do not, and more than one fault does. */
-static bool is_symmetric(const struct label_problem *fit)
+/* A symmetry must explain most of the likenesses that the labels do not, and more than one fault does. Those of a wrong
+ * label all share its pivot. Returns the symmetry's shift, or NaN. */
+static double find_symmetry(const struct label_problem *fit)
 {
-    const struct hypothesis symmetry = best_hypothesis(fit, SYMMETRY);
-    double nearer_nats = 0;
+    const struct hypothesis symmetry = best_hypothesis(fit, SYMMETRY), label = best_hypothesis(fit, WRONG_LABEL);
+    double nearer_nats = 0, elsewhere_nats = 0;
     for (const struct constraint *one = fit->constraints; one < fit->constraints + fit->count; one++)
-        nearer_nats += is_outlier(fit, one) && sounds_nearer(one) ? one->nats : 0;
-    return is_likely(fit, symmetry) && 3 * symmetry.nats > 2 * nearer_nats &&
-           symmetry.nats > fmax(best_hypothesis(fit, SLIP).nats, 2 * best_hypothesis(fit, WRONG_LABEL).nats) + 1;
+        if (is_outlier(fit, one) && sounds_nearer(one)) {
+            nearer_nats += one->nats;
+            elsewhere_nats += one->from != label.pivot && one->to != label.pivot ? one->nats : 0;
+        }
+    const bool found = is_likely(fit, symmetry) && 3 * symmetry.nats > 2 * nearer_nats && elsewhere_nats >= 1 &&
+                       symmetry.nats > fmax(best_hypothesis(fit, SLIP).nats, 1.25 * label.nats) + 1;
+    return found ? symmetry.shift_deg : NAN;
 }
 
-/* A wrong label is mended, so it must explain a third more than a slip does. A few of them are slips of the pen. More
- * have a common cause, which may have shifted the others too. */
+/* A wrong label is mended, so it must explain a third more than a slip of a few steps does. A few of them are slips of
+ * the pen. More have a common cause, which may have shifted the others too. */
 static bool descend(struct label_problem *fit, struct suspects *suspects, struct error *err)
 {
     const size_t most_misplaced = MAX(fit->pivots.count / 20, FEWEST_RATES);
-    fit->symmetric = is_symmetric(fit);
+    fit->mirror_sum_deg = find_symmetry(fit);
     weigh_constraints(fit);
     if (is_disordered(fit))
         return refuse_disorder("by their sound the clouds lie in a row, but not in the order of their azimuths", err);
     for (size_t misplaced = 0; fit->pivots.count > FEWEST_RATES; constrain(fit)) {
         const struct hypothesis slip = best_hypothesis(fit, SLIP), label = best_hypothesis(fit, WRONG_LABEL);
-        if (is_likely(fit, slip) && 3 * label.nats < 4 * slip.nats) {
+        const double margin = fabs(slip.shift_deg) > PLAIN_SLIP_STEPS * fit->pivots.step_deg ? 1 : 4. / 3;
+        if (is_likely(fit, slip) && label.nats < margin * slip.nats) {
             if (!accept_slip(fit, slip, suspects, err))
                 return false;
             continue;
@@ -656,8 +679,7 @@ static bool labels_repeat(const struct sites *pivots)
     return 3 * repeats > pivots->count;
 }
 
-/* Little, if even the nearest clouds are barely alike. Little too in a short arc, whose mean takes with it much of what
- * neighbours share. */
+/* Little, if even the nearest clouds are barely alike. */
 static double silence_nats(const struct separations *separations, double *scratch)
 {
     for (size_t one = 0; one < separations->clouds; one++) {
@@ -665,8 +687,7 @@ static double silence_nats(const struct separations *separations, double *scratc
         for (size_t other = 0; other < separations->clouds; other++)
             scratch[one] = fmax(scratch[one], separation_between(separations, one, other).evidence);
     }
-    const double length_share = fmin((double)separations->clouds / AMPLE_CLOUDS, 1);
-    return length_share * length_share * fmin(quantile(scratch, separations->clouds, 0.5) / 3, MOST_NATS);
+    return fmin(quantile(scratch, separations->clouds, 0.5) / 3, MOST_NATS);
 }
 
 bool labels_fit(struct pool *pool, struct circle_of_clouds *circle, struct suspects *suspects, struct label_fit *result,
@@ -681,6 +702,7 @@ bool labels_fit(struct pool *pool, struct circle_of_clouds *circle, struct suspe
                                 POOL_NEW(pool, size_t, count),
                                 .constraints = POOL_NEW(pool, struct constraint, count * 3 * REACH),
                                 .deg_per_m = POOL_NEW(pool, double, count),
+                                .mirror_sum_deg = NAN,
                                 .slipped_after = POOL_NEW(pool, bool, count),
                                 .scratch = POOL_NEW(pool, double, 2 * count + 1)};
     if (!pool_ok(pool, err))
