@@ -2,15 +2,12 @@
 
 #include "core/memory.h"
 
-#include <locale.h>
 #include <math.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utf8proc.h>
-#include <wchar.h>
-#include <wctype.h>
 
 static const char NO_BREAK_SPACE[] = "\u00a0", MINUS_SIGN[] = "\u2212";
 
@@ -104,22 +101,18 @@ char *text_trim(char *text)
 
 bool text_is_printable(const char *text)
 {
-    while (*text >= ' ' && *text <= '~')
-        text++;
-    if (!*text) /* without loading the locale */
-        return true;
-    const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0), former = uselocale(utf8);
-    bool printable = true;
-    mbstate_t state = {0};
-    for (size_t bytes; printable && *text; text += printable ? bytes : 0) {
-        wchar_t letter = 0;
-        bytes = mbrtowc(&letter, text, strnlen(text, 4), &state);
-        printable = bytes <= 4 && letter <= 0x10ffff && !iswcntrl((wint_t)letter);
+    while (*text) {
+        utf8proc_int32_t letter;
+        const utf8proc_ssize_t bytes =
+            utf8proc_iterate((const utf8proc_uint8_t *)text, (utf8proc_ssize_t)strnlen(text, 4), &letter);
+        if (bytes < 0)
+            return false;
+        const utf8proc_category_t category = utf8proc_category(letter);
+        if (category == UTF8PROC_CATEGORY_CC || category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP)
+            return false;
+        text += bytes;
     }
-    uselocale(former);
-    if (utf8)
-        freelocale(utf8);
-    return printable;
+    return true;
 }
 
 static utf8proc_int32_t plain_space(utf8proc_int32_t letter, void *context)
