@@ -194,14 +194,18 @@ static bool print_result(struct embed_job *job, struct error *err)
     if ((job->filter != FILTER_NONLOCAL || call_text(job->call, &report_option)) &&
         (!place_points(job, &psi, err) || !write_report(job, psi, err)))
         return false;
-    if (job->filter == FILTER_NONE) {
+    if (job->filter == FILTER_NONE || job->filter == FILTER_DIFFUSION)
         diffusion_coordinates(embedding->map.values, embedding->config.time, psi, psi);
+    if (job->filter == FILTER_NONE) {
         points_write_coordinates(stdout, &job->subject, psi, psi.cols + embedding->void_dimensions);
         return true;
     }
-    const bool ok = job->filter == FILTER_NONLOCAL ? denoise_by_walk(embedding, steps, points, err)
-                    : job->filter == FILTER_GRAPH  ? denoise_by_eigenvectors(embedding, psi, points, err)
-                                                   : denoise_by_diffusion_distance(embedding, psi, steps, points, err);
+    if (job->filter == FILTER_NONLOCAL && joins_clouds(job))
+        return error_set(err, "under the Mahalanobis distance the walk is on clouds, not points; use another filter");
+    const bool ok = job->filter == FILTER_NONLOCAL ? filter_nonlocal(&embedding->graph, steps, points, err)
+                    : job->filter == FILTER_GRAPH
+                        ? filter_graph(&embedding->map, embedding->space.nodes, psi, points, err)
+                        : filter_diffusion(psi, embedding->config.neighbours, steps, points, err);
     if (ok)
         points_write(stdout, &job->subject, points);
     return ok;

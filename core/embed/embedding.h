@@ -86,18 +86,4 @@ bool embedding_build_map(struct pool *pool, struct embedding *embedding, struct 
 bool embedding_extend(struct pool *pool, const struct embedding *embedding, struct matrix points, struct matrix *psi,
                       size_t *strays, struct error *err);
 
-/* Each of these filters points in place: the embedding's own, or new ones. */
-
-/* The NL paper's filter: steps of the walk on the points' own graph. It needs no map. */
-bool denoise_by_walk(const struct embedding *embedding, size_t steps, struct matrix points, struct error *err);
-
-/* The review's eqs. 10 to 12: steps of the walk on the graph of diffusion distances. psi holds the points'
- * eigenvectors, and is overwritten. */
-bool denoise_by_diffusion_distance(const struct embedding *embedding, struct matrix psi, size_t steps,
-                                   struct matrix points, struct error *err);
-
-/* The review's eq. 13: the nodes' coordinates, expanded in the eigenvectors and evaluated at psi. */
-bool denoise_by_eigenvectors(const struct embedding *embedding, struct matrix psi, struct matrix points,
-                             struct error *err);
-
 #endif

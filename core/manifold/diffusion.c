@@ -4,6 +4,9 @@
 #include "core/manifold/kernel.h"
 #include "core/vector.h"
 
+#include <math.h>
+#include <stdlib.h>
+
 bool diffusion_map_build(struct pool *pool, const struct graph *graph, size_t dimensions, struct diffusion_map *map,
                          struct error *err)
 {
@@ -19,20 +22,15 @@ bool diffusion_map_build(struct pool *pool, const struct graph *graph, size_t di
         total += kernel_degree(graph, node);
     for (size_t node = 0; node < graph->nodes; node++)
         map->stationary[node] = (float)(kernel_degree(graph, node) / total);
-    return eigen_solve(graph, EIGEN_AUTOMATIC, map->values, map->vectors, err);
+    return eigen_solve(graph, map->values, map->vectors, err);
 }
 
 /* A kernel cut down to neighbours can have negative eigenvalues. A coordinate's sign means nothing, so theirs is
  * dropped, and the time need not be whole. */
-static double decay(double value, double time)
-{
-    return pow(fabs(value), time);
-}
-
 void diffusion_coordinates(const double *values, double time, struct matrix psi, struct matrix coordinates)
 {
     for (size_t j = 0; j < coordinates.cols; j++) {
-        const float gain = (float)decay(values[j], time);
+        const float gain = (float)pow(fabs(values[j]), time);
         for (size_t row = 0; row < coordinates.rows; row++)
             matrix_row(coordinates, row)[j] = gain * matrix_row(psi, row)[j];
     }
@@ -72,23 +70,26 @@ bool filter_nonlocal(const struct graph *graph, size_t steps, struct matrix sign
     return ok;
 }
 
-bool filter_diffusion_graph(struct pool *pool, struct matrix coordinates, size_t neighbours, double scale,
-                            struct graph *graph, struct error *err)
+bool filter_diffusion(struct matrix coordinates, size_t neighbours, size_t steps, struct matrix signal,
+                      struct error *err)
 {
-    struct pool scratch = {0};
+    struct pool lists = {0}, pool = {0};
     struct neighbours nearest;
-    const bool ok = nearest_among(&scratch, coordinates, neighbours, &nearest, err) &&
-                    graph_from_neighbours(pool, &nearest, graph, err);
-    pool_release(&scratch);
+    struct graph graph;
+    bool ok = nearest_among(&lists, coordinates, neighbours, &nearest, err) &&
+              graph_from_neighbours(&pool, &nearest, &graph, err);
+    pool_release(&lists);
     if (ok)
-        kernel_apply(graph, (struct kernel){.scale = scale});
+        kernel_apply(&graph, (struct kernel){0});
+    ok = ok && filter_nonlocal(&graph, steps, signal, err);
+    pool_release(&pool);
     return ok;
 }
 
-VECTORISED void filter_graph_learn(const struct diffusion_map *map, struct matrix signal, struct matrix dictionary)
+/* Row j of the dictionary, which is 0 to begin with, becomes lambda_j <signal, psi_j>, under the stationary
+ * distribution, in which the psi are orthonormal. Row 0 is the trivial pair's. */
+VECTORISED static void expand(const struct diffusion_map *map, struct matrix signal, struct matrix dictionary)
 {
-    for (size_t j = 0; j < dictionary.rows; j++)
-        memset(matrix_row(dictionary, j), 0, dictionary.cols * sizeof(float));
     /* The mean comes out first, or a large one would leak into the other rows through the rounding of psi. */
     float *mean = matrix_row(dictionary, 0);
     const float *origin = matrix_row(signal, 0);
@@ -105,11 +106,17 @@ VECTORISED void filter_graph_learn(const struct diffusion_map *map, struct matri
         }
 }
 
-void filter_graph_apply(struct matrix dictionary, struct matrix psi, struct matrix filtered)
+bool filter_graph(const struct diffusion_map *map, struct matrix signal, struct matrix psi, struct matrix filtered,
+                  struct error *err)
 {
-    const size_t dimensions = dictionary.rows - 1;
+    const struct matrix dictionary =
+        matrix_view(NEW(float, (1 + psi.cols) * signal.cols, err), 1 + psi.cols, signal.cols);
+    if (!dictionary.data)
+        return false;
+    expand(map, signal, dictionary);
     for (size_t row = 0; row < filtered.rows; row++)
         memcpy(matrix_row(filtered, row), dictionary.data, filtered.cols * sizeof(float));
-    matrix_multiply(1, matrix_cols(psi, 0, dimensions), AS_IS, matrix_rows(dictionary, 1, dimensions), AS_IS, 1,
-                    filtered);
+    matrix_multiply(1, psi, AS_IS, matrix_rows(dictionary, 1, psi.cols), AS_IS, 1, filtered);
+    free(dictionary.data);
+    return true;
 }

@@ -7,6 +7,7 @@
 
 #include <arpack.h>
 #include <assert.h>
+#include <cblas.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -98,7 +99,7 @@ static bool walk_build(struct pool *pool, const struct graph *graph, struct walk
     return true;
 }
 
-/* product = S vector The degrees stay apart from the weights, in double precision: rounded together, they would move
+/* product = S vector. The degrees stay apart from the weights, in double precision: rounded together, they would move
  * the eigenvalues by more than those of a long curve differ. */
 VECTORISED static void walk_apply(const struct walk *walk, const double *vector, double *product)
 {
@@ -117,29 +118,21 @@ VECTORISED static void walk_apply(const struct walk *walk, const double *vector,
     }
 }
 
-VECTORISED static double dot(const double *a, const double *b, size_t count)
-{
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (size_t i = 0; i < count; i++)
-        sum += a[i] * b[i];
-    return sum;
-}
-
 /* Takes out of a vector its part along the eigenvectors of eigenvalue 1, which are known: one for each component. */
 static void walk_deflate(const struct walk *walk, double *vector)
 {
     for (size_t part = 0; part < walk->components.count; part++) {
-        const size_t start = walk->part_first[part], end = walk->part_first[part + 1];
-        const double along = dot(vector + start, walk->root_degree + start, end - start) / walk->part_degree[part];
-        for (size_t node = start; node < end; node++)
-            vector[node] -= along * walk->root_degree[node];
+        const size_t start = walk->part_first[part];
+        const int size = (int)(walk->part_first[part + 1] - start);
+        const double along =
+            cblas_ddot(size, vector + start, 1, walk->root_degree + start, 1) / walk->part_degree[part];
+        cblas_daxpy(size, -along, walk->root_degree + start, 1, vector + start, 1);
     }
 }
 
 static double walk_dot(const struct walk *walk, const double *a, const double *b)
 {
-    return dot(a, b, walk->nodes);
+    return cblas_ddot((int)walk->nodes, a, 1, b, 1);
 }
 
 static float strongest_edge(const struct walk *walk, size_t node)
@@ -227,6 +220,7 @@ static void solve_groups(const struct resolvent *resolvent, const double *side, 
     walk_deflate(walk, solution);
 }
 
+/* Turns b into x. Returns false if the steps do not converge. */
 static bool conjugate_gradients(const struct resolvent *resolvent, double *solution)
 {
     const struct walk *walk = resolvent->walk;
@@ -247,21 +241,10 @@ static bool conjugate_gradients(const struct resolvent *resolvent, double *solut
         for (size_t node = 0; node < walk->nodes; node++)
             product[node] = (1 + SHIFT) * direction[node] - product[node];
         const double length = energy / walk_dot(walk, direction, product);
-        for (size_t node = 0; node < walk->nodes; node++) {
-            solution[node] += length * direction[node];
-            residual[node] -= length * product[node];
-        }
+        cblas_daxpy((int)walk->nodes, length, direction, 1, solution, 1);
+        cblas_daxpy((int)walk->nodes, -length, product, 1, residual, 1);
     }
     return false;
-}
-
-/* Turns b into x. Returns false if the steps do not converge. */
-static bool resolvent_apply(const struct resolvent *resolvent, double *vector)
-{
-    if (resolvent->factor.size < resolvent->walk->nodes)
-        return conjugate_gradients(resolvent, vector);
-    solve_groups(resolvent, vector, 0, vector);
-    return true;
 }
 
 static void apply_polynomial(const struct transform *transform, double *vector)
@@ -277,17 +260,19 @@ static void apply_polynomial(const struct transform *transform, double *vector)
             vector[i] = next;
         }
     }
+    walk_deflate(transform->walk, vector);
 }
 
 /* In place. */
 static bool transform_apply(const struct transform *transform, double *vector, struct error *err)
 {
     walk_deflate(transform->walk, vector);
-    if (transform->resolvent.factor.data)
-        return resolvent_apply(&transform->resolvent, vector) ||
-               error_set(err, "the graph is so nearly disconnected that its eigenvectors cannot be found");
-    apply_polynomial(transform, vector);
-    walk_deflate(transform->walk, vector);
+    if (!transform->resolvent.factor.data)
+        apply_polynomial(transform, vector);
+    else if (transform->resolvent.factor.size == transform->walk->nodes)
+        solve_groups(&transform->resolvent, vector, 0, vector);
+    else if (!conjugate_gradients(&transform->resolvent, vector))
+        return error_set(err, "the graph is so nearly disconnected that its eigenvectors cannot be found");
     return true;
 }
 
@@ -339,10 +324,10 @@ enum { DENSE_NODES = 200 }; /* up to here LAPACK takes a few milliseconds */
 struct lanczos {
     struct transform transform;
     struct random random; /* ARPACK's own start would depend on earlier calls */
-    double *residual, *basis, *exchange, *work, *values;
+    double *residual, *basis, *exchange, *work;
     a_int *select;
-    size_t found;                         /* eigenvectors so far, to which further runs are kept orthogonal */
-    double *found_values, *found_vectors; /* of the transform, largest first */
+    size_t found;             /* eigenvectors so far, to which further runs are kept orthogonal */
+    double *values, *vectors; /* of the transform, smallest first */
 };
 
 static size_t basis_for(size_t sought)
@@ -350,23 +335,15 @@ static size_t basis_for(size_t sought)
     return 2 * sought + 8;
 }
 
-/* How many Lanczos vectors count eigenvectors take. The walk needs more nodes than that, beyond one per component. */
-static size_t lanczos_basis(size_t count)
-{
-    return basis_for(count + SPARE_VECTORS);
-}
-
 static void remove_found(const struct lanczos *lanczos, double *vector)
 {
     const struct walk *walk = lanczos->transform.walk;
-    for (size_t j = 0; j < lanczos->found; j++) {
-        const double *found = lanczos->found_vectors + j * walk->nodes, along = walk_dot(walk, found, vector);
-        for (size_t i = 0; i < walk->nodes; i++)
-            vector[i] -= along * found[i];
-    }
+    for (const double *found = lanczos->vectors; found < lanczos->vectors + lanczos->found * walk->nodes;
+         found += walk->nodes)
+        cblas_daxpy((int)walk->nodes, -walk_dot(walk, found, vector), found, 1, vector, 1);
 }
 
-/* Leaves the leading eigenpairs that are not yet found in values and basis, smallest first. */
+/* Leaves the leading eigenpairs that are not yet found after those that are, smallest first. */
 static bool run(struct lanczos *lanczos, size_t sought, double tolerance, struct error *err)
 {
     const struct walk *walk = lanczos->transform.walk;
@@ -390,44 +367,32 @@ static bool run(struct lanczos *lanczos, size_t sought, double tolerance, struct
         remove_found(lanczos, result);
     }
     if (info == 0)
-        dseupd_c(1, "A", lanczos->select, lanczos->values, lanczos->basis, n, 0, "I", n, "LA", nev, tolerance,
-                 lanczos->residual, ncv, lanczos->basis, n, settings, at, lanczos->exchange, lanczos->work, room,
-                 &info);
+        dseupd_c(1, "A", lanczos->select, lanczos->values + lanczos->found,
+                 lanczos->vectors + lanczos->found * walk->nodes, n, 0, "I", n, "LA", nev, tolerance, lanczos->residual,
+                 ncv, lanczos->basis, n, settings, at, lanczos->exchange, lanczos->work, room, &info);
     return (info == 0 && settings[4] >= nev) ||
            error_set(err, "the graph's eigenvalues lie too close together to be told apart (ARPACK gave %d)", info);
-}
-
-/* Puts a result of the last run among those found, in its order. If they are full, the last drops out. */
-static void keep(struct lanczos *lanczos, size_t index, size_t room)
-{
-    const size_t nodes = lanczos->transform.walk->nodes;
-    lanczos->found = MIN(lanczos->found + 1, room);
-    size_t at = lanczos->found - 1;
-    for (; at > 0 && lanczos->found_values[at - 1] < lanczos->values[index]; at--) {
-        lanczos->found_values[at] = lanczos->found_values[at - 1];
-        memcpy(lanczos->found_vectors + at * nodes, lanczos->found_vectors + (at - 1) * nodes, nodes * sizeof(double));
-    }
-    lanczos->found_values[at] = lanczos->values[index];
-    memcpy(lanczos->found_vectors + at * nodes, lanczos->basis + index * nodes, nodes * sizeof(double));
 }
 
 /* One run sees only one copy of an eigenvalue that symmetry repeats, as on a grid, unless rounding shows it another.
  * So rough runs from new starts follow, until one finds nothing that belongs among the wanted. */
 static bool find_all(struct lanczos *lanczos, size_t count, struct error *err)
 {
-    const size_t sought = count + SPARE_VECTORS;
+    const size_t nodes = lanczos->transform.walk->nodes, sought = count + SPARE_VECTORS;
     if (!run(lanczos, sought, TOLERANCE, err))
         return false;
-    for (size_t j = sought; j-- > 0;)
-        keep(lanczos, j, sought);
+    lanczos->found = sought;
     for (size_t missed = 0; missed < count; missed++) {
         if (!run(lanczos, 1, ROUGH_TOLERANCE, err))
             return false;
-        if (lanczos->values[0] <= lanczos->found_values[count - 1] * (1 + 1e-6))
+        if (lanczos->values[lanczos->found] <= lanczos->values[lanczos->found - count] * (1 + 1e-6))
             break;
         if (!run(lanczos, 1, TOLERANCE, err))
             return false;
-        keep(lanczos, 0, sought);
+        for (size_t at = lanczos->found++; at > 0 && lanczos->values[at] < lanczos->values[at - 1]; at--) {
+            cblas_dswap(1, lanczos->values + at, 1, lanczos->values + at - 1, 1);
+            cblas_dswap((int)nodes, lanczos->vectors + at * nodes, 1, lanczos->vectors + (at - 1) * nodes, 1);
+        }
     }
     return true;
 }
@@ -444,17 +409,16 @@ static bool lanczos_solve(const struct walk *walk, size_t count, double *vectors
         .basis = pool_new(&pool, nodes, basis * sizeof(double)),
         .exchange = POOL_NEW(&pool, double, 3 * nodes),
         .work = pool_new(&pool, basis + 8, basis * sizeof(double)),
-        .values = POOL_NEW(&pool, double, basis),
         .select = POOL_NEW(&pool, a_int, basis),
-        .found_values = POOL_NEW(&pool, double, sought),
-        .found_vectors = pool_new(&pool, nodes, sought * sizeof(double)),
+        .values = POOL_NEW(&pool, double, sought + count),
+        .vectors = pool_new(&pool, nodes, (sought + count) * sizeof(double)),
     };
     pthread_mutex_lock(&arpack_lock);
     const bool ok = pool_ok(&pool, err) && transform_build(&pool, walk, sought, &lanczos.transform, err) &&
                     find_all(&lanczos, count, err);
     pthread_mutex_unlock(&arpack_lock);
-    if (ok)
-        memcpy(vectors, lanczos.found_vectors, count * nodes * sizeof *vectors);
+    for (size_t j = 0; ok && j < count; j++)
+        memcpy(vectors + j * nodes, lanczos.vectors + (lanczos.found - 1 - j) * nodes, nodes * sizeof *vectors);
     pool_release(&pool);
     return ok;
 }
@@ -507,8 +471,7 @@ static void write_column(const struct walk *walk, const double *vector, struct m
             *matrix_row(column, node) *= -1;
 }
 
-static bool solve(struct pool *pool, const struct walk *walk, enum eigen_solver solver, double *values,
-                  struct matrix psi, struct error *err)
+static bool solve(struct pool *pool, const struct walk *walk, double *values, struct matrix psi, struct error *err)
 {
     const size_t nodes = walk->nodes, known = MIN(psi.cols, walk->components.count - 1), sought = psi.cols - known;
     double *vectors = pool_new(pool, psi.cols, nodes * sizeof(double)), *product = POOL_NEW(pool, double, nodes);
@@ -516,8 +479,7 @@ static bool solve(struct pool *pool, const struct walk *walk, enum eigen_solver 
         return false;
     for (size_t j = 0; j < known; j++)
         contrast(walk, j, vectors + j * nodes);
-    const bool dense =
-        solver == EIGEN_DENSE || nodes <= DENSE_NODES || 3 * lanczos_basis(sought) > nodes - walk->components.count;
+    const bool dense = nodes <= DENSE_NODES || 3 * basis_for(sought + SPARE_VECTORS) > nodes - walk->components.count;
     if (sought > 0 && !(dense ? solve_dense : lanczos_solve)(walk, sought, vectors + known * nodes, err))
         return false;
     for (size_t j = 0; j < psi.cols; j++) {
@@ -529,13 +491,12 @@ static bool solve(struct pool *pool, const struct walk *walk, enum eigen_solver 
     return true;
 }
 
-bool eigen_solve(const struct graph *graph, enum eigen_solver solver, double *values, struct matrix vectors,
-                 struct error *err)
+bool eigen_solve(const struct graph *graph, double *values, struct matrix vectors, struct error *err)
 {
     assert(vectors.rows == graph->nodes && vectors.cols < graph->nodes);
     struct pool pool = {0};
     struct walk walk;
-    const bool ok = walk_build(&pool, graph, &walk, err) && solve(&pool, &walk, solver, values, vectors, err);
+    const bool ok = walk_build(&pool, graph, &walk, err) && solve(&pool, &walk, values, vectors, err);
     pool_release(&pool);
     return ok;
 }

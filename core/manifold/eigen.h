@@ -5,13 +5,10 @@
 #include "core/manifold/graph.h"
 #include "core/matrix.h"
 
-enum eigen_solver { EIGEN_AUTOMATIC, EIGEN_DENSE };
-
 /* The leading eigenvalues of P = D^-1 K after the trivial one, largest first, and their right eigenvectors psi as the
  * columns of vectors (nodes x at most nodes - 1). Each has mean 0 and mean square 1 under the walk's stationary
  * distribution, and is positive at the first node where its size is half its largest or more.
  * Each component beyond the first adds an eigenvalue of 1, whose vector is constant on every component. */
-bool eigen_solve(const struct graph *graph, enum eigen_solver solver, double *values, struct matrix vectors,
-                 struct error *err);
+bool eigen_solve(const struct graph *graph, double *values, struct matrix vectors, struct error *err);
 
 #endif

@@ -2,23 +2,7 @@
 
 #include "core/vector.h"
 
-#include <assert.h>
 #include <stdlib.h>
-
-/* Edges from either of the two sources, so that the large lists of neighbours need no copy. */
-struct edge_source {
-    size_t count;
-    const struct edge *edges;
-    const struct neighbours *neighbours;
-};
-
-static struct edge edge_at(const struct edge_source *source, size_t index)
-{
-    if (!source->neighbours)
-        return source->edges[index];
-    const struct neighbour neighbour = source->neighbours->lists[index];
-    return (struct edge){(uint32_t)(index / source->neighbours->count), neighbour.index, neighbour.squared_distance};
-}
 
 static void append(struct graph *graph, size_t *next, uint32_t from, uint32_t to, float squared_distance)
 {
@@ -27,24 +11,21 @@ static void append(struct graph *graph, size_t *next, uint32_t from, uint32_t to
 }
 
 /* Enters each node's edge to itself, and every other edge at both its ends. */
-static void enter_edges(struct graph *graph, const struct edge_source *source, size_t *next)
+static void enter_edges(struct graph *graph, const struct neighbours *neighbours, size_t *next)
 {
-    for (size_t i = 0; i < source->count; i++) {
-        const struct edge edge = edge_at(source, i);
-        assert(edge.from < graph->nodes && edge.to < graph->nodes);
-        next[edge.from]++;
-        next[edge.to]++;
-    }
+    for (size_t i = 0; i < graph->nodes * neighbours->count; i++)
+        next[neighbours->lists[i].index]++;
     for (uint32_t node = 0; node < graph->nodes; node++) {
-        graph->first[node + 1] = graph->first[node] + next[node] + 1;
+        graph->first[node + 1] = graph->first[node] + 1 + neighbours->count + next[node];
         next[node] = graph->first[node];
         append(graph, next, node, node, 0);
     }
-    for (size_t i = 0; i < source->count; i++) {
-        const struct edge edge = edge_at(source, i);
-        append(graph, next, edge.from, edge.to, edge.squared_distance);
-        append(graph, next, edge.to, edge.from, edge.squared_distance);
-    }
+    for (uint32_t node = 0; node < graph->nodes; node++)
+        for (size_t i = 0; i < neighbours->count; i++) {
+            const struct neighbour other = neighbours_row(neighbours, node)[i];
+            append(graph, next, node, other.index, other.squared_distance);
+            append(graph, next, other.index, node, other.squared_distance);
+        }
 }
 
 /* past[j] is one more than the place of the latest edge to node j. */
@@ -69,31 +50,19 @@ static void merge_repeats(struct graph *graph, size_t *past)
     }
 }
 
-static bool build(struct pool *pool, size_t nodes, struct edge_source source, struct graph *graph, struct error *err)
+bool graph_from_neighbours(struct pool *pool, const struct neighbours *neighbours, struct graph *graph,
+                           struct error *err)
 {
-    const size_t room = nodes + 2 * source.count;
+    const size_t nodes = neighbours->rows, room = nodes * (1 + 2 * neighbours->count);
     *graph = (struct graph){nodes, POOL_NEW(pool, size_t, nodes + 1), POOL_NEW(pool, uint32_t, room),
                             POOL_NEW(pool, float, room), POOL_NEW(pool, float, room)};
     size_t *per_node = pool_ok(pool, err) ? NEW(size_t, nodes, err) : NULL;
     if (!per_node)
         return false;
-    enter_edges(graph, &source, per_node);
+    enter_edges(graph, neighbours, per_node);
     merge_repeats(graph, per_node);
     free(per_node);
     return true;
-}
-
-bool graph_from_edges(struct pool *pool, size_t nodes, const struct edge *edges, size_t count, struct graph *graph,
-                      struct error *err)
-{
-    return build(pool, nodes, (struct edge_source){count, edges, NULL}, graph, err);
-}
-
-bool graph_from_neighbours(struct pool *pool, const struct neighbours *neighbours, struct graph *graph,
-                           struct error *err)
-{
-    const struct edge_source source = {neighbours->rows * neighbours->count, NULL, neighbours};
-    return build(pool, neighbours->rows, source, graph, err);
 }
 
 /* Gives the mark to all nodes that can be reached from start, lists them breadth first, and returns their number. */

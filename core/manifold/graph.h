@@ -1,7 +1,6 @@
 /* The sparse, symmetric graph on which diffusion runs. The usual order of work:
  *
- *     nearest_among or neighbours_by_metric -> graph_from_neighbours      (or graph_from_edges)
- *     kernel_apply -> diffusion_map_build or markov_step
+ *     nearest_among -> graph_from_neighbours -> kernel_apply -> diffusion_map_build or markov_step
  */
 #ifndef CORE_MANIFOLD_GRAPH_H
 #define CORE_MANIFOLD_GRAPH_H
@@ -17,16 +16,7 @@ struct graph {
     float *weight; /* the kernel K; 1 until a kernel is applied */
 };
 
-struct edge {
-    uint32_t from, to;
-    float squared_distance;
-};
-
-/* Edges have no direction. One that is given more than once keeps its least distance. */
-bool graph_from_edges(struct pool *pool, size_t nodes, const struct edge *edges, size_t count, struct graph *graph,
-                      struct error *err);
-
-/* Joins two nodes if either lists the other. */
+/* Joins two nodes if either lists the other, at the least distance given. A node that lists itself gains no edge. */
 bool graph_from_neighbours(struct pool *pool, const struct neighbours *neighbours, struct graph *graph,
                            struct error *err);
 

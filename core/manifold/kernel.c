@@ -3,6 +3,7 @@
 #include "core/vector.h"
 
 #include <float.h>
+#include <math.h>
 
 /* Squared distances are counted by the exponent and leading 4 bits of their floats, which is to within 3%. */
 enum { BIN_SHIFT = 19, BINS = 0x7f800000 >> BIN_SHIFT };
@@ -23,11 +24,18 @@ static double bin_centre(size_t bin)
     return centre;
 }
 
+/* An edge's squared distance in units of its ends' own scales, which are squared distances too. local may be NULL. */
+static float relative_distance(const struct graph *graph, const float *local, size_t node, size_t edge)
+{
+    const float squared = graph->squared_distance[edge];
+    return local ? squared / (sqrtf(local[node]) * sqrtf(local[graph->to[edge]])) : squared;
+}
+
 static void count_edges(const struct graph *graph, const float *local, struct histogram *histogram)
 {
     for (size_t node = 0; node < graph->nodes; node++)
         for (size_t edge = graph->first[node]; edge < graph->first[node + 1]; edge++) {
-            const float squared = smaller(kernel_relative(graph, local, node, edge), FLT_MAX);
+            const float squared = smaller(relative_distance(graph, local, node, edge), FLT_MAX);
             uint32_t bits;
             memcpy(&bits, &squared, sizeof bits);
             if (squared >= FLT_MIN) {
@@ -102,7 +110,7 @@ static void weigh_edges(struct graph *graph, double scale, const float *local)
 {
     for (size_t node = 0; node < graph->nodes; node++)
         for (size_t edge = graph->first[node]; edge < graph->first[node + 1]; edge++) {
-            const float exponent = (float)(kernel_relative(graph, local, node, edge) / scale);
+            const float exponent = (float)(relative_distance(graph, local, node, edge) / scale);
             graph->weight[edge] = exponent < CUT_EXPONENT ? expf(-exponent) : 0;
         }
 }
@@ -124,7 +132,7 @@ static void normalise_density(struct graph *graph, double alpha, float *divisors
             graph->weight[edge] /= divisors[node] * divisors[graph->to[edge]];
 }
 
-double kernel_apply(struct graph *graph, struct kernel kernel)
+void kernel_apply(struct graph *graph, struct kernel kernel)
 {
     struct scale_curve curve = {.scale = kernel.scale};
     if (kernel.scale <= 0)
@@ -132,7 +140,6 @@ double kernel_apply(struct graph *graph, struct kernel kernel)
     weigh_edges(graph, curve.scale, kernel.local);
     if (kernel.divisors)
         normalise_density(graph, kernel.alpha, kernel.divisors);
-    return curve.scale;
 }
 
 VECTORISED void markov_step(const struct graph *graph, struct matrix before, struct matrix after)

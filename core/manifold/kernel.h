@@ -6,8 +6,6 @@
 #include "core/manifold/graph.h"
 #include "core/matrix.h"
 
-#include <math.h>
-
 enum { SCALE_CURVE_POINTS = 64 };
 
 /* The sum of all weights rises from the number of nodes to the number of edges as the scale grows. Between the two it
@@ -25,13 +23,6 @@ void scale_choose(const struct graph *graph, const float *local, struct scale_cu
  * so many copies that this is 0 gets the least scale of the others. */
 void scale_local(const struct neighbours *neighbours, size_t rank, float *local);
 
-/* An edge's squared distance in units of its ends' own scales, which are squared distances too. local may be NULL. */
-static inline float kernel_relative(const struct graph *graph, const float *local, size_t node, size_t edge)
-{
-    const float squared = graph->squared_distance[edge];
-    return local ? squared / (sqrtf(local[node]) * sqrtf(local[graph->to[edge]])) : squared;
-}
-
 struct kernel {
     double scale;       /* the review's 2 sigma^2; 0 takes it from the steepest point of the log-sum curve */
     const float *local; /* a positive scale per node, or NULL */
@@ -39,13 +30,13 @@ struct kernel {
     float *divisors;    /* takes q^alpha for each node; may be NULL if alpha is 0 */
 };
 
-/* The one place where distances become weights. Returns the scale.
+/* The one place where distances become weights.
  *
  *     K[i][j] = exp(-d^2 / (scale sqrt(local[i] local[j]))) / (q[i] q[j])^alpha
  *
  * with q the degrees before that division (Zelnik-Manor and Perona, 2004; Coifman and Lafon, 2006). A weight under
  * 1e-26 becomes 0: the edge is cut. */
-double kernel_apply(struct graph *graph, struct kernel kernel);
+void kernel_apply(struct graph *graph, struct kernel kernel);
 
 /* The sum of a node's weights. */
 double kernel_degree(const struct graph *graph, size_t node);

@@ -74,14 +74,9 @@ static const float LEAF_ROUNDING = 1e-6F;
 
 enum { SMALLEST_LEAF_LIMIT = 128 }; /* below this, matrix products lose more speed than the finer bounds gain */
 
-struct leaf_member {
-    uint32_t row;
-    float key; /* scratch for the splitting */
-};
-
 struct leaf {
-    struct matrix points; /* the whole set */
-    struct leaf_member *members;
+    struct matrix points;      /* the whole set */
+    struct neighbour *members; /* rows of it; their distances only serve to split the leaf */
     size_t count;
 };
 
@@ -94,9 +89,17 @@ struct leaves {
     struct matrix gaps; /* no member of leaf a is nearer than gaps[a][b] to one of leaf b; may be negative */
 };
 
+static int by_distance(const void *a, const void *b)
+{
+    const struct neighbour *one = a, *other = b;
+    if (one->squared_distance != other->squared_distance)
+        return one->squared_distance < other->squared_distance ? -1 : 1;
+    return (one->index > other->index) - (one->index < other->index);
+}
+
 static const float *member(const struct leaf *leaf, size_t index)
 {
-    return matrix_row(leaf->points, leaf->members[index].row);
+    return matrix_row(leaf->points, leaf->members[index].index);
 }
 
 /* A sample is enough: any line along the group's length will do to split it. */
@@ -114,48 +117,26 @@ static const float *far_member(const struct leaf *leaf, const float *from)
     return farthest;
 }
 
-/* Hoare's selection: afterwards no key before the middle exceeds one from the middle on. */
-static void part_at(struct leaf_member *members, ptrdiff_t count, ptrdiff_t middle)
-{
-    for (ptrdiff_t low = 0, high = count - 1; low < high;) {
-        const float pivot = members[middle].key;
-        ptrdiff_t up = low, down = high;
-        while (up <= down) {
-            while (members[up].key < pivot)
-                up++;
-            while (members[down].key > pivot)
-                down--;
-            if (up <= down) {
-                const struct leaf_member moved = members[up];
-                members[up++] = members[down];
-                members[down--] = moved;
-            }
-        }
-        low = down < middle ? up : low;
-        high = middle < up ? down : high;
-    }
-}
-
 /* Cuts a leaf across its length, and returns the half that it no longer holds. */
 VECTORISED static struct leaf halve(struct leaf *leaf)
 {
     const float *one_end = far_member(leaf, member(leaf, 0)), *other_end = far_member(leaf, one_end);
     for (size_t i = 0; i < leaf->count; i++)
-        leaf->members[i].key = vector_squared_distance(member(leaf, i), one_end, leaf->points.cols) -
-                               vector_squared_distance(member(leaf, i), other_end, leaf->points.cols);
+        leaf->members[i].squared_distance = vector_squared_distance(member(leaf, i), one_end, leaf->points.cols) -
+                                            vector_squared_distance(member(leaf, i), other_end, leaf->points.cols);
+    qsort(leaf->members, leaf->count, sizeof *leaf->members, by_distance);
     const size_t kept = leaf->count / 2;
-    part_at(leaf->members, (ptrdiff_t)leaf->count, (ptrdiff_t)kept);
     const struct leaf rest = {leaf->points, leaf->members + kept, leaf->count - kept};
     leaf->count = kept;
     return rest;
 }
 
-static void divide(struct leaves *leaves, struct matrix points, struct leaf_member *members)
+static void divide(struct leaves *leaves, struct matrix points, struct neighbour *members)
 {
     if (points.rows == 0)
         return;
     for (size_t row = 0; row < points.rows; row++)
-        members[row].row = (uint32_t)row;
+        members[row].index = (uint32_t)row;
     leaves->list[leaves->count++] = (struct leaf){points, members, points.rows};
     for (size_t at = leaves->count - 1; at < leaves->count; at++)
         while (leaves->list[at].count > leaves->largest)
@@ -221,7 +202,7 @@ static bool leaves_build(struct pool *pool, struct matrix first, struct matrix s
     /* Leaves grow as the root of the number of points, so that the table of gaps grows only in proportion to it. */
     const size_t rows = first.rows + second.rows, largest = MAX(SMALLEST_LEAF_LIMIT, (size_t)sqrt((double)rows) / 2);
     *leaves = (struct leaves){.list = POOL_NEW(pool, struct leaf, rows / (largest / 2) + 2), .largest = largest};
-    struct leaf_member *members = POOL_NEW(pool, struct leaf_member, rows);
+    struct neighbour *members = POOL_NEW(pool, struct neighbour, rows);
     if (!pool_ok(pool, err))
         return false;
     divide(leaves, first, members);
@@ -268,35 +249,30 @@ VECTORISED static void load_side(struct nearest_search *search, struct side *sid
     for (size_t i = 0; i < side->points.rows; i++) {
         const float *point = matrix_row(side->points, i);
         side->norms[i] = vector_dot(point, point, side->points.cols);
-        side->bounds[i] = asks ? neighbours_bound(search->found, side->leaf->members[i].row) : -INFINITY;
+        side->bounds[i] = asks ? neighbours_bound(search->found, side->leaf->members[i].index) : -INFINITY;
     }
 }
 
 static void offer(struct nearest_search *search, struct side *asker, size_t at, uint32_t candidate, float squared)
 {
-    const uint32_t row = asker->leaf->members[at].row;
+    const uint32_t row = asker->leaf->members[at].index;
     neighbours_offer(search->found, row, (struct neighbour){candidate, squared});
     asker->bounds[at] = neighbours_bound(search->found, row);
 }
 
-/* least is the product's estimate less all that rounding can have added. Where that is much of it, as in a leaf that
- * holds a far outlier, the distance is measured instead. */
-static void offer_pair(struct nearest_search *search, size_t at, struct side *far, size_t far_at, float least)
+/* The products only choose the pairs. Differences give their distances, so that equal points are exactly 0 apart. */
+static inline void offer_pair(struct nearest_search *search, size_t at, struct side *far, size_t far_at)
 {
     struct side *near = &search->near;
-    const uint32_t row = near->leaf->members[at].row, far_row = far->leaf->members[far_at].row;
-    const float doubt = LEAF_ROUNDING * (near->norms[at] + far->norms[far_at]);
-    const float squared = doubt < least / 256
-                              ? least + doubt
-                              : vector_squared_distance(matrix_row(near->leaf->points, row),
-                                                        matrix_row(far->leaf->points, far_row), near->points.cols);
+    const float squared = vector_squared_distance(member(near->leaf, at), member(far->leaf, far_at), near->points.cols);
     if (squared < near->bounds[at])
-        offer(search, near, at, far_row, squared);
+        offer(search, near, at, far->leaf->members[far_at].index, squared);
     if (squared < far->bounds[far_at])
-        offer(search, far, far_at, row, squared);
+        offer(search, far, far_at, near->leaf->members[at].index, squared);
 }
 
-/* Turns one member's products into squared distances, and offers those that beat a bound. Most runs hold none. */
+/* Turns one member's products into the least that the squared distances can be, and offers those that beat a bound.
+ * Most runs hold none. */
 VECTORISED static void offer_row(struct nearest_search *search, struct side *far, size_t at, size_t count)
 {
     enum { RUN = 32 };
@@ -314,7 +290,7 @@ VECTORISED static void offer_row(struct nearest_search *search, struct side *far
         }
         for (size_t j = start; wanted && j < end; j++)
             if (squared[j] < larger(near->bounds[at], bounds[j]))
-                offer_pair(search, at, far, j, squared[j]);
+                offer_pair(search, at, far, j);
     }
 }
 
@@ -336,14 +312,6 @@ static void meet(struct nearest_search *search, struct side *far)
         offer_row(search, far, at, far == near ? at : products.cols);
     note_bound(search, near);
     note_bound(search, far);
-}
-
-static int by_distance(const void *a, const void *b)
-{
-    const struct neighbour *one = a, *other = b;
-    if (one->squared_distance != other->squared_distance)
-        return one->squared_distance < other->squared_distance ? -1 : 1;
-    return (one->index > other->index) - (one->index < other->index);
 }
 
 static bool may_matter(const struct nearest_search *search, size_t index, struct neighbour visit)
@@ -398,24 +366,6 @@ static bool search_leaves(struct pool *scratch, struct nearest_search *search, s
     return true;
 }
 
-/* The products chose the neighbours; differences give their distances, so that equal points are exactly 0 apart. */
-VECTORISED static void measure_and_sort(struct matrix queries, struct matrix points, struct neighbours *found)
-{
-    neighbours_sort(found);
-    for (size_t row = 0; row < found->rows; row++) {
-        struct neighbour *list = neighbours_row(found, row);
-        for (size_t i = 0; i < found->count; i++) {
-            struct neighbour entry = list[i];
-            entry.squared_distance =
-                vector_squared_distance(matrix_row(queries, row), matrix_row(points, entry.index), points.cols);
-            size_t at = i;
-            for (; at > 0 && list[at - 1].squared_distance > entry.squared_distance; at--)
-                list[at] = list[at - 1];
-            list[at] = entry;
-        }
-    }
-}
-
 static bool find(struct matrix queries, struct matrix points, bool mutual, struct neighbours *found, struct error *err)
 {
     struct pool scratch = {0};
@@ -424,7 +374,7 @@ static bool find(struct matrix queries, struct matrix points, bool mutual, struc
                     search_leaves(&scratch, &search, err);
     pool_release(&scratch);
     if (ok)
-        measure_and_sort(queries, points, found);
+        neighbours_sort(found);
     return ok;
 }
 

@@ -13,12 +13,10 @@ enum {
     LONGEST_BRANCH = 4,   /* hops: noise in the distances leaves side shoots this long */
     FARTHEST_PARTNER = 4, /* places along a chain between two clouds whose distance is used to space it */
     LONGEST_TANGLE = 5,
-    SPACING_ROUNDS = 2,
     SHORTEST_RING = 12,
 };
 
 static const float LEAST_END_EVIDENCE = 1; /* nats: the ends of strands are few, so this little will join two */
-static const double LONGEST_DETOUR = 2.5;  /* of the way through the forest, over an edge's own length */
 
 /* Noise cannot mix up clouds that are further apart than this, so such an edge must join two ends. It is also biased by
  * the few echoes that barely move, so that its steps add up to a better length. */
@@ -36,10 +34,9 @@ struct forest {
     const struct separations *separations;
     uint32_t *first_arc, *next_arc, *arc_to; /* a list of arcs per node */
     size_t arcs;
-    uint32_t *tree;  /* of each node */
+    uint32_t *tree;  /* of each node, named by one of its nodes */
     uint32_t *order; /* of the walk */
     uint32_t *came_from, *hops;
-    float *walked_m;
 };
 
 /* Breadth first. Returns how many nodes it reached; the last in order is the farthest. */
@@ -49,7 +46,6 @@ static size_t walk(struct forest *forest, uint32_t start)
     forest->order[0] = start;
     forest->came_from[start] = NONE;
     forest->hops[start] = 0;
-    forest->walked_m[start] = 0;
     for (size_t at = 0; at < reached; at++) {
         const uint32_t node = forest->order[at];
         for (uint32_t arc = forest->first_arc[node]; arc != NONE; arc = forest->next_arc[arc]) {
@@ -59,8 +55,6 @@ static size_t walk(struct forest *forest, uint32_t start)
             forest->order[reached++] = next;
             forest->came_from[next] = node;
             forest->hops[next] = forest->hops[node] + 1;
-            forest->walked_m[next] =
-                forest->walked_m[node] + separation_between(forest->separations, node, next).length_m;
         }
     }
     return reached;
@@ -111,80 +105,30 @@ static void grow(struct forest *forest, const struct candidate_edge *candidates,
     }
 }
 
-/* The neighbour search wants distances, and more evidence is nearer. */
-static void remoteness(const void *context, size_t from, float *squared_distance)
-{
-    const struct separations *separations = context;
-    for (size_t to = 0; to < separations->clouds; to++)
-        squared_distance[to] = 1 / (1 + fmaxf(separation_between(separations, from, to).evidence, 0));
-}
-
 static int strongest_first(const void *a, const void *b)
 {
     const struct candidate_edge *one = a, *other = b;
     return (one->evidence < other->evidence) - (one->evidence > other->evidence);
 }
 
-static size_t list_candidates(const struct separations *separations, const bool *forbidden,
-                              const struct neighbours *near, struct candidate_edge *list)
-{
-    size_t count = 0;
-    for (uint32_t from = 0; from < near->rows; from++)
-        for (size_t k = 0; k < near->count; k++) {
-            const uint32_t to = neighbours_row(near, from)[k].index;
-            list[count] = (struct candidate_edge){from, to, separation_between(separations, from, to).evidence};
-            count += list[count].evidence >= LEAST_END_EVIDENCE && !(forbidden && forbidden[from * near->rows + to]);
-        }
-    qsort(list, count, sizeof *list, strongest_first);
-    return count;
-}
-
-static size_t keep_agreeing(struct forest *forest, const struct neighbours *near, struct edge *edges)
+/* Each cloud's likeliest neighbours. near is empty to begin with; more evidence counts as nearer. */
+static size_t list_candidates(const struct separations *separations, const bool *forbidden, struct neighbours *near,
+                              struct candidate_edge *list)
 {
     size_t count = 0;
     for (uint32_t from = 0; from < near->rows; from++) {
-        walk(forest, from);
+        for (uint32_t to = 0; to < near->rows; to++)
+            neighbours_offer(near, from, (struct neighbour){to, -separation_between(separations, from, to).evidence});
         for (size_t k = 0; k < near->count; k++) {
-            const uint32_t to = neighbours_row(near, from)[k].index;
-            const struct separation direct = separation_between(forest->separations, from, to);
-            if (forest->tree[to] == forest->tree[from] &&
-                (forest->hops[to] == 1 || direct.evidence >= SEPARATION_LEAST_EVIDENCE) &&
-                forest->walked_m[to] <= LONGEST_DETOUR * direct.length_m)
-                edges[count++] = (struct edge){from, to, direct.length_m * direct.length_m};
+            const struct neighbour other = neighbours_row(near, from)[k];
+            list[count] = (struct candidate_edge){from, other.index, -other.squared_distance};
+            count += list[count].evidence >= LEAST_END_EVIDENCE &&
+                     !(forbidden && forbidden[from * near->rows + other.index]);
         }
     }
+    qsort(list, count, sizeof *list, strongest_first);
     return count;
 }
-
-/* Places that mirror each other in a room sound a little alike, and one such edge folds the map. So edges that the
- * stronger ones contradict are pruned, and each part of the graph is a strand that neither branches nor closes. */
-static bool choose_edges(struct pool *pool, const struct separations *separations, const bool *forbidden,
-                         struct graph *graph, struct error *err)
-{
-    const size_t nodes = separations->clouds;
-    struct forest forest = {separations,
-                            .first_arc = POOL_NEW(pool, uint32_t, nodes),
-                            .next_arc = POOL_NEW(pool, uint32_t, 2 * nodes),
-                            .arc_to = POOL_NEW(pool, uint32_t, 2 * nodes),
-                            .tree = POOL_NEW(pool, uint32_t, nodes),
-                            .order = POOL_NEW(pool, uint32_t, nodes),
-                            .came_from = POOL_NEW(pool, uint32_t, nodes),
-                            .hops = POOL_NEW(pool, uint32_t, nodes),
-                            .walked_m = POOL_NEW(pool, float, nodes)};
-    struct candidate_edge *candidates = POOL_NEW(pool, struct candidate_edge, nodes * NEIGHBOURS);
-    struct edge *edges = POOL_NEW(pool, struct edge, nodes * NEIGHBOURS);
-    struct neighbours near;
-    if (!pool_ok(pool, err) || !neighbours_by_metric(pool, nodes, remoteness, separations, NEIGHBOURS, &near, err))
-        return false;
-    grow(&forest, candidates, list_candidates(separations, forbidden, &near, candidates));
-    return graph_from_edges(pool, nodes, edges, keep_agreeing(&forest, &near, edges), graph, err);
-}
-
-struct ordering {
-    const struct separations *separations;
-    struct graph graph;
-    uint32_t *place; /* of each cloud in its chain */
-};
 
 static int by_place(const void *a, const void *b)
 {
@@ -201,29 +145,28 @@ static void reverse(struct link *links, size_t count)
     }
 }
 
-/* Each node's scale is its longest edge, so that the walk crosses the widest gap in a hand-made sweep. */
-static bool order_by_first_eigenvector(struct pool *pool, struct ordering *ordering, struct chain *chain,
-                                       struct error *err)
+/* Of the walk on the chain's tree. Each node's scale is its longest edge, so that the walk crosses the widest gap in a
+ * hand-made sweep. */
+static bool order_by_first_eigenvector(struct pool *pool, struct forest *forest, struct chain *chain, struct error *err)
 {
-    const struct graph *whole = &ordering->graph;
-    size_t count = 0;
-    for (size_t i = 0; i < chain->count; i++)
-        count += whole->first[chain->links[i].cloud + 1] - whole->first[chain->links[i].cloud];
-    struct edge *edges = POOL_NEW(pool, struct edge, count);
+    const struct neighbours parents = {chain->count, 1, POOL_NEW(pool, struct neighbour, chain->count)};
+    uint32_t *place = POOL_NEW(pool, uint32_t, forest->separations->clouds);
     float *local = POOL_NEW(pool, float, chain->count), *divisors = POOL_NEW(pool, float, chain->count);
     if (!pool_ok(pool, err))
         return false;
     for (uint32_t i = 0; i < chain->count; i++)
-        ordering->place[chain->links[i].cloud] = i;
-    count = 0;
-    for (uint32_t i = 0; i < chain->count; i++)
-        for (size_t e = whole->first[chain->links[i].cloud] + 1; e < whole->first[chain->links[i].cloud + 1]; e++) {
-            edges[count++] = (struct edge){i, ordering->place[whole->to[e]], whole->squared_distance[e]};
-            local[i] = fmaxf(local[i], whole->squared_distance[e]);
-        }
+        place[chain->links[i].cloud] = i;
+    walk(forest, (uint32_t)chain->links[0].cloud);
+    for (size_t i = 1; i < chain->count; i++) {
+        const size_t cloud = chain->links[i].cloud, parent = forest->came_from[cloud];
+        const float squared = powf(separation_between(forest->separations, cloud, parent).length_m, 2);
+        parents.lists[i] = (struct neighbour){place[parent], squared};
+        local[i] = fmaxf(local[i], squared);
+        local[place[parent]] = fmaxf(local[place[parent]], squared);
+    }
     struct graph graph;
     struct diffusion_map map;
-    if (!graph_from_edges(pool, chain->count, edges, count, &graph, err))
+    if (!graph_from_neighbours(pool, &parents, &graph, err))
         return false;
     kernel_apply(&graph, (struct kernel){0.4, local, 1, divisors});
     if (!diffusion_map_build(pool, &graph, 1, &map, err))
@@ -235,24 +178,25 @@ static bool order_by_first_eigenvector(struct pool *pool, struct ordering *order
 }
 
 /* Between the clouds at two places; none past the chain's ends. */
-static float evidence_at(const struct ordering *ordering, const struct chain *chain, size_t one, size_t other)
+static float evidence_at(const struct separations *separations, const struct chain *chain, size_t one, size_t other)
 {
     if (one >= chain->count || other >= chain->count)
         return 0;
-    return separation_between(ordering->separations, chain->links[one].cloud, chain->links[other].cloud).evidence;
+    return separation_between(separations, chain->links[one].cloud, chain->links[other].cloud).evidence;
 }
 
 /* The eigenvector may swap close neighbours, most of all where it is flat. Turns short runs round while that makes the
  * chain likelier. */
-static void untangle(const struct ordering *ordering, struct chain *chain)
+static void untangle(const struct separations *separations, struct chain *chain)
 {
     for (bool changed = true; changed;) {
         changed = false;
         for (size_t first = 0; first < chain->count; first++)
             for (size_t last = first + 1; last < MIN(first + LONGEST_TANGLE, chain->count); last++)
-                if (evidence_at(ordering, chain, first - 1, last) + evidence_at(ordering, chain, first, last + 1) >
-                    evidence_at(ordering, chain, first - 1, first) + evidence_at(ordering, chain, last, last + 1) +
-                        0.1F) {
+                if (evidence_at(separations, chain, first - 1, last) +
+                        evidence_at(separations, chain, first, last + 1) >
+                    evidence_at(separations, chain, first - 1, first) +
+                        evidence_at(separations, chain, last, last + 1) + 0.1F) {
                     reverse(chain->links + first, last - first + 1);
                     changed = true;
                 }
@@ -270,19 +214,19 @@ static void add_spring(struct band stiffness, double *forces, size_t from, size_
 }
 
 /* The positions that fit the lengths between neighbours, and the short ones past them, in least squares. */
-static bool space(struct pool *pool, struct ordering *ordering, struct chain *chain, struct error *err)
+static bool space(struct pool *pool, const struct separations *separations, struct chain *chain, struct error *err)
 {
     const size_t width = MIN(FARTHEST_PARTNER, chain->count - 1);
     const struct band stiffness = {POOL_NEW(pool, double, chain->count *(width + 1)), chain->count, width};
     double *along_m = POOL_NEW(pool, double, chain->count);
     if (!pool_ok(pool, err))
         return false;
-    untangle(ordering, chain);
+    untangle(separations, chain);
     stiffness.data[0] = 1; /* holds the first in place */
     for (size_t from = 0; from < chain->count; from++)
         for (size_t to = from + 1; to < MIN(from + width + 1, chain->count); to++) {
             const struct separation separation =
-                separation_between(ordering->separations, chain->links[from].cloud, chain->links[to].cloud);
+                separation_between(separations, chain->links[from].cloud, chain->links[to].cloud);
             if (to == from + 1 || (separation.length_m < LONG_M && separation.evidence >= SEPARATION_LEAST_EVIDENCE))
                 add_spring(stiffness, along_m, from, to, separation);
         }
@@ -295,18 +239,17 @@ static bool space(struct pool *pool, struct ordering *ordering, struct chain *ch
     return true;
 }
 
-static bool arrange(struct ordering *ordering, struct chain *chain, struct error *err)
+static bool arrange(struct forest *forest, struct chain *chain, struct error *err)
 {
     if (chain->count < 2)
         return true;
     struct pool scratch = {0};
-    bool done = order_by_first_eigenvector(&scratch, ordering, chain, err);
-    for (size_t round = 0; done && round < SPACING_ROUNDS; round++)
-        done = space(&scratch, ordering, chain, err);
+    const bool done =
+        order_by_first_eigenvector(&scratch, forest, chain, err) && space(&scratch, forest->separations, chain, err);
     pool_release(&scratch);
 
     const struct link first = chain->links[0], last = chain->links[chain->count - 1];
-    const struct separation across = separation_between(ordering->separations, first.cloud, last.cloud);
+    const struct separation across = separation_between(forest->separations, first.cloud, last.cloud);
     double longest_m = 0; /* a likeness by chance reads as a long way */
     for (size_t i = 1; i < chain->count; i++)
         longest_m = fmax(longest_m, chain->links[i].along_m - chain->links[i - 1].along_m);
@@ -315,28 +258,37 @@ static bool arrange(struct ordering *ordering, struct chain *chain, struct error
     return done;
 }
 
+/* Places that mirror each other in a room sound a little alike, and one such edge folds the map. So edges that the
+ * stronger ones contradict are left out, and each tree of the forest is a strand that neither branches nor closes. */
 bool chains_find(struct pool *pool, const struct separations *separations, const bool *forbidden, struct chains *chains,
                  struct error *err)
 {
     const size_t clouds = separations->clouds;
-    struct ordering ordering = {separations, .place = POOL_NEW(pool, uint32_t, clouds)};
-    struct components parts;
-    if (!choose_edges(pool, separations, forbidden, &ordering.graph, err) ||
-        !graph_components(pool, &ordering.graph, &parts, err))
-        return false;
-    *chains = (struct chains){POOL_NEW(pool, struct chain, parts.count), parts.count};
+    struct forest forest = {separations,
+                            .first_arc = POOL_NEW(pool, uint32_t, clouds),
+                            .next_arc = POOL_NEW(pool, uint32_t, 2 * clouds),
+                            .arc_to = POOL_NEW(pool, uint32_t, 2 * clouds),
+                            .tree = POOL_NEW(pool, uint32_t, clouds),
+                            .order = POOL_NEW(pool, uint32_t, clouds),
+                            .came_from = POOL_NEW(pool, uint32_t, clouds),
+                            .hops = POOL_NEW(pool, uint32_t, clouds)};
+    struct candidate_edge *candidates = POOL_NEW(pool, struct candidate_edge, clouds * NEIGHBOURS);
     struct link *links = POOL_NEW(pool, struct link, clouds);
-    if (!pool_ok(pool, err))
+    *chains = (struct chains){POOL_NEW(pool, struct chain, clouds), 0};
+    struct neighbours near;
+    if (!pool_ok(pool, err) || !neighbours_start(pool, clouds, NEIGHBOURS, &near, err))
         return false;
-    for (size_t part = 0; part < parts.count; part++) {
-        struct chain *chain = &chains->chains[part];
-        chain->links = links;
+    grow(&forest, candidates, list_candidates(separations, forbidden, &near, candidates));
+    for (size_t tree = 0; tree < clouds; tree++) {
+        struct chain chain = {.links = links};
         for (size_t cloud = 0; cloud < clouds; cloud++)
-            if (parts.of_node[cloud] == part)
-                links[chain->count++].cloud = cloud;
-        links += chain->count;
-        if (!arrange(&ordering, chain, err))
+            if (forest.tree[cloud] == tree)
+                links[chain.count++].cloud = cloud;
+        if (!arrange(&forest, &chain, err))
             return false;
+        if (chain.count)
+            chains->chains[chains->count++] = chain;
+        links += chain.count;
     }
     return true;
 }
@@ -450,11 +402,12 @@ bool map_from_chains(struct pool *pool, const struct chains *chains, const size_
 {
     const size_t count = sites->count;
     const struct site_order row = {count, POOL_NEW(pool, size_t, count), POOL_NEW(pool, struct heard_link, count)};
-    size_t *scratch = POOL_NEW(pool, size_t, 2 * count), edge_count = 0;
+    size_t *scratch = POOL_NEW(pool, size_t, 2 * count);
     bool *seen = POOL_NEW(pool, bool, count);
     double *lengths = POOL_NEW(pool, double, count + 1);
     float *divisors = POOL_NEW(pool, float, count);
-    struct edge *edges = POOL_NEW(pool, struct edge, count * NEIGHBOURS_EACH_WAY);
+    const struct neighbours later = {count, NEIGHBOURS_EACH_WAY,
+                                     POOL_NEW(pool, struct neighbour, count * NEIGHBOURS_EACH_WAY)};
     if (!pool_ok(pool, err))
         return false;
     for (size_t i = 0; i < count; i++) {
@@ -467,14 +420,15 @@ bool map_from_chains(struct pool *pool, const struct chains *chains, const size_
     for (size_t from = 0; from < count; from++) {
         const size_t end = sites->closed ? from + (count + 1) / 2 : count;
         double length = 0;
-        for (size_t to = from + 1; to < end && to - from <= NEIGHBOURS_EACH_WAY; to++) {
+        for (size_t to = from + 1; to <= from + NEIGHBOURS_EACH_WAY; to++) {
             length += lengths[(to - 1) % count];
-            edges[edge_count++] =
-                (struct edge){(uint32_t)row.sites[from], (uint32_t)row.sites[to % count], (float)(length * length)};
+            neighbours_row(&later, row.sites[from])[to - from - 1] =
+                to < end ? (struct neighbour){(uint32_t)row.sites[to % count], (float)(length * length)}
+                         : (struct neighbour){(uint32_t)row.sites[from], 0};
         }
     }
     struct graph graph;
-    if (!graph_from_edges(pool, count, edges, edge_count, &graph, err))
+    if (!graph_from_neighbours(pool, &later, &graph, err))
         return false;
     scale_choose(&graph, NULL, &map->scale_curve);
     map->scale_curve.scale = fmax(map->scale_curve.scale, LONGEST_LINK * LONGEST_LINK / 2);

@@ -14,10 +14,10 @@ static struct matrix identity(size_t size)
 
 static void repeated_edges_merge_and_cut_edges_part_the_graph(void **state)
 {
-    const struct edge edges[] = {{0, 2, 9}, {2, 0, 4}, {1, 3, 1}, {2, 3, 1e4F}, {1, 1, 5}};
+    struct neighbour lists[][2] = {{{2, 9}, {0, 0}}, {{3, 1}, {1, 5}}, {{0, 4}, {3, 1e4F}}, {{3, 0}, {3, 0}}};
     struct graph graph;
     struct components parts;
-    assert_ok(graph_from_edges(&pool, 4, edges, COUNT_OF(edges), &graph, &err), &err);
+    assert_ok(graph_from_neighbours(&pool, &(struct neighbours){4, 2, *lists}, &graph, &err), &err);
     assert_int_equal(graph.first[4], 4 + 2 * 3);
     assert_ok(graph_components(&pool, &graph, &parts, &err), &err);
     assert_int_equal(parts.count, 1);
@@ -138,10 +138,9 @@ static void the_graph_filter_with_all_eigenvectors_is_one_step_of_the_walk(void 
     struct graph graph = graph_of(gaussian_points(NODES, 2, 1, 4), 6);
     kernel_apply(&graph, (struct kernel){.scale = 1});
     const struct diffusion_map map = map_of(&graph, NODES);
-    const struct matrix signal = gaussian_points(NODES, 3, 1, 5), dictionary = zeros(NODES, 3);
+    const struct matrix signal = gaussian_points(NODES, 3, 1, 5);
     const struct matrix filtered = zeros(NODES, 3), stepped = zeros(NODES, 3);
-    filter_graph_learn(&map, signal, dictionary);
-    filter_graph_apply(dictionary, map.vectors, filtered);
+    assert_ok(filter_graph(&map, signal, map.vectors, filtered, &err), &err);
     markov_step(&graph, signal, stepped);
     for (size_t i = 0; i < signal.rows * signal.cols; i++)
         assert_near(filtered.data[i], stepped.data[i], 1e-5);
@@ -149,12 +148,10 @@ static void the_graph_filter_with_all_eigenvectors_is_one_step_of_the_walk(void 
 
 static void the_nonlocal_filter_averages_by_diffusion_distance(void **state)
 {
-    float coordinates[] = {0, 1, 50}, signal[] = {2, 4, 9};
-    struct graph graph;
-    assert_ok(filter_diffusion_graph(&pool, matrix_view(coordinates, 3, 1), 2, 2, &graph, &err), &err);
-    assert_ok(filter_nonlocal(&graph, 1, matrix_view(signal, 3, 1), &err), &err);
-    assert_near(signal[0], (2 + 4 * exp(-0.5)) / (1 + exp(-0.5)), 1e-6);
-    assert_near(signal[2], 9, 0);
+    float coordinates[] = {0, 1, 50, 51}, signal[] = {2, 4, 9, 9};
+    assert_ok(filter_diffusion(matrix_view(coordinates, 4, 1), 2, 40, matrix_view(signal, 4, 1), &err), &err);
+    for (size_t i = 0; i < 4; i++)
+        assert_near(signal[i], i < 2 ? 3 : 9, 1e-4);
 }
 
 int main(void)

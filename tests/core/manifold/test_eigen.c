@@ -1,15 +1,15 @@
-#include "core/manifold/eigen.h"
+#include "core/dense.h"
 #include "core/manifold/kernel.h"
 #include "tests/core/manifold/shapes.h"
 
 /* Rings of the given size, in which each node is joined to the next with the weight of its edge to itself. */
 static struct graph rings(size_t count, uint32_t size)
 {
-    struct edge *edges = take(count * size, sizeof *edges);
+    const struct neighbours next = {count * size, 1, take(count * size, sizeof *next.lists)};
     for (uint32_t node = 0; node < count * size; node++)
-        edges[node] = (struct edge){node, node / size * size + (node + 1) % size, 0};
+        next.lists[node].index = node / size * size + (node + 1) % size;
     struct graph graph;
-    assert_ok(graph_from_edges(&pool, count * size, edges, count * size, &graph, &err), &err);
+    assert_ok(graph_from_neighbours(&pool, &next, &graph, &err), &err);
     return graph;
 }
 
@@ -65,13 +65,25 @@ static void assert_agrees_with_lapack(struct matrix points, size_t neighbours)
     scale_choose(&graph, NULL, &curve);
     kernel_apply(&graph, (struct kernel){.scale = 4 * curve.scale});
     const struct diffusion_map map = map_of(&graph, COUNT);
-    const struct matrix dense = zeros(points.rows, COUNT);
-    double values[COUNT];
-    assert_ok(eigen_solve(&graph, EIGEN_DENSE, values, dense, &err), &err);
-    for (size_t j = 0; j < COUNT; j++)
-        assert_near(map.values[j], values[j], 1e-10);
-    for (size_t i = 0; i < points.rows * COUNT; i++)
-        assert_near(map.vectors.data[i], dense.data[i], 1e-4); /* signs and all */
+    const size_t nodes = graph.nodes;
+    double *symmetric = take(nodes * nodes, sizeof(double)), *vectors = take((1 + COUNT) * nodes, sizeof(double));
+    double values[1 + COUNT];
+    for (size_t node = 0; node < nodes; node++)
+        for (size_t edge = graph.first[node]; edge < graph.first[node + 1]; edge++)
+            symmetric[node * nodes + graph.to[edge]] =
+                graph.weight[edge] / sqrt(kernel_degree(&graph, node) * kernel_degree(&graph, graph.to[edge]));
+    assert_ok(dense_eigen(symmetric, nodes, 1 + COUNT, values, vectors, &err), &err);
+    for (size_t j = 0; j < COUNT; j++) {
+        assert_near(map.values[j], values[1 + j], 1e-10);
+        double *psi = vectors + (1 + j) * nodes, largest = 0;
+        for (size_t node = 0; node < nodes; node++)
+            largest = fmax(largest, fabs(psi[node] /= sqrtf(map.stationary[node])));
+        const double *witness = psi;
+        while (fabs(*witness) < largest / 2)
+            witness++;
+        for (size_t node = 0; node < nodes; node++) /* signs and all */
+            assert_near(matrix_row(map.vectors, node)[j], *witness > 0 ? psi[node] : -psi[node], 1e-4);
+    }
     assert_orthonormal_eigenvectors(&graph, &map);
 }
 
@@ -92,17 +104,17 @@ static int falling(const void *a, const void *b)
 static void assert_spectrum_of_torus(const uint32_t sides[3], size_t count)
 {
     const size_t nodes = sides[0] * sides[1] * sides[2];
-    struct edge *edges = take(3 * nodes, sizeof *edges);
+    const struct neighbours next = {nodes, 3, take(3 * nodes, sizeof *next.lists)};
     double *expected = take(nodes, sizeof *expected);
     for (uint32_t node = 0; node < nodes; node++)
         for (uint32_t axis = 0, step = 1; axis < 3; step *= sides[axis++]) {
             const uint32_t at = node / step % sides[axis];
-            edges[3 * node + axis] = (struct edge){node, node - at * step + (at + 1) % sides[axis] * step, 0};
+            next.lists[3 * node + axis].index = node - at * step + (at + 1) % sides[axis] * step;
             expected[node] += (1 / 3. + 2 * cos(2 * M_PI * at / sides[axis])) / 7;
         }
     qsort(expected, nodes, sizeof *expected, falling);
     struct graph graph;
-    assert_ok(graph_from_edges(&pool, nodes, edges, 3 * nodes, &graph, &err), &err);
+    assert_ok(graph_from_neighbours(&pool, &next, &graph, &err), &err);
     const struct diffusion_map map = map_of(&graph, count);
     for (size_t j = 0; j < count; j++)
         assert_near(map.values[j], expected[j + 1], 1e-10);
@@ -121,7 +133,7 @@ static void repeated_eigenvalues_are_all_found(void **state)
 static void a_graph_without_edges_is_all_components(void **state)
 {
     struct graph graph;
-    assert_ok(graph_from_edges(&pool, 300, NULL, 0, &graph, &err), &err);
+    assert_ok(graph_from_neighbours(&pool, &(struct neighbours){.rows = 300}, &graph, &err), &err);
     const struct diffusion_map map = map_of(&graph, 4);
     assert_near(map.values[3], 1, 1e-12);
     assert_orthonormal_eigenvectors(&graph, &map);

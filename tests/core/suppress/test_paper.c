@@ -107,15 +107,16 @@ static double tsr_gain_db(const struct experiment *e, float *filtered)
 /* Eq. 26, which gives any number of steps at one cost. */
 static double gain_after(const struct experiment *e, double steps)
 {
-    static float filtered[LENGTH], dictionary[31 * FRAME];
+    static float filtered[LENGTH];
     double values[30];
     struct diffusion_map map = e->map;
     for (size_t j = 0; j < COUNT_OF(values); j++)
         values[j] = pow(map.values[j], steps);
     map.values = values;
     memcpy(filtered, e->whitened, sizeof filtered);
-    filter_graph_learn(&map, matrix_view(filtered, FRAMES, FRAME), matrix_view(dictionary, 31, FRAME));
-    filter_graph_apply(matrix_view(dictionary, 31, FRAME), map.vectors, matrix_view(filtered, FRAMES, FRAME));
+    const struct matrix signal = matrix_view(filtered, FRAMES, FRAME);
+    struct error err;
+    assert_ok(filter_graph(&map, signal, map.vectors, signal, &err), &err);
     return tsr_gain_db(e, filtered);
 }
 
