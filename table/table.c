@@ -376,6 +376,14 @@ static bool read_number(const struct table_column *column, const char *cell, dou
                      needed ? "" : ", or empty");
 }
 
+/* A name such as #1.wav is none, nor is a spreadsheet's #N/A or #REF!. */
+static bool is_remark(const struct table_row *row, bool has_text)
+{
+    const char *first = row->cells[0];
+    const bool may_be_value = has_text || strcmp(first, "#N/A") == 0 || strpbrk(first, "!?");
+    return *first == '#' && (!may_be_value || row->width == 1 || first[1] == ' ');
+}
+
 static bool read_record(void *context, const struct table_row *row, struct error *err)
 {
     struct records_reading *reading = context;
@@ -385,8 +393,8 @@ static bool read_record(void *context, const struct table_row *row, struct error
         return read_header(form, row, header, err);
     if (!header->width)
         return ++reading->title_rows <= MOST_TITLE_ROWS || error_set(err, "no header has come");
-    if (*row->cells[0] == '#' && (!reading->has_text || row->width == 1 || row->cells[0][1] == ' '))
-        return true; /* a remark, which a name such as #1.wav is not */
+    if (is_remark(row, reading->has_text))
+        return true;
     if (!check_shape(reading, row, err))
         return false;
     struct table_record record = {.line = row->line};

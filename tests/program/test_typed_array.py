@@ -57,6 +57,8 @@ def test_a_table_as_people_type_it(speech, tmp_path, text):
         ("channel,x_m,y_m\n", "has 0 rows"),
         (CLEAN.replace("\n2,", "\n1,"), "line 4: channel 1 has a row already"),
         (CLEAN.replace("\n2,", "\n,"), "line 4: the channel is missing"),
+        (CLEAN.replace("\n2,", "\n#N/A,"), "#N/A"),
+        (CLEAN.replace("\n2,", "\n#REF!,"), "#REF!"),
         (CLEAN.replace("0,0.046,0,0", "0,0,046,0,0"), "write numbers with a point"),
         (CLEAN.split("\n", 1)[1], "has no header such as 'channel,x_m,y_m,z_m'"),
         (CLEAN + "4,0,0,0.01\n", "it gives channels 0-3 of 4, but the model of the array needs channels 0-4"),
