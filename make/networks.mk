@@ -5,7 +5,9 @@
 # Fitting uses conda-forge's PyTorch, by way of micromamba: Debian's is too old for products in bfloat16.
 NETWORKS    := $(BUILD)/fit
 FIT_PYTHON  ?= $(NETWORKS)/torch/bin/python
-FIT         := OPENBLAS_NUM_THREADS=1 MALLOC_TOP_PAD_=1000000000 PYTHONPATH=fit/common $(FIT_PYTHON) -B
+# malloc is to keep its memory, or page faults take nearly half of each step.
+FIT         := OPENBLAS_NUM_THREADS=1 MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=2000000000 PYTHONPATH=fit/common \
+               $(FIT_PYTHON) -B
 # All that a stream of the suppressor needs, here and in the plug-in.
 STREAM_SOURCES := $(addprefix core/,error.c kind.c layers.c memory.c random.c manifold/extension.c signal/stft.c) \
                   $(filter-out %/recording.c,$(wildcard core/suppress/*.c))
