@@ -86,8 +86,7 @@ static struct sound_source source_of(const struct engine *engine, const struct t
     return (struct sound_source){
         angle_from(engine->config.model->calibration.header->lowest_label_deg, position.azimuth_deg),
         hypot(hypot(position.sigma_deg, fmax(track_bias_deg(track), traits->reach_deg / 2)), yaw_sigma_deg),
-        engine->capsules && array_cue_hears_elevation(engine->array_cue) ? atan2(up, traits->level_part) / RAD_PER_DEG
-                                                                         : NAN,
+        engine->capsules && engine->array_cue->hears_elevation ? atan2(up, traits->level_part) / RAD_PER_DEG : NAN,
         traits->distance_m,
         level_dbfs(engine) + 10 * log10(fmin(fmax(track->power_share, 1e-3), 1)),
         track_kind(track),
@@ -209,7 +208,7 @@ static void tell_fault(const struct engine *engine, char *message)
     const struct wiring *wiring = &engine->plan.wiring;
     const char *going_on = engine->capsules ? "; pinna goes on with the others" : "";
     char text[CHANNEL_TEXT_BYTES + 16];
-    if (array_cue_order(engine->array_cue)->disordered && engine->capsules)
+    if (engine->array_cue->order.disordered && engine->capsules)
         snprintf(message, ESTIMATE_MESSAGE_BYTES,
                  "the channels are in another order than the model's; check that this is the same "
                  "device. A sound server may reorder them: name the card itself, as hw:CARD=...");
@@ -246,8 +245,7 @@ struct estimate engine_answer(struct engine *engine)
     const struct track *listed[MOST_TRACKS], *talker = attention_talker(&engine->attention, &engine->tracker);
     bool any_ignored = false;
     const size_t count = list_in_order(engine, listed, &any_ignored);
-    const bool is_faulty =
-        engine->plan.has_array && (!engine->capsules || array_cue_order(engine->array_cue)->disordered);
+    const bool is_faulty = engine->plan.has_array && (!engine->capsules || engine->array_cue->order.disordered);
     struct estimate estimate =
         estimate_blank(any_ignored || (engine_is_faint(engine) && !is_faulty) ? ESTIMATE_SILENT : ESTIMATE_UNKNOWN,
                        engine->config.model->id);

@@ -20,12 +20,13 @@ struct engine *engine_create(const struct engine_config *config, struct error *e
     engine->tracker.whole = config->whole;
     if ((!part.size ||
          (array_model_open(part, (size_t)config->model->calibration.header->layout.offered, &engine->array, err) &&
-          (engine->array_cue = array_cue_create(&engine->array, err)) &&
-          (engine->monitor = wiring_monitor_create(array_cue_steering(engine->array_cue), err)))) &&
+          (engine->array_cue = array_cue_create(&engine->pool, &engine->array, err)) &&
+          (engine->monitor = wiring_monitor_create(&engine->pool, &engine->array_cue->steering, err)))) &&
         (engine->one_microphone = one_microphone_create(config->model, config->whole, err)) &&
         (engine->voices = voices_create(part.size ? &engine->array : NULL, config->listener, err))) {
         const bool plays = config->settings.playback >= 0 || (part.size && engine->array.header->playback_slot >= 0);
-        if (!plays || (engine->canceller = canceller_create(part.size ? engine->array.channels : 1, err)))
+        if (!plays ||
+            (engine->canceller = canceller_create(&engine->pool, part.size ? engine->array.channels : 1, err)))
             return engine;
     }
     engine_destroy(engine);
@@ -36,11 +37,9 @@ void engine_destroy(struct engine *engine)
 {
     if (!engine)
         return;
-    array_cue_destroy(engine->array_cue);
-    wiring_monitor_destroy(engine->monitor);
     one_microphone_destroy(engine->one_microphone);
-    canceller_destroy(engine->canceller);
     voices_destroy(engine->voices);
+    pool_release(&engine->pool);
     free(engine);
 }
 
@@ -204,7 +203,7 @@ static void hear_array(struct engine *engine)
     wiring_monitor_hear(engine->monitor, engine->slots, wiring);
     if (wiring->half_turn_unknown && engine->awaits_front)
         orient_by_talker(engine);
-    const struct order_test *order = array_cue_order(engine->array_cue);
+    const struct order_test *order = &engine->array_cue->order;
     wiring->inverted ^= engine->capsules && wiring->inverted == before.inverted ? order->inverted : 0;
     const bool was_wrong = wiring->inverted != before.inverted || wiring->shift != before.shift;
     if (was_wrong || order->disordered)

@@ -14,6 +14,7 @@ enum { LEVEL_HOPS = 16, FLOOR_HOPS = 256 };
 #define MOST_BIAS_DEG 6.0 /* of an answer that is of any use */
 
 struct engine {
+    struct pool pool;
     struct engine_config config;
     struct array_model array;
     struct array_cue *array_cue;

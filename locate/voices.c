@@ -39,6 +39,7 @@ struct beam {
 };
 
 struct voices {
+    struct pool pool;
     bool audible, has_array;
     struct beamformer *beamformer;
     struct stft *long_stft, *short_stft;
@@ -57,11 +58,12 @@ struct voices *voices_create(const struct array_model *array, bool audible, stru
         return NULL;
     voices->audible = audible;
     const struct stream_config suppressing = {CUE_RATE_HZ, {.depth_db = SUPPRESSION_DB}, .examples = NULL};
-    if ((array && !(voices->beamformer = beamformer_create(array, audible, err))) ||
-        (audible && !(voices->suppressor = stream_create(&suppressing, err))) ||
-        !(voices->long_stft =
-              stft_create(&(struct stft_config){VOICE_WINDOW_FRAMES, VOICE_HOP_FRAMES, STFT_ROOT_HANN}, err)) ||
-        !(voices->short_stft = stft_create(&(struct stft_config){SHORT_FRAMES, SHORT_HOP_FRAMES, STFT_HANN}, err))) {
+    voices->long_stft =
+        stft_new(&voices->pool, (struct stft_config){VOICE_WINDOW_FRAMES, VOICE_HOP_FRAMES, STFT_ROOT_HANN});
+    voices->short_stft = stft_new(&voices->pool, (struct stft_config){SHORT_FRAMES, SHORT_HOP_FRAMES, STFT_HANN});
+    if (!pool_ok(&voices->pool, err) ||
+        (array && !(voices->beamformer = beamformer_create(&voices->pool, array, audible, err))) ||
+        (audible && !(voices->suppressor = stream_create(&suppressing, err)))) {
         voices_destroy(voices);
         return NULL;
     }
@@ -75,10 +77,8 @@ void voices_destroy(struct voices *voices)
 {
     if (!voices)
         return;
-    beamformer_destroy(voices->beamformer);
     stream_destroy(voices->suppressor);
-    stft_destroy(voices->long_stft);
-    stft_destroy(voices->short_stft);
+    pool_release(&voices->pool);
     free(voices);
 }
 

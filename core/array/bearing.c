@@ -200,6 +200,6 @@ struct bearing bearing_of_model(const struct steering *steering, double azimuth_
     steering_whitened(steering, &snapshot.notch, s, snapshot.x, NULL);
     for (size_t p = 0; p < ARRAY_PACKS; p++)
         snapshot.weight[p] = pack_of(1);
-    const struct array_match match = array_search_climb(steering, &snapshot, s, NULL);
+    const struct array_match match = array_search_climb(steering, &snapshot, s);
     return bearing_resolve(steering->model, &match);
 }

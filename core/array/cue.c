@@ -4,20 +4,17 @@
 #include "core/array/bearing.h"
 #include "core/layers.h"
 
-#include <stdlib.h>
-
-enum { EARLIER_STEPS = 4, JUDGE_UNITS = 32 };
+enum { JUDGE_UNITS = 32 };
 
 #define LEAST_WEIGHT 3 /* of a snapshot that is searched */
 #define LEAST_EVIDENCE 2.0
 #define APART_DEG 12.0        /* closer sources are taken for one */
 #define USUAL_EXPLAINED 0.85  /* of a snapshot, by a talker alone */
 #define ASSUMED_SIGMA_DEG 1.3 /* for how exactly a device was built and its capsules' places are given */
-#define RAISED_SIGMA_DEG                                                                                               \
-    0.8                   /* of the vertical, by which a raised source's azimuth is swayed the more, the higher it is */
-#define CLIPPED_SHARE 0.2 /* that halves a fix's worth: clipping makes the same false direction again and again */
-#define SUDDEN_RISE 1.4   /* which the chance onsets of a steady noise seldom reach */
-#define STEADY_WORTH 0.5  /* each steady snapshot has the same echoes as the last */
+#define RAISED_SIGMA_DEG 0.8  /* of the vertical, which sways an azimuth the more, the higher its source is */
+#define CLIPPED_SHARE 0.2     /* that halves a fix's worth: clipping makes the same false direction again and again */
+#define SUDDEN_RISE 1.4       /* which the chance onsets of a steady noise seldom reach */
+#define STEADY_WORTH 0.5      /* each steady snapshot has the same echoes as the last */
 #define RESOLVED_WIDTHS 0.7
 #define WIDEST_RESOLUTION_DEG 45
 #define ONSET_TIMING_S 0.006
@@ -32,45 +29,18 @@ extern const struct confidence_weights {
 
 BUILD_IN(CONFIDENCE_WEIGHTS, "core/array/confidence_weights.bin")
 
-/* The best match of an earlier step's onsets. Its echoes come next. */
-struct earlier {
-    double azimuth_deg, evidence;
-};
-
-struct array_cue {
-    struct pool pool;
-    struct steering steering;
-    struct array_search search;
-    struct snapshots *snapshots;
-    struct order_test order;
-    uint32_t capsules;
-    double span_m, clipped_share;
-    bool is_flat, is_planar, is_bare;      /* a line is flat, but not planar */
-    struct earlier earlier[EARLIER_STEPS]; /* the newest first */
-    struct snapshot taken[2];
-};
-
-struct array_cue *array_cue_create(const struct array_model *model, struct error *err)
+struct array_cue *array_cue_create(struct pool *pool, const struct array_model *model, struct error *err)
 {
-    struct array_cue *cue = NEW(struct array_cue, 1, err);
-    if (!cue)
+    struct array_cue *cue = POOL_NEW(pool, struct array_cue, 1);
+    if (!pool_ok(pool, err) || !steering_create(pool, model, ARRAY_BIN_RANGE, &cue->steering, err))
         return NULL;
     cue->capsules = (1U << model->channels) - 1;
-    if (steering_create(&cue->pool, model, ARRAY_BIN_RANGE, &cue->steering, err) &&
-        array_search_create(&cue->pool, &cue->steering, &cue->search, err) &&
-        (cue->snapshots = snapshots_create(&cue->steering, err)))
-        return cue;
-    array_cue_destroy(cue);
-    return NULL;
-}
-
-void array_cue_destroy(struct array_cue *cue)
-{
-    if (!cue)
-        return;
-    snapshots_destroy(cue->snapshots);
-    pool_release(&cue->pool);
-    free(cue);
+    cue->span_m = geometry_span_m(&model->header->geometry);
+    cue->is_flat = array_model_is_flat(model);
+    cue->is_line = geometry_is_line(&model->header->geometry, &(double){0});
+    cue->is_bare = array_model_is_bare(model);
+    cue->snapshots = snapshots_new(pool, &cue->steering);
+    return array_search_create(pool, &cue->steering, &cue->search, err) ? cue : NULL;
 }
 
 void array_cue_restart(struct array_cue *cue, double bandwidth_hz, uint32_t capsules)
@@ -81,13 +51,9 @@ void array_cue_restart(struct array_cue *cue, double bandwidth_hz, uint32_t caps
         steering_use(&cue->steering, cue->capsules = capsules);
         array_search_renew(&cue->search);
     }
-    double axis_deg;
-    const bool is_line = geometry_is_line(&model->header->geometry, &axis_deg);
-    cue->is_flat = array_model_is_flat(model);
-    cue->is_planar = cue->is_flat && !is_line && cue->steering.channels > 2;
-    cue->span_m = geometry_span_m(&model->header->geometry);
-    cue->is_bare = array_model_is_bare(model);
-    cue->order = (struct order_test){0};
+    cue->is_planar = cue->is_flat && !cue->is_line && cue->steering.channels > 2;
+    cue->hears_elevation = model->header->traits & ARRAY_KNOWS_UP && (cue->is_planar || !cue->is_flat);
+    order_test_restart(&cue->order, &cue->steering);
     memset(cue->earlier, 0, sizeof cue->earlier);
     snapshots_restart(cue->snapshots, bandwidth_hz);
 }
@@ -96,27 +62,21 @@ void array_cue_restart(struct array_cue *cue, double bandwidth_hz, uint32_t caps
 struct finding {
     struct array_match match;
     struct bearing bearing;
-    pack own[ARRAY_PACKS];
-    double rise;             /* the mean of its own bins' */
-    double contrast, margin; /* of the best score on the grid: over the mean, and over the best that is far from it */
+    double rise, treble, notched; /* means over its own bins: of their rise, their place in the band and their notch */
 };
 
-static void find(const struct array_cue *cue, const struct snapshot *snapshot, struct finding *finding)
+static void average_own_bins(const struct snapshot *snapshot, struct finding *finding)
 {
-    const struct array_search *search = &cue->search;
-    float scores[SEARCH_MOST_POINTS], rival = 0;
-    finding->match = array_search_find(search, snapshot, scores, finding->own);
-    const size_t best = vector_largest(scores, search->count);
-    const float mean = vector_sum(scores, search->count) / (float)search->count;
-    for (size_t point = 0; point < search->count; point++)
-        if (vector_dot(search->s[point], search->s[best], 3) < 0.8F)
-            rival = larger(scores[point], rival);
-    pack rise = {0};
-    for (size_t p = 0; p < ARRAY_PACKS; p++)
-        rise += snapshot->weight[p] * finding->own[p] * snapshot->rise[p];
-    finding->rise = pack_sum(rise) / (finding->match.explained + 1e-9);
-    finding->contrast = (scores[best] - mean) / finding->match.weight;
-    finding->margin = (scores[best] - rival) / (scores[best] - mean + 1e-9);
+    pack rise = {0}, treble = {0}, notched = {0};
+    for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        const pack own = snapshot->weight[p] * finding->match.own[p];
+        rise += own * snapshot->rise[p];
+        treble += own * ((float)p + 0.5F) / (float)ARRAY_PACKS;
+        notched += own * snapshot->notch.depth[p];
+    }
+    finding->rise = pack_sum(rise) / finding->match.explained;
+    finding->treble = pack_sum(treble) / finding->match.explained;
+    finding->notched = pack_sum(notched) / finding->match.explained;
 }
 
 /* Each is of a size of about 1. first is the snapshot's best finding if this is its second, and otherwise NULL. */
@@ -124,14 +84,10 @@ static void describe(const struct array_cue *cue, const struct snapshot *snapsho
                      const struct finding *first, float *features)
 {
     const struct array_match *match = &finding->match;
-    double earlier_here = 0, earlier_elsewhere = 0, treble = 0, notched = 0;
-    for (size_t age = 0; age < EARLIER_STEPS; age++) {
+    double earlier_here = 0, earlier_elsewhere = 0;
+    for (size_t age = 0; age < ARRAY_EARLIER_STEPS; age++) {
         const bool here = fabs(angle_turn(cue->earlier[age].azimuth_deg, finding->bearing.azimuth_deg)) < APART_DEG;
         *(here ? &earlier_here : &earlier_elsewhere) += ldexp(cue->earlier[age].evidence, -(int)age);
-    }
-    for (size_t p = 0; p < ARRAY_PACKS; p++) {
-        treble += pack_sum(snapshot->weight[p] * finding->own[p]) * ((double)p + 0.5) / ARRAY_PACKS;
-        notched += pack_sum(snapshot->weight[p] * finding->own[p] * snapshot->notch.depth[p]);
     }
     const double values[ARRAY_FEATURES] = {
         snapshot->steady,
@@ -141,10 +97,10 @@ static void describe(const struct array_cue *cue, const struct snapshot *snapsho
         log(match->weight) / 3,
         match->explained / match->weight,
         match->likeness,
-        finding->contrast / 3,
-        finding->margin,
-        treble / (match->explained + 1e-9),
-        2 * notched / (match->explained + 1e-9),
+        match->contrast / 3,
+        match->margin,
+        finding->treble,
+        2 * finding->notched,
         fmin(finding->rise, 6) / 3,
         first ? fmin(first->rise, 6) / 3 : 0,
         fmin(snapshot->height, 8) / 4,
@@ -211,15 +167,14 @@ static struct fix fix_of(const struct array_cue *cue, const struct snapshot *sna
 }
 
 /* Finds the best source, and then one in the bins that it leaves. Returns how many fixes they gave. */
-static size_t search_snapshot(struct array_cue *cue, struct snapshot *snapshot, struct array_fix *fixes,
-                              struct earlier *best)
+static size_t search_snapshot(struct array_cue *cue, struct snapshot *snapshot, struct array_fix *fixes)
 {
     struct finding findings[2];
     size_t count = 0;
     for (; count < COUNT_OF(findings) && vector_sum((float *)snapshot->weight, ARRAY_BINS) >= LEAST_WEIGHT; count++) {
         struct finding *finding = &findings[count];
         const struct finding *first = count ? findings : NULL;
-        find(cue, snapshot, finding);
+        finding->match = array_search_find(&cue->search, snapshot);
         if (!first)
             order_test(&cue->order, &cue->search, snapshot, &finding->match);
         if (cue->order.doubted || !(finding->match.evidence >= LEAST_EVIDENCE))
@@ -228,13 +183,14 @@ static size_t search_snapshot(struct array_cue *cue, struct snapshot *snapshot, 
         if (isinf(finding->bearing.sigma_deg) ||
             (first && fabs(angle_turn(first->bearing.azimuth_deg, finding->bearing.azimuth_deg)) < APART_DEG))
             break;
+        average_own_bins(snapshot, finding);
         describe(cue, snapshot, finding, first, fixes[count].features);
         fixes[count].fix = fix_of(cue, snapshot, finding, fixes[count].features);
         fixes[count].sigma_deg = finding->bearing.sigma_deg;
+        fixes[count].evidence = finding->match.evidence;
         for (size_t p = 0; p < ARRAY_PACKS; p++)
-            snapshot->weight[p] *= 1 - finding->own[p];
+            snapshot->weight[p] *= 1 - finding->match.own[p];
     }
-    *best = count ? (struct earlier){findings[0].bearing.azimuth_deg, findings[0].match.evidence} : (struct earlier){0};
     return count;
 }
 
@@ -256,29 +212,14 @@ VECTORISED static double clipped_share(const float *samples, size_t stride)
 size_t array_cue_hear(struct array_cue *cue, const float *samples, const pack *masker,
                       struct array_fix fixes[ARRAY_MOST_FIXES])
 {
-    struct earlier sudden, steady;
     cue->clipped_share = clipped_share(samples + cue->steering.capsule[0], cue->steering.model->channels);
     const size_t snapshots = snapshots_take(cue->snapshots, samples, masker, cue->taken);
-    size_t count = search_snapshot(cue, &cue->taken[0], fixes, &sudden);
+    size_t count = search_snapshot(cue, &cue->taken[0], fixes);
+    const struct earlier_match newest = {count ? fixes->fix.azimuth_deg : 0, count ? fixes->evidence : 0};
     if (snapshots > 1)
-        count += search_snapshot(cue, &cue->taken[1], fixes + count, &steady);
+        count += search_snapshot(cue, &cue->taken[1], fixes + count);
     cue->order.rest_s -= (double)CUE_STEP_FRAMES / CUE_RATE_HZ;
-    memmove(cue->earlier + 1, cue->earlier, (EARLIER_STEPS - 1) * sizeof *cue->earlier);
-    cue->earlier[0] = sudden;
+    memmove(cue->earlier + 1, cue->earlier, (ARRAY_EARLIER_STEPS - 1) * sizeof *cue->earlier);
+    cue->earlier[0] = newest;
     return count;
-}
-
-bool array_cue_hears_elevation(const struct array_cue *cue)
-{
-    return cue->steering.model->header->traits & ARRAY_KNOWS_UP && (cue->is_planar || !cue->is_flat);
-}
-
-const struct steering *array_cue_steering(const struct array_cue *cue)
-{
-    return &cue->steering;
-}
-
-const struct order_test *array_cue_order(const struct array_cue *cue)
-{
-    return &cue->order;
 }

@@ -5,23 +5,38 @@
 #include "core/array/order.h"
 #include "core/fix.h"
 
-enum { ARRAY_MOST_FIXES = 4, ARRAY_FEATURES = 24 };
+enum { ARRAY_MOST_FIXES = 4, ARRAY_FEATURES = 24, ARRAY_EARLIER_STEPS = 4 };
 
 struct array_fix {
     struct fix fix;
     float features[ARRAY_FEATURES]; /* from which its odds and its noise were judged; fit/array/ fits that to them */
     double sigma_deg;               /* that the noise is a multiple of */
+    double evidence;                /* of its match */
 };
 
 /* A small network gives a fix's log odds, and the logarithms of its noise and its bias over its sigma_deg. */
 enum { JUDGED_LOG_ODDS, JUDGED_NOISE, JUDGED_BIAS, ARRAY_JUDGEMENTS = 4 };
 void array_judge(const float features[ARRAY_FEATURES], float judgements[ARRAY_JUDGEMENTS]);
 
-struct array_cue;
+struct array_cue {
+    struct steering steering;
+    struct order_test order;
+    bool hears_elevation; /* if not, the fixes' elevations serve only to steer the same model */
 
-/* Borrows the model. */
-struct array_cue *array_cue_create(const struct array_model *model, struct error *err);
-void array_cue_destroy(struct array_cue *cue);
+    struct array_search search;
+    struct snapshots *snapshots;
+    struct snapshot taken[2];
+    uint32_t capsules;
+    double span_m, clipped_share;
+    bool is_flat, is_line, is_planar, is_bare; /* a line is flat, but not planar */
+    /* The best match of each earlier step's onsets, the newest first. Its echoes come next. */
+    struct earlier_match {
+        double azimuth_deg, evidence;
+    } earlier[ARRAY_EARLIER_STEPS];
+};
+
+/* Borrows the model. The pool owns the cue. */
+struct array_cue *array_cue_create(struct pool *pool, const struct array_model *model, struct error *err);
 
 /* Forgets all sound. What follows holds nothing above bandwidth_hz, and only the capsules whose bits are set are to be
  * believed, of which there are at least two. This comes before the first step. */
@@ -31,11 +46,5 @@ void array_cue_restart(struct array_cue *cue, double bandwidth_hz, uint32_t caps
  * snapshots_take. */
 size_t array_cue_hear(struct array_cue *cue, const float *samples, const pack *masker,
                       struct array_fix fixes[ARRAY_MOST_FIXES]);
-
-/* If not, the fixes' elevations serve only to steer the same model. */
-bool array_cue_hears_elevation(const struct array_cue *cue);
-
-const struct steering *array_cue_steering(const struct array_cue *cue);
-const struct order_test *array_cue_order(const struct array_cue *cue);
 
 #endif

@@ -26,11 +26,11 @@ void geometry_centre(struct geometry *geometry)
 
 double geometry_span_m(const struct geometry *geometry)
 {
-    float most_m2 = 0;
+    float most_m = 0;
     for (size_t i = 0; i < geometry->channels; i++)
         for (size_t j = 0; j < i; j++)
-            most_m2 = larger(vector_squared_distance(geometry->place_m[i], geometry->place_m[j], 3), most_m2);
-    return sqrtf(most_m2);
+            most_m = larger(geometry_distance_m(geometry, i, j), most_m);
+    return most_m;
 }
 
 bool geometry_is_line(const struct geometry *geometry, double *axis_deg)
@@ -80,13 +80,11 @@ bool array_model_create(struct pool *pool, const struct geometry *geometry, size
         model->header->slot[i] = (uint32_t)i;
         for (size_t k = 0; k < ARRAY_BINS; k++)
             array_remainder(model, i, 0)[k] = 1;
-        for (size_t j = 0; j <= i; j++) {
-            const double apart_m = sqrtf(vector_squared_distance(geometry->place_m[i], geometry->place_m[j], 3));
+        for (size_t j = 0; j <= i; j++)
             for (size_t k = 0; k < ARRAY_BINS; k++) {
-                const double phase = array_wave_number(k) * apart_m;
+                const double phase = array_wave_number(k) * geometry_distance_m(geometry, i, j);
                 array_diffuse(model, i, j)[k] = phase > 0 ? (float)(sin(phase) / phase) : 1;
             }
-        }
     }
     return true;
 }

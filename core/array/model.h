@@ -50,6 +50,11 @@ static inline float geometry_lead_m(const struct geometry *geometry, size_t chan
     return vector_dot(geometry->place_m[channel], s, 3) - geometry->latency_m[channel];
 }
 
+static inline float geometry_distance_m(const struct geometry *geometry, size_t i, size_t j)
+{
+    return sqrtf(vector_squared_distance(geometry->place_m[i], geometry->place_m[j], 3));
+}
+
 /* Moves the capsules so that their mean place is the origin. */
 void geometry_centre(struct geometry *geometry);
 

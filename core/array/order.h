@@ -7,15 +7,25 @@
 
 enum { ORDER_MOST_HYPOTHESES = 64 };
 
-/* Start from {0}, and again after any change to the channels. */
+/* Channel m is what came in as from[m]. */
+struct miswiring {
+    uint8_t from[ARRAY_MOST_CHANNELS];
+    uint32_t inverted; /* a mask of the channels */
+    float nats;        /* for it, against a healthy device */
+};
+
 struct order_test {
-    float nats[ORDER_MOST_HYPOTHESES]; /* for each fault, against a healthy device */
-    double rest_s;                     /* until the next test. The caller counts it down */
+    struct miswiring hypotheses[ORDER_MOST_HYPOTHESES];
+    size_t count;
+    double rest_s; /* until the next test. The caller counts it down */
 
     bool doubted;      /* a fault may be the cause, and the snapshot is not to be believed */
     bool disordered;   /* the channels are in another order */
     uint32_t inverted; /* a mask of the model's capsules: this one alone is upside down */
 };
+
+/* This comes first, and again after any change to the channels. */
+void order_test_restart(struct order_test *test, const struct steering *steering);
 
 /* Takes each snapshot, with the best match that the model has for it. */
 void order_test(struct order_test *test, const struct array_search *search, const struct snapshot *snapshot,

@@ -292,14 +292,6 @@ static struct model *uncalibrated_model(const struct model_cue *cue, struct chan
     return model;
 }
 
-static struct model *array_alone_model(const struct array_model *array, int channels, const char *note,
-                                       struct error *err)
-{
-    struct model_cue cue = {ARRAY_CUE_NAME, .part = array->part};
-    snprintf(cue.note, sizeof cue.note, "%s", note);
-    return uncalibrated_model(&cue, (struct channel_layout){channels, array_slots(array)}, err);
-}
-
 struct model *blank_model(struct error *err)
 {
     return uncalibrated_model(&(struct model_cue){ARRAY_CUE_NAME, .part = {0}}, channel_layout_all(1), err);
@@ -320,8 +312,9 @@ static void make_ambisonic(struct array_model *array, bool is_fuma)
     }
 }
 
-static bool assume_array(struct pool *pool, struct geometry geometry, size_t orders, struct array_model *array,
-                         struct error *err)
+/* A device without a name is known only by its capsules' places. It may have more channels, and has no front. */
+static struct model *assumed_model(const struct array_preset *device, struct geometry geometry, const uint32_t *slots,
+                                   struct error *err)
 {
     geometry_centre(&geometry);
     bool is_flat = true;
@@ -329,47 +322,44 @@ static bool assume_array(struct pool *pool, struct geometry geometry, size_t ord
         is_flat &= fabsf(geometry.place_m[m][2]) < FLAT_SHARE * geometry_span_m(&geometry);
     for (size_t m = 0; is_flat && m < geometry.channels; m++)
         geometry.place_m[m][2] = 0;
-    if (!array_model_create(pool, &geometry, orders, array, err))
-        return false;
-    array->header->traits = ARRAY_KNOWS_UP;
+
+    struct pool pool = {0};
+    struct array_model array;
+    if (!array_model_create(&pool, &geometry, device->kind != CAPSULES_OMNIDIRECTIONAL, &array, err))
+        return NULL;
+    array.header->traits =
+        ARRAY_KNOWS_UP | (device->may_rotate ? ARRAY_MAY_ROTATE : 0) | (device->name ? 0 : ARRAY_ANY_DEVICE);
+    array.header->playback_slot = device->playback_slot;
+    memcpy(array.header->slot, slots, array.channels * sizeof *slots);
     for (size_t sector = 0; sector < ARRAY_SECTORS; sector++)
-        array->header->sectors[sector].error_deg = NAN;
-    return true;
+        array.header->sectors[sector].error_deg = NAN;
+    if (device->kind != CAPSULES_OMNIDIRECTIONAL)
+        make_ambisonic(&array, device->kind == CAPSULES_FUMA);
+    if (device->name)
+        array_face(&array, 0);
+
+    struct model_cue cue = {ARRAY_CUE_NAME, .part = array.part};
+    snprintf(cue.note, sizeof cue.note, "%s", device->title);
+    struct model *model = uncalibrated_model(&cue, (struct channel_layout){device->channels, array_slots(&array)}, err);
+    pool_release(&pool);
+    return model;
 }
 
 struct model *preset_model(const struct array_preset *preset, struct error *err)
 {
     struct geometry geometry = {.channels = (uint32_t)preset->capsules};
-    for (size_t m = 0; m < geometry.channels; m++)
+    uint32_t slots[PRESET_MOST_CAPSULES];
+    for (uint32_t m = 0; m < geometry.channels; m++) {
+        slots[m] = (uint32_t)preset->first_slot + m;
         for (size_t axis = 0; axis < 2; axis++)
             geometry.place_m[m][axis] = preset->place_mm[m][axis] / 1000;
-    struct pool pool = {0};
-    struct array_model array;
-    struct model *model = NULL;
-    if (assume_array(&pool, geometry, preset->kind != CAPSULES_OMNIDIRECTIONAL, &array, err)) {
-        for (size_t m = 0; m < array.channels; m++)
-            array.header->slot[m] += (uint32_t)preset->first_slot;
-        array.header->playback_slot = preset->playback_slot;
-        array.header->traits |= preset->may_rotate ? ARRAY_MAY_ROTATE : 0;
-        if (preset->kind != CAPSULES_OMNIDIRECTIONAL)
-            make_ambisonic(&array, preset->kind == CAPSULES_FUMA);
-        array_face(&array, 0);
-        model = array_alone_model(&array, preset->channels, preset->title, err);
     }
-    pool_release(&pool);
-    return model;
+    return assumed_model(preset, geometry, slots, err);
 }
 
 struct model *geometry_model(struct geometry geometry, const uint32_t *slots, struct error *err)
 {
-    struct pool pool = {0};
-    struct array_model array;
-    struct model *model = NULL;
-    if (assume_array(&pool, geometry, 0, &array, err)) {
-        memcpy(array.header->slot, slots, array.channels * sizeof *slots);
-        array.header->traits |= ARRAY_ANY_DEVICE;
-        model = array_alone_model(&array, (int)slots[array.channels - 1] + 1, "An array of typed places", err);
-    }
-    pool_release(&pool);
-    return model;
+    const struct array_preset device = {
+        .title = "An array of typed places", .channels = (int)slots[geometry.channels - 1] + 1, .playback_slot = -1};
+    return assumed_model(&device, geometry, slots, err);
 }

@@ -15,6 +15,7 @@ enum { LEVEL_POINTS = 72, HIGHEST_RING = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
 #define GRID_CLARITY 0.85F /* lower than the steering's, since a source lies between the points */
 #define SHALLOW_NOTCH 0.3F /* which the scan can do without */
 #define FAINT_WEIGHT 0.3F
+#define RIVAL_COSINE 0.8F
 
 /* A body does not make the two sides of a line alike, so a match on the side that was never calibrated could not be
  * taken for its mirror image. That side is left out. */
@@ -65,7 +66,7 @@ void array_search_renew(struct array_search *search)
 }
 
 /* The score of a bin is its odds to the power 1 / channels: as robust as the evidence, and without a logarithm. */
-VECTORISED size_t array_search_scan(const struct array_search *search, const struct snapshot *snapshot, float *scores)
+VECTORISED static void scan(const struct array_search *search, const struct snapshot *snapshot, float *scores)
 {
     const size_t channels = search->steering->channels;
     pack sums[SEARCH_MOST_POINTS];
@@ -92,7 +93,6 @@ VECTORISED size_t array_search_scan(const struct array_search *search, const str
     }
     for (size_t point = 0; point < search->count; point++)
         scores[point] = pack_sum(sums[point]);
-    return vector_largest(scores, search->count);
 }
 
 PACKED pack odds_of(pack likeness, float clarity, size_t channels)
@@ -112,25 +112,27 @@ struct slope {
 };
 
 VECTORISED static void find_slope(const struct steering *steering, const struct snapshot *snapshot, const float s[3],
-                                  pack *own, struct slope *slope)
+                                  struct slope *slope)
 {
     const size_t channels = steering->channels, stride = ARRAY_PACKS * channels;
     cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS], tangents[3 * ARRAY_PACKS * ARRAY_MOST_CHANNELS];
     pack evidence = {0}, weight = {0}, explained = {0}, pull = {0}, gradient[3] = {0}, like = {0};
     const float clarity = steering->clarity;
     pack steepest[3][3] = {0}, softening[3][3] = {0};
+    struct array_match *match = &slope->match;
+    *match = (struct array_match){.s = {s[0], s[1], s[2]}};
     steering_whitened(steering, &snapshot->notch, s, response, tangents);
     for (size_t p = 0; p < ARRAY_PACKS; p++) {
         const cpack *x = snapshot->x + p * channels, *tangent = tangents + p * channels;
         const cpack along = cpack_dot(response + p * channels, x, channels);
         const pack likeness = cpack_power(along), odds = odds_of(likeness, clarity, channels);
         const pack rate = clarity / (1 - clarity * likeness);
-        own[p] = odds / (1 + odds);
-        const pack first = snapshot->weight[p] * own[p] * (float)channels * rate;
-        const pack second = first * rate * (1 + (float)channels * (1 - own[p]));
+        const pack own = match->own[p] = odds / (1 + odds);
+        const pack first = snapshot->weight[p] * own * (float)channels * rate;
+        const pack second = first * rate * (1 + (float)channels * (1 - own));
         evidence += snapshot->weight[p] * pack_log((1 + odds) / 2);
         weight += snapshot->weight[p];
-        explained += snapshot->weight[p] * own[p];
+        explained += snapshot->weight[p] * own;
         like += snapshot->weight[p] * likeness;
         pull += 2 * first * likeness;
         cpack across[3];
@@ -147,14 +149,15 @@ VECTORISED static void find_slope(const struct steering *steering, const struct 
             }
         }
     }
-    slope->match =
-        (struct array_match){{s[0], s[1], s[2]},         .evidence = pack_sum(evidence),
-                             .weight = pack_sum(weight), .explained = pack_sum(explained),
-                             .pull = pack_sum(pull),     .likeness = pack_sum(like) / (pack_sum(weight) + PACK_TINY)};
+    match->evidence = pack_sum(evidence);
+    match->weight = pack_sum(weight);
+    match->explained = pack_sum(explained);
+    match->pull = pack_sum(pull);
+    match->likeness = pack_sum(like) / (pack_sum(weight) + PACK_TINY);
     for (size_t i = 0; i < 3; i++) {
         slope->gradient[i] = pack_sum(gradient[i]);
         for (size_t j = 0; j <= i; j++) {
-            slope->match.information[i][j] = slope->match.information[j][i] = pack_sum(steepest[i][j]);
+            match->information[i][j] = match->information[j][i] = pack_sum(steepest[i][j]);
             slope->softening[i][j] = slope->softening[j][i] = pack_sum(softening[i][j]);
         }
     }
@@ -190,53 +193,52 @@ static void newton_step(const struct slope *slope, double step[3])
 }
 
 struct array_match array_search_climb(const struct steering *steering, const struct snapshot *snapshot,
-                                      const float start[3], pack *own)
+                                      const float start[3])
 {
-    pack shares[2][ARRAY_PACKS];
-    struct slope slopes[2];
-    size_t best = 0;
+    struct slope best, tried;
     double reach = 1;
-    find_slope(steering, snapshot, start, shares[best], &slopes[best]);
+    find_slope(steering, snapshot, start, &best);
     for (size_t climb = 0; climb < MOST_CLIMBS; climb++) {
         double step[3];
         float next[3];
-        newton_step(&slopes[best], step);
+        newton_step(&best, step);
         const double length = sqrt(step[0] * step[0] + step[1] * step[1] + step[2] * step[2]);
         for (size_t i = 0; i < 3; i++)
-            next[i] = slopes[best].match.s[i] + (float)(step[i] * reach / fmax(length / LONGEST_STEP, 1));
+            next[i] = best.match.s[i] + (float)(step[i] * reach / fmax(length / LONGEST_STEP, 1));
         if (vector_dot(next, next, 3) > LONGEST_VECTOR * LONGEST_VECTOR)
             break;
         if (reach * length < SETTLED_STEP) {
-            memcpy(slopes[best].match.s, next, sizeof next);
+            memcpy(best.match.s, next, sizeof next);
             break;
         }
-        find_slope(steering, snapshot, next, shares[!best], &slopes[!best]);
-        if (slopes[!best].match.evidence > slopes[best].match.evidence)
-            best = !best;
+        find_slope(steering, snapshot, next, &tried);
+        if (tried.match.evidence > best.match.evidence)
+            best = tried;
         else
             reach /= 3;
     }
-    if (own)
-        memcpy(own, shares[best], sizeof shares[best]);
-    return slopes[best].match;
+    return best.match;
 }
 
 /* A wide array's peaks are narrower than the grid, so the point nearest to the best of them need not score best. */
-struct array_match array_search_find(const struct array_search *search, const struct snapshot *snapshot, float *scores,
-                                     pack *own)
+struct array_match array_search_find(const struct array_search *search, const struct snapshot *snapshot)
 {
-    float left[SEARCH_MOST_POINTS];
-    size_t start = array_search_scan(search, snapshot, scores);
-    struct array_match best = array_search_climb(search->steering, snapshot, search->s[start], own);
-    memcpy(left, scores, search->count * sizeof *left);
+    float scores[SEARCH_MOST_POINTS], rival = 0;
+    scan(search, snapshot, scores);
+    size_t start = vector_largest(scores, search->count);
+    const float top = scores[start], mean = vector_sum(scores, search->count) / (float)search->count;
+    for (size_t point = 0; point < search->count; point++)
+        if (vector_dot(search->s[point], search->s[start], 3) < RIVAL_COSINE)
+            rival = larger(scores[point], rival);
+
+    struct array_match best = array_search_climb(search->steering, snapshot, search->s[start]);
     for (size_t tried = 1; tried < search->starts && best.likeness < PLAIN_LIKENESS; tried++) {
-        pack shares[ARRAY_PACKS];
-        left[start] = 0;
-        start = vector_largest(left, search->count);
-        const struct array_match match = array_search_climb(search->steering, snapshot, search->s[start], shares);
-        if (match.evidence > best.evidence && own)
-            memcpy(own, shares, sizeof shares);
+        scores[start] = 0;
+        start = vector_largest(scores, search->count);
+        const struct array_match match = array_search_climb(search->steering, snapshot, search->s[start]);
         best = match.evidence > best.evidence ? match : best;
     }
+    best.contrast = (top - mean) / best.weight;
+    best.margin = (top - rival) / (top - mean + 1e-9);
     return best;
 }

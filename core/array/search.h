@@ -26,10 +26,12 @@ struct array_match {
     float s[3];               /* where the evidence peaks. In a direction that the array cannot hear, it is arbitrary */
     double information[3][3]; /* minus the evidence's curvature there */
     double evidence;
-    double weight;    /* of the whole snapshot */
-    double explained; /* the part of that weight which is the source's */
-    double pull;      /* information over this is the squared change of the response along each axis */
-    double likeness;  /* its weighted mean */
+    double weight;           /* of the whole snapshot */
+    double explained;        /* the part of that weight which is the source's */
+    double pull;             /* information over this is the squared change of the response along each axis */
+    double likeness;         /* its weighted mean */
+    pack own[ARRAY_PACKS];   /* the source's share of each bin */
+    double contrast, margin; /* of the best score on the grid: over the mean, and over the best that is far from it */
 };
 
 /* Borrows the steering. The pool owns the responses. */
@@ -39,15 +41,11 @@ bool array_search_create(struct pool *pool, const struct steering *steering, str
 /* After a change to the steering. */
 void array_search_renew(struct array_search *search);
 
-/* Fills a score for each point, which rises with the evidence, and returns the best point. */
-size_t array_search_scan(const struct array_search *search, const struct snapshot *snapshot, float *scores);
-
-/* Climbs from a direction to the peak, by Newton's method. own is NULL, or takes the source's share of each bin. */
+/* Climbs from a direction to the peak, by Newton's method. It gives no contrast or margin. */
 struct array_match array_search_climb(const struct steering *steering, const struct snapshot *snapshot,
-                                      const float start[3], pack *own);
+                                      const float start[3]);
 
-/* Both: the highest peak. */
-struct array_match array_search_find(const struct array_search *search, const struct snapshot *snapshot, float *scores,
-                                     pack *own);
+/* The highest peak, from the best points of the grid. */
+struct array_match array_search_find(const struct array_search *search, const struct snapshot *snapshot);
 
 #endif

@@ -1,7 +1,5 @@
 #include "core/array/snapshots.h"
 
-#include <stdlib.h>
-
 enum {
     STEP_HOPS = CUE_STEP_FRAMES / ARRAY_HOP_FRAMES,
     SETTLING_HOPS = 16, /* until the past is steady enough to give a floor */
@@ -27,26 +25,6 @@ enum {
 #define CHANCE_CONTRAST 2.5F /* which a floor from everywhere has along its own pattern */
 #define MOST_CONTRAST 100.F
 #define NOTCH_REACH 60.F /* an onset that is so many times the floor gets only a shallow notch */
-
-bool short_spectra_create(struct pool *pool, size_t channels, struct short_spectra *spectra, struct error *err)
-{
-    spectra->framer = framer_new(pool, channels, ARRAY_WINDOW_FRAMES, ARRAY_HOP_FRAMES);
-    spectra->stft = stft_create(&(struct stft_config){ARRAY_WINDOW_FRAMES, ARRAY_HOP_FRAMES, STFT_HANN}, err);
-    return spectra->stft && pool_ok(pool, err);
-}
-
-void short_spectra_destroy(struct short_spectra *spectra)
-{
-    stft_destroy(spectra->stft);
-}
-
-VECTORISED void short_spectra_transform(struct short_spectra *spectra, size_t channel, float gain, cpack *x,
-                                        size_t stride)
-{
-    const float complex *bins = stft_forward(spectra->stft, framer_window(&spectra->framer, channel));
-    for (size_t p = 0; p < ARRAY_PACKS; p++)
-        x[p * stride] = cpack_scale(cpack_load(bins + ARRAY_FIRST_BIN + p * PACK), pack_of(gain));
-}
 
 VECTORISED void onsets_weigh(struct onsets *onsets, const pack *power, const pack *masker, pack *weight)
 {
@@ -78,7 +56,6 @@ VECTORISED void snapshot_from_covariance(struct snapshot *snapshot, const struct
                                          const cpack *covariance)
 {
     const size_t channels = steering->channels, size = triangle(channels);
-    snapshot->notch = (struct notch){0};
     for (size_t p = 0; p < ARRAY_PACKS; p++, covariance += size) {
         cpack *x = snapshot->x + p * channels, beam[ARRAY_MOST_CHANNELS] = {0};
         const pack scale = 1 / pack_larger(hermitian_trace(covariance, channels), pack_of(1e-15F));
@@ -96,15 +73,14 @@ VECTORISED void snapshot_from_covariance(struct snapshot *snapshot, const struct
 }
 
 struct snapshots {
-    struct pool pool;
     const struct steering *steering;
-    struct short_spectra spectra;
-    struct onsets onsets;
-    size_t steps;
-    pack heard[ARRAY_PACKS]; /* 1 in the bins that both the sound and the model have */
+    struct spectra spectra;
     /* Covariances: of this step, of the last few, of this step's onsets, and of all since the last steady snapshot. */
     cpack *step, *past, *sudden, *steady;
     pack inverse_power[ARRAY_PACKS]; /* the sum of the scales that the onsets were added with */
+    struct onsets onsets;
+    size_t steps;
+    pack heard[ARRAY_PACKS]; /* 1 in the bins that both the sound and the model have */
 
     /* The main whitened pattern of the floor, and the floor's mean power along that and in all. */
     cpack floor_pattern[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
@@ -112,47 +88,37 @@ struct snapshots {
     pack block_power[STEADY_BLOCKS][ARRAY_PACKS];
 };
 
-struct snapshots *snapshots_create(const struct steering *steering, struct error *err)
+struct snapshots *snapshots_new(struct pool *pool, const struct steering *steering)
 {
-    struct snapshots *snapshots = NEW(struct snapshots, 1, err);
-    if (!snapshots)
-        return NULL;
-    const size_t channels = steering->model->channels;
-    snapshots->steering = steering;
-    snapshots->sudden = POOL_NEW(&snapshots->pool, cpack, ARRAY_PACKS * triangle(channels));
-    snapshots->steady = POOL_NEW(&snapshots->pool, cpack, ARRAY_PACKS * triangle(channels));
-    snapshots->step = POOL_NEW(&snapshots->pool, cpack, ARRAY_PACKS * triangle(channels));
-    snapshots->past = POOL_NEW(&snapshots->pool, cpack, ARRAY_PACKS * triangle(channels));
-    if (short_spectra_create(&snapshots->pool, channels, &snapshots->spectra, err))
-        return snapshots;
-    snapshots_destroy(snapshots);
-    return NULL;
+    const size_t channels = steering->model->channels, size = ARRAY_PACKS * triangle(channels);
+    struct snapshots *snapshots = POOL_NEW(pool, struct snapshots, 1);
+    if (snapshots)
+        *snapshots = (struct snapshots){steering,
+                                        spectra_new(pool, ARRAY_BIN_RANGE, channels, ARRAY_HOP_FRAMES, STFT_HANN),
+                                        .step = POOL_NEW(pool, cpack, size),
+                                        .past = POOL_NEW(pool, cpack, size),
+                                        .sudden = POOL_NEW(pool, cpack, size),
+                                        .steady = POOL_NEW(pool, cpack, size)};
+    return snapshots;
 }
 
-void snapshots_destroy(struct snapshots *snapshots)
+static void clear(const struct snapshots *snapshots, cpack *covariance)
 {
-    if (!snapshots)
-        return;
-    short_spectra_destroy(&snapshots->spectra);
-    pool_release(&snapshots->pool);
-    free(snapshots);
+    memset(covariance, 0, ARRAY_PACKS * triangle(snapshots->steering->channels) * sizeof *covariance);
 }
 
 void snapshots_restart(struct snapshots *snapshots, double bandwidth_hz)
 {
-    const size_t bins = MIN(array_bins_under(bandwidth_hz), snapshots->steering->model->header->bins);
-    for (size_t k = 0; k < ARRAY_BINS; k++)
-        snapshots->heard[k / PACK][k % PACK] = k < bins;
+    *snapshots = (struct snapshots){snapshots->steering, snapshots->spectra, snapshots->step,
+                                    snapshots->past,     snapshots->sudden,  .steady = snapshots->steady};
     framer_restart(&snapshots->spectra.framer, 0);
-    snapshots->onsets = (struct onsets){0};
-    snapshots->steps = 0;
-    for (size_t i = 0; i < COUNT_OF(snapshots->floor_pattern); i++)
-        snapshots->floor_pattern[i] = (cpack){.re = pack_of(i % snapshots->steering->channels == 0)};
+    clear(snapshots, snapshots->past);
+    clear(snapshots, snapshots->steady);
+    const size_t bins = MIN(array_bins_under(bandwidth_hz), snapshots->steering->model->header->bins);
+    for (size_t k = 0; k < bins; k++)
+        snapshots->heard[k / PACK][k % PACK] = 1;
     for (size_t p = 0; p < ARRAY_PACKS; p++)
-        snapshots->along_floor[p] = snapshots->whole_floor[p] = pack_of(0);
-    memset(snapshots->past, 0, ARRAY_PACKS * triangle(snapshots->steering->model->channels) * sizeof(cpack));
-    memset(snapshots->block_power, 0, sizeof snapshots->block_power);
-    memset(snapshots->steady, 0, ARRAY_PACKS * triangle(snapshots->steering->model->channels) * sizeof(cpack));
+        snapshots->floor_pattern[p * snapshots->steering->channels].re = pack_of(1);
 }
 
 /* The floor's power along its pattern, over that along any other. */
@@ -207,8 +173,7 @@ VECTORISED static float add_hop(struct snapshots *snapshots, const pack *masker,
     const size_t channels = steering->channels, size = triangle(channels);
     cpack x[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
     pack power[ARRAY_PACKS], weight[ARRAY_PACKS], total = {0}, height = {0};
-    for (size_t m = 0; m < channels; m++)
-        short_spectra_transform(&snapshots->spectra, steering->capsule[m], 1, x + m, channels);
+    spectra_transform(&snapshots->spectra, steering->capsule, channels, x);
     for (size_t p = 0; p < ARRAY_PACKS; p++) {
         cpack white[ARRAY_MOST_CHANNELS];
         cholesky_whiten(steering->metric + p * size, channels, x + p * channels, white);
@@ -251,6 +216,8 @@ static inline pack coherence(const cpack *covariance, size_t channels)
 static void take_steady(struct snapshots *snapshots, const pack *masker, struct snapshot *steady)
 {
     const size_t channels = snapshots->steering->channels, blocks = MIN(snapshots->steps / 2, STEADY_BLOCKS);
+    const double age_frames = (STEADY_STEPS * CUE_STEP_FRAMES + ARRAY_WINDOW_FRAMES - ARRAY_HOP_FRAMES) / 2.0;
+    *steady = (struct snapshot){.steady = true, .age_s = age_frames / CUE_RATE_HZ};
     for (size_t p = 0; p < ARRAY_PACKS; p++) {
         pack least = snapshots->block_power[0][p], most = least;
         for (size_t block = 1; block < blocks; block++) {
@@ -262,11 +229,7 @@ static void take_steady(struct snapshots *snapshots, const pack *masker, struct 
                             coherence(snapshots->steady + p * triangle(channels), channels);
     }
     snapshot_from_covariance(steady, snapshots->steering, snapshots->steady);
-    memset(snapshots->steady, 0, ARRAY_PACKS * triangle(channels) * sizeof(cpack));
-    steady->steady = true;
-    steady->age_s = (STEADY_STEPS * CUE_STEP_FRAMES + ARRAY_WINDOW_FRAMES - ARRAY_HOP_FRAMES) / 2.0 / CUE_RATE_HZ;
-    steady->height = 0;
-    memset(steady->rise, 0, sizeof steady->rise);
+    clear(snapshots, snapshots->steady);
 }
 
 /* What was sounding already, such as a fan or the last syllable's echoes, is in the onsets too. */
@@ -287,18 +250,15 @@ VECTORISED static void subtract_past(struct snapshots *snapshots)
 
 size_t snapshots_take(struct snapshots *snapshots, const float *samples, const pack *masker, struct snapshot taken[2])
 {
-    const size_t channels = snapshots->steering->channels;
     struct snapshot *sudden = &taken[0];
-    memset(sudden->weight, 0, sizeof sudden->weight);
-    memset(snapshots->sudden, 0, ARRAY_PACKS * triangle(channels) * sizeof(cpack));
+    *sudden = (struct snapshot){0};
+    clear(snapshots, snapshots->sudden);
+    clear(snapshots, snapshots->step);
+    memset(snapshots->inverse_power, 0, sizeof snapshots->inverse_power);
     if (snapshots->steps % 2 == 0)
         memset(snapshots->block_power[snapshots->steps / 2 % STEADY_BLOCKS], 0, sizeof snapshots->block_power[0]);
 
-    memset(snapshots->step, 0, ARRAY_PACKS * triangle(channels) * sizeof(cpack));
-    memset(snapshots->inverse_power, 0, sizeof snapshots->inverse_power);
     double total = 1e-9, age_frames = 0;
-    sudden->height = 0;
-    memset(sudden->rise, 0, sizeof sudden->rise);
     for (size_t left = CUE_STEP_FRAMES; framer_next(&snapshots->spectra.framer, &samples, &left);) {
         const double weight = add_hop(snapshots, masker, sudden);
         total += weight;
@@ -307,7 +267,6 @@ size_t snapshots_take(struct snapshots *snapshots, const float *samples, const p
     subtract_past(snapshots);
     snapshot_from_covariance(sudden, snapshots->steering, snapshots->sudden);
     notch_floor(snapshots, sudden);
-    sudden->steady = false;
     sudden->age_s = age_frames / total / CUE_RATE_HZ;
     for (size_t p = 0; p < ARRAY_PACKS; p++)
         sudden->rise[p] /= sudden->weight[p] + PACK_TINY;

@@ -1,30 +1,15 @@
 /* From an array's sound to snapshots: in each bin, the channels' pattern of the sound that came most directly.
- * Only create allocates. */
+ * Only snapshots_new allocates. */
 #ifndef CORE_ARRAY_SNAPSHOTS_H
 #define CORE_ARRAY_SNAPSHOTS_H
 
 #include "core/array/steering.h"
-#include "core/signal/framer.h"
-#include "core/signal/stft.h"
 
 enum {
     ARRAY_HOP_FRAMES = 64,
     ONSET_LAG_HOPS = 5, /* the past ends this long ago, so that an onset is not part of its own */
     STEADY_STEPS = 4,   /* from one snapshot of the steady sound to the next */
 };
-
-/* Short spectra of several channels, a hop at a time. */
-struct short_spectra {
-    struct framer framer;
-    struct stft *stft;
-};
-
-/* The pool owns all but the transform, which short_spectra_destroy frees. That is needed after a failure too. */
-bool short_spectra_create(struct pool *pool, size_t channels, struct short_spectra *spectra, struct error *err);
-void short_spectra_destroy(struct short_spectra *spectra);
-
-/* Of the window that the framer has just completed, for one of its channels. The packs lie stride apart. */
-void short_spectra_transform(struct short_spectra *spectra, size_t channel, float gain, cpack *x, size_t stride);
 
 /* How sharply each bin has just risen. Start from {0}. */
 struct onsets {
@@ -52,9 +37,8 @@ void snapshot_from_covariance(struct snapshot *snapshot, const struct steering *
 
 struct snapshots;
 
-/* Borrows the steering. The sound has as many channels as its model. */
-struct snapshots *snapshots_create(const struct steering *steering, struct error *err);
-void snapshots_destroy(struct snapshots *snapshots);
+/* Borrows the steering. The sound has as many channels as its model. The pool owns them; ask pool_ok before use. */
+struct snapshots *snapshots_new(struct pool *pool, const struct steering *steering);
 
 /* Forgets all sound. What follows holds nothing above bandwidth_hz. This comes before the first step. */
 void snapshots_restart(struct snapshots *snapshots, double bandwidth_hz);

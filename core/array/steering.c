@@ -8,6 +8,22 @@
 #define LEARNT_CLARITY 0.93F
 #define ASSUMED_CLARITY 0.87F
 
+struct spectra spectra_new(struct pool *pool, struct bin_range bins, size_t channels, size_t hop_frames,
+                           enum stft_taper taper)
+{
+    return (struct spectra){bins, framer_new(pool, channels, bins.window_frames, hop_frames),
+                            stft_new(pool, (struct stft_config){bins.window_frames, hop_frames, taper})};
+}
+
+VECTORISED void spectra_transform(struct spectra *spectra, const size_t *channel, size_t channels, cpack *x)
+{
+    for (size_t m = 0; m < channels; m++) {
+        const float complex *bins = stft_forward(spectra->stft, framer_window(&spectra->framer, channel[m]));
+        for (size_t p = 0; p < spectra->bins.packs; p++)
+            x[p * channels + m] = cpack_load(bins + spectra->bins.first + p * PACK);
+    }
+}
+
 bool steering_create(struct pool *pool, const struct array_model *model, struct bin_range bins,
                      struct steering *steering, struct error *err)
 {

@@ -1,4 +1,4 @@
-/* An array's steering vectors, for the channels and the bins that are being heard. Only steering_create allocates.
+/* An array's steering vectors, for the channels and the bins that are being heard. Only what takes a pool allocates.
  *
  * Here and in all of the array's code, a value for each bin and channel is stored pack by pack, with the channels of
  * one pack side by side. So is a matrix for each bin. */
@@ -7,6 +7,8 @@
 
 #include "core/array/model.h"
 #include "core/pack.h"
+#include "core/signal/framer.h"
+#include "core/signal/stft.h"
 
 enum { ARRAY_PACKS = ARRAY_BINS / PACK, ARRAY_ALL_CHANNELS = (1 << ARRAY_MOST_CHANNELS) - 1 };
 
@@ -16,6 +18,20 @@ struct bin_range {
 };
 
 #define ARRAY_BIN_RANGE ((struct bin_range){ARRAY_WINDOW_FRAMES, ARRAY_FIRST_BIN, ARRAY_PACKS})
+
+/* The spectra of several channels, a window at a time. */
+struct spectra {
+    struct bin_range bins;
+    struct framer framer;
+    struct stft *stft;
+};
+
+/* The pool owns them; ask pool_ok before using them. */
+struct spectra spectra_new(struct pool *pool, struct bin_range bins, size_t channels, size_t hop_frames,
+                           enum stft_taper taper);
+
+/* Of the window that the framer has just completed, for a list of its channels. */
+void spectra_transform(struct spectra *spectra, const size_t *channel, size_t channels, cpack *x);
 
 struct steering {
     const struct array_model *model;

@@ -79,25 +79,17 @@ static void find_neighbours(const struct array_model *model, struct wiring_monit
         }
 }
 
-struct wiring_monitor *wiring_monitor_create(const struct steering *steering, struct error *err)
+struct wiring_monitor *wiring_monitor_create(struct pool *pool, const struct steering *steering, struct error *err)
 {
-    struct wiring_monitor *monitor = NEW(struct wiring_monitor, 1, err);
-    if (!monitor)
+    struct wiring_monitor *monitor = POOL_NEW(pool, struct wiring_monitor, 1);
+    struct stft *stft = stft_new(pool, (struct stft_config){CUE_STEP_FRAMES, CUE_STEP_FRAMES, STFT_HANN});
+    if (!pool_ok(pool, err))
         return NULL;
     monitor->model = steering->model;
+    monitor->stft = stft;
     find_swings(steering, monitor);
     find_neighbours(steering->model, monitor);
-    if ((monitor->stft = stft_create(&(struct stft_config){CUE_STEP_FRAMES, CUE_STEP_FRAMES, STFT_HANN}, err)))
-        return monitor;
-    free(monitor);
-    return NULL;
-}
-
-void wiring_monitor_destroy(struct wiring_monitor *monitor)
-{
-    if (monitor)
-        stft_destroy(monitor->stft);
-    free(monitor);
+    return monitor;
 }
 
 static void forget_capsules(struct wiring_monitor *monitor, struct wiring *wiring)

@@ -5,7 +5,6 @@
 #define CORE_ARRAY_WIRING_H
 
 #include "core/array/steering.h"
-#include "core/signal/stft.h"
 
 enum { WIRING_MOST_SLOTS = ARRAY_MOST_CHANNELS + 2, WIRING_BANDS = 4 };
 
@@ -35,9 +34,8 @@ static inline uint32_t wiring_usable(const struct wiring *wiring)
 
 struct wiring_monitor;
 
-/* The steering uses all channels, and is not kept. Its model is borrowed. */
-struct wiring_monitor *wiring_monitor_create(const struct steering *steering, struct error *err);
-void wiring_monitor_destroy(struct wiring_monitor *monitor);
+/* The steering uses all channels, and is not kept. Its model is borrowed. The pool owns the monitor. */
+struct wiring_monitor *wiring_monitor_create(struct pool *pool, const struct steering *steering, struct error *err);
 
 /* Forgets all sound, and makes a wiring with its first three members that of a healthy device. Unless the
  * gains may show otherwise, a ring's channels are taken as they come. */

@@ -1,11 +1,6 @@
 #include "core/voice/beamformer.h"
 
-#include "core/angle.h"
-#include "core/signal/framer.h"
-#include "core/signal/stft.h"
 #include "core/voice/dereverb.h"
-
-#include <stdlib.h>
 
 enum {
     BINS = VOICE_BINS - 1, /* without the highest, which no resampler passes */
@@ -49,27 +44,24 @@ struct class
 };
 
 struct beamformer {
-    struct pool pool;
     struct steering steering;
-    struct framer framer;
-    struct stft *stft;
+    struct spectra spectra;
     struct dereverb dereverb; /* of no packs if it is not wanted */
     size_t hop_frames, frames, refit_all_until;
-    cpack *x, *response;
+    cpack x[PACKS * ARRAY_MOST_CHANNELS], response[PACKS * ARRAY_MOST_CHANNELS];
     struct class classes[CLASSES];
 };
 
-struct beamformer *beamformer_create(const struct array_model *model, bool audible, struct error *err)
+struct beamformer *beamformer_create(struct pool *pool, const struct array_model *model, bool audible,
+                                     struct error *err)
 {
-    struct beamformer *beamformer = NEW(struct beamformer, 1, err);
-    if (!beamformer)
-        return NULL;
-    struct pool *pool = &beamformer->pool;
+    const struct bin_range bins = {VOICE_WINDOW_FRAMES, 0, PACKS};
     const size_t channels = model->channels, matrices = PACKS * triangle(channels);
+    struct beamformer *beamformer = POOL_NEW(pool, struct beamformer, 1);
+    if (!pool_ok(pool, err))
+        return NULL;
     beamformer->hop_frames = audible ? VOICE_HOP_FRAMES : 2 * VOICE_HOP_FRAMES;
-    beamformer->framer = framer_new(pool, channels, VOICE_WINDOW_FRAMES, beamformer->hop_frames);
-    beamformer->x = POOL_NEW(pool, cpack, PACKS * channels);
-    beamformer->response = POOL_NEW(pool, cpack, PACKS * channels);
+    beamformer->spectra = spectra_new(pool, bins, channels, beamformer->hop_frames, STFT_ROOT_HANN);
     for (struct class *class = beamformer->classes; class < beamformer->classes + CLASSES; class ++) {
         class->first_shape = POOL_NEW(pool, cpack, matrices);
         class->shape = POOL_NEW(pool, cpack, matrices);
@@ -77,22 +69,9 @@ struct beamformer *beamformer_create(const struct array_model *model, bool audib
         class->factor = POOL_NEW(pool, cpack, matrices);
         class->beam = POOL_NEW(pool, cpack, PACKS * channels);
     }
-    beamformer->stft = stft_create(&(struct stft_config){VOICE_WINDOW_FRAMES, VOICE_HOP_FRAMES, STFT_ROOT_HANN}, err);
     const size_t late_packs = audible ? (size_t)(DEREVERB_HZ * VOICE_WINDOW_FRAMES / CUE_RATE_HZ / PACK) : 0;
-    if (beamformer->stft && dereverb_create(pool, late_packs, channels, &beamformer->dereverb, err) &&
-        steering_create(pool, model, (struct bin_range){VOICE_WINDOW_FRAMES, 0, PACKS}, &beamformer->steering, err))
-        return beamformer;
-    beamformer_destroy(beamformer);
-    return NULL;
-}
-
-void beamformer_destroy(struct beamformer *beamformer)
-{
-    if (!beamformer)
-        return;
-    stft_destroy(beamformer->stft);
-    pool_release(&beamformer->pool);
-    free(beamformer);
+    beamformer->dereverb = dereverb_new(pool, late_packs, channels);
+    return steering_create(pool, model, bins, &beamformer->steering, err) ? beamformer : NULL;
 }
 
 /* Direct sound with this response, unless it is NULL, and sound from everywhere. Keeps a share of what was learnt. */
@@ -122,7 +101,7 @@ VECTORISED static void start_shape(const struct beamformer *beamformer, const cp
 void beamformer_restart(struct beamformer *beamformer, uint32_t capsules)
 {
     steering_use(&beamformer->steering, capsules);
-    framer_restart(&beamformer->framer, VOICE_WINDOW_FRAMES - beamformer->hop_frames);
+    framer_restart(&beamformer->spectra.framer, VOICE_WINDOW_FRAMES - beamformer->hop_frames);
     dereverb_restart(&beamformer->dereverb, beamformer->steering.channels);
     beamformer->frames = 0;
     beamformer->refit_all_until = 1;
@@ -163,6 +142,12 @@ struct mixture {
     struct class *classes[CLASSES];
     size_t count, channels;
 };
+
+/* The packs are refitted in turn, so that every frame costs the same. */
+static bool is_due(const struct beamformer *beamformer, size_t p)
+{
+    return (beamformer->frames + p) % REFIT_FRAMES == 0 || beamformer->frames < beamformer->refit_all_until;
+}
 
 PACKED void refit_shape(struct class *class, size_t channels, size_t p)
 {
@@ -215,13 +200,11 @@ VECTORISED static void find_likelihoods(const struct beamformer *beamformer, con
     const size_t channels = mixture->channels;
     const float trust = smaller(MOST_FREEDOM / (float)(channels - 1), 1);
     for (size_t p = 0; p < PACKS; p++) {
-        const bool is_due =
-            (beamformer->frames + p) % REFIT_FRAMES == 0 || beamformer->frames < beamformer->refit_all_until;
         pack logs[CLASSES], most = pack_of(-INFINITY);
         for (size_t k = 0; k < mixture->count; k++) {
             struct class *class = mixture->classes[k];
             cpack white[ARRAY_MOST_CHANNELS];
-            if (is_due)
+            if (is_due(beamformer, p))
                 refit_shape(class, channels, p);
             cholesky_whiten(class->factor + p * triangle(channels), channels, beamformer->x + p * channels, white);
             class->distance[p] = cpack_squared_length(white, channels) + 1e-16F;
@@ -282,7 +265,7 @@ VECTORISED static void learn_and_separate(const struct beamformer *beamformer, c
                                 class->share[p] * (float)channels / class->distance[p], x);
             hermitian_add_outer(class->covariance + p * size, channels, pack_of(MEMORY), class->share[p], x);
         }
-        if ((beamformer->frames + p) % REFIT_FRAMES == 0 || beamformer->frames < beamformer->refit_all_until)
+        if (is_due(beamformer, p))
             refit_beams(mixture, p);
         for (size_t k = 0; k < mixture->count; k++) {
             struct class *class = mixture->classes[k];
@@ -292,26 +275,15 @@ VECTORISED static void learn_and_separate(const struct beamformer *beamformer, c
     }
 }
 
-VECTORISED static void transform(struct beamformer *beamformer)
-{
-    const size_t channels = beamformer->steering.channels;
-    for (size_t m = 0; m < channels; m++) {
-        const float complex *bins =
-            stft_forward(beamformer->stft, framer_window(&beamformer->framer, beamformer->steering.capsule[m]));
-        for (size_t p = 0; p < PACKS; p++)
-            beamformer->x[p * channels + m] = cpack_load(bins + p * PACK);
-    }
-}
-
 bool beamformer_hear(struct beamformer *beamformer, const float *samples)
 {
-    if (!framer_next(&beamformer->framer, &samples, &(size_t){VOICE_HOP_FRAMES}))
+    if (!framer_next(&beamformer->spectra.framer, &samples, &(size_t){VOICE_HOP_FRAMES}))
         return false;
     struct mixture mixture = {.channels = beamformer->steering.channels};
     for (struct class *class = beamformer->classes; class < beamformer->classes + CLASSES; class ++)
         if (class->is_present)
             mixture.classes[mixture.count++] = class;
-    transform(beamformer);
+    spectra_transform(&beamformer->spectra, beamformer->steering.capsule, mixture.channels, beamformer->x);
     dereverb_apply(&beamformer->dereverb, beamformer->x);
     find_likelihoods(beamformer, &mixture);
     find_shares(&mixture);

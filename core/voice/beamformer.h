@@ -18,9 +18,10 @@ enum {
 
 struct beamformer;
 
-/* Borrows the model. Unless somebody listens, it leaves the late reverberation in, and skips every other window. */
-struct beamformer *beamformer_create(const struct array_model *model, bool audible, struct error *err);
-void beamformer_destroy(struct beamformer *beamformer);
+/* Borrows the model, and the pool owns it. Unless somebody listens, it leaves the late reverberation in, and skips
+ * every other window. */
+struct beamformer *beamformer_create(struct pool *pool, const struct array_model *model, bool audible,
+                                     struct error *err);
 
 /* Forgets all sound and all sources. Only the capsules whose bits are set are used. This comes before the first hop. */
 void beamformer_restart(struct beamformer *beamformer, uint32_t capsules);

@@ -2,8 +2,6 @@
 
 #include "core/signal/stft.h"
 
-#include <stdlib.h>
-
 enum {
     BLOCK = CANCELLER_BLOCK_FRAMES,
     PACKS = BLOCK / PACK, /* without the highest bin */
@@ -29,9 +27,8 @@ enum {
 #define MISFIT_MARGIN 20.F /* the filter is far too sure of a path that it has only just learnt */
 
 struct echo_canceller {
-    struct pool pool;
     struct stft *stft;
-    size_t channels, blocks, silent_blocks, played_blocks;
+    size_t channels, blocks, silent_blocks;
     float played[2 * BLOCK];
     float loudest_echo;
     float correlation, agreement;      /* of what is left with the echo: in this block, and lately */
@@ -44,37 +41,21 @@ struct echo_canceller {
     pack residue_share[ARRAY_PACKS];
 };
 
-struct echo_canceller *canceller_create(size_t most_channels, struct error *err)
+struct echo_canceller *canceller_create(struct pool *pool, size_t most_channels, struct error *err)
 {
-    struct echo_canceller *canceller = NEW(struct echo_canceller, 1, err);
-    if (!canceller)
-        return NULL;
-    canceller->paths = pool_new(&canceller->pool, most_channels, sizeof *canceller->paths);
-    canceller->errors = pool_new(&canceller->pool, most_channels, sizeof *canceller->errors);
-    canceller->stft = stft_create(&(struct stft_config){2 * BLOCK, 2 * BLOCK, STFT_RECTANGLE}, err);
-    if (canceller->stft && pool_ok(&canceller->pool, err))
-        return canceller;
-    canceller_destroy(canceller);
-    return NULL;
-}
-
-void canceller_destroy(struct echo_canceller *canceller)
-{
-    if (!canceller)
-        return;
-    stft_destroy(canceller->stft);
-    pool_release(&canceller->pool);
-    free(canceller);
+    struct echo_canceller *canceller = POOL_NEW(pool, struct echo_canceller, 1);
+    if (canceller) {
+        canceller->stft = stft_new(pool, (struct stft_config){2 * BLOCK, 2 * BLOCK, STFT_RECTANGLE});
+        canceller->paths = pool_new(pool, most_channels, sizeof *canceller->paths);
+        canceller->errors = pool_new(pool, most_channels, sizeof *canceller->errors);
+    }
+    return pool_ok(pool, err) ? canceller : NULL;
 }
 
 void canceller_restart(struct echo_canceller *canceller, size_t channels)
 {
-    *canceller = (struct echo_canceller){canceller->pool,
-                                         canceller->stft,
-                                         channels,
-                                         .silent_blocks = PARTITIONS + 1,
-                                         .paths = canceller->paths,
-                                         .errors = canceller->errors};
+    *canceller = (struct echo_canceller){canceller->stft, channels, .silent_blocks = PARTITIONS + 1,
+                                         .paths = canceller->paths, .errors = canceller->errors};
     memset(canceller->paths, 0, canceller->channels * sizeof *canceller->paths);
     for (size_t p = 0; p < PACKS; p++)
         canceller->leak[p] = pack_of(FIRST_LEAK);

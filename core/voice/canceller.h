@@ -9,8 +9,8 @@ enum { CANCELLER_BLOCK_FRAMES = 256 };
 
 struct echo_canceller;
 
-struct echo_canceller *canceller_create(size_t most_channels, struct error *err);
-void canceller_destroy(struct echo_canceller *canceller);
+/* The pool owns it. */
+struct echo_canceller *canceller_create(struct pool *pool, size_t most_channels, struct error *err);
 
 /* Forgets the path. This comes before the first block. */
 void canceller_restart(struct echo_canceller *canceller, size_t channels);

@@ -13,26 +13,19 @@ enum {
 #define FIRST_LOADING 25.F /* falls with the number of frames, so that a filter fitted to few does no harm */
 #define PAST_SHARE 0.02F   /* of the taps' power, under which a frame is not taken to be */
 
-static size_t taps_for(size_t channels)
-{
-    return MAX(MIN(USUAL_INPUTS / channels, MOST_TAPS), 2);
-}
-
-bool dereverb_create(struct pool *pool, size_t packs, size_t most_channels, struct dereverb *dereverb,
-                     struct error *err)
+struct dereverb dereverb_new(struct pool *pool, size_t packs, size_t most_channels)
 {
     const size_t inputs = MAX(2 * most_channels, USUAL_INPUTS);
-    *dereverb = (struct dereverb){packs, .past = POOL_NEW(pool, cpack, packs * (inputs + GAP_FRAMES * most_channels)),
-                                  .covariance = POOL_NEW(pool, cpack, packs * triangle(inputs)),
-                                  .cross = POOL_NEW(pool, cpack, packs * inputs * most_channels),
-                                  .filters = POOL_NEW(pool, cpack, packs * inputs * most_channels)};
-    return pool_ok(pool, err);
+    return (struct dereverb){packs, .past = POOL_NEW(pool, cpack, packs * (inputs + GAP_FRAMES * most_channels)),
+                             .covariance = POOL_NEW(pool, cpack, packs * triangle(inputs)),
+                             .cross = POOL_NEW(pool, cpack, packs * inputs * most_channels),
+                             .filters = POOL_NEW(pool, cpack, packs * inputs * most_channels)};
 }
 
 void dereverb_restart(struct dereverb *dereverb, size_t channels)
 {
     dereverb->channels = channels;
-    dereverb->taps = taps_for(channels);
+    dereverb->taps = MAX(MIN(USUAL_INPUTS / channels, MOST_TAPS), 2);
     dereverb->frames = 0;
     const size_t inputs = dereverb->taps * channels, bytes = dereverb->packs * sizeof(cpack);
     memset(dereverb->past, 0, bytes * (inputs + GAP_FRAMES * channels));

@@ -1,5 +1,5 @@
 /* Takes the late reverberation out of several channels by predicting it from their past: weighted prediction error
- * (Nakatani and others, 2010), refitted a few times a second. Only dereverb_create allocates. */
+ * (Nakatani and others, 2010), refitted a few times a second. Only dereverb_new allocates. */
 #ifndef CORE_VOICE_DEREVERB_H
 #define CORE_VOICE_DEREVERB_H
 
@@ -15,9 +15,8 @@ struct dereverb {
     cpack *filters;    /* for each channel */
 };
 
-/* For the lowest packs of spectra with up to so many channels. The pool owns the arrays. */
-bool dereverb_create(struct pool *pool, size_t packs, size_t most_channels, struct dereverb *dereverb,
-                     struct error *err);
+/* For the lowest packs of spectra with up to so many channels. The pool owns the arrays; ask pool_ok before use. */
+struct dereverb dereverb_new(struct pool *pool, size_t packs, size_t most_channels);
 
 /* Forgets the room. This comes before the first frame. */
 void dereverb_restart(struct dereverb *dereverb, size_t channels);

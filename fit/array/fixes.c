@@ -34,16 +34,17 @@ int main(int argc, char **argv)
     if (argc != 3)
         return 2;
     struct error err;
+    struct pool pool = {0};
     struct array_model array;
     struct model *model = strstr(argv[1], ".csv") ? array_model_read(argv[1], &err) : current_model_read(argv[1], &err);
     const bool opened = model && array_model_open(model_part(model, ARRAY_CUE_NAME), LIMIT_CHANNELS, &array, &err);
-    struct array_cue *cue = opened ? array_cue_create(&array, &err) : NULL;
+    struct array_cue *cue = opened ? array_cue_create(&pool, &array, &err) : NULL;
     const bool done = cue && array.channels == (size_t)model->calibration.header->layout.offered;
     if (done)
         hear_scenes(cue, array.channels, strtoul(argv[2], NULL, 10) / CUE_STEP_FRAMES);
     else
         fprintf(stderr, "%s\n", cue ? "a capsule was left out" : err.message);
-    array_cue_destroy(cue);
+    pool_release(&pool);
     model_destroy(model);
     return !done;
 }

@@ -14,86 +14,76 @@ enum {
 #define ABOVE_FLOOR 4.F
 #define INVERTED_WORTH 0.7F /* of a negative peak, which a figure of eight gives, but so does a peak's side lobe */
 
-bool array_clouds_create(struct pool *pool, size_t count, size_t channels, struct array_clouds *clouds,
-                         struct error *err)
+bool array_clouds_create(struct pool *pool, size_t count, size_t channels, size_t take_channels,
+                         struct array_clouds *clouds, struct error *err)
 {
     const size_t size = ARRAY_PACKS * triangle(channels);
-    *clouds = (struct array_clouds){POOL_NEW(pool, struct array_cloud, count), count, channels,
-                                    POOL_NEW(pool, cpack, 2 * size), .scratch = POOL_NEW(pool, cpack, 3 * size)};
+    *clouds =
+        (struct array_clouds){POOL_NEW(pool, struct array_cloud, count),
+                              count,
+                              channels,
+                              POOL_NEW(pool, cpack, size),
+                              .spectra = spectra_new(pool, ARRAY_BIN_RANGE, take_channels, ARRAY_HOP_FRAMES, STFT_HANN),
+                              .correlator = stft_new(pool, (struct stft_config){LAGS, LAGS, STFT_RECTANGLE}),
+                              .scratch = POOL_NEW(pool, cpack, size)};
     for (size_t n = 0; clouds->each && n < count; n++)
-        clouds->each[n].covariance = POOL_NEW(pool, cpack, 2 * size);
-    clouds->correlator = stft_create(&(struct stft_config){LAGS, LAGS, STFT_RECTANGLE}, err);
-    return clouds->correlator && short_spectra_create(pool, channels, &clouds->spectra, err);
+        clouds->each[n] = (struct array_cloud){POOL_NEW(pool, cpack, size), .sudden = POOL_NEW(pool, cpack, size)};
+    return pool_ok(pool, err);
 }
 
-void array_clouds_destroy(struct array_clouds *clouds)
-{
-    stft_destroy(clouds->correlator);
-    short_spectra_destroy(&clouds->spectra);
-}
-
-/* The sums over one take. */
-struct take_sums {
-    cpack *all, *sudden, *ringing;
-    struct onsets onsets;
-    pack risen;
-};
-
-VECTORISED static void add_hop(struct array_clouds *clouds, struct take_sums *sums)
+/* Returns how many bins have risen as speech does. */
+VECTORISED static float add_hop(struct array_clouds *clouds, struct array_cloud *cloud, struct onsets *onsets,
+                                const cpack *x)
 {
     const size_t channels = clouds->channels, size = triangle(channels);
     const pack one = pack_of(1);
-    cpack x[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
-    pack power[ARRAY_PACKS], masker[ARRAY_PACKS], onset[ARRAY_PACKS];
-    for (size_t m = 0; m < channels; m++)
-        short_spectra_transform(&clouds->spectra, m, 1, x + m, channels);
-    for (size_t p = 0; p < ARRAY_PACKS; p++)
-        power[p] = cpack_squared_length(x + p * channels, channels);
-    for (size_t p = 0; p < ARRAY_PACKS; p++)
-        masker[p] = ONSET_OVER_FLOOR * sums->onsets.floor[p] / (power[p] + 1e-14F);
-    onsets_weigh(&sums->onsets, power, masker, onset);
+    pack power[ARRAY_PACKS], masker[ARRAY_PACKS], onset[ARRAY_PACKS], risen = {0};
     for (size_t p = 0; p < ARRAY_PACKS; p++) {
+        power[p] = cpack_squared_length(x + p * channels, channels);
+        masker[p] = ONSET_OVER_FLOOR * onsets->floor[p] / (power[p] + 1e-14F);
+    }
+    onsets_weigh(onsets, power, masker, onset);
+    for (size_t p = 0; p < ARRAY_PACKS; p++, x += channels) {
         /* Lasting sound is scaled by its level over some time, since a scale for each hop would lower its coherence. */
-        const pack scale = 1 / (power[p] + 1e-14F), level = 8 / (7 * sums->onsets.past[p] + sums->onsets.power[p]);
-        sums->risen += pack_choose(sums->onsets.power[p] > SPEECH_RISE * sums->onsets.past[p], one, pack_of(0));
-        hermitian_add_outer(sums->sudden + p * size, channels, one, onset[p] * scale, x + p * channels);
-        if (sums->onsets.hops % 2) /* the windows between add little to sound that lasts */
+        const pack scale = 1 / (power[p] + 1e-14F), level = 8 / (7 * onsets->past[p] + onsets->power[p]);
+        risen += pack_choose(onsets->power[p] > SPEECH_RISE * onsets->past[p], one, pack_of(0));
+        hermitian_add_outer(cloud->sudden + p * size, channels, one, onset[p] * scale, x);
+        if (onsets->hops % 2) /* the windows between add little to sound that lasts */
             continue;
-        const pack_bits rings = sums->onsets.power[p] > ABOVE_FLOOR * sums->onsets.floor[p];
-        hermitian_add_outer(sums->all + p * size, channels, one, level, x + p * channels);
-        hermitian_add_outer(sums->ringing + p * size, channels, one,
-                            pack_choose(rings, (1 - onset[p]) * level, pack_of(0)), x + p * channels);
+        const pack_bits rings = onsets->power[p] > ABOVE_FLOOR * onsets->floor[p];
+        hermitian_add_outer(cloud->covariance + p * size, channels, one, level, x);
+        hermitian_add_outer(clouds->reverberant + p * size, channels, one,
+                            pack_choose(rings, (1 - onset[p]) * level, pack_of(0)), x);
     }
+    return pack_sum(risen);
 }
 
-void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *samples, size_t frames)
+void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *samples, size_t frames,
+                       const size_t *channel)
 {
-    const size_t size = ARRAY_PACKS * triangle(clouds->channels);
-    struct take_sums sums = {clouds->scratch, clouds->scratch + size, .ringing = clouds->scratch + 2 * size};
-    memset(clouds->scratch, 0, 3 * size * sizeof(cpack));
+    struct onsets onsets = {0};
+    float risen = 0;
     framer_restart(&clouds->spectra.framer, 0);
-    while (framer_next(&clouds->spectra.framer, &samples, &frames))
-        add_hop(clouds, &sums);
-
-    const bool is_speech = pack_sum(sums.risen) > SPEECH_SHARE * (float)(sums.onsets.hops * ARRAY_BINS);
-    cpack *covariance = clouds->each[cloud].covariance;
-    for (size_t i = 0; i < size; i++) {
-        covariance[i] = cpack_add(covariance[i], (is_speech ? sums.sudden : sums.all)[i]);
-        clouds->reverberant[i] = cpack_add(clouds->reverberant[i], (is_speech ? sums.ringing : sums.all)[i]);
-        covariance[size + i] = cpack_add(covariance[size + i], sums.sudden[i]);
-        clouds->reverberant[size + i] = cpack_add(clouds->reverberant[size + i], sums.ringing[i]);
+    while (framer_next(&clouds->spectra.framer, &samples, &frames)) {
+        cpack x[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
+        spectra_transform(&clouds->spectra, channel, clouds->channels, x);
+        risen += add_hop(clouds, &clouds->each[cloud], &onsets, x);
     }
-    clouds->speech_lead += is_speech ? 1 : -1;
+    clouds->speech_lead += risen > SPEECH_SHARE * (float)(onsets.hops * ARRAY_BINS) ? 1 : -1;
 }
 
-/* Each covariance is followed by that of its onsets alone. Among speech, a take without any is a pause. */
+/* Speech fills the room between its onsets, and a steady sound does so all the time. */
 void array_clouds_settle(struct array_clouds *clouds)
 {
     const size_t size = ARRAY_PACKS * triangle(clouds->channels);
     clouds->from_onsets = clouds->speech_lead > 0;
-    for (size_t n = 0; clouds->from_onsets && n < clouds->count; n++)
-        clouds->each[n].covariance += size;
-    clouds->reverberant += clouds->from_onsets ? size : 0;
+    if (!clouds->from_onsets)
+        memset(clouds->reverberant, 0, size * sizeof(cpack));
+    for (struct array_cloud *cloud = clouds->each; cloud < clouds->each + clouds->count; cloud++)
+        if (clouds->from_onsets)
+            cloud->covariance = cloud->sudden;
+        else
+            vector_add((float *)clouds->reverberant, 1, (const float *)cloud->covariance, 2 * PACK * size);
 }
 
 float complex covariance_at(const cpack *covariance, size_t channels, size_t bin, size_t i, size_t j)
@@ -110,13 +100,6 @@ size_t covariance_keep(const cpack *covariance, size_t channels, uint32_t wanted
                 if (wanted >> i & wanted >> j & 1)
                     *kept++ = *covariance;
     return (size_t)__builtin_popcount(wanted & ((1U << channels) - 1));
-}
-
-void array_clouds_keep(struct array_clouds *clouds, uint32_t channels)
-{
-    for (size_t n = 0; n < clouds->count; n++)
-        covariance_keep(clouds->each[n].covariance, clouds->channels, channels, clouds->each[n].covariance);
-    clouds->channels = covariance_keep(clouds->reverberant, clouds->channels, channels, clouds->reverberant);
 }
 
 /* A channel's arrival, as far as it is known. */
@@ -155,8 +138,7 @@ static float find_arrival(const struct array_clouds *clouds, float complex *spec
         worth[lag] = larger(value, -INVERTED_WORTH * value);
     }
     const size_t best = 1 + vector_largest(worth + 1, COUNT_OF(worth) - 2);
-    const float bend = 2 * worth[best] - worth[best - 1] - worth[best + 1];
-    const float past = bend > 0 ? larger(smaller((worth[best + 1] - worth[best - 1]) / (2 * bend), 1), -1) : 0;
+    const float past = larger(smaller(vector_parabola_top(worth + best), 1), -1);
     const float peak = correlation[(LAGS + best - FURTHEST_LAG) % LAGS];
     *arrival = (struct arrival){(float)LAG_M * (FURTHEST_LAG - (float)best - past), peak < 0 ? -1 : 1};
     return fabsf(peak) * LAGS / 2;
@@ -208,8 +190,11 @@ static void time_cloud(struct array_clouds *clouds, size_t n, size_t bins)
     clouds->each[n].clarity = peaks / most;
 }
 
-void array_clouds_time(struct array_clouds *clouds, size_t bins)
+void array_clouds_time(struct array_clouds *clouds, uint32_t channels, size_t bins)
 {
+    for (size_t n = 0; n < clouds->count; n++)
+        covariance_keep(clouds->each[n].covariance, clouds->channels, channels, clouds->each[n].covariance);
+    clouds->channels = covariance_keep(clouds->reverberant, clouds->channels, channels, clouds->reverberant);
     for (size_t n = 0; n < clouds->count; n++)
         time_cloud(clouds, n, bins);
 }

@@ -6,6 +6,7 @@
 
 struct array_cloud {
     cpack *covariance; /* each hop of each bin adds x x' / |x|^2 with a weight of at most 1, so a trace counts hops */
+    cpack *sudden;     /* the same of the onsets alone, which takes its place if most takes are like speech */
     float lead_m[ARRAY_MOST_CHANNELS]; /* of the direct sound at each channel, with a mean of 0 */
     float clarity;                     /* how well those explain the covariance: 0 to 1 */
 };
@@ -16,28 +17,25 @@ struct array_clouds {
     cpack *reverberant; /* the same sum over all clouds, of the sound that fills the room */
     bool from_onsets;   /* most takes were like speech, and only their onsets count */
 
-    struct short_spectra spectra;
+    struct spectra spectra;
     struct stft *correlator;
-    cpack *scratch;
+    cpack *scratch;   /* a covariance */
     long speech_lead; /* takes like speech, less the others */
 };
 
-/* The pool owns the arrays. Destroy the clouds even if this fails. */
-bool array_clouds_create(struct pool *pool, size_t count, size_t channels, struct array_clouds *clouds,
-                         struct error *err);
-void array_clouds_destroy(struct array_clouds *clouds);
+/* For some channels of takes that have take_channels. The pool owns the arrays. */
+bool array_clouds_create(struct pool *pool, size_t count, size_t channels, size_t take_channels,
+                         struct array_clouds *clouds, struct error *err);
 
-/* Adds a take of interleaved samples at CUE_RATE_HZ, with as many channels as the clouds. */
-void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *samples, size_t frames);
+/* Adds the listed channels of a take of interleaved samples at CUE_RATE_HZ. */
+void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *samples, size_t frames,
+                       const size_t *channel);
 
 /* After the last take. */
 void array_clouds_settle(struct array_clouds *clouds);
 
-/* Then keeps the channels whose bits are set. */
-void array_clouds_keep(struct array_clouds *clouds, uint32_t channels);
-
-/* Fills each cloud's leads and clarity, from the lowest bins. */
-void array_clouds_time(struct array_clouds *clouds, size_t bins);
+/* Then keeps the channels whose bits are set, and fills each cloud's leads and clarity from the lowest bins. */
+void array_clouds_time(struct array_clouds *clouds, uint32_t channels, size_t bins);
 
 /* By how much channel i leads channel j in one cloud, by the phase transform (Knapp and Carter 1976). Returns the mean
  * coherence at that lead, over the lowest bins. */

@@ -6,10 +6,11 @@
 #include "core/fix.h"
 #include "core/quantile.h"
 #include "train/array/heights.h"
+#include "train/array/responses.h"
 
 #include <stdlib.h>
 
-enum { FOLDS = 4, FEWEST_TO_VALIDATE = 5 };
+enum { FOLD_COUNT = 4, NO_FOLD = FOLD_COUNT, FEWEST_TO_VALIDATE = 5 };
 
 #define SAME_RING_DEG 10.0 /* of elevation, from the most level clouds. The remainder is learnt from those alone */
 #define NEARBY_DEG 30.0    /* over which errors are pooled */
@@ -31,10 +32,8 @@ static int by_azimuth(const void *one, const void *other)
 }
 
 /* Moves the sightings of the most level ring to the front, in their order, and returns how many they are. */
-static size_t keep_level_ring(const struct array_evidence *evidence, struct sighting *sightings, size_t count)
+static size_t keep_level_ring(struct sighting *sightings, size_t count)
 {
-    if (!evidence->elevations_known)
-        return count;
     float least = 1;
     for (size_t n = 0; n < count; n++)
         least = smaller(fabsf(sightings[n].s[2]), least);
@@ -45,85 +44,86 @@ static size_t keep_level_ring(const struct array_evidence *evidence, struct sigh
     return kept;
 }
 
-/* Overwrites the sightings. Without elevations, their z is a guess that says nothing of the capsules' heights. */
-static bool fit_model(struct pool *pool, const struct array_evidence *evidence, struct sighting *sightings,
-                      size_t count, struct round_body *body, struct array_model *model, struct error *err)
+/* A model of all the sightings but those of one fold, which may be none. */
+struct fold_model {
+    struct array_model model;
+    struct steering steering;
+    struct round_body body;
+};
+
+static bool fit_without(struct pool *pool, const struct array_evidence *evidence, size_t fold, struct fold_model *fit,
+                        struct error *err)
 {
-    body->geometry.channels = (uint32_t)evidence->clouds->channels;
-    for (size_t n = 0; !evidence->elevations_known && n < count; n++)
-        sightings[n].s[2] = 0;
-    const bool has_heights = evidence->known || sightings_differ_in_height(sightings, count);
-    if (!round_body_fit(body, sightings, count, evidence->known, err))
+    struct sighting *kept = POOL_NEW(pool, struct sighting, evidence->count);
+    size_t count = 0;
+    for (size_t n = 0; kept && n < evidence->count; n++)
+        if (n % FOLD_COUNT != fold)
+            kept[count++] = evidence->sightings[n];
+    fit->body = evidence->body;
+    if (!pool_ok(pool, err) || !round_body_fit(&fit->body, kept, count, err))
         return false;
-    geometry_centre(&body->geometry);
-    if (!array_model_create(pool, &body->geometry, ARRAY_MOST_ORDERS, model, err))
+    geometry_centre(&fit->body.geometry);
+    if (!array_model_create(pool, &fit->body.geometry, ARRAY_MOST_ORDERS, &fit->model, err))
         return false;
-    model->header->bins = (uint32_t)evidence->bins;
-    model->header->traits = has_heights ? ARRAY_KNOWS_UP : 0;
-    return responses_fit(evidence->clouds, sightings, keep_level_ring(evidence, sightings, count), model, err);
+    const bool has_heights = fit->body.is_known || sightings_differ_in_height(kept, count);
+    fit->model.header->bins = (uint32_t)evidence->bins;
+    fit->model.header->traits = ARRAY_LEARNT | ARRAY_KNOWS_GAINS | (has_heights ? ARRAY_KNOWS_UP : 0);
+    return steering_create(pool, &fit->model, ARRAY_BIN_RANGE, &fit->steering, err) &&
+           responses_fit(evidence->clouds, kept, keep_level_ring(kept, count), &fit->model, &fit->steering, err);
+}
+
+static struct array_match match_cloud(const struct array_search *search, const struct array_cloud *cloud)
+{
+    const struct steering *steering = search->steering;
+    struct snapshot snapshot = {0};
+    for (size_t k = 0; k < steering->model->header->bins; k++) {
+        const pack hops =
+            hermitian_trace(cloud->covariance + k / PACK * triangle(steering->channels), steering->channels);
+        snapshot.weight[k / PACK][k % PACK] = smaller(hops[k % PACK], 1);
+    }
+    snapshot_from_covariance(&snapshot, steering, cloud->covariance);
+    return array_search_find(search, &snapshot);
 }
 
 /* Listens to one fold of the sightings with a model of the others. */
 static bool hear_fold(const struct array_evidence *evidence, const struct array_model *whole, size_t fold,
-                      struct bearing *bearings, struct error *err)
+                      struct array_match *matches, struct error *err)
 {
     struct pool pool = {0};
-    struct sighting *kept = POOL_NEW(&pool, struct sighting, evidence->count);
-    struct round_body body;
-    struct array_model model;
-    struct steering steering;
+    struct fold_model others;
     struct array_search search;
-    size_t count = 0;
-    for (size_t n = 0; kept && n < evidence->count; n++)
-        if (n % FOLDS != fold)
-            kept[count++] = evidence->sightings[n];
-    bool ok = pool_ok(&pool, err) && fit_model(&pool, evidence, kept, count, &body, &model, err);
+    bool ok = fit_without(&pool, evidence, fold, &others, err);
     if (ok) {
-        model.header->traits |= whole->header->traits & ARRAY_MIRRORED;
-        memcpy(model.header->sectors, whole->header->sectors, sizeof model.header->sectors);
-        memcpy(model.diffuse, whole->diffuse, triangle(model.channels) * ARRAY_BINS * sizeof *model.diffuse);
+        memcpy(others.model.header->sectors, whole->header->sectors, sizeof whole->header->sectors);
+        memcpy(others.model.diffuse, whole->diffuse, triangle(whole->channels) * ARRAY_BINS * sizeof *whole->diffuse);
+        steering_use(&others.steering, ARRAY_ALL_CHANNELS);
+        ok = array_search_create(&pool, &others.steering, &search, err);
     }
-    ok = ok && steering_create(&pool, &model, ARRAY_BIN_RANGE, &steering, err) &&
-         array_search_create(&pool, &steering, &search, err);
-    for (size_t n = fold; ok && n < evidence->count; n += FOLDS) {
-        const struct array_match match = responses_locate(&search, evidence->sightings[n].cloud);
-        bearings[n] = bearing_resolve(&model, &match);
-    }
+    for (size_t n = fold; ok && n < evidence->count; n += FOLD_COUNT)
+        matches[n] = match_cloud(&search, evidence->sightings[n].cloud);
     pool_release(&pool);
     return ok;
 }
 
-static bool hear_folds(const struct array_evidence *evidence, const struct array_model *whole, struct bearing *bearings,
-                       struct error *err)
-{
-    for (size_t fold = 0; fold < FOLDS; fold++)
-        if (!hear_fold(evidence, whole, fold, bearings, err))
-            return false;
-    return true;
-}
-
 /* A line can tell its two sides apart only by a body's shadow, and must show that it does. */
-static bool confuses_sides(const struct array_evidence *evidence, const struct array_model *model,
-                           const struct bearing *bearings)
+static bool confuses_sides(const struct array_evidence *evidence, const struct array_model *model, double axis_deg,
+                           const struct array_match *matches)
 {
-    double axis_deg;
-    if (!geometry_is_line(&model->header->geometry, &axis_deg))
-        return false;
     size_t confused = 0;
     for (size_t n = 0; n < evidence->count; n++) {
         const double own = sin((sighting_azimuth_deg(&evidence->sightings[n]) - axis_deg) * RAD_PER_DEG);
-        confused += own * sin((bearings[n].azimuth_deg - axis_deg) * RAD_PER_DEG) < -OFF_AXIS_SINE * OFF_AXIS_SINE;
+        const double heard = sin((bearing_resolve(model, &matches[n]).azimuth_deg - axis_deg) * RAD_PER_DEG);
+        confused += own * heard < -OFF_AXIS_SINE * OFF_AXIS_SINE;
     }
-    return array_model_is_bare(model) || (double)confused > CONFUSED_SHARE * (double)evidence->count;
+    return (double)confused > CONFUSED_SHARE * (double)evidence->count;
 }
 
 /* From the label to the bearing, or to its mirror image if that is as likely and nearer. */
 static double miss_deg(const struct sighting *sighting, const struct bearing *bearing)
 {
-    const double own_deg = angle_turn(sighting_azimuth_deg(sighting), bearing->azimuth_deg);
-    const double mirror_deg = angle_turn(sighting_azimuth_deg(sighting), bearing->mirror_deg);
-    return bearing->mirror_probability > AMBIGUOUS_PROBABILITY && fabs(mirror_deg) < fabs(own_deg) ? mirror_deg
-                                                                                                   : own_deg;
+    const double own_deg = fabs(angle_turn(sighting_azimuth_deg(sighting), bearing->azimuth_deg));
+    const double mirror_deg = fabs(angle_turn(sighting_azimuth_deg(sighting), bearing->mirror_deg));
+    return bearing->mirror_probability > AMBIGUOUS_PROBABILITY ? fmin(own_deg, mirror_deg) : own_deg;
 }
 
 static double gap_after_deg(const struct array_evidence *evidence, size_t n)
@@ -157,13 +157,13 @@ static void mark_open_sides(const struct array_evidence *evidence, double *scrat
 {
     struct array_header *header = model->header;
     double axis_deg;
-    if (evidence->known && geometry_is_line(&header->geometry, &axis_deg) &&
+    if (evidence->body.is_known && geometry_is_line(&header->geometry, &axis_deg) &&
         !isnan(heard_side_deg(evidence, axis_deg))) {
         array_face(model, heard_side_deg(evidence, axis_deg));
         return;
     }
     const double open_deg =
-        evidence->known ? COVERAGE_BRIDGED_DEG : fmax(OPEN_GAP_DEG, 2 * usual_gap_deg(evidence, scratch));
+        evidence->body.is_known ? COVERAGE_BRIDGED_DEG : fmax(OPEN_GAP_DEG, 2 * usual_gap_deg(evidence, scratch));
     for (size_t n = 0; n < evidence->count; n++)
         for (size_t sector = 0; gap_after_deg(evidence, n) > open_deg && sector < ARRAY_SECTORS; sector++) {
             const double past_deg =
@@ -197,55 +197,47 @@ static void pool_errors(const struct array_evidence *evidence, const double *mis
 }
 
 static bool validate(struct pool *pool, const struct array_evidence *evidence, struct array_model *model,
-                     float *errors_deg, struct error *err)
+                     struct cloud_errors *errors, struct error *err)
 {
-    struct bearing *bearings = POOL_NEW(pool, struct bearing, evidence->count);
+    struct array_match *matches = POOL_NEW(pool, struct array_match, evidence->count);
     double *misses_deg = POOL_NEW(pool, double, evidence->count), *scratch = POOL_NEW(pool, double, evidence->count);
     if (!pool_ok(pool, err))
         return false;
     mark_open_sides(evidence, scratch, model);
     const bool is_untried = evidence->count < FEWEST_TO_VALIDATE;
-    if (geometry_is_line(&model->header->geometry, &(double){0}) && (is_untried || array_model_is_bare(model)))
+    for (size_t fold = 0; !is_untried && fold < FOLD_COUNT; fold++)
+        if (!hear_fold(evidence, model, fold, matches, err))
+            return false;
+    double axis_deg;
+    if (geometry_is_line(&model->header->geometry, &axis_deg) &&
+        (is_untried || array_model_is_bare(model) || confuses_sides(evidence, model, axis_deg, matches)))
         model->header->traits |= ARRAY_MIRRORED;
     if (is_untried) {
-        for (size_t n = 0; n < evidence->count; n++)
-            errors_deg[n] = NAN;
         for (struct array_sector *own = model->header->sectors; own < model->header->sectors + ARRAY_SECTORS; own++)
             *own = (struct array_sector){own->sigma_deg + (float)hypot(UNTRIED_SIGMA_DEG, evidence->sigma_deg), NAN};
         return true;
     }
-    if (!hear_folds(evidence, model, bearings, err))
-        return false;
-    if (confuses_sides(evidence, model, bearings)) {
-        model->header->traits |= ARRAY_MIRRORED;
-        if (!hear_folds(evidence, model, bearings, err))
-            return false;
-    }
     for (size_t n = 0; n < evidence->count; n++) {
-        misses_deg[n] = fabs(miss_deg(&evidence->sightings[n], &bearings[n]));
-        errors_deg[n] = bearings[n].mirror_probability > AMBIGUOUS_PROBABILITY ? INFINITY : (float)misses_deg[n];
+        const struct bearing bearing = bearing_resolve(model, &matches[n]);
+        misses_deg[n] = miss_deg(&evidence->sightings[n], &bearing);
+        errors[evidence->sightings[n].index].cloud_deg =
+            bearing.mirror_probability > AMBIGUOUS_PROBABILITY ? INFINITY : (float)misses_deg[n];
     }
     pool_errors(evidence, misses_deg, scratch, model->header);
     return true;
 }
 
-bool array_fit(struct pool *pool, const struct array_evidence *evidence, struct array_model *model, float *errors_deg,
-               struct error *err)
+bool array_fit(struct pool *pool, const struct array_evidence *evidence, struct array_model *model,
+               struct cloud_errors *errors, struct error *err)
 {
-    struct pool own = {0};
-    struct round_body body;
-    struct sighting *sightings = POOL_NEW(&own, struct sighting, evidence->count);
-    bool ok = pool_ok(&own, err);
-    if (ok) {
-        qsort(evidence->sightings, evidence->count, sizeof *sightings, by_azimuth);
-        memcpy(sightings, evidence->sightings, evidence->count * sizeof *sightings);
-    }
-    ok = ok && fit_model(pool, evidence, sightings, evidence->count, &body, model, err) &&
-         (model->header->traits & ARRAY_KNOWS_UP ||
-          heights_find(evidence->clouds, sightings, evidence->count, body.shell, model, err)) &&
-         responses_find_diffuse(evidence->clouds, model, err) && validate(&own, evidence, model, errors_deg, err);
-    if (ok && evidence->elevations_known && geometry_is_flat(&model->header->geometry))
-        model->header->traits |= ARRAY_KNOWS_UP;
-    pool_release(&own);
-    return ok;
+    struct fold_model whole;
+    qsort(evidence->sightings, evidence->count, sizeof *evidence->sightings, by_azimuth);
+    if (!fit_without(pool, evidence, NO_FOLD, &whole, err))
+        return false;
+    *model = whole.model;
+    if (!(model->header->traits & ARRAY_KNOWS_UP))
+        heights_find(evidence->clouds, evidence->sightings, evidence->count, whole.body.shell, &whole.steering,
+                     &model->header->geometry);
+    responses_find_diffuse(evidence->clouds, &whole.steering, model);
+    return validate(pool, evidence, model, errors, err);
 }

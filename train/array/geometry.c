@@ -22,6 +22,13 @@ enum { FIT_ROUNDS = 12, LOCATING_ROUNDS = 12 };
 #define LEAST_STRETCH 0.7
 #define MOST_STRETCH 1.5
 
+struct sighting sighting_of(const struct array_clouds *clouds, size_t index, double azimuth_deg, double elevation_deg)
+{
+    struct sighting sighting = {index, &clouds->each[index], .weight = 1, .trust = 1};
+    direction_vector(azimuth_deg, elevation_deg, sighting.s);
+    return sighting;
+}
+
 double sighting_azimuth_deg(const struct sighting *sighting)
 {
     return angle_from(0, atan2f(sighting->s[1], sighting->s[0]) / RAD_PER_DEG);
@@ -130,17 +137,15 @@ static void add_sighting(struct equations *equations, const struct round_body *b
     add_equation(equations, sum, 0, -weight / (double)channels);
 }
 
-static void add_priors(struct equations *equations, const struct round_body *body, const struct geometry *known,
-                       bool with_heights)
+static void add_priors(struct equations *equations, const struct round_body *body, bool with_heights)
 {
     const struct geometry *geometry = &body->geometry;
     for (size_t axis = 0; axis < 3; axis++) {
-        const double deviation_m = axis == 2 && !with_heights ? 1e-9 : known ? KNOWN_PLACE_M : UNKNOWN_PLACE_M;
+        const double deviation_m = axis == 2 && !with_heights ? 1e-9 : body->is_known ? KNOWN_PLACE_M : UNKNOWN_PLACE_M;
         float mean[MOST_UNKNOWNS] = {0}, mean_m = 0;
         for (size_t m = 0; m < geometry->channels; m++) {
             const float place_m = geometry->place_m[m][axis];
-            add_prior(equations, CAPSULE_UNKNOWNS * m + axis, (known ? known->place_m[m][axis] : 0) - place_m,
-                      deviation_m);
+            add_prior(equations, CAPSULE_UNKNOWNS * m + axis, body->known.place_m[m][axis] - place_m, deviation_m);
             mean[CAPSULE_UNKNOWNS * m + axis] = 1 / (float)geometry->channels;
             mean_m += place_m / (float)geometry->channels;
         }
@@ -152,19 +157,18 @@ static void add_priors(struct equations *equations, const struct round_body *bod
 }
 
 /* By Gauss and Newton's method. */
-bool round_body_fit(struct round_body *body, struct sighting *sightings, size_t count, const struct geometry *known,
-                    struct error *err)
+bool round_body_fit(struct round_body *body, struct sighting *sightings, size_t count, struct error *err)
 {
     const uint32_t channels = body->geometry.channels;
     const bool with_heights = sightings_differ_in_height(sightings, count);
-    *body = (struct round_body){known ? *known : (struct geometry){.channels = channels}, .deviation_m = TIMING_M};
+    *body = (struct round_body){body->known, 0, TIMING_M, body->is_known, body->known};
     for (size_t n = 0; n < count; n++)
         sightings[n].trust = 1;
     for (size_t round = 0; round < FIT_ROUNDS; round++) {
         struct equations equations = {.size = CAPSULE_UNKNOWNS * channels + 1};
         for (size_t n = 0; n < count; n++)
             add_sighting(&equations, body, &sightings[n]);
-        add_priors(&equations, body, known, with_heights);
+        add_priors(&equations, body, with_heights);
         if (!dense_solve(equations.matrix, equations.size, equations.side, 1, err))
             return false;
         for (size_t m = 0; m < channels; m++) {
@@ -204,19 +208,19 @@ static double misfit_share(const struct geometry *geometry, const struct sightin
     return sqrt(fmax(heard - 2 * stretch * shared + stretch * stretch * own, 0) / heard);
 }
 
-bool geometry_align(struct geometry *geometry, const struct sighting *sightings, size_t count)
+struct round_body round_body_assume(struct geometry given, const struct sighting *sightings, size_t count)
 {
     enum { TURNS = 720 };
-    geometry_centre(geometry);
-    const struct geometry given = *geometry;
-    double least = INFINITY;
-    for (size_t step = 0; step < 2 * TURNS; step++) {
+    struct geometry best = {.channels = given.channels};
+    double least = MOST_LEAD_MISFIT;
+    geometry_centre(&given);
+    for (size_t step = 0; geometry_span_m(&given) > 0 && step < 2 * TURNS; step++) {
         const struct geometry tried = turned(given, 360.0 * (double)step / TURNS, step >= TURNS);
         const double misfit = misfit_share(&tried, sightings, count);
-        *geometry = misfit < least ? tried : *geometry;
+        best = misfit < least ? tried : best;
         least = fmin(misfit, least);
     }
-    return least <= MOST_LEAD_MISFIT;
+    return (struct round_body){best, .is_known = least < MOST_LEAD_MISFIT, .known = best};
 }
 
 /* One axis at a time. */

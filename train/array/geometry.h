@@ -1,5 +1,4 @@
-/* Where the capsules are, from when sound of known directions reached them and from how the room's sound differs
- * between them. */
+/* Where the capsules are, from when sound of known directions reached them. */
 #ifndef TRAIN_ARRAY_GEOMETRY_H
 #define TRAIN_ARRAY_GEOMETRY_H
 
@@ -16,6 +15,9 @@ struct sighting {
     float trust;  /* 0 to 1: what the last fit left of that, for how far its leads stray */
 };
 
+/* Of a cloud, with full weight and trust. */
+struct sighting sighting_of(const struct array_clouds *clouds, size_t index, double azimuth_deg, double elevation_deg);
+
 double sighting_azimuth_deg(const struct sighting *sighting);
 
 /* Capsules on a round body. Round a sphere the way to the far side is longer by asin c - c radii, where c is the cosine
@@ -25,20 +27,21 @@ struct round_body {
     struct geometry geometry; /* from the body's middle */
     float shell;              /* 0 in free air, and about 1 on a rigid sphere */
     double deviation_m;       /* of the leads that it was fitted to */
+    bool is_known;            /* the places were given, and the sound bears them out */
+    struct geometry known;    /* those, in the sightings' frame; or else all 0 */
 };
 
+/* Starts from the given places, which are all 0 if none are known. They are turned about the vertical, and mirrored if
+ * need be, to fit sightings from two or more directions. They are not used unless they then explain the leads, as they
+ * do not with capsules in another order or with another device. */
+struct round_body round_body_assume(struct geometry given, const struct sighting *sightings, size_t count);
+
 /* A robust fit of the places, the latencies and the shell. Heights are fitted only if the sightings differ in height.
- * known is NULL, or a geometry in the sightings' frame, which the fit then keeps as far as they do not say otherwise.
- * The body has its number of channels. */
-bool round_body_fit(struct round_body *body, struct sighting *sightings, size_t count, const struct geometry *known,
-                    struct error *err);
+ * It keeps the known places as far as the sightings do not say otherwise. */
+bool round_body_fit(struct round_body *body, struct sighting *sightings, size_t count, struct error *err);
 
 /* Whether round_body_fit can tell the heights from these sightings. */
 bool sightings_differ_in_height(const struct sighting *sightings, size_t count);
-
-/* Turns a geometry about the vertical, and mirrors it if need be, to fit sightings from two or more directions. Returns
- * whether it then explains their leads, as it does not with capsules in another order or with another device. */
-bool geometry_align(struct geometry *geometry, const struct sighting *sightings, size_t count);
 
 /* Moves s to where it best explains a cloud's leads, and returns the root mean square of what is left of them. What the
  * geometry cannot hear of s stays as it is. */

@@ -1,6 +1,7 @@
 #include "train/array/heights.h"
 
 #include "core/random.h"
+#include "train/array/responses.h"
 
 enum {
     BAND_BINS = 10, /* over which the ripple of single echoes averages out */
@@ -27,8 +28,8 @@ struct pair {
 
 struct coherences {
     size_t channels, bands;
-    struct pair *pairs;      /* as in a lower triangle */
-    float (*diffuse)[BANDS]; /* for each distance */
+    struct pair pairs[ARRAY_MOST_CHANNELS][ARRAY_MOST_CHANNELS]; /* under the diagonal */
+    float diffuse[DISTANCES][BANDS];
 };
 
 /* With the phases that the channels have from every direction taken out. */
@@ -55,7 +56,7 @@ static void tabulate(const struct array_model *model, const cpack *heard, const 
         }
         for (size_t i = 0; i < model->channels; i++)
             for (size_t j = 0; j < i; j++) {
-                struct pair *pair = &coherences->pairs[triangle(i) + j];
+                struct pair *pair = &coherences->pairs[i][j];
                 pair->level_m = sqrtf(vector_squared_distance(geometry->place_m[i], geometry->place_m[j], 2));
                 pair->heard[k / BAND_BINS] += real_coherence(model, heard, k, i, j) / BAND_BINS;
                 pair->direct[k / BAND_BINS] += real_coherence(model, direct, k, i, j) / BAND_BINS;
@@ -71,12 +72,12 @@ VECTORISED static float misfit_of(const struct coherences *coherences, const flo
     float rises_m2 = 0;
     for (size_t i = 0; i < coherences->channels; i++)
         for (size_t j = 0; j < i; j++) {
-            const struct pair *pair = &coherences->pairs[triangle(i) + j];
+            const struct pair *pair = &coherences->pairs[i][j];
             const float level_m = stretch * pair->level_m, rise_m = heights_m[i] - heights_m[j];
             rises_m2 += rise_m * rise_m;
             const float at = smaller(1000 * sqrtf(level_m * level_m + rise_m * rise_m), DISTANCES - 2);
-            const float *nearer = coherences->diffuse[(size_t)at], *further = nearer + BANDS,
-                        past = at - (float)(size_t)at;
+            const float *nearer = coherences->diffuse[(size_t)at], *further = coherences->diffuse[(size_t)at + 1];
+            const float past = at - (float)(size_t)at;
             for (size_t b = 0; b < BANDS; b++) {
                 const float heard = pair->heard[b] - pair->direct[b];
                 const float diffuse = nearer[b] + past * (further[b] - nearer[b]) - pair->direct[b];
@@ -116,47 +117,30 @@ static float descend(const struct coherences *coherences, float *heights_m, floa
     return least;
 }
 
-static void search_heights(const struct coherences *coherences, float shell, struct geometry *geometry)
+void heights_find(const struct array_clouds *clouds, const struct sighting *sightings, size_t count, float shell,
+                  const struct steering *steering, struct geometry *geometry)
 {
-    const size_t channels = coherences->channels;
+    const size_t channels = clouds->channels;
+    if (channels == 2) /* a height would sound like a shell */
+        return;
+    struct coherences coherences = {channels, .bands = MAX(steering->model->header->bins / BAND_BINS, 1)};
+    cpack *direct = memset(clouds->scratch, 0, ARRAY_PACKS * triangle(channels) * sizeof(cpack));
+    for (size_t n = 0; n < count; n++)
+        responses_add(steering, sightings[n].s, direct);
+    tabulate(steering->model, clouds->reverberant, direct, &coherences);
+
     const float span_m = (float)geometry_span_m(geometry), stretch = 1 + shell / 3;
     float heights_m[ARRAY_MOST_CHANNELS] = {0}, flat = INFINITY;
     for (int step = -4; step <= 4; step++)
-        flat = smaller(misfit_of(coherences, heights_m, stretch + (float)step * (1 + 3 * shell) / 80), flat);
+        flat = smaller(misfit_of(&coherences, heights_m, stretch + (float)step * (1 + 3 * shell) / 80), flat);
     float least = smaller(powf(MISFIT_SHARE, channels > 3 ? 1 : 2) * flat, MOST_MISFIT * MOST_MISFIT);
     struct random random = {1};
     for (size_t start = 0; start < STARTS; start++) {
         random_noise(&random, span_m / 4, heights_m, channels);
-        const float misfit = descend(coherences, heights_m, stretch, span_m);
+        const float misfit = descend(&coherences, heights_m, stretch, span_m);
         const float mean_m = vector_sum(heights_m, channels) / (float)channels;
         for (size_t m = 0; misfit < least && m < channels; m++)
             geometry->place_m[m][2] = (heights_m[m] - mean_m) / stretch;
         least = smaller(misfit, least);
     }
-}
-
-bool heights_find(const struct array_clouds *clouds, const struct sighting *sightings, size_t count, float shell,
-                  struct array_model *model, struct error *err)
-{
-    struct pool pool = {0};
-    struct steering steering;
-    const size_t channels = model->channels;
-    struct coherences coherences = {channels, MAX(model->header->bins / BAND_BINS, 1),
-                                    POOL_NEW(&pool, struct pair, triangle(channels)),
-                                    pool_new(&pool, DISTANCES, sizeof *coherences.diffuse)};
-    cpack *direct = POOL_NEW(&pool, cpack, ARRAY_PACKS * triangle(channels));
-    const bool ok = steering_create(&pool, model, ARRAY_BIN_RANGE, &steering, err);
-    for (size_t n = 0; ok && n < count; n++) {
-        cpack response[ARRAY_PACKS * ARRAY_MOST_CHANNELS];
-        steering_response(&steering, sightings[n].s, response, NULL);
-        for (size_t p = 0; p < ARRAY_PACKS; p++)
-            hermitian_add_outer(direct + p * triangle(channels), channels, pack_of(1), pack_of(1),
-                                response + p * channels);
-    }
-    if (ok && channels > 2) { /* for a pair, a height would sound like a shell */
-        tabulate(model, clouds->reverberant, direct, &coherences);
-        search_heights(&coherences, shell, &model->header->geometry);
-    }
-    pool_release(&pool);
-    return ok;
 }

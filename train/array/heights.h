@@ -5,9 +5,9 @@
 
 #include "train/array/geometry.h"
 
-/* Gives a flat model, which has been fitted to the sightings, the heights that the clouds plainly show, if any. All of
- * them may have the wrong sign. */
-bool heights_find(const struct array_clouds *clouds, const struct sighting *sightings, size_t count, float shell,
-                  struct array_model *model, struct error *err);
+/* Gives a flat model, whose steering has been fitted to the sightings, the heights that the clouds plainly show, if
+ * any. All of them may have the wrong sign. */
+void heights_find(const struct array_clouds *clouds, const struct sighting *sightings, size_t count, float shell,
+                  const struct steering *steering, struct geometry *geometry);
 
 #endif

@@ -1,7 +1,6 @@
 #include "train/array/trainer.h"
 
 #include "core/angle.h"
-#include "core/array/bearing.h"
 #include "core/array/presets.h"
 #include "train/array/capsules.h"
 #include "train/array/fit.h"
@@ -23,14 +22,12 @@ struct array_trainer {
     uint32_t roles[CHANNEL_ROLES];                  /* of those, once the last take has been heard */
     struct array_clouds clouds;                     /* then of the capsules alone */
     struct array_header given; /* of the plan's array; its geometry is of the channels that are tried, and then kept */
-    struct geometry aligned;
-    struct walk_fit walk; /* has sightings if the clouds were placed as a walk */
+    struct walk_fit walk;      /* has sightings if the clouds were placed as a walk */
 };
 
 static void destroy(struct cue_trainer *base)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    array_clouds_destroy(&trainer->clouds);
     pool_release(&trainer->pool);
     free(trainer);
 }
@@ -80,8 +77,8 @@ static struct cue_trainer *create(const struct take_plan *plan, struct error *er
     trainer->trainer.kind = &array_trainer_kind;
     trainer->plan = *plan;
     if (choose_channels(trainer, err) &&
-        (plan->channels < 2 ||
-         array_clouds_create(&trainer->pool, plan->clouds, trainer->tried_count, &trainer->clouds, err)))
+        (plan->channels < 2 || array_clouds_create(&trainer->pool, plan->clouds, trainer->tried_count, plan->channels,
+                                                   &trainer->clouds, err)))
         return &trainer->trainer;
     destroy(&trainer->trainer);
     return NULL;
@@ -104,39 +101,18 @@ static void keep_places(struct geometry *geometry, uint32_t capsules)
             memmove(geometry->place_m[geometry->channels++], geometry->place_m[m], sizeof *geometry->place_m);
 }
 
-/* NULL without an array, or if its capsules are in one place, as an ambisonic microphone's are. */
-static const struct geometry *given_geometry(const struct array_trainer *trainer)
-{
-    return geometry_span_m(&trainer->given.geometry) > 0 ? &trainer->given.geometry : NULL;
-}
-
-/* The same in the sightings' frame, and NULL too if they do not bear it out. */
-static const struct geometry *aligned_geometry(struct array_trainer *trainer, const struct sighting *sightings,
-                                               size_t count)
-{
-    trainer->aligned = trainer->given.geometry;
-    return given_geometry(trainer) && geometry_align(&trainer->aligned, sightings, count) ? &trainer->aligned : NULL;
-}
-
 static bool add_take(struct cue_trainer *base, const struct training_take *take, struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    const size_t channels = trainer->plan.channels, tried = trainer->tried_count;
-    if (channels < 2)
+    (void)err;
+    if (trainer->plan.channels < 2)
         return true;
-    float *some = tried < channels ? NEW(float, take->frames *tried, err) : NULL;
-    if (tried < channels && !some)
-        return false;
-    for (size_t i = 0; some && i < take->frames * tried; i++)
-        some[i] = take->samples[i / tried * channels + trainer->tried[i % tried]];
-    array_clouds_hear(&trainer->clouds, take->cloud, some ? some : take->samples, take->frames);
-    free(some);
+    array_clouds_hear(&trainer->clouds, take->cloud, take->samples, take->frames, trainer->tried);
     if (take->index + 1 == trainer->plan.takes) {
         array_clouds_settle(&trainer->clouds);
         capsules_find(&trainer->clouds, ARRAY_BINS, trainer->roles);
-        array_clouds_keep(&trainer->clouds, trainer->roles[CHANNEL_CAPSULE]);
         keep_places(&trainer->given.geometry, trainer->roles[CHANNEL_CAPSULE]);
-        array_clouds_time(&trainer->clouds, ARRAY_BINS);
+        array_clouds_time(&trainer->clouds, trainer->roles[CHANNEL_CAPSULE], ARRAY_BINS);
     }
     return true;
 }
@@ -152,64 +128,52 @@ bool array_trainer_hear_labels(struct cue_trainer *base, const double *label_deg
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
     struct sighting *sightings = POOL_NEW(&trainer->pool, struct sighting, trainer->plan.clouds);
-    struct round_body body = {.geometry.channels = (uint32_t)trainer->clouds.channels};
-    size_t count = 0;
-    for (size_t n = 0; sightings && trainer->clouds.channels >= 2 && n < trainer->plan.clouds; n++)
-        if (!isnan(label_deg[n])) {
-            sightings[count] = (struct sighting){n, &trainer->clouds.each[n], .weight = 1};
-            direction_vector(label_deg[n], 0, sightings[count++].s);
-        }
-    if (!pool_ok(&trainer->pool, err) ||
-        (count > FEWEST_SIGHTINGS &&
-         !round_body_fit(&body, sightings, count, aligned_geometry(trainer, sightings, count), err)))
+    if (!pool_ok(&trainer->pool, err))
         return false;
-    for (const struct sighting *one = sightings; count > FEWEST_SIGHTINGS && one < sightings + count; one++)
+    size_t count = 0;
+    for (size_t n = 0; n < trainer->plan.clouds; n++)
+        if (!isnan(label_deg[n]))
+            sightings[count++] = sighting_of(&trainer->clouds, n, label_deg[n], 0);
+    if (trainer->clouds.channels < 2 || count <= FEWEST_SIGHTINGS)
+        return true;
+    struct round_body body = round_body_assume(trainer->given.geometry, sightings, count);
+    if (!round_body_fit(&body, sightings, count, err))
+        return false;
+    for (const struct sighting *one = sightings; one < sightings + count; one++)
         heard[one->index].azimuth_deg = round_body_hear(&body, one, &heard[one->index].sigma_deg);
     return true;
 }
 
-bool array_trainer_place(struct cue_trainer *base, struct pool *pool, const double *label_deg,
-                         struct cloud_place *places, struct graph *graph, struct error *err)
+bool array_trainer_place(struct cue_trainer *base, const double *label_deg, struct cloud_place *places,
+                         struct error *err)
 {
     struct array_trainer *trainer = (struct array_trainer *)base;
-    if (trainer->clouds.channels < 2)
-        return error_set(err, "only one of the channels is a working microphone, and sound from anywhere can be placed "
-                              "only with two or more; check the device with 'pinna doctor'");
-    struct walk_fit *walk = &trainer->walk;
-    *walk = (struct walk_fit){&trainer->clouds, label_deg, .known = given_geometry(trainer)};
-    const bool placed = walk_fit(&trainer->pool, walk, err);
-    for (size_t n = 0; walk->sightings && n < trainer->plan.clouds; n++) {
-        places[n].azimuth_deg = walk->sightings[n].weight > 0 ? sighting_azimuth_deg(&walk->sightings[n]) : NAN;
-        places[n].sigma_deg = walk->sigma_deg;
+    if (!walk_fit(&trainer->pool, &trainer->clouds, label_deg, trainer->given.geometry, &trainer->walk, err))
+        return false;
+    for (size_t n = 0; n < trainer->plan.clouds; n++) {
+        const struct sighting *sighting = &trainer->walk.sightings[n];
+        places[n].azimuth_deg = sighting->weight > 0 ? sighting_azimuth_deg(sighting) : NAN;
+        places[n].sigma_deg = trainer->walk.sigma_deg;
     }
-    return placed && walk_graph(pool, walk, graph, err);
+    return true;
 }
 
-static bool gather_evidence(struct array_trainer *trainer, const struct cloud_place *places, double bandwidth_hz,
-                            struct array_evidence *evidence, struct error *err)
+/* The evidence has room for a sighting of each cloud. */
+static void gather_sightings(const struct array_trainer *trainer, const struct cloud_place *places,
+                             struct array_evidence *evidence)
 {
-    *evidence =
-        (struct array_evidence){&trainer->clouds, POOL_NEW(&trainer->pool, struct sighting, trainer->plan.clouds),
-                                .bins = array_bins_under(bandwidth_hz), .elevations_known = !trainer->walk.sightings};
-    if (!pool_ok(&trainer->pool, err))
-        return false;
     double squares_deg2 = 0;
     for (size_t n = 0; n < trainer->plan.clouds; n++) {
         if (isnan(places[n].azimuth_deg))
             continue;
-        struct sighting *sighting = &evidence->sightings[evidence->count++];
-        *sighting = (struct sighting){n, &trainer->clouds.each[n], .weight = 1, .trust = 1};
-        direction_vector(places[n].azimuth_deg, isnan(places[n].elevation_deg) ? 0 : places[n].elevation_deg,
-                         sighting->s);
-        if (trainer->walk.sightings)
-            *sighting = trainer->walk.sightings[n];
+        const double elevation_deg = isnan(places[n].elevation_deg) ? 0 : places[n].elevation_deg;
+        evidence->sightings[evidence->count++] =
+            trainer->walk.sightings ? trainer->walk.sightings[n]
+                                    : sighting_of(&trainer->clouds, n, places[n].azimuth_deg, elevation_deg);
         squares_deg2 += places[n].sigma_deg * places[n].sigma_deg;
     }
-    evidence->known = !trainer->walk.sightings || trainer->walk.known
-                          ? aligned_geometry(trainer, evidence->sightings, evidence->count)
-                          : NULL;
+    evidence->body = round_body_assume(trainer->given.geometry, evidence->sightings, evidence->count);
     evidence->sigma_deg = sqrt(squares_deg2 / (double)MAX(evidence->count, 1));
-    return true;
 }
 
 PRINTF_LIKE(2, 3) static void note(struct model_cue *cue, const char *format, ...)
@@ -285,24 +249,23 @@ static void bridge_gaps(const struct array_model *model, struct calibration_head
 static bool make_model(struct array_trainer *trainer, struct pool *pool, const struct placement *placement,
                        struct model_cue *result, struct error *err)
 {
-    struct array_evidence evidence;
+    struct array_evidence evidence = {&trainer->clouds, POOL_NEW(pool, struct sighting, trainer->plan.clouds),
+                                      .bins = array_bins_under(placement->bandwidth_hz)};
     struct array_model model;
-    float *errors_deg = POOL_NEW(&trainer->pool, float, trainer->plan.clouds);
-    if (!gather_evidence(trainer, placement->clouds, placement->bandwidth_hz, &evidence, err))
+    if (!pool_ok(pool, err))
         return false;
+    gather_sightings(trainer, placement->clouds, &evidence);
     if (evidence.count < FEWEST_SIGHTINGS) {
         note(result, "It needs at least %d directions.", FEWEST_SIGHTINGS);
         return true;
     }
-    if (given_geometry(trainer) && !evidence.known)
+    if (geometry_span_m(&trainer->given.geometry) > 0 && !evidence.body.is_known)
         note(result, "The sound does not fit the places that --array gives, so they were not used.");
-    if (!array_fit(pool, &evidence, &model, errors_deg, err))
+    if (!array_fit(pool, &evidence, &model, placement->errors, err))
         return false;
     size_t missed = 0;
-    for (size_t n = 0; n < evidence.count; n++) {
-        placement->errors[evidence.sightings[n].index].cloud_deg = errors_deg[n];
-        missed += errors_deg[n] > POOR_ERROR_DEG && isfinite(errors_deg[n]);
-    }
+    for (size_t n = 0; n < trainer->plan.clouds; n++)
+        missed += placement->errors[n].cloud_deg > POOR_ERROR_DEG && isfinite(placement->errors[n].cloud_deg);
     if (2 * missed > evidence.count) {
         note(result, "The channels do not differ with the direction in a way that can be learnt; check the labels, "
                      "and that the channels are unprocessed capsules of one device.");
@@ -313,7 +276,9 @@ static bool make_model(struct array_trainer *trainer, struct pool *pool, const s
     for (size_t m = 0; m < model.channels; m++)
         model.header->slot[m] = (uint32_t)channel_layout_channel(capsules, (int)m);
     add_quirks(trainer, &model);
-    if (evidence.known)
+    if (!trainer->walk.sightings && geometry_is_flat(&model.header->geometry))
+        model.header->traits |= ARRAY_KNOWS_UP;
+    if (evidence.body.is_known)
         bridge_gaps(&model, placement->calibration->header);
     note_reach(&model, capsules, result);
     result->part = model.part;
@@ -343,32 +308,27 @@ const struct cue_trainer_kind array_trainer_kind = {
     .destroy = destroy,
 };
 
-static bool count_takes(struct pool *pool, const struct corpus *corpus, struct cue_trainer *trainer, size_t *takes,
-                        struct error *err)
+static bool count_takes(struct pool *pool, const struct corpus *corpus, size_t *takes, struct error *err)
 {
+    const struct array_trainer *trainer = (const struct array_trainer *)corpus->trainers[TRAINER_ARRAY];
     const double sector_deg = 360.0 / WALK_COVERAGE_SECTORS;
     double *label_deg = POOL_NEW(pool, double, corpus->cloud_count);
-    struct cloud_place *places = POOL_NEW(pool, struct cloud_place, corpus->cloud_count);
-    struct graph graph;
+    struct walk_fit walk = {0};
     if (!pool_ok(pool, err))
         return false;
-    for (size_t n = 0; n < corpus->cloud_count; n++) {
+    for (size_t n = 0; n < corpus->cloud_count; n++)
         label_deg[n] = corpus->clouds[n].label_deg;
-        places[n].azimuth_deg = NAN;
-    }
-    /* A walk that is refused for being thin has its places all the same. */
-    bool any = array_trainer_place(trainer, pool, label_deg, places, &graph, err);
+    if (!walk_fit(pool, &trainer->clouds, label_deg, trainer->given.geometry, &walk, err) && !walk.sightings)
+        return false;
     memset(takes, 0, WALK_COVERAGE_SECTORS * sizeof *takes);
-    for (size_t n = 0; n < corpus->cloud_count; n++) {
-        any |= !isnan(places[n].azimuth_deg);
-        if (isnan(label_deg[n]) && !isnan(places[n].azimuth_deg))
-            takes[lround(places[n].azimuth_deg / sector_deg) % WALK_COVERAGE_SECTORS] += corpus->clouds[n].takes;
-    }
-    const double front_deg = ((struct array_trainer *)trainer)->walk.front_deg;
+    for (size_t n = 0; n < corpus->cloud_count; n++)
+        if (isnan(label_deg[n]) && walk.sightings[n].weight > 0)
+            takes[lround(sighting_azimuth_deg(&walk.sightings[n]) / sector_deg) % WALK_COVERAGE_SECTORS] +=
+                corpus->clouds[n].takes;
     for (size_t sector = 0; sector < WALK_COVERAGE_SECTORS; sector++)
-        if (fabs(angle_turn(front_deg, (double)sector * sector_deg)) > 90 - sector_deg / 2)
+        if (fabs(angle_turn(walk.front_deg, (double)sector * sector_deg)) > 90 - sector_deg / 2)
             takes[sector] = SIZE_MAX;
-    return any;
+    return true;
 }
 
 bool walk_coverage(struct store *store, const struct model *array, size_t takes[WALK_COVERAGE_SECTORS],
@@ -376,8 +336,7 @@ bool walk_coverage(struct store *store, const struct model *array, size_t takes[
 {
     struct pool pool = {0};
     struct corpus corpus;
-    const bool ok = corpus_read(&pool, store, array, NULL, &corpus, err) &&
-                    count_takes(&pool, &corpus, corpus.trainers[TRAINER_ARRAY], takes, err);
+    const bool ok = corpus_read(&pool, store, array, NULL, &corpus, err) && count_takes(&pool, &corpus, takes, err);
     corpus_end(&corpus);
     pool_release(&pool);
     return ok;

@@ -15,10 +15,9 @@ size_t array_trainer_first_channel(struct cue_trainer *base);
 bool array_trainer_hear_labels(struct cue_trainer *base, const double *label_deg, struct cloud_place *heard,
                                struct error *err);
 
-/* Of clouds that no metric orders along a circle. Fills each azimuth and sigma, and the graph, with its kernel applied,
- * whose diffusion map ordered them. If they cannot be placed, it fails with what to do. */
-bool array_trainer_place(struct cue_trainer *base, struct pool *pool, const double *label_deg,
-                         struct cloud_place *places, struct graph *graph, struct error *err);
+/* Of clouds that no metric orders along a circle. Fills each azimuth and sigma, or fails with what to do. */
+bool array_trainer_place(struct cue_trainer *base, const double *label_deg, struct cloud_place *places,
+                         struct error *err);
 
 enum { WALK_COVERAGE_SECTORS = 12 };
 

@@ -1,17 +1,9 @@
 #include "train/array/walk.h"
 
 #include "core/angle.h"
-#include "core/manifold/kernel.h"
 #include "core/quantile.h"
 
-enum {
-    FEWEST_DIRECTIONS = 3,
-    ROUNDS = 12,
-    FEWEST_PLACED = 20,
-    SECTORS = 24,
-    FEWEST_NEIGHBOURS = 48,
-    MOST_NEIGHBOURS = 200
-};
+enum { FEWEST_DIRECTIONS = 3, ROUNDS = 12, FEWEST_PLACED = 20, SECTORS = 24 };
 
 #define CLEAR_SHARE 0.5     /* of the clarity that a quarter of the clouds exceed */
 #define STRAY_MISFITS 3     /* times the median */
@@ -23,13 +15,13 @@ enum {
 #define LINE_SIGMA_DEG 4.0 /* a shell and a talker's elevation cannot be heard on a line */
 #define LEAST_ARC_DEG 90
 #define WIDEST_GAP_DEG 45
-#define KERNEL_SCALE 0.25 /* in square radians */
 
 struct walk_state {
-    struct walk_fit *walk;
+    const struct array_clouds *clouds;
+    const double *label_deg;
     size_t count;
+    struct sighting *sightings;
     struct round_body body;
-    struct geometry known; /* the walk's, in the pivots' frame */
     bool *clear;
     struct sighting *fitted; /* what the geometry is next fitted to */
     double *misfit_m, *scratch;
@@ -43,12 +35,12 @@ static double level_length(const struct sighting *sighting)
 
 static bool is_pivot(const struct walk_state *state, size_t n)
 {
-    return state->clear[n] && !isnan(state->walk->label_deg[n]);
+    return state->clear[n] && !isnan(state->label_deg[n]);
 }
 
 static void find_clear(struct walk_state *state)
 {
-    const struct array_cloud *clouds = state->walk->clouds->each;
+    const struct array_cloud *clouds = state->clouds->each;
     for (size_t n = 0; n < state->count; n++)
         state->scratch[n] = clouds[n].clarity;
     const double least = CLEAR_SHARE * quantile(state->scratch, state->count, 0.75);
@@ -57,14 +49,12 @@ static void find_clear(struct walk_state *state)
 }
 
 /* Lists the pivots at their labels, with so much weight in all, and returns how many they are. */
-static size_t list_pivots(struct walk_state *state, double weight, double elevation_deg)
+static size_t list_pivots(struct walk_state *state, double weight)
 {
     size_t count = 0;
     for (size_t n = 0; n < state->count; n++)
-        if (is_pivot(state, n)) {
-            state->fitted[count] = (struct sighting){n, &state->walk->clouds->each[n], .trust = 1};
-            direction_vector(state->walk->label_deg[n], elevation_deg, state->fitted[count++].s);
-        }
+        if (is_pivot(state, n))
+            state->fitted[count++] = sighting_of(state->clouds, n, state->label_deg[n], 0);
     for (size_t i = 0; i < count; i++)
         state->fitted[i].weight = (float)(weight / (double)count);
     return count;
@@ -76,8 +66,8 @@ static size_t count_directions(const struct walk_state *state)
     for (size_t n = 0; n < state->count; n++) {
         bool is_new = is_pivot(state, n);
         for (size_t earlier = 0; is_new && earlier < n; earlier++)
-            is_new = !is_pivot(state, earlier) || fabs(angle_turn(state->walk->label_deg[earlier],
-                                                                  state->walk->label_deg[n])) >= DISTINCT_PIVOTS_DEG;
+            is_new = !is_pivot(state, earlier) ||
+                     fabs(angle_turn(state->label_deg[earlier], state->label_deg[n])) >= DISTINCT_PIVOTS_DEG;
         count += is_new;
     }
     return count;
@@ -91,7 +81,7 @@ static double lead_size_m(const struct sighting *sightings, size_t count, size_t
     return sqrt(squares_m2 / (double)(count * channels));
 }
 
-static bool start_from_pivots(struct walk_state *state, struct error *err)
+static bool start_from_pivots(struct walk_state *state, struct geometry given, struct error *err)
 {
     const size_t directions = count_directions(state);
     if (directions < FEWEST_DIRECTIONS)
@@ -99,19 +89,13 @@ static bool start_from_pivots(struct walk_state *state, struct error *err)
                          "only %zu of the named directions could be heard clearly, and %d are needed; speak from 0, "
                          "90, 180 and 270 degrees, about 1 m away",
                          directions, FEWEST_DIRECTIONS);
-    const size_t pivots = list_pivots(state, (double)directions, 0);
-    if (state->walk->known) {
-        state->known = *state->walk->known;
-        if (geometry_align(&state->known, state->fitted, pivots)) {
-            state->body.geometry = state->known;
-            return true;
-        }
-        state->walk->known = NULL;
-    }
-    if (!round_body_fit(&state->body, state->fitted, pivots, NULL, err))
+    const size_t pivots = list_pivots(state, (double)directions);
+    state->body = round_body_assume(given, state->fitted, pivots);
+    if (state->body.is_known)
+        return true;
+    if (!round_body_fit(&state->body, state->fitted, pivots, err))
         return false;
-    return state->body.deviation_m <=
-               MOST_LEAD_MISFIT * lead_size_m(state->fitted, pivots, state->body.geometry.channels) ||
+    return state->body.deviation_m <= MOST_LEAD_MISFIT * lead_size_m(state->fitted, pivots, state->clouds->channels) ||
            error_set(err, "the named directions do not sound in the order of their labels; check that the angles grow "
                           "steadily round the device, and speak from them again");
 }
@@ -119,15 +103,15 @@ static bool start_from_pivots(struct walk_state *state, struct error *err)
 /* Gives weight to the clouds that the geometry explains. */
 static void locate_clouds(struct walk_state *state)
 {
-    struct sighting *sightings = state->walk->sightings;
+    struct sighting *sightings = state->sightings;
     size_t clear = 0;
     for (size_t n = 0; n < state->count; n++) {
-        sightings[n] = (struct sighting){n, &state->walk->clouds->each[n], .trust = 1};
+        sightings[n] = (struct sighting){n, &state->clouds->each[n], .trust = 1};
         state->misfit_m[n] = round_body_locate(&state->body, sightings[n].cloud, sightings[n].s);
         if (state->clear[n])
             state->scratch[clear++] = state->misfit_m[n];
     }
-    const double size_m = lead_size_m(sightings, state->count, state->body.geometry.channels);
+    const double size_m = lead_size_m(sightings, state->count, state->clouds->channels);
     state->misfit = quantile(state->scratch, clear, 0.5) / size_m;
     for (size_t n = 0; n < state->count; n++)
         sightings[n].weight =
@@ -139,51 +123,49 @@ static void locate_clouds(struct walk_state *state)
 static double usual_length(struct walk_state *state, double share)
 {
     size_t count = 0;
-    for (const struct sighting *sighting = state->walk->sightings; sighting < state->walk->sightings + state->count;
-         sighting++)
-        if (sighting->weight > 0)
-            state->scratch[count++] = level_length(sighting);
+    for (size_t n = 0; n < state->count; n++)
+        if (state->sightings[n].weight > 0)
+            state->scratch[count++] = level_length(&state->sightings[n]);
     return quantile(state->scratch, count, share);
 }
 
 static bool fit_to_ring(struct walk_state *state, struct error *err)
 {
-    struct sighting *sightings = state->walk->sightings;
+    struct sighting *sightings = state->sightings;
     const double usual = usual_length(state, 0.5);
-    size_t count = list_pivots(state, fmax(PIVOT_SHARE * (double)state->count, 4), 0);
+    size_t count = list_pivots(state, fmax(PIVOT_SHARE * (double)state->count, 4));
     for (size_t n = 0; n < state->count; n++)
-        if (sightings[n].weight > 0 && !is_pivot(state, n) && level_length(&sightings[n]) > OVERHEAD * usual) {
-            state->fitted[count] = sightings[n];
-            direction_vector(sighting_azimuth_deg(&sightings[n]), 0, state->fitted[count++].s);
-        }
-    return round_body_fit(&state->body, state->fitted, count, state->walk->known ? &state->known : NULL, err);
+        if (sightings[n].weight > 0 && !is_pivot(state, n) && level_length(&sightings[n]) > OVERHEAD * usual)
+            state->fitted[count++] = sighting_of(state->clouds, n, sighting_azimuth_deg(&sightings[n]), 0);
+    return round_body_fit(&state->body, state->fitted, count, err);
 }
 
 /* The ring can be turned at no cost, so the pivots alone decide that. Then they give the sigma. */
-static bool turn_to_pivots(struct walk_state *state, struct error *err)
+static bool turn_to_pivots(struct walk_state *state, double *sigma_deg, struct error *err)
 {
-    struct walk_fit *walk = state->walk;
     double sum_deg = 0, squares_deg2 = 0, worst_deg = 0, worst_label_deg = 0, count = 0;
     for (size_t n = 0; n < state->count; n++)
         if (is_pivot(state, n)) {
-            sum_deg += state->scratch[n] = angle_turn(sighting_azimuth_deg(&walk->sightings[n]), walk->label_deg[n]);
+            sum_deg += angle_turn(sighting_azimuth_deg(&state->sightings[n]), state->label_deg[n]);
             count++;
         }
     const double turn_deg = sum_deg / count, scale = 1 / usual_length(state, 0.8);
     for (size_t n = 0; n < state->count; n++) {
-        struct sighting *sighting = &walk->sightings[n];
+        struct sighting *sighting = &state->sightings[n];
         const double length = fmin(scale * level_length(sighting), 1);
         direction_vector(sighting_azimuth_deg(sighting) + turn_deg, acos(length) / RAD_PER_DEG, sighting->s);
+        sighting->s[2] = 0; /* a guess at it would say nothing of the capsules' heights */
         sighting->weight *= (float)(length > OVERHEAD);
-        const double miss_deg = is_pivot(state, n) ? angle_turn(sighting_azimuth_deg(sighting), walk->label_deg[n]) : 0;
+        const double miss_deg =
+            is_pivot(state, n) ? angle_turn(sighting_azimuth_deg(sighting), state->label_deg[n]) : 0;
         squares_deg2 += miss_deg * miss_deg / count;
-        worst_label_deg = fabs(miss_deg) > worst_deg ? walk->label_deg[n] : worst_label_deg;
+        worst_label_deg = fabs(miss_deg) > worst_deg ? state->label_deg[n] : worst_label_deg;
         worst_deg = fmax(fabs(miss_deg), worst_deg);
     }
     /* The pivots fix which way the device faces and, in part, how the ring is stretched. */
     const double directions = (double)count_directions(state);
     const double variance_deg2 = fmax(PIVOT_SIGMA_DEG * PIVOT_SIGMA_DEG, squares_deg2 * directions / (directions - 1));
-    walk->sigma_deg = hypot(sqrt(2 * variance_deg2 / directions), state->misfit / 2 / RAD_PER_DEG);
+    *sigma_deg = hypot(sqrt(2 * variance_deg2 / directions), state->misfit / 2 / RAD_PER_DEG);
     return worst_deg <= WORST_PIVOT_DEG ||
            error_set(err,
                      "the direction named %g degrees sounds %.0f degrees away from where the others put it; speak from "
@@ -192,26 +174,18 @@ static bool turn_to_pivots(struct walk_state *state, struct error *err)
 }
 
 /* A line hears a talker and their mirror image alike, so all are taken to have been on the side where 0 degrees is; or
- * 90, if the line points ahead. */
-static void fold_to_front(struct walk_state *state, double axis_deg)
+ * 90, if the line points ahead. Returns that side. */
+static double fold_to_front(struct walk_state *state, double axis_deg)
 {
     const double front_deg = angle_from(-45, axis_deg + 90) < 135 ? axis_deg + 90 : axis_deg - 90;
     float along[3];
     direction_vector(front_deg + 90, 0, along);
-    for (struct sighting *sighting = state->walk->sightings; sighting < state->walk->sightings + state->count;
-         sighting++) {
-        float leads_m[ARRAY_MOST_CHANNELS];
-        for (size_t m = 0; m < state->body.geometry.channels; m++)
-            leads_m[m] = vector_dot(state->body.geometry.place_m[m], along, 2);
-        double sine = 0;
-        for (size_t m = 0; m < state->body.geometry.channels; m++)
-            sine += leads_m[m] * (sighting->cloud->lead_m[m] + state->body.geometry.latency_m[m]);
-        sine /= vector_dot(leads_m, leads_m, state->body.geometry.channels);
-        direction_vector(front_deg + asin(fmin(fmax(sine, -1), 1)) / RAD_PER_DEG, 0, sighting->s);
-        sighting->weight = state->clear[sighting->index];
+    for (size_t n = 0; n < state->count; n++) {
+        const double sine = fmin(fmax(vector_dot(state->sightings[n].s, along, 2), -1), 1);
+        direction_vector(front_deg + asin(sine) / RAD_PER_DEG, 0, state->sightings[n].s);
+        state->sightings[n].weight = state->clear[n];
     }
-    state->walk->sigma_deg = LINE_SIGMA_DEG;
-    state->walk->front_deg = front_deg;
+    return front_deg;
 }
 
 /* Those sectors are empty in which no cloud of the walk itself lies. The widest run of them may be an open side. */
@@ -221,9 +195,9 @@ static bool check_gaps(const struct walk_state *state, double widest_gap_deg, st
     bool heard[SECTORS] = {0};
     size_t placed = 0;
     for (size_t n = 0; n < state->count; n++) {
-        if (state->walk->sightings[n].weight > 0 && isnan(state->walk->label_deg[n]))
-            heard[(size_t)(sighting_azimuth_deg(&state->walk->sightings[n]) / sector_deg) % SECTORS] = true;
-        placed += state->walk->sightings[n].weight > 0;
+        if (state->sightings[n].weight > 0 && isnan(state->label_deg[n]))
+            heard[(size_t)(sighting_azimuth_deg(&state->sightings[n]) / sector_deg) % SECTORS] = true;
+        placed += state->sightings[n].weight > 0;
     }
     if (placed < FEWEST_PLACED || 3 * placed < state->count)
         return error_set(err,
@@ -251,61 +225,42 @@ static bool check_gaps(const struct walk_state *state, double widest_gap_deg, st
                (double)second.first * sector_deg, angle_from(0, (double)(second.first + second.sectors) * sector_deg));
 }
 
-bool walk_fit(struct pool *pool, struct walk_fit *walk, struct error *err)
+bool walk_fit(struct pool *pool, const struct array_clouds *clouds, const double *label_deg, struct geometry given,
+              struct walk_fit *walk, struct error *err)
 {
-    const size_t count = walk->clouds->count;
-    struct walk_state state = {walk,
+    if (clouds->channels < 2)
+        return error_set(err, "only one of the channels is a working microphone, and sound from anywhere can be placed "
+                              "only with two or more; check the device with 'pinna doctor'");
+    const size_t count = clouds->count;
+    struct walk_state state = {clouds,
+                               label_deg,
                                count,
-                               {.geometry.channels = (uint32_t)walk->clouds->channels},
+                               POOL_NEW(pool, struct sighting, count),
                                .clear = POOL_NEW(pool, bool, count),
                                POOL_NEW(pool, struct sighting, count),
                                POOL_NEW(pool, double, count),
                                .scratch = POOL_NEW(pool, double, count)};
-    walk->front_deg = NAN;
-    walk->sightings = POOL_NEW(pool, struct sighting, count);
     if (!pool_ok(pool, err))
         return false;
     find_clear(&state);
-    if (!start_from_pivots(&state, err))
+    if (!start_from_pivots(&state, given, err))
         return false;
     locate_clouds(&state);
+    *walk = (struct walk_fit){state.sightings, LINE_SIGMA_DEG, NAN};
     double axis_deg;
     if (geometry_is_line(&state.body.geometry, &axis_deg)) {
-        fold_to_front(&state, axis_deg);
+        walk->front_deg = fold_to_front(&state, axis_deg);
         /* A line hears little change near its ends, so its clouds shun them. */
-        return walk->known || check_gaps(&state, 2 * WIDEST_GAP_DEG, err);
+        return state.body.is_known || check_gaps(&state, 2 * WIDEST_GAP_DEG, err);
     }
     for (size_t round = 0; round < ROUNDS; round++) {
         if (!fit_to_ring(&state, err))
             return false;
         locate_clouds(&state);
     }
-    return turn_to_pivots(&state, err) && (walk->known || check_gaps(&state, WIDEST_GAP_DEG, err)) &&
+    return turn_to_pivots(&state, &walk->sigma_deg, err) &&
+           (state.body.is_known || check_gaps(&state, WIDEST_GAP_DEG, err)) &&
            (state.misfit <= MOST_LEAD_MISFIT ||
             error_set(err, "the sounds of the walk do not form a ring round the device; keep the device still and away "
                            "from walls, and walk again, or use a turntable"));
-}
-
-/* A cloud that could not be placed still has a direction, where it can neither break off nor make a short cut. */
-static void distances_from(const void *context, size_t from, float *squared_distance)
-{
-    const struct walk_fit *walk = context;
-    const double from_deg = sighting_azimuth_deg(&walk->sightings[from]);
-    for (size_t n = 0; n < walk->clouds->count; n++)
-        squared_distance[n] =
-            (float)pow(RAD_PER_DEG * angle_turn(from_deg, sighting_azimuth_deg(&walk->sightings[n])), 2);
-}
-
-bool walk_graph(struct pool *pool, const struct walk_fit *walk, struct graph *graph, struct error *err)
-{
-    const size_t clouds = walk->clouds->count;
-    /* Many neighbours, so that a place where someone stood for long is still joined to the rest. */
-    const size_t count = MIN(MAX(clouds / 3, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS);
-    float *divisors = POOL_NEW(pool, float, clouds);
-    struct neighbours neighbours;
-    if (!neighbours_by_metric(pool, clouds, distances_from, walk, count, &neighbours, err) ||
-        !graph_from_neighbours(pool, &neighbours, graph, err))
-        return false;
-    kernel_apply(graph, (struct kernel){KERNEL_SCALE, NULL, 1, divisors});
-    return true;
 }

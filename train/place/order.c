@@ -381,8 +381,8 @@ static size_t measure_links(const struct site_order *row, const struct sites *si
     return labelled;
 }
 
-static bool embed(struct pool *pool, const struct graph *graph, const struct sites *sites, bool node_per_cloud,
-                  struct map *map, struct error *err)
+static bool embed(struct pool *pool, const struct graph *graph, const struct sites *sites, struct map *map,
+                  struct error *err)
 {
     struct diffusion_map diffusion;
     map->coordinates = matrix_new(pool, sites->count, MAP_COORDINATES);
@@ -391,8 +391,7 @@ static bool embed(struct pool *pool, const struct graph *graph, const struct sit
     const size_t dimensions = diffusion.vectors.cols;
     memcpy(map->eigenvalues, diffusion.values, dimensions * sizeof *diffusion.values);
     for (size_t i = 0; i < sites->count; i++)
-        diffusion_coordinates(diffusion.values, 1,
-                              matrix_rows(diffusion.vectors, node_per_cloud ? sites->sites[i].cloud : i, 1),
+        diffusion_coordinates(diffusion.values, 1, matrix_rows(diffusion.vectors, i, 1),
                               matrix_view(matrix_row(map->coordinates, i), 1, dimensions));
     return true;
 }
@@ -433,13 +432,5 @@ bool map_from_chains(struct pool *pool, const struct chains *chains, const size_
     scale_choose(&graph, NULL, &map->scale_curve);
     map->scale_curve.scale = fmax(map->scale_curve.scale, LONGEST_LINK * LONGEST_LINK / 2);
     kernel_apply(&graph, (struct kernel){map->scale_curve.scale, .alpha = 1, .divisors = divisors});
-    return embed(pool, &graph, sites, false, map, err);
-}
-
-bool map_from_graph(struct pool *pool, const struct graph *graph, const struct sites *sites, struct map *map,
-                    struct error *err)
-{
-    *map = (struct map){0};
-    scale_choose(graph, NULL, &map->scale_curve);
-    return embed(pool, graph, sites, true, map, err);
+    return embed(pool, &graph, sites, map, err);
 }

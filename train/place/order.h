@@ -68,8 +68,4 @@ struct map {
 bool map_from_chains(struct pool *pool, const struct chains *chains, const size_t *site_of, const struct sites *sites,
                      struct map *map, struct error *err);
 
-/* Of a graph with a node for each cloud, whose kernel has been applied. */
-bool map_from_graph(struct pool *pool, const struct graph *graph, const struct sites *sites, struct map *map,
-                    struct error *err);
-
 #endif

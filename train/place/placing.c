@@ -418,10 +418,12 @@ bool places_find(struct pool *pool, const struct corpus *corpus, const struct cu
     if (!gather_circle(&placing, placing.best_circle, &best, err))
         return false;
     if (array && is_walk(&placing, &best)) {
-        struct graph graph;
         places->on_circle = false;
-        return array_trainer_place(array, pool, placing.label_deg, places->clouds, &graph, err) &&
-               arrange_sites(&placing, err) && map_from_graph(pool, &graph, &places->sites, &places->map, err);
+        const bool placed =
+            array_trainer_place(array, placing.label_deg, places->clouds, err) && arrange_sites(&placing, err) &&
+            map_from_chains(pool, &(struct chains){0}, places->site_of, &places->sites, &places->map, err);
+        places->map.labelled_links = 0; /* it was their sound that gave the clouds their azimuths */
+        return placed;
     }
     if (!place_sweep(&placing, &best, err) || !arrange_sites(&placing, err))
         return false;

@@ -106,12 +106,6 @@ static double slow_evidence(const struct scene *scene, const float s[3])
     return sum;
 }
 
-static struct array_match find(const struct scene *scene)
-{
-    float scores[SEARCH_MOST_POINTS];
-    return array_search_find(&scene->search, &scene->snapshot, scores, NULL);
-}
-
 static void the_search_beats_every_direction_of_a_slow_one(void **state)
 {
     struct random random = {1};
@@ -123,7 +117,7 @@ static void the_search_beats_every_direction_of_a_slow_one(void **state)
         float s[3];
         direction_vector(azimuth_deg, elevation_deg, s);
         struct scene *scene = stage(geometry, s, 0.2, &random);
-        const struct array_match match = find(scene);
+        const struct array_match match = array_search_find(&scene->search, &scene->snapshot);
         const double evidence = slow_evidence(scene, match.s);
         assert_near(match.evidence, evidence, 0.01 * evidence); /* the last short step is not evaluated */
         for (int point = 0; point < 500; point++) {
@@ -149,7 +143,7 @@ static void a_line_has_a_mirror_image_and_a_reach_that_covers_a_raised_talker(vo
             float s[3];
             direction_vector(azimuth_deg, elevation_deg, s);
             struct scene *scene = stage(line, s, 0.05, &random);
-            const struct array_match match = find(scene);
+            const struct array_match match = array_search_find(&scene->search, &scene->snapshot);
             const struct bearing bearing = bearing_resolve(&scene->model, &match);
             const double front_deg = asin(sin(bearing.azimuth_deg * RAD_PER_DEG)) / RAD_PER_DEG;
             assert_near(front_deg, asinf(s[1]) / RAD_PER_DEG, 2);
@@ -178,7 +172,7 @@ static void a_notch_leaves_the_direction_of_a_source_under_a_louder_one(void **s
             notch_apply(pattern + 4 * p, scene->snapshot.notch.depth[p], 4, scene->snapshot.x + 4 * p);
             cpack_normalise(scene->snapshot.x + 4 * p, 4);
         }
-        const struct array_match match = find(scene);
+        const struct array_match match = array_search_find(&scene->search, &scene->snapshot);
         assert_near(bearing_resolve(&scene->model, &match).azimuth_deg, notched ? 70 : 110, notched ? 2 : 12);
     }
     strike(scene);

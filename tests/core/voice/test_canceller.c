@@ -6,6 +6,7 @@ enum { BLOCK = CANCELLER_BLOCK_FRAMES, CHANNELS = 2, TAPS = 40, SECOND_BLOCKS = 
 
 /* A loudspeaker in a room of a few echoes, and a visitor's noise. */
 struct room {
+    struct pool pool;
     struct echo_canceller *canceller;
     struct random random;
     size_t lags[TAPS];
@@ -16,7 +17,7 @@ static struct room *room_create(size_t delay_frames)
 {
     struct error err;
     struct room *room = NEW(struct room, 1, &err);
-    assert_ok(room && (room->canceller = canceller_create(CHANNELS, &err)), &err);
+    assert_ok(room && (room->canceller = canceller_create(&room->pool, CHANNELS, &err)), &err);
     canceller_restart(room->canceller, CHANNELS);
     room->random.state = 1;
     for (size_t tap = 0; tap < TAPS; tap++) {
@@ -29,7 +30,7 @@ static struct room *room_create(size_t delay_frames)
 
 static void room_destroy(struct room *room)
 {
-    canceller_destroy(room->canceller);
+    pool_release(&room->pool);
     free(room);
 }
 
