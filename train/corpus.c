@@ -56,8 +56,8 @@ static bool hear(struct corpus_reading *reading, const struct take *take, struct
     bool steady;
     const double level_dbfs = measure_level_dbfs(mono, &steady);
     const bool silent = level_dbfs < SILENT_DBFS;
-    struct training_take heard = {corpus->take_count, corpus->cloud_count - 1, sound.samples, sound.frames,
-                                  take->kind == TAKE_SLICE};
+    struct training_take heard = {corpus->take_count, corpus->cloud_count - 1,  sound.samples,
+                                  sound.frames,       take->kind == TAKE_SLICE, corpus->bandwidth_hz};
     corpus->takes[corpus->take_count++] =
         (struct corpus_take){take->id, pool_copy_text(reading->pool, take->origin), level_dbfs, silent, !silent};
     corpus->clouds[heard.cloud].takes++;

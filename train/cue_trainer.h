@@ -23,6 +23,7 @@ struct training_take {
     const float *samples; /* at CUE_RATE_HZ, borrowed: all channels interleaved for the array, and otherwise one */
     size_t frames;
     bool may_move; /* it is a slice of a longer recording, such as of a turning table; its label is for its middle */
+    double bandwidth_hz; /* that it and all earlier takes have */
 };
 
 struct cloud_place {

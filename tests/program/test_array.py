@@ -1,9 +1,11 @@
 """The array cue, calibrated in one simulated room and used in another."""
 
+import re
 from functools import cache
 
 import numpy as np
 import pytest
+import soundfile as sf
 from scipy import signal
 
 from devices import Device, write_takes
@@ -122,6 +124,22 @@ def test_two_exchanged_labels_do_not_spoil_a_coarse_sweep(tmp_path):
     takes = device(1, **BOARD).sweep(range(0, 360, 30))
     store, _ = train(tmp_path, [({60: 180, 180: 60}.get(label, label), take) for label, take in takes])
     assert_locates(store, tmp_path, device(**BOARD), np.array([60, 180]), 3)
+
+
+def test_two_rounds_of_four_stops_cover_the_circle_as_one_does(tmp_path):
+    here = device(1, **BOARD)
+    store, _ = train(tmp_path, here.sweep([0, 90, 180, 270]) + here.sweep([0, 90, 180, 270]))
+    assert_locates(store, tmp_path, device(**BOARD), np.array([40, 140, 230, 310]), 4)
+
+
+def test_takes_at_8_khz_give_the_true_size(tmp_path):
+    """The bins above their band hold only what leaks from below, which is no delay at all."""
+    manifest = write_takes(tmp_path / "takes", device(1, **BOARD).sweep(range(0, 360, 30)))
+    for path in manifest.parent.glob("*.wav"):
+        sf.write(path, signal.resample_poly(sf.read(path)[0], 1, 2), RATE_HZ // 2)
+    pinna("import", "--db", tmp_path / "s.db", manifest)
+    span_cm = int(re.search(r"span about (\d+) cm", pinna("train", "--db", tmp_path / "s.db").stdout)[1])
+    assert span_cm == pytest.approx(200 * BOARD["body_m"], abs=1.5)  # it is rounded, and reverberation shortens it
 
 
 def walked(here, path_deg, labels_deg=(0, 90, 180, 270), off_deg=(0, 0, 0, 0), noise=0):

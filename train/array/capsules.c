@@ -106,11 +106,11 @@ static uint32_t find_unsteady(const struct array_clouds *clouds, uint32_t among)
 /* For each of some channels, adds the mean logarithm of its power over the part that the others do not predict, which
  * is C_mm (C^-1)_mm. Only the top half of the bins count: under that, the capsules of a small device do predict each
  * other. */
-static void add_predictability(const struct array_clouds *clouds, const cpack *covariance, uint32_t among, size_t bins,
-                               float weight, float *nats)
+static void add_predictability(const struct array_clouds *clouds, const cpack *covariance, uint32_t among, float weight,
+                               float *nats)
 {
     const size_t count = covariance_keep(covariance, clouds->channels, among, clouds->scratch);
-    const size_t end = MAX(bins / PACK, 2), first = end / 2;
+    const size_t end = MAX(clouds->bins / PACK, 2), first = end / 2;
     for (size_t p = first; p < end; p++) {
         const cpack *kept = clouds->scratch + p * triangle(count);
         const pack scale = (float)count / hermitian_trace(kept, count);
@@ -131,40 +131,39 @@ static void add_predictability(const struct array_clouds *clouds, const cpack *c
 
 /* The unpredicted share of the channel that has the least. A beam that follows the source is a different sum in each
  * cloud, but only steady sound has enough hops in one cloud to show that. */
-static float least_residue(const struct array_clouds *clouds, uint32_t among, size_t bins, size_t *channel)
+static float least_residue(const struct array_clouds *clouds, uint32_t among, size_t *channel)
 {
     float nats[ARRAY_MOST_CHANNELS] = {0};
     const size_t samples = sample_count(clouds);
     if (clouds->from_onsets)
-        add_predictability(clouds, clouds->reverberant, among, bins, 1, nats);
+        add_predictability(clouds, clouds->reverberant, among, 1, nats);
     for (size_t n = 0; !clouds->from_onsets && n < samples; n++)
-        add_predictability(clouds, clouds->each[sampled_cloud(clouds, n)].covariance, among, bins, 1 / (float)samples,
-                           nats);
+        add_predictability(clouds, clouds->each[sampled_cloud(clouds, n)].covariance, among, 1 / (float)samples, nats);
     *channel = vector_largest(nats, clouds->channels);
     return expf(-nats[*channel]);
 }
 
 /* Takes away the best predicted channels one by one, and gives them back unless that makes a marked difference. */
-static uint32_t find_mixed(const struct array_clouds *clouds, uint32_t among, size_t bins)
+static uint32_t find_mixed(const struct array_clouds *clouds, uint32_t among)
 {
     uint32_t taken = 0, mixed = 0;
     size_t channel;
-    float residue = least_residue(clouds, among, bins, &channel);
+    float residue = least_residue(clouds, among, &channel);
     while (residue < MIXED_RESIDUE && __builtin_popcount(taken) < MOST_MIXED &&
            __builtin_popcount(among & ~taken) > 2) {
         taken |= 1U << channel;
-        const float after = least_residue(clouds, among & ~taken, bins, &channel);
+        const float after = least_residue(clouds, among & ~taken, &channel);
         mixed = after > MIXED_CONTRAST * residue ? taken : mixed;
         residue = after;
     }
     return mixed;
 }
 
-void capsules_find(const struct array_clouds *clouds, size_t bins, uint32_t roles[CHANNEL_ROLES])
+void capsules_find(const struct array_clouds *clouds, uint32_t roles[CHANNEL_ROLES])
 {
     const uint32_t related = find_related(clouds);
     roles[CHANNEL_UNRELATED] = ((1U << clouds->channels) - 1) & ~related;
     roles[CHANNEL_UNSTEADY] = find_unsteady(clouds, related);
-    roles[CHANNEL_MIXED] = find_mixed(clouds, related & ~roles[CHANNEL_UNSTEADY], bins);
+    roles[CHANNEL_MIXED] = find_mixed(clouds, related & ~roles[CHANNEL_UNSTEADY]);
     roles[CHANNEL_CAPSULE] = related & ~roles[CHANNEL_UNSTEADY] & ~roles[CHANNEL_MIXED];
 }

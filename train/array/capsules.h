@@ -13,7 +13,7 @@ enum channel_role {
     CHANNEL_ROLES,
 };
 
-/* Gives a mask of the clouds' channels for each role. At least one is a capsule. The sound fills so many bins. */
-void capsules_find(const struct array_clouds *clouds, size_t bins, uint32_t roles[CHANNEL_ROLES]);
+/* Gives a mask of the clouds' channels for each role. At least one is a capsule. */
+void capsules_find(const struct array_clouds *clouds, uint32_t roles[CHANNEL_ROLES]);
 
 #endif

@@ -22,7 +22,7 @@ bool array_clouds_create(struct pool *pool, size_t count, size_t channels, size_
         (struct array_clouds){POOL_NEW(pool, struct array_cloud, count),
                               count,
                               channels,
-                              POOL_NEW(pool, cpack, size),
+                              .reverberant = POOL_NEW(pool, cpack, size),
                               .spectra = spectra_new(pool, ARRAY_BIN_RANGE, take_channels, ARRAY_HOP_FRAMES, STFT_HANN),
                               .correlator = stft_new(pool, (struct stft_config){LAGS, LAGS, STFT_RECTANGLE}),
                               .scratch = POOL_NEW(pool, cpack, size)};
@@ -73,9 +73,10 @@ void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *s
 }
 
 /* Speech fills the room between its onsets, and a steady sound does so all the time. */
-void array_clouds_settle(struct array_clouds *clouds)
+void array_clouds_settle(struct array_clouds *clouds, double bandwidth_hz)
 {
     const size_t size = ARRAY_PACKS * triangle(clouds->channels);
+    clouds->bins = array_bins_under(bandwidth_hz + 2 * ARRAY_BIN_HZ); /* which the window's main lobe reaches */
     clouds->from_onsets = clouds->speech_lead > 0;
     if (!clouds->from_onsets)
         memset(clouds->reverberant, 0, size * sizeof(cpack));
@@ -156,19 +157,19 @@ float array_clouds_time_pair(const struct array_clouds *clouds, size_t cloud, si
 }
 
 /* A capsule in the shadow of its body is a poor one to start from, and the loudest is in no shadow. */
-static size_t loudest_channel(const struct array_clouds *clouds, size_t cloud, size_t bins)
+static size_t loudest_channel(const struct array_clouds *clouds, size_t cloud)
 {
     float power[ARRAY_MOST_CHANNELS] = {0};
     for (size_t m = 0; m < clouds->channels; m++)
-        for (size_t k = 0; k < bins; k++)
+        for (size_t k = 0; k < clouds->bins; k++)
             power[m] += crealf(covariance_at(clouds->each[cloud].covariance, clouds->channels, k, m, m));
     return vector_largest(power, clouds->channels);
 }
 
 /* Each channel in turn is timed against all that have been timed already. */
-static void time_cloud(struct array_clouds *clouds, size_t n, size_t bins)
+static void time_cloud(struct array_clouds *clouds, size_t n)
 {
-    const size_t channels = clouds->channels, start = loudest_channel(clouds, n, bins);
+    const size_t channels = clouds->channels, start = loudest_channel(clouds, n);
     struct arrival arrivals[ARRAY_MOST_CHANNELS];
     float peaks = 0, most = 0, mean_m = 0;
     arrivals[start] = (struct arrival){0, 1};
@@ -179,7 +180,7 @@ static void time_cloud(struct array_clouds *clouds, size_t n, size_t bins)
             peaks = most = 0;
         for (size_t back = 1; back <= MIN(turn, channels - 1); back++) {
             const size_t j = (i + channels - back) % channels;
-            most += add_coherence(clouds, n, i, j, bins, arrivals[j], spectrum);
+            most += add_coherence(clouds, n, i, j, clouds->bins, arrivals[j], spectrum);
         }
         peaks += find_arrival(clouds, spectrum, &arrivals[i]);
     }
@@ -190,11 +191,11 @@ static void time_cloud(struct array_clouds *clouds, size_t n, size_t bins)
     clouds->each[n].clarity = peaks / most;
 }
 
-void array_clouds_time(struct array_clouds *clouds, uint32_t channels, size_t bins)
+void array_clouds_time(struct array_clouds *clouds, uint32_t channels)
 {
     for (size_t n = 0; n < clouds->count; n++)
         covariance_keep(clouds->each[n].covariance, clouds->channels, channels, clouds->each[n].covariance);
     clouds->channels = covariance_keep(clouds->reverberant, clouds->channels, channels, clouds->reverberant);
     for (size_t n = 0; n < clouds->count; n++)
-        time_cloud(clouds, n, bins);
+        time_cloud(clouds, n);
 }

@@ -14,6 +14,7 @@ struct array_cloud {
 struct array_clouds {
     struct array_cloud *each;
     size_t count, channels;
+    size_t bins;        /* that hear the takes' band; those above have only its leakage */
     cpack *reverberant; /* the same sum over all clouds, of the sound that fills the room */
     bool from_onsets;   /* most takes were like speech, and only their onsets count */
 
@@ -32,10 +33,10 @@ void array_clouds_hear(struct array_clouds *clouds, size_t cloud, const float *s
                        const size_t *channel);
 
 /* After the last take. */
-void array_clouds_settle(struct array_clouds *clouds);
+void array_clouds_settle(struct array_clouds *clouds, double bandwidth_hz);
 
-/* Then keeps the channels whose bits are set, and fills each cloud's leads and clarity from the lowest bins. */
-void array_clouds_time(struct array_clouds *clouds, uint32_t channels, size_t bins);
+/* Then keeps the channels whose bits are set, and fills each cloud's leads and clarity. */
+void array_clouds_time(struct array_clouds *clouds, uint32_t channels);
 
 /* By how much channel i leads channel j in one cloud, by the phase transform (Knapp and Carter 1976). Returns the mean
  * coherence at that lead, over the lowest bins. */

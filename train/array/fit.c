@@ -133,13 +133,6 @@ static double gap_after_deg(const struct array_evidence *evidence, size_t n)
                                    : sighting_azimuth_deg(evidence->sightings) + 360 - from_deg;
 }
 
-static double usual_gap_deg(const struct array_evidence *evidence, double *scratch)
-{
-    for (size_t n = 0; n < evidence->count; n++)
-        scratch[n] = gap_after_deg(evidence, n);
-    return quantile(scratch, evidence->count, 0.5);
-}
-
 /* Of a line, that which all the sightings were on. NaN if they were on both, or along it. */
 static double heard_side_deg(const struct array_evidence *evidence, double axis_deg)
 {
@@ -153,7 +146,7 @@ static double heard_side_deg(const struct array_evidence *evidence, double axis_
 }
 
 /* A known line holds along all of the side that the sightings chose. */
-static void mark_open_sides(const struct array_evidence *evidence, double *scratch, struct array_model *model)
+static void mark_open_sides(const struct array_evidence *evidence, struct array_model *model)
 {
     struct array_header *header = model->header;
     double axis_deg;
@@ -162,8 +155,7 @@ static void mark_open_sides(const struct array_evidence *evidence, double *scrat
         array_face(model, heard_side_deg(evidence, axis_deg));
         return;
     }
-    const double open_deg =
-        evidence->body.is_known ? COVERAGE_BRIDGED_DEG : fmax(OPEN_GAP_DEG, 2 * usual_gap_deg(evidence, scratch));
+    const double open_deg = evidence->body.is_known ? COVERAGE_BRIDGED_DEG : fmax(OPEN_GAP_DEG, 2 * evidence->step_deg);
     for (size_t n = 0; n < evidence->count; n++)
         for (size_t sector = 0; gap_after_deg(evidence, n) > open_deg && sector < ARRAY_SECTORS; sector++) {
             const double past_deg =
@@ -176,7 +168,7 @@ static void mark_open_sides(const struct array_evidence *evidence, double *scrat
 static void pool_errors(const struct array_evidence *evidence, const double *misses_deg, double *scratch,
                         struct array_header *header)
 {
-    const double gap_deg = fmax(usual_gap_deg(evidence, scratch), ARRAY_SECTOR_DEG);
+    const double gap_deg = fmax(evidence->step_deg, ARRAY_SECTOR_DEG);
     memcpy(scratch, misses_deg, evidence->count * sizeof *scratch);
     const double median_deg = quantile(scratch, evidence->count, 0.5);
     for (size_t sector = 0; sector < ARRAY_SECTORS; sector++) {
@@ -203,7 +195,7 @@ static bool validate(struct pool *pool, const struct array_evidence *evidence, s
     double *misses_deg = POOL_NEW(pool, double, evidence->count), *scratch = POOL_NEW(pool, double, evidence->count);
     if (!pool_ok(pool, err))
         return false;
-    mark_open_sides(evidence, scratch, model);
+    mark_open_sides(evidence, model);
     const bool is_untried = evidence->count < FEWEST_TO_VALIDATE;
     for (size_t fold = 0; !is_untried && fold < FOLD_COUNT; fold++)
         if (!hear_fold(evidence, model, fold, matches, err))

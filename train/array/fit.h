@@ -11,6 +11,7 @@ struct array_evidence {
     size_t count;
     struct round_body body; /* as it is assumed */
     size_t bins;            /* that the takes fill */
+    double step_deg;        /* the usual gap between the directions that differ */
     double sigma_deg;       /* of the sightings' directions */
 };
 

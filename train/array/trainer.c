@@ -109,10 +109,10 @@ static bool add_take(struct cue_trainer *base, const struct training_take *take,
         return true;
     array_clouds_hear(&trainer->clouds, take->cloud, take->samples, take->frames, trainer->tried);
     if (take->index + 1 == trainer->plan.takes) {
-        array_clouds_settle(&trainer->clouds);
-        capsules_find(&trainer->clouds, ARRAY_BINS, trainer->roles);
+        array_clouds_settle(&trainer->clouds, take->bandwidth_hz);
+        capsules_find(&trainer->clouds, trainer->roles);
         keep_places(&trainer->given.geometry, trainer->roles[CHANNEL_CAPSULE]);
-        array_clouds_time(&trainer->clouds, trainer->roles[CHANNEL_CAPSULE], ARRAY_BINS);
+        array_clouds_time(&trainer->clouds, trainer->roles[CHANNEL_CAPSULE]);
     }
     return true;
 }
@@ -250,7 +250,8 @@ static bool make_model(struct array_trainer *trainer, struct pool *pool, const s
                        struct model_cue *result, struct error *err)
 {
     struct array_evidence evidence = {&trainer->clouds, POOL_NEW(pool, struct sighting, trainer->plan.clouds),
-                                      .bins = array_bins_under(placement->bandwidth_hz)};
+                                      .bins = array_bins_under(placement->bandwidth_hz),
+                                      .step_deg = placement->sites->step_deg};
     struct array_model model;
     if (!pool_ok(pool, err))
         return false;
