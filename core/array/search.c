@@ -2,9 +2,9 @@
 
 #include "core/angle.h"
 
-enum { LEVEL_POINTS = 72, HIGHEST_RING = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
+enum { LEVEL_POINTS = 72, FINE_LEVEL_POINTS = 60, RINGS_EACH_WAY = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
 
-#define RING_DEG 13.0
+#define HIGHEST_RING_DEG 78.0
 #define LONGEST_STEP 0.15 /* of the climb, about in radians */
 #define SETTLED_STEP 0.015
 #define LONGEST_VECTOR 1.6 /* round a sphere, sound seems half as slow again */
@@ -17,35 +17,38 @@ enum { LEVEL_POINTS = 72, HIGHEST_RING = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
 #define FAINT_WEIGHT 0.3F
 #define RIVAL_COSINE 0.8F
 
-/* A body does not make the two sides of a line alike, so a match on the side that was never calibrated could not be
+/* Rings of equal elevation. A small array's peaks are broad, and those of one that is wide and tall are as narrow in
+ * elevation as in azimuth.
+ *
+ * A body does not make the two sides of a line alike, so a match on the side that was never calibrated could not be
  * taken for its mirror image. That side is left out. */
-static void add_ring(struct array_search *search, double elevation_deg)
+static void lay_grid(struct array_search *search, double width)
 {
-    const double span_m = geometry_span_m(&search->steering->model->header->geometry);
-    const double share = fmin(fmax(span_m / RESOLVED_SPAN_M, 0.5), 1); /* a small array's peaks are broad */
-    const long points = lround(LEVEL_POINTS * share * cos(elevation_deg * RAD_PER_DEG));
     const struct array_model *model = search->steering->model;
+    const bool is_flat = array_model_is_flat(model);
     const bool has_sides = geometry_is_line(&model->header->geometry, &(double){0}) && !array_model_is_bare(model);
-    for (long point = 0; point < points; point++) {
-        const double azimuth_deg = 360.0 * (double)point / (double)points;
-        if (!search->count || !has_sides || isfinite(array_sector_at(model, azimuth_deg).sigma_deg))
-            direction_vector(azimuth_deg, elevation_deg, search->s[search->count++]);
+    const bool is_fine = width > 1 && !is_flat;
+    const int rings = is_fine ? 2 * RINGS_EACH_WAY : RINGS_EACH_WAY;
+    const double level_points = is_fine ? FINE_LEVEL_POINTS : LEVEL_POINTS * fmin(fmax(width, 0.5), 1);
+    for (int ring = is_flat ? 0 : -rings; ring <= rings; ring++) {
+        const double elevation_deg = ring * HIGHEST_RING_DEG / rings;
+        const long points = lround(level_points * cos(elevation_deg * RAD_PER_DEG));
+        if (is_flat && ring == 1) /* which it hears as it does the level one */
+            continue;
+        for (long point = 0; point < points; point++) {
+            const double azimuth_deg = 360.0 * (double)point / (double)points;
+            if (!search->count || !has_sides || isfinite(array_sector_at(model, azimuth_deg).sigma_deg))
+                direction_vector(azimuth_deg, elevation_deg, search->s[search->count++]);
+        }
     }
 }
 
 bool array_search_create(struct pool *pool, const struct steering *steering, struct array_search *search,
                          struct error *err)
 {
-    *search = (struct array_search){
-        steering,
-        .starts = 1 + (size_t)fmin(pow(geometry_span_m(&steering->model->header->geometry) / RESOLVED_SPAN_M, 2),
-                                   MOST_STARTS - 1)};
-    const bool is_flat = array_model_is_flat(steering->model);
-    for (int ring = is_flat ? 0 : -HIGHEST_RING; ring <= HIGHEST_RING; ring++)
-        if (!is_flat || ring != 1) /* which it hears as it does the level one */
-            add_ring(search, ring * RING_DEG);
-    for (int ring = -2; !is_flat && search->starts > 1 && ring < 2; ring++) /* where most talkers are */
-        add_ring(search, (ring + 0.5) * RING_DEG);
+    const double width = geometry_span_m(&steering->model->header->geometry) / RESOLVED_SPAN_M;
+    *search = (struct array_search){steering, .starts = 1 + (size_t)fmin(width * width, MOST_STARTS - 1)};
+    lay_grid(search, width);
     search->responses = POOL_NEW(pool, cpack, ARRAY_PACKS * search->count * steering->model->channels);
     if (!pool_ok(pool, err))
         return false;
@@ -220,7 +223,7 @@ struct array_match array_search_climb(const struct steering *steering, const str
     return best.match;
 }
 
-/* A wide array's peaks are narrower than the grid, so the point nearest to the best of them need not score best. */
+/* A wide array's peaks are narrower than the grid, so a side lobe may score better than the points round the best. */
 struct array_match array_search_find(const struct array_search *search, const struct snapshot *snapshot)
 {
     float scores[SEARCH_MOST_POINTS], rival = 0;

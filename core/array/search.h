@@ -11,7 +11,7 @@
 
 #include "core/array/snapshots.h"
 
-enum { SEARCH_MOST_POINTS = 920 };
+enum { SEARCH_MOST_POINTS = 1050 };
 
 /* A coarse grid of directions with their responses, from which the search sets out. */
 struct array_search {

@@ -133,6 +133,24 @@ static void the_search_beats_every_direction_of_a_slow_one(void **state)
     }
 }
 
+/* From there, a side lobe at 313 degrees lies nearer to a point of a coarse grid than the peak does. */
+static void a_cube_hears_a_raised_source_and_not_its_side_lobe(void **state)
+{
+    struct geometry cube = {.channels = 8};
+    for (size_t m = 0; m < cube.channels; m++)
+        for (size_t axis = 0; axis < 3; axis++)
+            cube.place_m[m][axis] = m >> axis & 1 ? 0.08F : -0.08F;
+    float s[3];
+    direction_vector(332, 45, s);
+    struct scene *scene = stage(cube, s, 0.2, &(struct random){4});
+    memset(scene->snapshot.weight, 0, array_bins_under(4500) * sizeof(float)); /* as in a hissed consonant */
+    const struct array_match match = array_search_find(&scene->search, &scene->snapshot);
+    const struct bearing bearing = bearing_resolve(&scene->model, &match);
+    assert_near(angle_turn(332, bearing.azimuth_deg), 0, 1);
+    assert_near(bearing.elevation_deg, 45, 2);
+    strike(scene);
+}
+
 /* A line along y hears only sin(azimuth) cos(elevation). */
 static void a_line_has_a_mirror_image_and_a_reach_that_covers_a_raised_talker(void **state)
 {
@@ -212,6 +230,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_search_beats_every_direction_of_a_slow_one),
+        cmocka_unit_test(a_cube_hears_a_raised_source_and_not_its_side_lobe),
         cmocka_unit_test(a_line_has_a_mirror_image_and_a_reach_that_covers_a_raised_talker),
         cmocka_unit_test(a_notch_leaves_the_direction_of_a_source_under_a_louder_one),
         cmocka_unit_test(the_network_answers_as_its_twin),
