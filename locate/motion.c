@@ -106,7 +106,10 @@ static struct motion start_at(double time_s, double azimuth_deg, double variance
 
 struct motion motion_start(struct measurement heard, bool may_move)
 {
-    return start_at(heard.time_s, heard.azimuth_deg, heard.sigma_deg * heard.sigma_deg, may_move);
+    struct motion motion = start_at(heard.time_s, heard.azimuth_deg, heard.sigma_deg * heard.sigma_deg, may_move);
+    struct motion_state *moving = &motion.modes[MOTION_STEADY];
+    moving->azimuth_variance += heard.timing_s * heard.timing_s * moving->speed_variance;
+    return motion;
 }
 
 void motion_rest(struct motion *motion, double now_s)
@@ -133,8 +136,8 @@ static double residual_deg(const struct motion *motion, const struct motion_stat
 static double variance_of(const struct motion *motion, const struct motion_state *state, struct measurement heard)
 {
     const double late_s = motion->time_s - heard.time_s, blur_deg = heard.timing_s * state->speed_deg_s;
-    const double moving =
-        heard.moving_deg * heard.moving_deg + blur_deg * blur_deg + late_s * late_s * state->speed_variance;
+    const double moving = heard.moving_deg * heard.moving_deg + blur_deg * blur_deg +
+                          (late_s * late_s + heard.timing_s * heard.timing_s) * state->speed_variance;
     return heard.sigma_deg * heard.sigma_deg + (state == &motion->modes[MOTION_STILL] || motion->is_fixed ? 0 : moving);
 }
 
@@ -165,10 +168,11 @@ void motion_update(struct motion *motion, struct measurement heard, double share
     *motion = advance(motion, heard.time_s);
     const double near_deg = motion->modes[MOTION_STILL].azimuth_deg;
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
-        const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard) / share;
+        const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard);
         double usual;
-        state->probability *= density_of(off_deg, state, own, &usual);
-        const double variance = state->azimuth_variance + own / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
+        state->probability *= pow(density_of(off_deg, state, own, &usual), share);
+        const double variance =
+            state->azimuth_variance + own / share / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
         const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
         state->azimuth_deg = near_deg + angle_turn(near_deg, state->azimuth_deg + azimuth_gain * off_deg);
         state->speed_deg_s += speed_gain * off_deg;

@@ -243,7 +243,8 @@ static void grow_older(struct track *track, double now_s)
     track->support *= SUPPORT_MEMORY;
     track->sudden_support *= SUPPORT_MEMORY;
     track->prominence *= pause_s > REST_AFTER_S ? 0 : track_is_sounding(track, now_s) ? SUPPORT_MEMORY : 1;
-    motion_rest(&track->motion, now_s);
+    if (track->id && !track_is_sounding(track, now_s))
+        motion_rest(&track->motion, now_s);
     if (track->id)
         track->log_odds = pause_s > REST_AFTER_S ? RETURN_LOG_ODDS : fmax(track->log_odds, RETURN_LOG_ODDS);
     if (pause_s > (track->id ? LONGEST_PAUSE_S : LONGEST_TRIAL_S))

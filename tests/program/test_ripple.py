@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from scipy import fft, signal
 
+import following
 from program import json_lines, pinna
 from simulated import RATE_HZ, Talker, responses, scene
 from sounds import at_level, errors_deg, heard, sigmas_deg, speech, through, write_all
@@ -58,6 +59,13 @@ def test_a_source_that_goes_round_is_placed_where_it_is_and_not_where_its_echoes
     lines = [line for line in json_lines("locate", "--db", circle, "--every", 0.1, path) if line["status"] == "ok"]
     behind_deg = [30 + 45 * line["time_s"] - line["azimuth_deg"] for line in lines]
     assert len(lines) >= 30 and abs(np.median(behind_deg)) < 0.7  # the echoes' 30 ms would be 1.35 degrees
+
+
+def test_a_runner_who_is_heard_only_now_and_then_is_not_taken_to_stand_still(circle, tmp_path):
+    talkers = [Talker(30, 2, 0, turn_deg_s=90, sound=following.speech(tmp_path))]
+    lines = json_lines("locate", "--db", circle, "--every", 0.1, scene(tmp_path / "run.wav", talkers, 12))
+    found = following.reports(lines, talkers)
+    assert len(found) >= 20 and following.share_in_two_sigma(found) >= 0.9 and len(following.ids_of(found, 0)) == 1
 
 
 def beside_a_head(azimuths_deg):
