@@ -166,32 +166,24 @@ bool excitation_of(struct sound sound, enum excitation *excitation, struct error
     const size_t frames = frames_in_ms(sound, WINDOW_MS);
     struct pool pool = {0};
     float *mono = POOL_NEW(&pool, float, frames), *power = POOL_NEW(&pool, float, frames);
-    struct stft *stft = pool_ok(&pool, err) ? stft_create(&(struct stft_config){frames, frames, STFT_HANN}, err) : NULL;
+    struct stft *stft = stft_new(&pool, (struct stft_config){frames, frames, STFT_HANN});
+    const bool examined = pool_ok(&pool, err);
     struct sweep_band bands[BANDS] = {0};
     size_t windows = 0;
-    for (size_t first = 0; stft && first + frames <= sound.frames; first += frames / 2, windows++) {
+    for (size_t first = 0; examined && first + frames <= sound.frames; first += frames / 2, windows++) {
         mix(sound, first, frames, mono);
         stft_power(stft, mono, power);
         note_window(bands, windows, power, stft_bins(stft), sound.rate_hz / (double)frames);
     }
     *excitation = is_sweep(bands, windows) ? kind_of_sweep(bands) : EXCITATION_OTHER;
-    const bool examined = stft != NULL;
-    stft_destroy(stft);
     pool_release(&pool);
     return examined;
 }
 
 void renderer_release(struct renderer *renderer)
 {
-    stft_destroy(renderer->forward);
-    stft_destroy(renderer->inverse);
     pool_release(&renderer->pool);
     *renderer = (struct renderer){0};
-}
-
-static struct stft *transform_of(size_t frames, struct error *err)
-{
-    return stft_create(&(struct stft_config){frames, frames, STFT_RECTANGLE}, err);
 }
 
 /* The noise repeats with a period that is no shorter than the response. So one circular convolution gives the steady
@@ -212,8 +204,10 @@ static bool prepare(struct renderer *renderer, struct sound response, struct err
     renderer->spectrum = POOL_NEW(&renderer->pool, float complex, frames / 2 + 1);
     renderer->sound = (struct sound){NULL, RENDERER_SECONDS * (size_t)rate_hz, rate_hz, response.channels};
     renderer->sound.samples = POOL_NEW(&renderer->pool, float, sound_sample_count(renderer->sound));
-    return pool_ok(&renderer->pool, err) && (renderer->forward = transform_of(response_frames, err)) &&
-           (renderer->inverse = transform_of(frames, err));
+    renderer->forward =
+        stft_new(&renderer->pool, (struct stft_config){response_frames, response_frames, STFT_RECTANGLE});
+    renderer->inverse = stft_new(&renderer->pool, (struct stft_config){frames, frames, STFT_RECTANGLE});
+    return pool_ok(&renderer->pool, err);
 }
 
 static void delay(float complex *spectrum, size_t bins, double periods)

@@ -150,13 +150,11 @@ bool suppression_report(const char *path, const char *input_name, const struct p
                                         matrix_new(&page.pool, columns, framing.model_bins)};
     float *power = POOL_NEW(&page.pool, float, framing.bins);
     double *values = POOL_NEW(&page.pool, double, columns + events->count);
-    struct stft *stft = pool_ok(&page.pool, err) ? framing_stft(framing.window, err) : NULL;
-    page.pool.failed = !stft;
-    if (!stft)
+    struct stft *stft = framing_stft(&page.pool, framing.window);
+    if (!pool_ok(&page.pool, err))
         return page_finish(&page, err);
     const float top_db = make_spectrogram(stft, portrait->before, windows, framing.hop, power, levels_db[0]);
     make_spectrogram(stft, portrait->after, windows, framing.hop, power, levels_db[1]);
-    stft_destroy(stft);
     write_result(&page, portrait, tally, measure_drops(portrait, levels_db, top_db - RANGE_DB, values));
     draw_spectrograms(&page, portrait, levels_db, top_db);
     if (events->count)

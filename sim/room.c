@@ -122,11 +122,6 @@ static void make_filter(struct room *room)
     }
 }
 
-static struct stft *whole_transform(size_t frames, struct error *err)
-{
-    return stft_create(&(struct stft_config){frames, frames, STFT_RECTANGLE}, err);
-}
-
 struct room *room_create(const struct room_config *config, struct error *err)
 {
     assert(config->body.capsules <= BODY_MOST_CAPSULES);
@@ -147,9 +142,10 @@ struct room *room_create(const struct room_config *config, struct error *err)
     room->wrapped = POOL_NEW(&room->pool, float, room->frames);
     room->filter = POOL_NEW(&room->pool, float complex, room->frames / 2 + 1);
     room->spectrum = POOL_NEW(&room->pool, float complex, room->frames / 2 + 1);
-    room->fine = pool_ok(&room->pool, err) ? whole_transform(FINER * room->frames, err) : NULL;
-    room->coarse = room->fine ? whole_transform(room->frames, err) : NULL;
-    if (!room->coarse) {
+    room->fine =
+        stft_new(&room->pool, (struct stft_config){FINER * room->frames, FINER * room->frames, STFT_RECTANGLE});
+    room->coarse = stft_new(&room->pool, (struct stft_config){room->frames, room->frames, STFT_RECTANGLE});
+    if (!pool_ok(&room->pool, err)) {
         room_destroy(room);
         return NULL;
     }
@@ -274,8 +270,6 @@ void room_destroy(struct room *room)
 {
     if (!room)
         return;
-    stft_destroy(room->fine);
-    stft_destroy(room->coarse);
     pool_release(&room->pool);
     free(room);
 }

@@ -32,8 +32,8 @@ static bool allocate(struct simulated_rig *rig, struct error *err)
     rig->transfers = POOL_NEW(&rig->pool, float complex, rig->bins * rig->channels * SIMULATED_RIG_SOURCES);
     rig->played = POOL_NEW(&rig->pool, float complex, rig->bins);
     rig->spectrum = POOL_NEW(&rig->pool, float complex, rig->bins);
-    rig->transform = stft_create(&(struct stft_config){rig->frames, rig->frames, STFT_RECTANGLE}, err);
-    return rig->transform && pool_ok(&rig->pool, err);
+    rig->transform = stft_new(&rig->pool, (struct stft_config){rig->frames, rig->frames, STFT_RECTANGLE});
+    return pool_ok(&rig->pool, err);
 }
 
 struct simulated_rig *simulated_rig_create(const struct simulated_rig_config *config, struct error *err)
@@ -164,7 +164,6 @@ void simulated_rig_destroy(struct simulated_rig *rig)
     if (!rig)
         return;
     room_destroy(rig->room);
-    stft_destroy(rig->transform);
     pool_release(&rig->pool);
     free(rig);
 }

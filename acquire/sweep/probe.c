@@ -55,10 +55,10 @@ struct probe *probe_create(double steady_s, struct error *err)
     probe->product = POOL_NEW(&probe->pool, float complex, SEARCH_FRAMES / 2 + 1);
     for (size_t i = 0; i < COUNT_OF(probe->pieces); i++)
         probe->pieces[i] = POOL_NEW(&probe->pool, float complex, PIECE_BINS);
-    probe->search = stft_create(&(struct stft_config){SEARCH_FRAMES, SEARCH_FRAMES, STFT_RECTANGLE}, err);
-    probe->piece = stft_create(&(struct stft_config){PIECE_TRANSFORM, PIECE_TRANSFORM, STFT_RECTANGLE}, err);
-    probe->window = stft_create(&(struct stft_config){WINDOW, HOP, STFT_HANN}, err);
-    if (probe->search && probe->piece && probe->window && pool_ok(&probe->pool, err))
+    probe->search = stft_new(&probe->pool, (struct stft_config){SEARCH_FRAMES, SEARCH_FRAMES, STFT_RECTANGLE});
+    probe->piece = stft_new(&probe->pool, (struct stft_config){PIECE_TRANSFORM, PIECE_TRANSFORM, STFT_RECTANGLE});
+    probe->window = stft_new(&probe->pool, (struct stft_config){WINDOW, HOP, STFT_HANN});
+    if (pool_ok(&probe->pool, err))
         return probe;
     probe_destroy(probe);
     return NULL;
@@ -231,9 +231,6 @@ void probe_destroy(struct probe *probe)
 {
     if (!probe)
         return;
-    stft_destroy(probe->search);
-    stft_destroy(probe->piece);
-    stft_destroy(probe->window);
     pool_release(&probe->pool);
     free(probe);
 }

@@ -3,10 +3,10 @@
 #include "core/memory.h"
 #include "core/vector.h"
 
+#include <assert.h>
 #include <fftw3.h>
 #include <math.h>
 #include <pthread.h>
-#include <stdlib.h>
 
 struct stft {
     size_t frames;
@@ -15,7 +15,6 @@ struct stft {
     float *samples;
     float complex *spectrum;
     fftwf_plan forward, inverse;
-    struct pool pool;
 };
 
 /* FFTW's planner is shared by the whole process. */
@@ -38,55 +37,43 @@ static void make_tapers(struct stft *stft, const struct stft_config *config)
     }
 }
 
-static bool plan(struct stft *stft, struct error *err)
+static void release(void *owner)
+{
+    struct stft *stft = owner;
+    pthread_mutex_lock(&planner);
+    fftwf_destroy_plan(stft->forward);
+    fftwf_destroy_plan(stft->inverse);
+    pthread_mutex_unlock(&planner);
+    fftwf_free(stft->samples);
+    fftwf_free(stft->spectrum);
+}
+
+static bool plan(struct stft *stft)
 {
     stft->samples = fftwf_alloc_real(stft->frames);
     stft->spectrum = fftwf_alloc_complex(stft_bins(stft));
     if (!stft->samples || !stft->spectrum)
-        return error_set(err, "out of memory");
+        return false;
     pthread_mutex_lock(&planner);
     stft->forward = fftwf_plan_dft_r2c_1d((int)stft->frames, stft->samples, stft->spectrum, FFTW_ESTIMATE);
     stft->inverse = fftwf_plan_dft_c2r_1d((int)stft->frames, stft->spectrum, stft->samples, FFTW_ESTIMATE);
     pthread_mutex_unlock(&planner);
-    return (stft->forward && stft->inverse) || error_set(err, "stft: no transform of %zu frames", stft->frames);
-}
-
-struct stft *stft_create(const struct stft_config *config, struct error *err)
-{
-    const size_t frames = config->window_frames;
-    if (frames < 4 || frames % 2 || config->hop_frames < 1 || config->hop_frames > frames) {
-        error_set(err,
-                  "stft: the window is %zu frames and the hop %zu; the window must be even and at least 4, and "
-                  "the hop 1 to a window",
-                  frames, config->hop_frames);
-        return NULL;
-    }
-    struct stft *stft = NEW(struct stft, 1, err);
-    if (!stft)
-        return NULL;
-    stft->frames = frames;
-    stft->analysis = POOL_NEW(&stft->pool, float, frames);
-    stft->synthesis = POOL_NEW(&stft->pool, float, frames);
-    if (!pool_ok(&stft->pool, err) || !plan(stft, err)) {
-        stft_destroy(stft);
-        return NULL;
-    }
-    make_tapers(stft, config);
-    return stft;
-}
-
-static void release(void *owner)
-{
-    stft_destroy(*(struct stft **)owner);
+    return stft->forward && stft->inverse;
 }
 
 struct stft *stft_new(struct pool *pool, struct stft_config config)
 {
-    struct stft **owner = pool_new_owner(pool, sizeof(struct stft *), release);
-    if (owner && (*owner = stft_create(&config, &(struct error){""})))
-        return *owner;
-    pool->failed = true;
-    return NULL;
+    const size_t frames = config.window_frames;
+    assert(frames >= 4 && frames % 2 == 0 && config.hop_frames >= 1 && config.hop_frames <= frames);
+    struct stft *stft = pool_new_owner(pool, sizeof *stft, release);
+    if (stft)
+        *stft = (struct stft){frames, POOL_NEW(pool, float, frames), .synthesis = POOL_NEW(pool, float, frames)};
+    if (!stft || pool->failed || !plan(stft)) {
+        pool->failed = true;
+        return NULL;
+    }
+    make_tapers(stft, &config);
+    return stft;
 }
 
 size_t stft_bins(const struct stft *stft)
@@ -116,18 +103,4 @@ VECTORISED void stft_add_inverse(struct stft *stft, const float complex *spectru
     fftwf_execute(stft->inverse);
     for (size_t n = 0; n < stft->frames; n++)
         sum[n] += stft->synthesis[n] * stft->samples[n];
-}
-
-void stft_destroy(struct stft *stft)
-{
-    if (!stft)
-        return;
-    pthread_mutex_lock(&planner);
-    fftwf_destroy_plan(stft->forward);
-    fftwf_destroy_plan(stft->inverse);
-    pthread_mutex_unlock(&planner);
-    fftwf_free(stft->samples);
-    fftwf_free(stft->spectrum);
-    pool_release(&stft->pool);
-    free(stft);
 }

@@ -17,10 +17,7 @@ struct stft_config {
     enum stft_taper taper;
 };
 
-/* Makes every allocation; no other call allocates. Returns NULL and fills err on failure. */
-struct stft *stft_create(const struct stft_config *config, struct error *err);
-
-/* The same for a valid config, but the pool owns it, and remembers a failure. */
+/* The pool owns it; ask pool_ok before using it. No other call allocates. */
 struct stft *stft_new(struct pool *pool, struct stft_config config);
 
 /* L/2 + 1. Bin k lies at k / L of the sampling rate. */
@@ -34,7 +31,5 @@ void stft_power(struct stft *stft, const float *samples, float *power);
 
 /* Adds a spectrum's L samples to sum, tapered so that the windows of an unchanged signal, a hop apart, add up to it. */
 void stft_add_inverse(struct stft *stft, const float complex *spectrum, float *sum);
-
-void stft_destroy(struct stft *stft);
 
 #endif

@@ -25,9 +25,9 @@ struct framing framing_for(int rate_hz)
     return (struct framing){rate_hz, hop, window, bins, MIN(bins, BAND_BINS)};
 }
 
-struct stft *framing_stft(size_t window_frames, struct error *err)
+struct stft *framing_stft(struct pool *pool, size_t window_frames)
 {
-    return stft_create(&(struct stft_config){window_frames, window_frames / HOPS_PER_WINDOW, STFT_HANN}, err);
+    return stft_new(pool, (struct stft_config){window_frames, window_frames / HOPS_PER_WINDOW, STFT_HANN});
 }
 
 void bands_init(struct bands *bands)

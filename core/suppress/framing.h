@@ -31,7 +31,7 @@ struct framing {
 struct framing framing_for(int rate_hz);
 
 /* A Hann transform with the framing's overlap. */
-struct stft *framing_stft(size_t window_frames, struct error *err);
+struct stft *framing_stft(struct pool *pool, size_t window_frames);
 
 /* Triangles that overlap by half, from 62 Hz to 8 kHz: single bins up to 700 Hz, and about a semitone apart above. */
 struct bands {

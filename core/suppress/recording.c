@@ -261,8 +261,8 @@ static bool learn(struct pool *pool, struct lesson *lesson, struct examples *exa
     struct event_list *list = &lesson->list;
     list->events = POOL_NEW(pool, struct event, (rows + MARGIN_ROWS) / 2); /* each needs a peak */
     lesson->window = POOL_NEW(pool, float, lesson->framing.window);
-    if (!pool_ok(pool, err) || !(lesson->stft = framing_stft(lesson->framing.window, err)) ||
-        !(lesson->ahead = separator_create(rate_hz, NULL, LEARN_NOTHING, err)) ||
+    lesson->stft = framing_stft(pool, lesson->framing.window);
+    if (!pool_ok(pool, err) || !(lesson->ahead = separator_create(rate_hz, NULL, LEARN_NOTHING, err)) ||
         !(examples->separator = separator_create(rate_hz, NULL, LEARN_EXAMPLES, err)))
         return false;
     if (lesson->sound.frames)
@@ -286,7 +286,6 @@ struct examples *examples_learn(struct sound sound, struct error *err)
     struct examples *examples = NEW(struct examples, 1, err);
     const bool learnt = examples && learn(&pool, &lesson, examples, err);
     separator_destroy(lesson.ahead);
-    stft_destroy(lesson.stft);
     pool_release(&pool);
     if (learnt)
         return examples;

@@ -8,25 +8,25 @@ struct separator *separator_create(int rate_hz, const struct separator *teacher,
                                    struct error *err)
 {
     struct separator *separator = NEW(struct separator, 1, err);
-    if (!separator || !(separator->stft = framing_stft(MODEL_WINDOW, err)) ||
-        !(separator->correlator =
-              stft_create(&(struct stft_config){MODEL_WINDOW, MODEL_WINDOW, STFT_RECTANGLE}, err))) {
+    if (!separator)
+        return NULL;
+    separator->stft = framing_stft(&separator->pool, MODEL_WINDOW);
+    struct stft *correlator =
+        stft_new(&separator->pool, (struct stft_config){MODEL_WINDOW, MODEL_WINDOW, STFT_RECTANGLE});
+    if (!pool_ok(&separator->pool, err)) {
         separator_destroy(separator);
         return NULL;
     }
-    repeats_init(&separator->repeats, separator->stft, separator->correlator, teacher ? &teacher->repeats : NULL,
-                 learning);
-    feature_meter_init(&separator->meter, separator->correlator);
+    repeats_init(&separator->repeats, separator->stft, correlator, teacher ? &teacher->repeats : NULL, learning);
+    feature_meter_init(&separator->meter, correlator);
     event_finder_init(&separator->finder, rate_hz);
     return separator;
 }
 
 void separator_destroy(struct separator *separator)
 {
-    if (!separator)
-        return;
-    stft_destroy(separator->stft);
-    stft_destroy(separator->correlator);
+    if (separator)
+        pool_release(&separator->pool);
     free(separator);
 }
 

@@ -7,7 +7,8 @@
 #include "core/suppress/network.h"
 
 struct separator {
-    struct stft *stft, *correlator;
+    struct pool pool;
+    struct stft *stft;
     struct feature_meter meter;
     struct repeats repeats;
     struct network_past past;

@@ -74,13 +74,13 @@ static bool start(struct stream *stream, const struct stream_config *config, str
     stream->spectra = POOL_NEW(pool, float complex, (framing.bins * count));
     stream->power = POOL_NEW(pool, float, framing.bins);
     stream->waiting = POOL_NEW(pool, float, (framing.hop * count));
+    stream->stft = framing_stft(pool, framing.window);
     if (!pool_ok(pool, err))
         return false;
     while (stream->channel_count < count)
         if (!start_channel(stream, config, &stream->channels[stream->channel_count++], err))
             return false;
-    stream->stft = framing_stft(framing.window, err);
-    return stream->stft;
+    return true;
 }
 
 struct stream *stream_create(const struct stream_config *config, struct error *err)
@@ -98,7 +98,6 @@ void stream_destroy(struct stream *stream)
         return;
     for (size_t c = 0; c < stream->channel_count; c++)
         separator_destroy(stream->channels[c].separator);
-    stft_destroy(stream->stft);
     pool_release(&stream->pool);
     free(stream);
 }

@@ -14,8 +14,9 @@ static void listen(float scale)
 {
     struct error err;
     struct random random = {7};
-    struct stft *stft = stft_create(&(struct stft_config){WINDOW, KIND_HOP_FRAMES, STFT_HANN}, &err);
-    assert_ok(stft, &err);
+    struct pool pool = {0};
+    struct stft *stft = stft_new(&pool, (struct stft_config){WINDOW, KIND_HOP_FRAMES, STFT_HANN});
+    assert_ok(pool_ok(&pool, &err), &err);
     static float noisy[FRAMES];
     for (size_t n = 0; n < FRAMES; n++)
         noisy[n] = scale * (sound[n] + 0.03F * (float)random_gaussian(&random));
@@ -25,7 +26,7 @@ static void listen(float scale)
         stft_power(stft, noisy + hop * KIND_HOP_FRAMES, power);
         kind_classify(&classifier, power, heard[hop]);
     }
-    stft_destroy(stft);
+    pool_release(&pool);
 }
 
 static void assert_kind_from(size_t first_hop, enum source_kind kind)

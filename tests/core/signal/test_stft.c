@@ -7,8 +7,9 @@ enum { WINDOW = 64, LENGTH = 4 * WINDOW };
 static void forward_equals_the_direct_sum(void **state)
 {
     struct error err;
-    struct stft *stft = stft_create(&(struct stft_config){WINDOW, WINDOW / 2, STFT_HANN}, &err);
-    assert_ok(stft, &err);
+    struct pool pool = {0};
+    struct stft *stft = stft_new(&pool, (struct stft_config){WINDOW, WINDOW / 2, STFT_HANN});
+    assert_ok(pool_ok(&pool, &err), &err);
     float samples[WINDOW], power[WINDOW / 2 + 1];
     random_noise(&(struct random){1}, 1, samples, WINDOW);
     stft_power(stft, samples, power);
@@ -20,7 +21,7 @@ static void forward_equals_the_direct_sum(void **state)
         assert_near(cabs(spectrum[k] - sum), 0, 1e-5);                          /* single-precision rounding */
         assert_near(power[k], cabs(sum) * cabs(sum) / (3. * WINDOW / 8), 1e-5); /* Hann's mean square is 3/8 */
     }
-    stft_destroy(stft);
+    pool_release(&pool);
 }
 
 static void overlapped_inverses_add_up_to_the_signal(void **state)
@@ -29,28 +30,22 @@ static void overlapped_inverses_add_up_to_the_signal(void **state)
         {WINDOW, 16, STFT_HANN}, {WINDOW, 24, STFT_HANN}, {WINDOW, 32, STFT_ROOT_HANN}};
     for (size_t c = 0; c < 3; c++) {
         struct error err;
-        struct stft *stft = stft_create(&configs[c], &err);
-        assert_ok(stft, &err);
+        struct pool pool = {0};
+        struct stft *stft = stft_new(&pool, configs[c]);
+        assert_ok(pool_ok(&pool, &err), &err);
         float samples[LENGTH], sum[LENGTH] = {0};
         random_noise(&(struct random){c}, 1, samples, LENGTH);
         for (size_t at = 0; at + WINDOW <= LENGTH; at += configs[c].hop_frames)
             stft_add_inverse(stft, stft_forward(stft, samples + at), sum + at);
         for (size_t n = WINDOW; n < LENGTH - WINDOW; n++)
             assert_near(sum[n], samples[n], 1e-5);
-        stft_destroy(stft);
+        pool_release(&pool);
     }
-}
-
-static void a_hop_past_the_window_is_refused(void **state)
-{
-    struct error err;
-    assert_refused(stft_create(&(struct stft_config){WINDOW, WINDOW + 1, STFT_HANN}, &err), &err, "the hop 65");
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(forward_equals_the_direct_sum),
-                                       cmocka_unit_test(overlapped_inverses_add_up_to_the_signal),
-                                       cmocka_unit_test(a_hop_past_the_window_is_refused)};
+                                       cmocka_unit_test(overlapped_inverses_add_up_to_the_signal)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -93,8 +93,9 @@ static double unpredicted_share(uint64_t second_seed)
     vector_add(sound, 1, blows, FRAMES);
     struct error err;
     struct separator *separator = separator_create(16000, NULL, LEARN_LATEST, &err);
-    struct stft *stft = framing_stft(MODEL_WINDOW, &err);
-    assert_ok(separator && stft, &err);
+    struct pool pool = {0};
+    struct stft *stft = framing_stft(&pool, MODEL_WINDOW);
+    assert_ok(separator && pool_ok(&pool, &err), &err);
     double error = 0, energy = 0;
     for (size_t row = 0; row < ROWS; row++) {
         separator_describe(separator, stft_forward(stft, sound + row * MODEL_HOP));
@@ -106,7 +107,7 @@ static double unpredicted_share(uint64_t second_seed)
         repeats_learn(&separator->repeats, truth, row == FIRST_ROW + ROWS_AHEAD + 1);
     }
     separator_destroy(separator);
-    stft_destroy(stft);
+    pool_release(&pool);
     return error / energy;
 }
 

@@ -60,7 +60,7 @@ static void whiten(struct experiment *e)
 static void build_graph(struct experiment *e)
 {
     struct error err;
-    struct stft *stft = stft_create(&(struct stft_config){FRAME, FRAME, STFT_RECTANGLE}, &err);
+    struct stft *stft = stft_new(&e->pool, (struct stft_config){FRAME, FRAME, STFT_RECTANGLE});
     const struct matrix spectra = matrix_new(&e->pool, FRAMES, BINS);
     assert_ok(stft && pool_ok(&e->pool, &err), &err);
     for (size_t frame = 0; frame < FRAMES; frame++) {
@@ -68,7 +68,6 @@ static void build_graph(struct experiment *e)
         stft_power(stft, e->whitened + frame * FRAME, power);
         smooth_over_bins(power, BINS, 4, matrix_row(spectra, frame));
     }
-    stft_destroy(stft);
     struct neighbours nearest;
     struct scale_curve curve;
     assert_ok(nearest_among(&e->pool, spectra, FRAMES, &nearest, &err) &&

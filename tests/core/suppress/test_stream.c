@@ -139,8 +139,9 @@ static void spectra_give_what_samples_give(void **state)
 
     struct error err;
     struct stream *stream = stream_create(&(struct stream_config){16000, .settings = {.depth_db = 40}}, &err);
-    struct stft *stft = framing_stft(MODEL_WINDOW, &err);
-    assert_ok(stream && stft, &err);
+    struct pool pool = {0};
+    struct stft *stft = framing_stft(&pool, MODEL_WINDOW);
+    assert_ok(stream && pool_ok(&pool, &err), &err);
     for (size_t start = 0; start + MODEL_WINDOW <= FRAMES; start += MODEL_HOP) {
         float complex spectrum[BAND_BINS];
         stream_process_spectrum(stream, stft_forward(stft, sound + start), spectrum);
@@ -150,7 +151,7 @@ static void spectra_give_what_samples_give(void **state)
         assert_near(sum[overlap + ROWS_AHEAD * MODEL_HOP + n], expected[delay + n], 1e-6);
     assert_true(vector_squared_distance(expected + delay, sound + overlap, FRAMES - 4 * MODEL_WINDOW) > 0.1);
     stream_destroy(stream);
-    stft_destroy(stft);
+    pool_release(&pool);
 }
 
 int main(void)
