@@ -47,25 +47,6 @@ void neighbours_sort(struct neighbours *found)
     }
 }
 
-bool neighbours_by_metric(struct pool *pool, size_t nodes, pair_metric *metric, const void *context, size_t count,
-                          struct neighbours *found, struct error *err)
-{
-    if (!neighbours_start(pool, nodes, MIN(count, MAX(nodes, 1) - 1), found, err))
-        return false;
-    float *squared_distance = NEW(float, nodes, err);
-    if (!squared_distance)
-        return false;
-    for (size_t from = 0; from < nodes; from++) {
-        metric(context, from, squared_distance);
-        for (size_t to = 0; to < nodes; to++)
-            if (to != from)
-                neighbours_offer(found, from, (struct neighbour){(uint32_t)to, squared_distance[to]});
-    }
-    free(squared_distance);
-    neighbours_sort(found);
-    return true;
-}
-
 /* The points are divided into compact groups, the leaves, with a bound on how near any two come. Leaves then meet in
  * pairs, nearest first, as one matrix product each; pairs too far apart to matter never meet. */
 

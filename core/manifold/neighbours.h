@@ -22,14 +22,7 @@ static inline struct neighbour *neighbours_row(const struct neighbours *neighbou
     return neighbours->lists + row * neighbours->count;
 }
 
-/* Fills squared_distance[j] for the way from one node to each node j. The values must be finite. */
-typedef void pair_metric(const void *context, size_t from, float *squared_distance);
-
-/* For each node, the count nearest of the others, or all of them if they are fewer. */
-bool neighbours_by_metric(struct pool *pool, size_t nodes, pair_metric *metric, const void *context, size_t count,
-                          struct neighbours *found, struct error *err);
-
-/* For searches of other kinds: start with empty lists, offer candidates in any order, each once, and then sort. */
+/* Under any metric: start with empty lists, offer candidates in any order, each once, and then sort. */
 bool neighbours_start(struct pool *pool, size_t rows, size_t count, struct neighbours *found, struct error *err);
 void neighbours_offer(struct neighbours *found, size_t row, struct neighbour candidate);
 void neighbours_sort(struct neighbours *found);

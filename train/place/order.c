@@ -381,21 +381,6 @@ static size_t measure_links(const struct site_order *row, const struct sites *si
     return labelled;
 }
 
-static bool embed(struct pool *pool, const struct graph *graph, const struct sites *sites, struct map *map,
-                  struct error *err)
-{
-    struct diffusion_map diffusion;
-    map->coordinates = matrix_new(pool, sites->count, MAP_COORDINATES);
-    if (!diffusion_map_build(pool, graph, MAP_COORDINATES, &diffusion, err))
-        return false;
-    const size_t dimensions = diffusion.vectors.cols;
-    memcpy(map->eigenvalues, diffusion.values, dimensions * sizeof *diffusion.values);
-    for (size_t i = 0; i < sites->count; i++)
-        diffusion_coordinates(diffusion.values, 1, matrix_rows(diffusion.vectors, i, 1),
-                              matrix_view(matrix_row(map->coordinates, i), 1, dimensions));
-    return true;
-}
-
 bool map_from_chains(struct pool *pool, const struct chains *chains, const size_t *site_of, const struct sites *sites,
                      struct map *map, struct error *err)
 {
@@ -432,5 +417,12 @@ bool map_from_chains(struct pool *pool, const struct chains *chains, const size_
     scale_choose(&graph, NULL, &map->scale_curve);
     map->scale_curve.scale = fmax(map->scale_curve.scale, LONGEST_LINK * LONGEST_LINK / 2);
     kernel_apply(&graph, (struct kernel){map->scale_curve.scale, .alpha = 1, .divisors = divisors});
-    return embed(pool, &graph, sites, map, err);
+    struct diffusion_map diffusion;
+    map->coordinates = matrix_new(pool, count, MAP_COORDINATES);
+    if (!diffusion_map_build(pool, &graph, MAP_COORDINATES, &diffusion, err))
+        return false;
+    memcpy(map->eigenvalues, diffusion.values, diffusion.vectors.cols * sizeof *diffusion.values);
+    diffusion_coordinates(diffusion.values, 1, diffusion.vectors,
+                          matrix_cols(map->coordinates, 0, diffusion.vectors.cols));
+    return true;
 }

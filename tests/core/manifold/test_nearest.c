@@ -1,14 +1,6 @@
 #include "core/vector.h"
 #include "tests/core/manifold/shapes.h"
 
-static void euclidean(const void *context, size_t from, float *squared_distance)
-{
-    const struct matrix *points = context;
-    for (size_t to = 0; to < points->rows; to++)
-        squared_distance[to] =
-            vector_squared_distance(matrix_row(*points, from), matrix_row(*points, to), points->cols);
-}
-
 /* The definition: no point that is not listed lies nearer than the last one that is, bar rounding. */
 static void assert_nearest(struct matrix queries, struct matrix points, const struct neighbours *found)
 {
@@ -86,7 +78,14 @@ static void any_metric_can_be_searched(void **state)
 {
     const struct matrix points = gaussian_points(150, 3, 1, 6);
     struct neighbours found;
-    assert_ok(neighbours_by_metric(&pool, points.rows, euclidean, &points, 11, &found, &err), &err);
+    assert_ok(neighbours_start(&pool, points.rows, 11, &found, &err), &err);
+    for (uint32_t from = 0; from < points.rows; from++)
+        for (uint32_t to = 0; to < points.rows; to++) {
+            const float squared = vector_squared_distance(matrix_row(points, from), matrix_row(points, to), 3);
+            if (to != from)
+                neighbours_offer(&found, from, (struct neighbour){to, squared});
+        }
+    neighbours_sort(&found);
     assert_nearest(points, points, &found);
 }
 
