@@ -7,11 +7,12 @@
 #include <string.h>
 
 enum {
-    REACH = 2,        /* pivots on either side, in the labels' order and in the chains', that each is compared with */
-    RATE_REACH = 5,   /* gaps on either side, whose median gives the degrees per metre */
-    FEWEST_RATES = 3, /* for one of them to stand out */
-    WIDEST_SLIP = 12, /* pivots */
-    MOST_SEEDS = 48,  /* outliers from which hypotheses are drawn in a round */
+    REACH = 2,          /* pivots on either side, in the labels' order and in the chains', that each is compared with */
+    RATE_REACH = 5,     /* gaps on either side, whose median gives the degrees per metre */
+    END_RATE_REACH = 3, /* the same at an arc's end, where the gaps all lie on one side */
+    FEWEST_RATES = 3,   /* for one of them to stand out */
+    WIDEST_SLIP = 12,   /* pivots */
+    MOST_SEEDS = 48,    /* outliers from which hypotheses are drawn in a round */
     MOST_UNFOLDINGS = 6,
     PLAIN_SLIP_STEPS = 6, /* from which a slip and a wrong label explain different constraints */
     SHORTEST_ROW = 3,
@@ -331,8 +332,9 @@ static void measure_rates(struct label_problem *fit)
         fit->rates = 0;
     for (size_t i = 0, passed = 0; i < pivots; passed += !isnan(of_gap[i++])) {
         double window[2 * RATE_REACH + 1];
-        const size_t count = MIN(fit->rates, COUNT_OF(window));
-        memcpy(window, known + MIN(passed - MIN(passed, RATE_REACH), fit->rates - count), count * sizeof *window);
+        const size_t inside = fit->pivots.closed ? RATE_REACH : MIN(passed, fit->rates - MIN(passed + 1, fit->rates));
+        const size_t reach = MIN(MAX(inside, END_RATE_REACH), RATE_REACH), count = MIN(fit->rates, 2 * reach + 1);
+        memcpy(window, known + MIN(passed - MIN(passed, reach), fit->rates - count), count * sizeof *window);
         fit->deg_per_m[i] = count ? quantile(window, count, 0.5) : 1 / (USUAL_ARM_M * RAD_PER_DEG);
     }
     fit->result->deg_per_m = fit->rates ? quantile(known, fit->rates, 0.5) : NAN;
