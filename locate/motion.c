@@ -168,11 +168,10 @@ void motion_update(struct motion *motion, struct measurement heard, double share
     *motion = advance(motion, heard.time_s);
     const double near_deg = motion->modes[MOTION_STILL].azimuth_deg;
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
-        const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard);
+        const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard) / share;
         double usual;
-        state->probability *= pow(density_of(off_deg, state, own, &usual), share);
-        const double variance =
-            state->azimuth_variance + own / share / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
+        state->probability *= density_of(off_deg, state, own, &usual);
+        const double variance = state->azimuth_variance + own / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
         const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
         state->azimuth_deg = near_deg + angle_turn(near_deg, state->azimuth_deg + azimuth_gain * off_deg);
         state->speed_deg_s += speed_gain * off_deg;

@@ -39,7 +39,7 @@ struct motion motion_start(struct measurement heard, bool may_move);
 /* The density of the measured azimuth, per degree, if it is of this source. */
 double motion_likelihood(const struct motion *motion, struct measurement heard);
 
-/* A measurement that counts for only a share of one has its likelihood raised to that power. */
+/* A measurement that counts for only a share of one has its variance raised in proportion. */
 void motion_update(struct motion *motion, struct measurement heard, double share);
 
 /* Once the source has been silent for some time, it is taken to stay about where it was, as people at a table do. */
