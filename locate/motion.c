@@ -170,7 +170,10 @@ void motion_update(struct motion *motion, struct measurement heard, double share
     for (struct motion_state *state = motion->modes; state < motion->modes + MOTION_MODES; state++) {
         const double off_deg = residual_deg(motion, state, heard), own = variance_of(motion, state, heard) / share;
         double usual;
-        state->probability *= density_of(off_deg, state, own, &usual);
+        /* A mode gains by having foretold a measurement closely only as far as that is news. A misfit counts in full.
+         */
+        state->probability *=
+            density_of(off_deg, state, own, &usual) * pow(state->azimuth_variance + own, (1 - share) / 2);
         const double variance = state->azimuth_variance + own / (usual + (1 - usual) / (STRAY_WIDTH * STRAY_WIDTH));
         const double azimuth_gain = state->azimuth_variance / variance, speed_gain = state->covariance / variance;
         state->azimuth_deg = near_deg + angle_turn(near_deg, state->azimuth_deg + azimuth_gain * off_deg);
