@@ -3,6 +3,6 @@
 #define TRAIN_PLACE_CONSTANTS_H
 
 /* The deviation of a gap between neighbours, besides its noise. */
-#define GAP_ERROR 0.093
+#define GAP_ERROR 0.100
 
 #endif
