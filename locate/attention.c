@@ -78,6 +78,17 @@ static void listen(struct speaker *speaker, const struct track *track, double no
     speaker->spoke_s = now_s;
 }
 
+/* A talker counts as speaking for a while after their last word, when a quick answer has begun already. So it was an
+ * overlap only if they are heard again. */
+static void count_overlap(struct speaker *speaker, bool talker_speaks, bool talker_is_heard)
+{
+    speaker->unproven_s = talker_speaks ? speaker->unproven_s + STEP_S * speaker->is_speaking : 0;
+    if (!talker_is_heard)
+        return;
+    speaker->overlap_s += speaker->unproven_s;
+    speaker->unproven_s = 0;
+}
+
 static bool claims_floor(const struct speaker *speaker, const struct track *track)
 {
     const double otherwise_s = track->kind_s[KIND_TRANSIENT] + track->kind_s[KIND_STEADY] - track->kind_s[KIND_SPEECH];
@@ -100,7 +111,7 @@ void attention_update(struct attention *attention, const struct tracker *tracker
         struct speaker *speaker = &attention->speakers[i];
         if (speaker == talker || !(eligible >> i & 1))
             continue;
-        speaker->overlap_s += speaker->is_speaking && talker && talker->is_speaking ? STEP_S : 0;
+        count_overlap(speaker, talker && talker->is_speaking, talker && faced->heard_s == now_s);
         if (claims_floor(speaker, &tracker->tracks[i]) && floor_is_open(talker, speaker, now_s) &&
             (!next || speaker->overlap_s < next->overlap_s))
             next = speaker;

@@ -6,12 +6,13 @@
 
 /* What a source has said lately. */
 struct speaker {
-    uint32_t serial;  /* of its track */
-    double spoke_s;   /* when it last did */
-    double began_s;   /* after its last long pause */
-    double turn_s;    /* of speech since then */
-    double lately_s;  /* of speech in the last second or two */
-    double overlap_s; /* of speech lately while the talker spoke too */
+    uint32_t serial;   /* of its track */
+    double spoke_s;    /* when it last did */
+    double began_s;    /* after its last long pause */
+    double turn_s;     /* of speech since then */
+    double lately_s;   /* of speech in the last second or two */
+    double overlap_s;  /* of speech lately while the talker spoke too */
+    double unproven_s; /* more of that, since the talker was last heard */
     bool is_speaking;
 };
 

@@ -19,7 +19,7 @@ enum {
 #define HOP_S ((double)VOICE_HOP_FRAMES / CUE_RATE_HZ)
 #define FIRST_LOG_ODDS (-3.5) /* of a track that is given a beam on trial */
 #define POWER_MEMORY_S 0.25
-#define QUIET_SHARE 0.1 /* of the mean power over that time */
+#define QUIET_SHARE 0.1 /* of the loudest beam's mean power over that time */
 #define KIND_MEMORY_S 30.0
 #define SUPPRESSION_DB 30
 #define RINGING_S 1.0 /* after its last fix, in which a source may still be sounding */
@@ -155,7 +155,10 @@ static void aim(struct voices *voices, size_t k, const struct track *track, doub
 static double quiet_for_s(struct voices *voices, const struct track *talker)
 {
     const struct beam *beam = talker ? beam_of(voices, talker->serial) : NULL;
-    const bool is_quiet = beam && beam->newest_power < QUIET_SHARE * beam->power * HOP_S / POWER_MEMORY_S;
+    float loudest = 0;
+    for (size_t k = 0; k < BEAMFORMER_SOURCES; k++)
+        loudest = larger(voices->beams[k].serial ? voices->beams[k].power : 0, loudest);
+    const bool is_quiet = beam && beam->newest_power < QUIET_SHARE * loudest * HOP_S / POWER_MEMORY_S;
     return is_quiet ? (double)CUE_STEP_FRAMES / CUE_RATE_HZ : 0;
 }
 

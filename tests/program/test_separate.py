@@ -114,6 +114,18 @@ def test_the_talkers_sound_passes_to_who_answers_whole_and_without_a_click(paths
 
 
 @pytest.mark.optimised
+def test_an_answer_without_a_gap_is_no_interruption(paths):
+    turn, voices, waits_s = 2 * SECOND, readers(9), []
+    for start in range(0, 8 * SECOND, SECOND):
+        first, second = (np.resize(dry[start:], turn) for dry in voices[::1 if start % turn else -1])
+        first, second = (np.roll(dry, -np.argmax(abs(dry) > LEVEL)) for dry in (first[::-1], second))
+        lines = separate(heard(paths, np.pad(first[::-1], (0, turn)), np.pad(second, (turn, 0))))
+        faced_s = [line["time_s"] for line in lines if line["talker"] and line["talker"]["azimuth_deg"] > 100]
+        waits_s.append(min(faced_s, default=np.inf) - turn / SECOND)
+    assert max(waits_s) < 0.75, waits_s  # 0.7 s is promised, and lines are 0.1 s apart
+
+
+@pytest.mark.optimised
 def test_a_fan_stays_out_of_the_talkers_sound(paths):
     dry = np.pad(readers(5)[0], (2 * SECOND, 0))
     fan = at_level(signal.lfilter([1], [1, -0.9], np.random.default_rng(1).standard_normal(len(dry))))
