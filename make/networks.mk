@@ -1,7 +1,7 @@
-# make constants-kind       fits the classifier of kinds anew, in about 15 minutes of one core
+# make constants-kind       fits the classifier of kinds anew, in about 20 minutes of one core. The suppressor must follow
 # make confusions           shows how it does on recordings that it was not fitted on
-# make constants-array      fits the confidence in an array's fixes anew, in about 15 minutes
-# make constants-suppress   fits the suppressor's network anew, in about two hours; it can be stopped and started again
+# make constants-array      fits the confidence in an array's fixes anew, in about 10 minutes
+# make constants-suppress   fits the suppressor's network anew, in about 90 minutes; it can be stopped and started again
 # Fitting uses conda-forge's PyTorch, by way of micromamba: Debian's is too old for products in bfloat16.
 NETWORKS    := $(BUILD)/fit
 FIT_PYTHON  ?= $(NETWORKS)/torch/bin/python
