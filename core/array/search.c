@@ -3,6 +3,7 @@
 #include "core/angle.h"
 
 enum { LEVEL_POINTS = 72, FINE_LEVEL_POINTS = 60, RINGS_EACH_WAY = 6, MOST_CLIMBS = 6, MOST_STARTS = 5 };
+enum { GROUP_BINS = 8, GROUP_PACKS = GROUP_BINS / PACK }; /* that the scan takes or leaves together */
 
 #define HIGHEST_RING_DEG 78.0
 #define LONGEST_STEP 0.15 /* of the climb, about in radians */
@@ -68,6 +69,15 @@ void array_search_renew(struct array_search *search)
     }
 }
 
+/* Over the group of bins that a pack lies in. The groups are the same on every machine, and so are the answers. */
+PACKED float group_sum(const pack *values, size_t p)
+{
+    float sum = 0;
+    for (size_t i = 0; i < GROUP_PACKS; i++)
+        sum += pack_sum(values[p - p % GROUP_PACKS + i]);
+    return sum;
+}
+
 /* The score of a bin is its odds to the power 1 / channels: as robust as the evidence, and without a logarithm. */
 VECTORISED static void scan(const struct array_search *search, const struct snapshot *snapshot, float *scores)
 {
@@ -75,11 +85,11 @@ VECTORISED static void scan(const struct array_search *search, const struct snap
     pack sums[SEARCH_MOST_POINTS];
     memset(sums, 0, search->count * sizeof *sums);
     for (size_t p = 0; p < ARRAY_PACKS; p++) {
-        if (pack_sum(snapshot->weight[p]) < FAINT_WEIGHT)
+        if (group_sum(snapshot->weight, p) < FAINT_WEIGHT)
             continue;
         const cpack *x = snapshot->x + p * channels, *a = search->responses + p * search->count * channels;
         const pack depth = snapshot->notch.depth[p], lost = depth * (2 - depth);
-        if (!snapshot->notch.pattern || pack_sum(depth) < PACK * SHALLOW_NOTCH) {
+        if (!snapshot->notch.pattern || group_sum(snapshot->notch.depth, p) < GROUP_BINS * SHALLOW_NOTCH) {
             for (size_t point = 0; point < search->count; point++, a += channels)
                 sums[point] += snapshot->weight[p] / (1 - GRID_CLARITY * cpack_power(cpack_dot(a, x, channels)));
             continue;

@@ -23,9 +23,7 @@ def assert_same_answers(db, sounds):
     assert len(native) == len(arm64) == len(sounds) > 0
     for here, there in zip(map(json.loads, native), map(json.loads, arm64)):
         assert here["status"] == there["status"] == "ok"
-        # The array cue skips faint bins a vector at a time, and arm64's vectors are half as wide.
-        apart_deg = here["sigma_deg"] / 20 if here["cue"] == "array" else 0.011
-        assert there["azimuth_deg"] == pytest.approx(here["azimuth_deg"], abs=apart_deg)
+        assert there["azimuth_deg"] == pytest.approx(here["azimuth_deg"], abs=0.011)
         assert there["sigma_deg"] == pytest.approx(here["sigma_deg"], rel=0.02, abs=0.0011)
 
 
