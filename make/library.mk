@@ -15,7 +15,8 @@ $(BUILD)/libshared.a: $(SHARED_SOURCES:%.c=$(BUILD)/obj/%.o)
 # It is never unloaded, since FFTW keeps the address of the lock that the library gives its planner.
 $(BUILD)/libpinna.so: $(BUILD)/libshared.a library/exports.map
 	@echo "LD $@"
-	@$(CC) $(CFLAGS) -shared -Wl,-soname=$(SONAME),--version-script=library/exports.map,--undefined=pinna_suppress,--undefined=pinna_model_load \
+	@$(CC) $(CFLAGS) -shared -Wl,-soname=$(SONAME),--version-script=library/exports.map \
+	    -Wl,--undefined=pinna_model_load,--undefined=pinna_suppress \
 	    -Wl,--gc-sections,--no-undefined,-z,nodelete,-z,now $(LDFLAGS) $< -Wl,--as-needed $(SHARED_LIBS) -o $@
 	@ln -sf libpinna.so $(BUILD)/$(SONAME)
 
